@@ -1,0 +1,25 @@
+GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
+# Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
+GO_TEST := go test -count=1 -timeout=30m
+
+.PHONY: build install run test test-versions lint
+
+build:
+	go build -o bin/gauntlet ./cmd/gauntlet
+
+install:
+	go install ./cmd/gauntlet
+
+run: build
+	bin/gauntlet run $(ARGS)
+
+test:
+	$(GO_TEST) ./...
+
+# Starts every minor of Kubernetes that can be had, which takes about 250 MB of cache each.
+test-versions:
+	$(GO_TEST) -tags=versions -run=TestEveryVersion -v ./framework/runner
+
+lint:
+	go vet -tags=versions ./...
+	$(GOLANGCI_LINT) run

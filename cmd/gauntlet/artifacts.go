@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+)
+
+const artifactsRetryInterval = 100 * time.Millisecond
+
+// claimArtifacts keeps other runs out of the folder, and removes what earlier runs left for this run's cases and
+// clusters, so that it cannot be taken for their evidence. All else in the folder is left alone.
+func claimArtifacts(ctx context.Context, dir string, planned plan.Plan, screen *display) (release func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, fmt.Errorf("cannot create the artifacts folder; name another with --artifacts: %w", err)
+	}
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	// Some network file systems cannot lock a folder, which is no reason not to run.
+	if locked, err := lock.TryLock(); err == nil && !locked {
+		screen.note("waiting for another run that writes to " + dir)
+		if _, err := lock.TryLockContext(ctx, artifactsRetryInterval); err != nil {
+			return nil, untested(fmt.Errorf("waiting for %s: %w", dir, err))
+		}
+	}
+	var faults []error
+	for _, group := range planned.Groups {
+		faults = append(faults, os.RemoveAll(runner.ClusterDir(dir, group)))
+	}
+	for _, c := range planned.Results {
+		faults = append(faults, os.RemoveAll(runner.CaseDir(dir, c.Scenario, c.Case)))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, untested(errors.Join(err, lock.Close()))
+	}
+	return func() { _ = lock.Close() }, nil
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+type runFlags struct {
+	overrideFlags
+	provider, artifacts string
+	strict              bool
+	parallel            int
+	settle              time.Duration
+}
+
+func newRunCommand(global *globalFlags) *cobra.Command {
+	options := &runFlags{}
+	command := &cobra.Command{
+		Use:   "run [SCENARIO[/CASE] | PATH[/CASE]]...",
+		Short: "Run scenarios on real clusters",
+		Long: `Run built-in scenarios, scenario files, or folders of them. With no argument, run every built-in one.
+The artifacts folder gets results.json, junit.xml and each case's evidence.`,
+		Example: `  gauntlet run
+  gauntlet run fleet-agent-seccomp/as-reported --kubernetes 1.34
+  gauntlet run my-scenario.yaml -o json`,
+		ValidArgsFunction: completeSelector,
+		RunE: func(command *cobra.Command, selectors []string) error {
+			return options.run(command, global, selectors)
+		},
+	}
+	options.register(command)
+	flags := command.Flags()
+	flags.StringVar(&options.provider, "provider", autoProvider, "`name` of the provider; auto takes the cheapest that can prove each case")
+	flags.StringVar(&options.artifacts, "artifacts", "artifacts", "`folder` for results and evidence")
+	flags.BoolVar(&options.strict, "strict", false, "exit with 3 if any case is skipped")
+	flags.IntVar(&options.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once")
+	flags.DurationVar(&options.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
+	completeWith(command, "provider", providerNames())
+	return command
+}
+
+func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
+	interrupts := watchInterrupts(command.Context())
+	if r.parallel < 1 || r.settle <= 0 || r.artifacts == "" {
+		return errors.New("--parallel and --timeout must be above 0, and --artifacts must name a folder")
+	}
+	assets, err := global.assets(command)
+	if err != nil {
+		return err
+	}
+	candidates, err := providersNamed(r.provider, assets)
+	if err != nil {
+		return err
+	}
+	cases, err := r.resolve(selectors)
+	if err != nil {
+		return err
+	}
+	planned, err := plan.Make(cases, plan.Describe(interrupts.stop, candidates...))
+	if err != nil {
+		return untested(err)
+	}
+	reruns := map[string][]string{}
+	for _, c := range cases {
+		reruns[c.ID()] = slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
+	}
+	return execution{
+		plan: planned, reruns: reruns, parallel: r.parallel, strict: r.strict, output: global.output,
+		settings: workerSettings{Assets: assets, Artifacts: r.artifacts, Timeouts: timeout.Config{Settle: r.settle}},
+	}.run(interrupts)
+}
+
+// rerunFlags repeats the flags that can change a verdict.
+func rerunFlags(command *cobra.Command) []string {
+	var arguments []string
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if slices.Contains([]string{"output", "artifacts", "parallel", "strict"}, flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			arguments = append(arguments, "--"+flag.Name+"="+asset.Redacted(value))
+		}
+	})
+	return arguments
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/scenarios"
+)
+
+// selectScenarios reads what the arguments name.
+func selectScenarios(selectors []string) ([]scenario.Scenario, error) {
+	builtIn, err := scenarios.BuiltIn()
+	if err != nil {
+		return nil, untested(err)
+	}
+	return scenario.Select(builtIn, selectors)
+}
+
+// overrideFlags take the place of what the scenarios say.
+type overrideFlags struct {
+	kubernetes, namespace string
+	profiles              []string
+}
+
+func (o *overrideFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&o.kubernetes, "kubernetes", "", "Kubernetes `version` for every case, such as 1.30 or 1.30.3")
+	flags.StringSliceVar(&o.profiles, "profile", nil, "`profiles` for every case; a list combines them")
+	flags.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` for objects that name none")
+
+	var minors []string
+	for _, version := range release.PinnedKubernetes() {
+		minors = append(minors, version.Series())
+	}
+	completeWith(command, "kubernetes", minors)
+	completeWith(command, "profile", profile.Names())
+}
+
+// resolve returns the cases that the arguments name, ready to run.
+func (o *overrideFlags) resolve(selectors []string) ([]scenario.Case, error) {
+	overrides, err := o.parse()
+	if err != nil {
+		return nil, err
+	}
+	selected, err := selectScenarios(selectors)
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Resolve(selected, overrides)
+}
+
+func (o *overrideFlags) parse() (scenario.Overrides, error) {
+	overrides := scenario.Overrides{Namespace: o.namespace}
+	var faults []error
+	check := func(flag string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("--%s: %w", flag, err))
+		}
+	}
+	if o.kubernetes != "" {
+		var err error
+		overrides.Kubernetes, err = release.Kubernetes(o.kubernetes)
+		check("kubernetes", err)
+	}
+	for _, text := range o.profiles {
+		name, err := profile.ParseName(text)
+		overrides.Profiles = append(overrides.Profiles, name)
+		check("profile", err)
+	}
+	if o.namespace != "" {
+		check("namespace", manifest.ValidateNamespace(o.namespace))
+	}
+	return overrides, errors.Join(faults...)
+}

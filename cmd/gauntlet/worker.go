@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/suites"
+)
+
+// A worker runs the Ginkgo suite for one cluster, in a process of its own because Ginkgo runs once a process and
+// prints to standard output. It reads its job from standard input, and stops when that is closed: by the parent on an
+// interrupt, or by the kernel when the parent is killed. It sends messages on messagesFD.
+const (
+	workerCommand = "worker"
+	messagesFD    = 3
+)
+
+type workerSettings struct {
+	Assets    asset.Store    `json:"assets"`
+	Artifacts string         `json:"artifacts"`
+	Timeouts  timeout.Config `json:"timeouts"`
+}
+
+type workerJob struct {
+	workerSettings
+	Group   plan.Group `json:"group"`
+	Scratch string     `json:"scratch"`
+}
+
+// workerMessage has one of its fields.
+type workerMessage struct {
+	Progress *progress.Event `json:"progress,omitempty"`
+	Result   *result.Result  `json:"result,omitempty"`
+}
+
+func newWorkerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    workerCommand,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			// The parent reads until every holder has closed it, so no program of the cluster may inherit it.
+			syscall.CloseOnExec(messagesFD)
+			return runWorker(command.Context(), os.Stdin, os.NewFile(messagesFD, "messages"))
+		},
+	}
+}
+
+func runWorker(ctx context.Context, input io.Reader, output io.Writer) error {
+	var job workerJob
+	if err := json.NewDecoder(input).Decode(&job); err != nil {
+		return fmt.Errorf("reading the job: %w", err)
+	}
+	// The parent removes this too, but may have been killed.
+	defer os.Remove(job.Scratch)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		_, _ = io.Copy(io.Discard, input)
+		cancel(errInterrupted)
+	}()
+	candidates, err := providersNamed(job.Group.Provider, job.Assets)
+	if err != nil {
+		return err
+	}
+
+	var sending sync.Mutex
+	encoder := json.NewEncoder(output)
+	send := func(message workerMessage) {
+		sending.Lock()
+		defer sending.Unlock()
+		if err := encoder.Encode(message); err != nil {
+			cancel(errors.Join(errInterrupted, err))
+		}
+	}
+	options := runner.Options{
+		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
+		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
+	}
+	suite := suites.Suite{
+		Plan:    plan.Plan{Groups: []plan.Group{job.Group}},
+		Options: func(plan.Group) runner.Options { return options },
+		Report:  func(outcome result.Result) { send(workerMessage{Result: &outcome}) },
+	}
+	if !suite.Run(ctx, noTest{}, job.Group.Title()) {
+		return exitError{status: statusMismatch}
+	}
+	return nil
+}
+
+// noTest stands where Ginkgo expects a *testing.T. The suite's outcome is also what Run returns.
+type noTest struct{}
+
+func (noTest) Fail() {}

@@ -1,0 +1,102 @@
+package asset
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+)
+
+const (
+	checksumSuffix    = ".sha256"
+	lockRetryInterval = 50 * time.Millisecond
+)
+
+var errChecksum = errors.New("wrong checksum")
+
+// missingFrom returns the programs that a folder of the cache lacks, or that no longer match their checksum.
+func missingFrom(dir string, names []string) []string {
+	intact := make([]bool, len(names))
+	var checks sync.WaitGroup
+	for i, name := range names {
+		checks.Go(func() { intact[i] = isIntact(filepath.Join(dir, name)) })
+	}
+	checks.Wait()
+	var missing []string
+	for i, name := range names {
+		if !intact[i] {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+func isIntact(path string) bool {
+	recorded, err := os.ReadFile(path + checksumSuffix)
+	if err != nil {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return err == nil && hex.EncodeToString(hash.Sum(nil)) == string(recorded)
+}
+
+// lockFolder creates a folder of the cache and keeps other runs from writing to it.
+func lockFolder(ctx context.Context, dir string, report progress.Func) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, fmt.Errorf("cannot write to the cache; name another folder with --cache: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, ".lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		report.Begin("waiting for another run's download")
+		_, err = lock.TryLockContext(ctx, lockRetryInterval)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("locking the cache: %w", err)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// install writes a program into a locked folder, whole or not at all. An empty checksum accepts any content.
+func install(content io.Reader, path, checksum string) error {
+	// The name is fixed, so what a killed run leaves is overwritten by the next.
+	partial := path + ".partial"
+	defer os.Remove(partial)
+	actual, err := writeExecutable(content, partial)
+	if err != nil {
+		return err
+	}
+	if checksum != "" && actual != checksum {
+		return fmt.Errorf("%w for %s: it is %s, and should be %s; nothing was kept", errChecksum, filepath.Base(path), actual, checksum)
+	}
+	if err := os.Rename(partial, path); err != nil {
+		return err
+	}
+	return os.WriteFile(path+checksumSuffix, []byte(actual), 0o644)
+}
+
+func writeExecutable(content io.Reader, path string) (checksum string, err error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(file, hash), content)
+	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
+}

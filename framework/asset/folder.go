@@ -1,0 +1,54 @@
+package asset
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/process"
+)
+
+// findInFolder looks for a release in the user's folder, in a folder named after the version, and in bin below either.
+// No checksum is known for the user's own programs, so each is asked for its version.
+func findInFolder(ctx context.Context, root string, version release.Version, names []string) (string, error) {
+	err := fmt.Errorf("%s does not hold %s", root, strings.Join(names, " and "))
+	for _, below := range []string{version.Tag(), version.String(), "."} {
+		for _, dir := range []string{filepath.Join(root, below), filepath.Join(root, below, "bin")} {
+			isAbsent := func(name string) bool {
+				_, err := os.Stat(filepath.Join(dir, name))
+				return err != nil
+			}
+			if slices.ContainsFunc(names, isAbsent) {
+				continue
+			}
+			if dir, err = filepath.Abs(dir); err != nil {
+				return "", err
+			}
+			if err = checkVersions(ctx, dir, version, names); err == nil {
+				return dir, nil
+			}
+		}
+	}
+	return "", err
+}
+
+func checkVersions(ctx context.Context, dir string, version release.Version, names []string) error {
+	for _, name := range names {
+		var output strings.Builder
+		command := exec.Command(filepath.Join(dir, name), "--version")
+		command.Stdout = &output
+		if err := process.Run(ctx, command); err != nil {
+			return fmt.Errorf("%s does not run: %w", command.Path, err)
+		}
+		printed := strings.TrimPrefix(strings.TrimSpace(output.String()), "Kubernetes ")
+		if found, err := release.ParseBuild(printed); err != nil || found != version {
+			return fmt.Errorf("%s is %s, which --kubernetes can ask for", command.Path, printed)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package asset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+const kubernetesUpstream = "https://dl.k8s.io"
+
+// request asks a source to put programs, each with its checksum, into a folder of the cache.
+type request struct {
+	version release.Version
+	names   []string
+	dir     string
+	report  progress.Func
+}
+
+// source is one place that programs can come from.
+type source struct {
+	name  string
+	fetch func(context.Context, request) error
+}
+
+// Kubernetes returns a folder that holds the named programs of a release, for Linux on this machine's architecture.
+// It looks in the user's folder, the cache, the mirror, micromamba and the upstream site, in that order.
+func (s Store) Kubernetes(ctx context.Context, version release.Version, names []string, report progress.Func) (string, error) {
+	var notes []string
+	if s.Binaries != "" {
+		dir, err := findInFolder(ctx, s.Binaries, version, names)
+		if err == nil {
+			return dir, nil
+		}
+		notes = append(notes, err.Error())
+	}
+	wanted := request{version: version, names: names, dir: s.kubernetesDir(version), report: report}
+	if len(missingFrom(wanted.dir, names)) == 0 {
+		return wanted.dir, nil
+	}
+	unlock, err := lockFolder(ctx, wanted.dir, report)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	// Another run may have filled the cache while this one waited.
+	if wanted.names = missingFrom(wanted.dir, names); len(wanted.names) == 0 {
+		return wanted.dir, nil
+	}
+	return wanted.dir, s.fetch(ctx, wanted, notes)
+}
+
+func (s Store) fetch(ctx context.Context, wanted request, notes []string) error {
+	onlyAbsent := s.Offline
+	for _, source := range s.sources() {
+		err := source.fetch(ctx, wanted)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(err, errChecksum):
+			return fmt.Errorf("%s: %w", source.name, err)
+		}
+		onlyAbsent = onlyAbsent && errors.Is(err, errAbsent)
+		notes = append(notes, source.name+": "+err.Error())
+	}
+	advice := "name a mirror with --mirror, or a folder that holds " + strings.Join(wanted.names, " and ") + " with --binaries"
+	if len(notes) > 0 {
+		advice += " (" + strings.Join(notes, "; ") + ")"
+	}
+	if onlyAbsent {
+		return fmt.Errorf("the programs of Kubernetes %s are %w; %s", wanted.version, ErrUnavailable, advice)
+	}
+	return fmt.Errorf("cannot get the programs of Kubernetes %s; %s", wanted.version, advice)
+}
+
+func (s Store) sources() []source {
+	stall := timeout.Config{Download: s.Stall}.WithDefaults().Download
+	var sources []source
+	if s.Mirror != "" {
+		// A mirror is a copy of the upstream site, or has a folder for each project and version.
+		sources = append(sources, source{"the mirror", site{base: s.Mirror, stall: stall}.kubernetes("release", "kubernetes")})
+	}
+	if s.Micromamba != "" && runtime.GOOS == "linux" {
+		sources = append(sources, source{"micromamba", micromamba(s.Micromamba).fetch})
+	}
+	if !s.Offline {
+		sources = append(sources, source{"the download site", site{base: cmp.Or(s.Upstream, kubernetesUpstream), stall: stall}.kubernetes("release")})
+	}
+	return sources
+}
+
+// kubernetes fetches the programs from the first of the site's top folders that has them.
+func (s site) kubernetes(tops ...string) func(context.Context, request) error {
+	return func(ctx context.Context, wanted request) error {
+		var absent error
+		for _, top := range tops {
+			err := s.downloadAll(ctx, path.Join(top, wanted.version.Tag(), "bin", "linux", runtime.GOARCH), wanted)
+			if !errors.Is(err, errAbsent) {
+				return err
+			}
+			absent = cmp.Or(absent, err)
+		}
+		return absent
+	}
+}
+
+func (s site) downloadAll(ctx context.Context, folder string, wanted request) error {
+	for _, name := range wanted.names {
+		if err := s.download(ctx, path.Join(folder, name), filepath.Join(wanted.dir, name), wanted.report); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Store) kubernetesDir(version release.Version) string {
+	return filepath.Join(s.Cache, "kubernetes", version.Tag(), "linux-"+runtime.GOARCH)
+}
+
+// CachedKubernetes lists the releases of which the cache holds the named program, oldest first.
+func (s Store) CachedKubernetes(name string) []release.Version {
+	entries, _ := os.ReadDir(filepath.Join(s.Cache, "kubernetes")) // a cache that cannot be read holds nothing
+	var cached []release.Version
+	for _, entry := range entries {
+		if version, err := release.Parse(entry.Name()); err == nil {
+			if _, err := os.Stat(filepath.Join(s.kubernetesDir(version), name+checksumSuffix)); err == nil {
+				cached = append(cached, version)
+			}
+		}
+	}
+	slices.SortFunc(cached, release.Version.Compare)
+	return cached
+}
+
+// SourceNames lists the places that a program which is not cached would be fetched from, in order.
+func (s Store) SourceNames() []string {
+	var names []string
+	for _, source := range s.sources() {
+		names = append(names, source.name)
+	}
+	return names
+}

@@ -1,0 +1,151 @@
+package asset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+)
+
+const (
+	downloadAttempts = 3
+	maxChecksumSize  = 4096
+)
+
+// site is a folder or an HTTP(S) address that has a checksum file beside each file.
+type site struct {
+	base  string
+	stall time.Duration
+}
+
+// IsURL tells a mirror's address from a folder.
+func IsURL(mirror string) bool {
+	return strings.HasPrefix(mirror, "http://") || strings.HasPrefix(mirror, "https://")
+}
+
+// Redacted returns a mirror's name without its password.
+func Redacted(mirror string) string {
+	if parsed, err := url.Parse(mirror); err == nil && IsURL(mirror) {
+		return parsed.Redacted()
+	}
+	return mirror
+}
+
+var errCut = errors.New("the transfer was cut")
+
+// download verifies a file and installs it at the target. A transfer that is cut is tried again.
+func (s site) download(ctx context.Context, file, target string, report progress.Func) error {
+	checksum, err := s.checksum(ctx, file)
+	if err != nil {
+		return err
+	}
+	for range downloadAttempts {
+		err = s.read(ctx, file, func(body io.Reader, size int64) error {
+			metered := &meter{reader: body, report: report, event: progress.Event{Task: "downloading " + path.Base(file), Total: max(size, 0)}}
+			return install(metered, target, checksum)
+		})
+		if !errors.Is(err, errCut) || ctx.Err() != nil {
+			break
+		}
+	}
+	return err
+}
+
+var checksumPattern = regexp.MustCompile(`^\W*([0-9a-f]{64})\b`)
+
+func (s site) checksum(ctx context.Context, file string) (checksum string, err error) {
+	err = s.read(ctx, file+checksumSuffix, func(body io.Reader, _ int64) error {
+		text, err := io.ReadAll(io.LimitReader(body, maxChecksumSize))
+		if err != nil {
+			return err
+		}
+		match := checksumPattern.FindStringSubmatch(strings.ToLower(string(text)))
+		if match == nil {
+			return fmt.Errorf("%w: the file holds no SHA-256 digest", errChecksum)
+		}
+		checksum = match[1]
+		return nil
+	})
+	return checksum, err
+}
+
+// read hands a file's content to consume. The size is negative where it is not known.
+func (s site) read(ctx context.Context, file string, consume func(body io.Reader, size int64) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(s.stall, func() { cancel(fmt.Errorf("nothing arrived for %s", s.stall)) })
+	defer watchdog.Stop()
+
+	location := strings.TrimSuffix(s.base, "/") + "/" + file
+	open := openFile
+	if IsURL(s.base) {
+		open = openURL
+	}
+	body, size, err := open(ctx, location)
+	if err == nil {
+		defer body.Close()
+		err = consume(readerFunc(func(buffer []byte) (int, error) {
+			watchdog.Reset(s.stall)
+			count, err := body.Read(buffer)
+			if ctx.Err() != nil {
+				err = context.Cause(ctx)
+			}
+			if err != nil && !errors.Is(err, io.EOF) {
+				err = fmt.Errorf("%w: %w", errCut, err)
+			}
+			return count, err
+		}), size)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", Redacted(location), err)
+	}
+	return nil
+}
+
+func openFile(_ context.Context, location string) (io.ReadCloser, int64, error) {
+	file, err := os.Open(filepath.FromSlash(location))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, errAbsent
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	if info, err := file.Stat(); err == nil {
+		return file, info.Size(), nil
+	}
+	return file, -1, nil
+}
+
+func openURL(ctx context.Context, location string) (io.ReadCloser, int64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+	var response *http.Response
+	if err == nil {
+		response, err = http.DefaultClient.Do(request)
+	}
+	// The outer error repeats the address, and may have the password in it.
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, response.ContentLength, nil
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNotFound {
+		return nil, 0, errAbsent
+	}
+	return nil, 0, fmt.Errorf("the server answered %s", response.Status)
+}

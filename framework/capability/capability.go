@@ -1,0 +1,35 @@
+// Package capability names what a cluster can prove. Providers declare capabilities, and cases need them.
+package capability
+
+import "slices"
+
+// Capability is one kind of proof. Its text completes the sentence "this case needs ...".
+type Capability string
+
+// The capabilities.
+const (
+	Admission    Capability = "a real API server"
+	Node         Capability = "a node that runs pods"
+	SELinux      Capability = "a kernel that enforces SELinux"
+	SCC          Capability = "OpenShift's SCC admission"
+	PolicyEngine Capability = "support for admission policies"
+)
+
+// Set is a list of capabilities.
+type Set []Capability
+
+// Has reports whether the set holds the capability.
+func (s Set) Has(capability Capability) bool {
+	return slices.Contains(s, capability)
+}
+
+// Lacks returns the needs that the set does not meet, each once.
+func (s Set) Lacks(needs Set) Set {
+	var lacking Set
+	for _, need := range needs {
+		if !s.Has(need) && !lacking.Has(need) {
+			lacking = append(lacking, need)
+		}
+	}
+	return lacking
+}

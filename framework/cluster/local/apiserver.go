@@ -1,0 +1,95 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"k8s.io/client-go/discovery"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+const (
+	admissionFile = "admission.yaml"
+	// portAttempts allows for another program taking the port between our choosing it and the server binding it.
+	portAttempts = 3
+)
+
+func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
+	if config := c.spec.Profile.AdmissionConfig; config != "" {
+		if err := os.WriteFile(c.path(admissionFile), []byte(config), 0o600); err != nil {
+			return err
+		}
+	}
+	for range portAttempts {
+		if err = c.tryAPIServer(ctx); err == nil || !strings.Contains(err.Error(), "address already in use") {
+			break
+		}
+	}
+	return err
+}
+
+func (c *controlPlane) tryAPIServer(ctx context.Context) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("choosing a port: %w", err)
+	}
+	c.address = listener.Addr().String()
+	if err := listener.Close(); err != nil {
+		return fmt.Errorf("choosing a port: %w", err)
+	}
+	_, port, _ := strings.Cut(c.address, ":")
+	if err := c.run(apiServer, c.apiServerFlags(port)); err != nil {
+		return err
+	}
+	return c.awaitAPIServer(ctx)
+}
+
+func (c *controlPlane) apiServerFlags(port string) []string {
+	flags := []string{
+		"--bind-address=127.0.0.1", "--secure-port=" + port,
+		"--tls-cert-file=" + servingFile, "--tls-private-key-file=" + servingFile, "--cert-dir=.",
+		"--client-ca-file=" + caFile, "--anonymous-auth=false", "--authorization-mode=Node,RBAC", "--profiling=false",
+		"--etcd-servers=" + c.etcdURL, "--etcd-cafile=" + etcdCAFile, "--etcd-certfile=" + etcdFile, "--etcd-keyfile=" + etcdFile,
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + serviceAccountKeyFile, "--service-account-signing-key-file=" + serviceAccountKeyFile,
+		"--service-cluster-ip-range=10.96.0.0/16",
+		// A loopback address cannot be an endpoint of the kubernetes Service.
+		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		// Otherwise validation refuses a privileged pod before admission sees it.
+		"--allow-privileged=true",
+	}
+	if !c.spec.Kubernetes.AtLeast(1, 24, 0) {
+		flags = append(flags, "--insecure-port=0")
+	}
+	if c.spec.Profile.AdmissionConfig != "" {
+		flags = append(flags, "--admission-control-config-file="+admissionFile)
+	}
+	for name, value := range c.spec.Profile.APIServerFlags(c.spec.Kubernetes) {
+		flags = append(flags, "--"+name+"="+value)
+	}
+	return flags
+}
+
+func (c *controlPlane) awaitAPIServer(ctx context.Context) error {
+	config := c.RESTConfig()
+	config.QPS = -1
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	return timeout.Poll(ctx, func(ctx context.Context) error {
+		answered := make(chan error, 1)
+		go func() { answered <- client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() }()
+		// If another program has the port, it may never answer.
+		select {
+		case err := <-c.failure:
+			return timeout.Final(err)
+		case err := <-answered:
+			return err
+		}
+	})
+}

@@ -1,0 +1,49 @@
+package local
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+const controllerManagerKubeconfig = "controller-manager.kubeconfig"
+
+// controllers are those that make pods, those that a pod's admission waits for, and those that finish deletions.
+// The names are the old ones, which new releases keep as aliases.
+func controllers() []string {
+	return []string{
+		"daemonset", "deployment", "job", "replicaset", "replicationcontroller", "statefulset",
+		"clusterrole-aggregation", "resourcequota", "serviceaccount", "serviceaccount-token",
+		"garbagecollector", "namespace",
+	}
+}
+
+// startControllerManager does not wait for it: the first thing done with a cluster waits for a controller's work.
+func (c *controlPlane) startControllerManager(context.Context) error {
+	const name = "local"
+	identity := c.credentials.controllerManager
+	kubeconfig := api.Config{
+		Clusters:       map[string]*api.Cluster{name: {Server: "https://" + c.address, CertificateAuthorityData: c.credentials.ca}},
+		AuthInfos:      map[string]*api.AuthInfo{name: {ClientCertificateData: identity.Cert, ClientKeyData: identity.Key}},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}
+	if err := clientcmd.WriteToFile(kubeconfig, c.path(controllerManagerKubeconfig)); err != nil {
+		return err
+	}
+	flags := []string{
+		"--kubeconfig=" + controllerManagerKubeconfig, "--secure-port=0",
+		"--controllers=" + strings.Join(controllers(), ","), "--leader-elect=false", "--controller-start-interval=0",
+		"--service-account-private-key-file=" + serviceAccountKeyFile, "--root-ca-file=" + caFile,
+		// Policies depend on who creates a pod. Without this the controllers would share one identity.
+		"--use-service-account-credentials=true",
+		// At the default of 20 requests a second, refusals queue up and their events are dropped.
+		"--kube-api-qps=2000", "--kube-api-burst=2000",
+	}
+	if !c.spec.Kubernetes.AtLeast(1, 24, 0) {
+		flags = append(flags, "--port=0")
+	}
+	return c.run(controllerManager, flags)
+}

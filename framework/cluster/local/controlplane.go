@@ -1,0 +1,96 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/internal/process"
+)
+
+type controlPlane struct {
+	spec     cluster.Spec
+	binaries string
+
+	credentials credentials
+	etcdURL     string
+	address     string
+
+	// stops undo the start, last first.
+	stops   []func() error
+	failure chan error
+}
+
+func (c *controlPlane) RESTConfig() *rest.Config {
+	return &rest.Config{
+		Host: "https://" + c.address,
+		TLSClientConfig: rest.TLSClientConfig{
+			CAData: c.credentials.ca, CertData: c.credentials.admin.Cert, KeyData: c.credentials.admin.Key,
+		},
+	}
+}
+
+func (c *controlPlane) Failure() <-chan error {
+	return c.failure
+}
+
+// Stop kills rather than asks: the state is thrown away, and a graceful API server takes seconds.
+func (c *controlPlane) Stop(context.Context) error {
+	var faults []error
+	for _, stop := range slices.Backward(c.stops) {
+		faults = append(faults, stop())
+	}
+	c.stops = nil
+	return errors.Join(faults...)
+}
+
+// fail records the first death of a component.
+func (c *controlPlane) fail(cause error) {
+	select {
+	case c.failure <- cause:
+	default:
+	}
+}
+
+func (c *controlPlane) path(name string) string {
+	return filepath.Join(c.spec.WorkDir, name)
+}
+
+func (c *controlPlane) logPath(component string) string {
+	return filepath.Join(c.spec.LogDir, component+".log")
+}
+
+func (c *controlPlane) openLog(component string) (*os.File, error) {
+	return os.OpenFile(c.logPath(component), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+}
+
+// run starts a component, whose exit then counts as the cluster's failure.
+func (c *controlPlane) run(component string, flags []string) error {
+	log, err := c.openLog(component)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	command := exec.Command(filepath.Join(c.binaries, component), flags...)
+	command.Dir, command.Stdout, command.Stderr = c.spec.WorkDir, log, log
+	// The user's proxy and kubeconfig variables must not reach it. Rarer garbage collection shortens the start.
+	command.Env = []string{"GOGC=300"}
+	running, err := process.Start(command, syscall.SIGKILL)
+	if err != nil {
+		return err
+	}
+	c.stops = append(c.stops, running.Kill)
+	go func() {
+		_ = running.Wait() // the state says the same, and also covers a clean exit
+		c.fail(fmt.Errorf("%s ended (%s); the end of its log: %s", component, command.ProcessState, cluster.LogTail(c.logPath(component))))
+	}()
+	return nil
+}

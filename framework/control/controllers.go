@@ -1,0 +1,24 @@
+package control
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+// Controllers proves that the controller manager is still at work. After a time-out, it tells a workload that is
+// stuck from a cluster that is.
+func (p *Prover) Controllers(ctx context.Context) ([]result.Control, error) {
+	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the controller manager")
+	defer cancel()
+	return run(ctx, []proof{{"the controllers are at work", func(ctx context.Context) (string, error) {
+		namespace, err := p.createNamespace(ctx, nil)
+		if err != nil {
+			return "", err
+		}
+		return "a new namespace got its service account", p.client.Typed.CoreV1().Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{})
+	}}})
+}

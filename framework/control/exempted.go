@@ -1,0 +1,32 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// WouldRefuse asks the server what it would find wrong with an admitted pod, if no exemption, label or grant helped it.
+func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod) ([]violation.Violation, error) {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: admitted.Name, Labels: admitted.Labels, Annotations: maps.Clone(admitted.Annotations)},
+		Spec:       *admitted.Spec.DeepCopy(),
+	}
+	// The controls' namespace has only the default account.
+	pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "", ""
+	pod.Spec.AutomountServiceAccountToken = new(false)
+	// A runtime class can be what exempts the pod.
+	pod.Spec.RuntimeClassName, pod.Spec.Overhead = nil, nil
+	delete(pod.Annotations, "kubernetes.io/psp")
+
+	refusal, err := try(ctx, p.ordinary, p.namespace, pod)
+	if err != nil {
+		return nil, fmt.Errorf("asking whether %s needs its exemption: %w", admitted.Name, err)
+	}
+	return violation.FromRefusal(refusal, p.client.Version), nil
+}

@@ -1,0 +1,60 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+)
+
+const probeName = "gauntlet-probe"
+
+// podAt returns a pod that meets the level and no stricter one.
+func podAt(level profile.Level) *corev1.Pod {
+	container := corev1.Container{Name: "probe", Image: "probe.invalid/never-pulled"}
+	switch level {
+	case profile.LevelPrivileged:
+		container.SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
+	case profile.LevelRestricted:
+		container.SecurityContext = &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			RunAsNonRoot:             new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		}
+	case profile.LevelBaseline:
+	}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: probeName},
+		Spec:       corev1.PodSpec{AutomountServiceAccountToken: new(false), Containers: []corev1.Container{container}},
+	}
+}
+
+func dryRun() metav1.CreateOptions {
+	return metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+}
+
+// try takes a pod through all of admission without storing it. The refusal is empty if it was admitted.
+func try(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.Pod) (refusal string, err error) {
+	_, err = client.CoreV1().Pods(namespace).Create(ctx, pod, dryRun())
+	if kube.IsRefusal(err) {
+		return err.Error(), nil
+	}
+	return "", err
+}
+
+func mustAdmit(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.Pod) (string, error) {
+	refusal, err := try(ctx, client, namespace, pod)
+	if refusal != "" {
+		err = fmt.Errorf("a pod that the profile allows was refused: %s", refusal)
+	}
+	return "admitted", err
+}
+
+var errAdmitted = errors.New("a pod that must be refused was admitted, so the hardening is off")

@@ -1,0 +1,90 @@
+// Package control proves that a cluster's hardening is on, by asking the cluster for what it must refuse and allow.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+// Prover runs the controls of one cluster. It is safe for concurrent use.
+type Prover struct {
+	client   *kube.Client
+	profile  profile.Profile
+	timeouts timeout.Config
+	// namespace has no exemption and no label, so the profile's defaults hold in it.
+	namespace string
+	// ordinary creates pods with no special rights, where the profile tells users apart.
+	ordinary kubernetes.Interface
+}
+
+// proof returns what the cluster answered, or an error if that is not what the profile demands.
+type proof struct {
+	name  string
+	prove func(context.Context) (answer string, err error)
+}
+
+// NewProver prepares a cluster for its controls. It returns once the controller manager is at work.
+func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profile, timeouts timeout.Config) (*Prover, error) {
+	p := &Prover{client: client, profile: hardening, timeouts: timeouts.WithDefaults(), ordinary: client.Typed}
+	var err error
+	if p.namespace, err = p.createNamespace(ctx, nil); err != nil {
+		return nil, err
+	}
+	for _, namespace := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
+		if err := client.AwaitServiceAccount(ctx, namespace, "default"); err != nil {
+			return nil, err
+		}
+	}
+	if hardening.PSP != nil {
+		err = p.createOrdinaryUser(ctx)
+	}
+	return p, err
+}
+
+func (p *Prover) createNamespace(ctx context.Context, labels map[string]string) (string, error) {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gauntlet-control-", Labels: labels}}
+	created, err := p.client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+	if err != nil {
+		return "", fmt.Errorf("creating a namespace for the controls: %w", err)
+	}
+	return created.Name, p.client.AwaitServiceAccount(ctx, created.Name, "default")
+}
+
+// Profile runs the controls of every part of the profile. The error names those that failed.
+func (p *Prover) Profile(ctx context.Context) ([]result.Control, error) {
+	var proofs []proof
+	if p.profile.PSP != nil {
+		proofs = append(proofs, p.pspProofs()...)
+	}
+	if p.profile.PodSecurity != nil {
+		proofs = append(proofs, p.podSecurityProofs()...)
+	}
+	if len(proofs) == 0 {
+		proofs = p.unhardenedProofs()
+	}
+	return run(ctx, proofs)
+}
+
+func run(ctx context.Context, proofs []proof) ([]result.Control, error) {
+	controls := make([]result.Control, len(proofs))
+	var faults []error
+	for i, proof := range proofs {
+		answer, err := proof.prove(ctx)
+		controls[i] = result.Control{Name: proof.name, Verdict: result.Pass, Message: answer}
+		if err != nil {
+			controls[i].Verdict, controls[i].Message = result.Fail, err.Error()
+			faults = append(faults, fmt.Errorf("the control %q failed: %w", proof.name, err))
+		}
+	}
+	return controls, errors.Join(faults...)
+}

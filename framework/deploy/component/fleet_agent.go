@@ -1,0 +1,64 @@
+package component
+
+import (
+	_ "embed"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+//go:embed fleet-agent.yaml.tmpl
+var fleetAgentTemplate string
+
+type fleetAgentValues struct {
+	Debug                  bool `yaml:"debug"`
+	DisableSecurityContext bool `yaml:"disableSecurityContext"`
+	HostNetwork            bool `yaml:"hostNetwork"`
+}
+
+// fleetAgentShape is what differs between releases of the agent.
+type fleetAgentShape struct {
+	target
+	// Split is the StatefulSet of three containers.
+	Split           bool
+	SecurityContext bool
+	HostNetwork     bool
+	// ScratchDirs maps emptyDir volumes to their mount paths.
+	ScratchDirs map[string]string
+}
+
+func fleetAgent() definition {
+	return definition{
+		name: "fleet-agent", oldest: release.V(0, 7, 0), newest: release.V(0, 16, 1),
+		namespace: "cattle-fleet-system", render: renderFleetAgent,
+	}
+}
+
+func renderFleetAgent(target target) ([]manifest.Object, error) {
+	values, err := yamlfile.Decode[fleetAgentValues](target.values)
+	if err != nil {
+		return nil, err
+	}
+	since := target.Version.AtLeast
+	if values.HostNetwork && !since(0, 10, 1) {
+		return nil, target.values.Get("hostNetwork").Errorf("fleet-agent has hostNetwork from 0.10.1; remove it, or raise the version")
+	}
+	if values.DisableSecurityContext && !since(0, 11, 0) {
+		return nil, target.values.Get("disableSecurityContext").Errorf("fleet-agent has disableSecurityContext from 0.11.0; before that, use debug")
+	}
+	shape := fleetAgentShape{
+		target:          target,
+		Split:           since(0, 10, 0) && !since(0, 12, 0),
+		SecurityContext: !values.DisableSecurityContext && (!values.Debug || since(0, 11, 0)),
+		HostNetwork:     values.HostNetwork,
+		ScratchDirs:     map[string]string{},
+	}
+	if since(0, 10, 0) {
+		shape.ScratchDirs["kube"] = "/.kube"
+	}
+	if since(0, 12, 0) {
+		shape.ScratchDirs["tmp"] = "/tmp"
+	}
+	return manifest.Render("fleet-agent", fleetAgentTemplate, shape)
+}

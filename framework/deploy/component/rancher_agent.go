@@ -1,0 +1,71 @@
+package component
+
+import (
+	_ "embed"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+//go:embed rancher-agent.yaml.tmpl
+var rancherAgentTemplate string
+
+type rancherAgentValues struct {
+	PreBootstrap bool `yaml:"preBootstrap"`
+}
+
+// rancherAgentShape is what differs between releases of the import manifest.
+type rancherAgentShape struct {
+	target
+	rancherAgentValues
+	OSLabel          string
+	RegistryVariable string
+	IsRKEVariable    bool
+	CredentialName   bool
+	ToleratesMaster  bool
+}
+
+func rancherAgent() definition {
+	return definition{
+		name: "rancher-agent", oldest: release.V(2, 7, 0), newest: release.V(2, 15, 0),
+		namespace: "cattle-system", render: renderRancherAgent,
+	}
+}
+
+func renderRancherAgent(target target) ([]manifest.Object, error) {
+	values, err := yamlfile.Decode[rancherAgentValues](target.values)
+	if err != nil {
+		return nil, err
+	}
+	version := target.Version
+	if values.PreBootstrap && !inAnyLine(version, release.V(2, 8, 9), release.V(2, 9, 3)) {
+		return nil, target.values.Get("preBootstrap").Errorf("rancher-agent has preBootstrap from 2.8.9 and 2.9.3; remove it, or raise the version")
+	}
+	shape := rancherAgentShape{
+		target:             target,
+		rancherAgentValues: values,
+		OSLabel:            "beta.kubernetes.io/os",
+		RegistryVariable:   "CATTLE_CLUSTER_REGISTRY",
+		IsRKEVariable:      !version.AtLeast(2, 12, 0),
+		CredentialName:     inAnyLine(version, release.V(2, 9, 9), release.V(2, 10, 5), release.V(2, 11, 1)),
+		ToleratesMaster:    !version.AtLeast(2, 15, 0),
+	}
+	if version.AtLeast(2, 12, 0) {
+		shape.OSLabel = "kubernetes.io/os"
+	}
+	if version.AtLeast(2, 15, 0) {
+		shape.RegistryVariable = "CATTLE_SYSTEM_DEFAULT_REGISTRY"
+	}
+	return manifest.Render("rancher-agent", rancherAgentTemplate, shape)
+}
+
+// inAnyLine reports whether a version has a change that came with the given patch releases, listed oldest first.
+func inAnyLine(version release.Version, firsts ...release.Version) bool {
+	for _, first := range firsts {
+		if version.Series() == first.Series() {
+			return version.Patch >= first.Patch
+		}
+	}
+	return version.Compare(firsts[len(firsts)-1]) > 0
+}

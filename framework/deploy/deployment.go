@@ -1,0 +1,121 @@
+// Package deploy creates a case's objects in a cluster, and removes them again.
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+const concurrentRequests = 8
+
+// Target is the cluster to deploy to.
+type Target struct {
+	Client *kube.Client
+	// RunsPods is false for a bare control plane.
+	RunsPods bool
+	Timeouts timeout.Config
+}
+
+// Applied is one object and the server's answer to it.
+type Applied struct {
+	// Object is as it was sent.
+	Object manifest.Object
+	// Stored is as the server keeps it. Its body is nil if the server refused it.
+	Stored   manifest.Object
+	Refusal  string
+	Warnings []string
+	// HasPlaceholder is set for a DaemonSet that was given a Node object to land on.
+	HasPlaceholder bool
+}
+
+// Deployment is all that one case has put into a cluster. Objects go in in three stages, each of which returns once
+// the next can rely on it: Namespaces, Prerequisites, Workloads.
+type Deployment struct {
+	Target
+	objects client.Client
+
+	mutex      sync.Mutex
+	applied    []Applied
+	notChecked []result.NotChecked
+	// created is in the order of creation.
+	created []manifest.Object
+	// borrowed has the namespaces that were there before, and what was in them.
+	borrowed map[string]uidSet
+	// altered names an object that was there before, and has been changed.
+	altered string
+}
+
+// New starts an empty deployment.
+func New(target Target) *Deployment {
+	target.Timeouts = target.Timeouts.WithDefaults()
+	return &Deployment{Target: target, objects: target.Client.Objects, borrowed: map[string]uidSet{}}
+}
+
+// Applied returns the objects sent so far, in order.
+func (d *Deployment) Applied() []Applied {
+	return d.applied
+}
+
+// NotChecked returns the objects whose effect this cluster cannot show.
+func (d *Deployment) NotChecked() []result.NotChecked {
+	return d.notChecked
+}
+
+// Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
+func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) (err error) {
+	objects = d.leaveOutUncheckable(objects)
+	definitions := withRole(objects, manifest.Definition)
+	if len(definitions) > 0 {
+		// The shared client would remember these kinds, which another case may define differently.
+		if d.objects, err = d.Client.NewObjects(); err != nil {
+			return err
+		}
+	}
+	if err := d.applyAll(ctx, definitions, d.applyDefinition); err != nil {
+		return err
+	}
+	rest := withRole(objects, manifest.Namespaced, manifest.ClusterGrant, manifest.ClusterSetting, manifest.Custom)
+	return d.applyAll(ctx, rest, d.applyPrerequisite)
+}
+
+// Workloads creates the workloads, and what each needs to yield a pod. Webhooks come last, since they would hold up
+// the very pods that serve them.
+func (d *Deployment) Workloads(ctx context.Context, objects []manifest.Object) error {
+	if err := d.applyAll(ctx, withRole(objects, manifest.Workload), d.applyWorkload); err != nil || !d.RunsPods {
+		return err
+	}
+	return d.applyAll(ctx, withRole(objects, manifest.Callout), d.apply)
+}
+
+func withRole(objects []manifest.Object, roles ...manifest.Role) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !slices.Contains(roles, object.Role()) })
+}
+
+// applyAll goes on after a refusal, as kubectl does, and stops at any other error.
+func (d *Deployment) applyAll(ctx context.Context, objects []manifest.Object, apply func(context.Context, manifest.Object) (Applied, error)) error {
+	answers := make([]Applied, len(objects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentRequests)
+	for i, object := range objects {
+		answers[i].Object = object
+		group.Go(func() (err error) {
+			if answers[i], err = apply(ctx, object); err != nil {
+				return fmt.Errorf("applying %s: %w", object.ID(), err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	d.applied = append(d.applied, answers...)
+	return err
+}

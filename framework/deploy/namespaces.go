@@ -1,0 +1,72 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+)
+
+// Namespaces creates every namespace that the objects declare or use, and returns the names of those that now exist.
+func (d *Deployment) Namespaces(ctx context.Context, objects []manifest.Object) ([]string, error) {
+	namespaces := withRole(objects, manifest.Namespace)
+	for _, object := range objects {
+		name := object.Namespace()
+		if name != "" && !slices.ContainsFunc(namespaces, func(other manifest.Object) bool { return other.Namespace() == name }) {
+			body := &unstructured.Unstructured{}
+			body.SetAPIVersion("v1")
+			body.SetKind("Namespace")
+			body.SetName(name)
+			namespaces = append(namespaces, manifest.Object{Body: body, Origin: "the namespace of " + object.Origin})
+		}
+	}
+	first := len(d.applied)
+	if err := d.applyAll(ctx, namespaces, d.applyNamespace); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, applied := range d.applied[first:] {
+		if applied.Refusal == "" {
+			names = append(names, applied.Object.Namespace())
+		}
+	}
+	return names, nil
+}
+
+func (d *Deployment) applyNamespace(ctx context.Context, object manifest.Object) (Applied, error) {
+	name := object.Namespace()
+	_, err := d.Client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err == nil {
+		err = d.borrow(ctx, name)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return Applied{Object: object}, err
+	}
+	applied, err := d.apply(ctx, object)
+	if err != nil || applied.Refusal != "" {
+		return applied, err
+	}
+	return applied, d.Client.AwaitServiceAccount(ctx, name, "default")
+}
+
+// borrow notes what is in a namespace that the case did not create, so that clean-up leaves that alone.
+func (d *Deployment) borrow(ctx context.Context, namespace string) error {
+	before := uidSet{}
+	for _, resource := range offspring() {
+		list, err := d.Client.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, item := range list.Items {
+			before[item.UID] = true
+		}
+	}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.borrowed[namespace] = before
+	return nil
+}

@@ -1,0 +1,41 @@
+// Package suggest words the error for a name that is not in a list.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the valid name that is most like the given one.
+func Nearest[S ~string](name string, valid []S) S {
+	var nearest S
+	best := -1
+	typed := strings.ToLower(name)
+	for _, candidate := range valid {
+		lower := strings.ToLower(string(candidate))
+		score := 2 * levenshtein.ComputeDistance(typed, lower)
+		// "seccomp" is many edits away from "seccompProfile_restricted", and still means it.
+		if len(typed) >= 3 && (strings.Contains(lower, typed) || strings.HasPrefix(typed, lower)) {
+			score = min(score, 3)
+		}
+		if best < 0 || score < best {
+			nearest, best = candidate, score
+		}
+	}
+	return nearest
+}
+
+// Unknown returns an error that names the nearest valid name, and lists them all.
+func Unknown[S ~string](what, name string, valid []S) error {
+	if len(valid) == 0 {
+		return fmt.Errorf("unknown %s %q; none is allowed here", what, name)
+	}
+	names := make([]string, len(valid))
+	for i, candidate := range valid {
+		names[i] = string(candidate)
+	}
+	return fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)",
+		what, name, Nearest(name, valid), strings.Join(names, ", "))
+}

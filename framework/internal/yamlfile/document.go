@@ -1,0 +1,128 @@
+package yamlfile
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
+)
+
+// Document is one non-empty document of a file.
+type Document struct {
+	Node
+	text string
+}
+
+// chunk is the text of one document, and the number of lines before it.
+type chunk struct {
+	text   string
+	offset int
+}
+
+// Documents parses a file of YAML documents or JSON values.
+func Documents(file string, data []byte) ([]Document, error) {
+	text, err := Text(file, data)
+	if err != nil {
+		return nil, err
+	}
+	chunks, isJSON := splitJSON(text)
+	if !isJSON {
+		chunks = splitYAML(text)
+	}
+	var documents []Document
+	for _, chunk := range chunks {
+		root, err := chunk.parse(file)
+		if err != nil {
+			return nil, err
+		}
+		if root.IsSet() {
+			documents = append(documents, Document{Node: root, text: chunk.text})
+		}
+	}
+	return documents, nil
+}
+
+// JSON converts the document as kubectl does, by the rules of YAML 1.1: 0644 is octal, and yes is true.
+func (d Document) JSON() ([]byte, error) {
+	if json.Valid([]byte(d.text)) {
+		return []byte(d.text), nil
+	}
+	converted, err := kubeyaml.YAMLToJSON([]byte(d.text))
+	if err != nil {
+		return nil, d.Wrap(err)
+	}
+	return converted, nil
+}
+
+func splitJSON(text string) (chunks []chunk, ok bool) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	lines, counted := 0, 0
+	for {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return chunks, errors.Is(err, io.EOF)
+		}
+		start := int(decoder.InputOffset()) - len(value)
+		lines += strings.Count(text[counted:start], "\n")
+		counted = start
+		chunks = append(chunks, chunk{text: jsonAsYAML(string(value)), offset: lines})
+	}
+}
+
+var jsonEscapePattern = regexp.MustCompile(`\\u[dD][89abAB]\w\w\\u\w{4}|\\.`)
+
+// jsonAsYAML rewrites what is valid JSON and not valid YAML: tabs between tokens, "\/", and escaped surrogate pairs.
+func jsonAsYAML(value string) string {
+	return jsonEscapePattern.ReplaceAllStringFunc(strings.ReplaceAll(value, "\t", " "), func(escape string) string {
+		var char string
+		if (escape == `\/` || len(escape) > 2) && json.Unmarshal([]byte(`"`+escape+`"`), &char) == nil {
+			return char
+		}
+		return escape
+	})
+}
+
+var markerPattern = regexp.MustCompile(`^(?:---|\.\.\.)(?:\s|$)`)
+
+func splitYAML(text string) []chunk {
+	var chunks []chunk
+	var current strings.Builder
+	offset := 0
+	for number, line := range strings.SplitAfter(text, "\n") {
+		switch {
+		case markerPattern.MatchString(line):
+			chunks = append(chunks, chunk{text: current.String(), offset: offset})
+			current.Reset()
+			offset = number
+			line = strings.TrimLeft(line[3:], " \t")
+		case strings.HasPrefix(line, "%YAML "):
+			line = "\n"
+		}
+		current.WriteString(line)
+	}
+	return append(chunks, chunk{text: current.String(), offset: offset})
+}
+
+func (c chunk) parse(file string) (Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(c.text))
+	var document, rest yaml.Node
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return Node{}, nil
+	}
+	// The parser stops where the root value ends, so text that is indented less would be dropped without a word.
+	if err == nil {
+		if err = decoder.Decode(&rest); errors.Is(err, io.EOF) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return Node{}, c.explain(file, err)
+	}
+	builder := builder{file: file, offset: c.offset, built: map[*yaml.Node]*Node{}}
+	return builder.build(document.Content[0])
+}

@@ -1,0 +1,38 @@
+package yamlfile
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const templateAdvice = "this is an unrendered template; render it first, for example with helm template"
+
+var (
+	parserErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	templatePattern    = regexp.MustCompile(`^\s*(?:- +)?(?:[\w./-]+: +)?\{\{`)
+	tabIndentPattern   = regexp.MustCompile(`^ *\t`)
+	oddSpacePattern    = regexp.MustCompile(`^ *(?:-|[\w./-]+:)?\x{00A0}`)
+)
+
+// explain turns the parser's error into one that names the cause, where it is a common one.
+func (c chunk) explain(file string, err error) error {
+	match := parserErrorPattern.FindStringSubmatch(err.Error())
+	reported, _ := strconv.Atoi(match[1])
+	// The parser reports the line where the enclosing block began, so the cause is there or later.
+	first := max(reported-1, 0)
+	lines := strings.Split(c.text, "\n")
+	for number := min(first, len(lines)); number < len(lines); number++ {
+		at := Position{File: file, Line: c.offset + number + 1}
+		switch line := lines[number]; {
+		case templatePattern.MatchString(line):
+			return at.Errorf(templateAdvice)
+		case tabIndentPattern.MatchString(line):
+			return at.Errorf("a tab is used for indentation; YAML needs spaces")
+		case oddSpacePattern.MatchString(line):
+			return at.Errorf("this line has a non-breaking space, as text copied from a web page does; use plain spaces")
+		}
+	}
+	return Position{File: file, Line: c.offset + first + 1}.Errorf(
+		"not valid YAML: %s; check the indentation and quotes on this line and those after it", match[2])
+}

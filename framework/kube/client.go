@@ -1,0 +1,86 @@
+// Package kube is the connection to a cluster's API server.
+package kube
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/e2e-framework/klient"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+// Client talks to one API server as its administrator. It is safe for concurrent use.
+type Client struct {
+	// Version is what the server says that it is.
+	Version  release.Version
+	Typed    kubernetes.Interface
+	Metadata metadata.Interface
+	// Objects handles objects of any kind.
+	Objects client.Client
+
+	config      *rest.Config
+	discovering sync.Mutex
+	namespaced  []schema.GroupVersionResource
+}
+
+// Connect builds a client and asks the server for its version.
+func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
+	c := &Client{config: rest.CopyConfig(config)}
+	// The server is this run's own, so there is nobody to be fair to.
+	c.config.QPS = -1
+	c.config.UserAgent = "gauntlet"
+	c.config.WarningHandlerWithContext = warningHandler{}
+
+	typed, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the API server: %w", err)
+	}
+	c.Typed = typed
+	if c.Metadata, err = metadata.NewForConfig(c.config); err != nil {
+		return nil, fmt.Errorf("connecting to the API server: %w", err)
+	}
+	if c.Objects, err = c.NewObjects(); err != nil {
+		return nil, err
+	}
+	info, err := typed.ServerVersionWithContext(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("asking the API server for its version: %w", err)
+	}
+	if c.Version, err = release.ParseBuild(info.GitVersion); err != nil {
+		return nil, fmt.Errorf("reading the API server's version: %w", err)
+	}
+	return c, nil
+}
+
+// Klient returns an e2e-framework client. Each call gives a new one, since a klient remembers the last namespace that
+// it was given and so cannot be shared between goroutines.
+func (c *Client) Klient() (klient.Client, error) {
+	created, err := klient.New(rest.CopyConfig(c.config))
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the API server: %w", err)
+	}
+	return created, nil
+}
+
+// NewObjects returns a client like Objects that has not yet learned any kinds.
+func (c *Client) NewObjects() (client.Client, error) {
+	created, err := c.Klient()
+	if err != nil {
+		return nil, err
+	}
+	return created.Resources().GetControllerRuntimeClient(), nil
+}
+
+// As returns a client that acts as an ordinary user.
+func (c *Client) As(user string) (kubernetes.Interface, error) {
+	config := rest.CopyConfig(c.config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: user}
+	return kubernetes.NewForConfig(config)
+}

@@ -1,0 +1,64 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+)
+
+// Bundle is the objects of one source, and the namespace for those that name none.
+type Bundle struct {
+	Objects   []Object
+	Namespace string
+}
+
+// Combine joins bundles into one list in which every object is in its namespace and appears once.
+// A repeated object replaces the earlier one, as with kubectl apply, and a repeated Namespace adds its labels.
+// Two different workloads of one name are an error, since one of them would go untested.
+func Combine(bundles ...Bundle) ([]Object, error) {
+	var all []Object
+	for _, bundle := range bundles {
+		all = append(all, bundle.Objects...)
+	}
+	var combined []Object
+	index := map[string]int{}
+	for _, bundle := range bundles {
+		for _, object := range bundle.Objects {
+			object = object.placed(bundle.Namespace, all)
+			key := object.GroupKind().Group + "/" + object.ID()
+			i, repeated := index[key]
+			if !repeated || object.Body.GetName() == "" {
+				index[key] = len(combined)
+				combined = append(combined, object)
+				continue
+			}
+			if err := object.supersede(combined[i]); err != nil {
+				return nil, err
+			}
+			combined[i] = object
+		}
+	}
+	return combined, nil
+}
+
+func (o Object) placed(namespace string, all []Object) Object {
+	o.Body = o.Body.DeepCopy()
+	if o.clusterScoped(all) {
+		o.Body.SetNamespace("")
+	} else {
+		o.Body.SetNamespace(cmp.Or(o.Body.GetNamespace(), namespace, "default"))
+	}
+	return o
+}
+
+func (o Object) supersede(earlier Object) error {
+	if o.Role() == Workload && !reflect.DeepEqual(o.Body.Object, earlier.Body.Object) {
+		return fmt.Errorf("%s: %s is already defined, differently, at %s; remove or rename one", o.Origin, o.ID(), earlier.Origin)
+	}
+	if labels := earlier.Body.GetLabels(); o.Role() == Namespace && len(labels) > 0 {
+		maps.Copy(labels, o.Body.GetLabels())
+		o.Body.SetLabels(labels)
+	}
+	return nil
+}

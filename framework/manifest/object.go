@@ -1,0 +1,38 @@
+// Package manifest reads Kubernetes objects exactly as they were written, and knows what their kinds mean.
+package manifest
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Object is one Kubernetes object. It stays unstructured so that the server sees every field, known here or not.
+type Object struct {
+	Body *unstructured.Unstructured `json:"body"`
+	// Origin is the file and line where the object was written.
+	Origin string `json:"origin"`
+}
+
+// GroupKind is the object's kind, whatever its version.
+func (o Object) GroupKind() schema.GroupKind {
+	return o.Body.GroupVersionKind().GroupKind()
+}
+
+// ID is "namespace/Kind/name", or "Kind/name" outside a namespace. A generated name is given by its prefix.
+func (o Object) ID() string {
+	id := o.Body.GetKind() + "/" + cmp.Or(o.Body.GetName(), o.Body.GetGenerateName())
+	if namespace := o.Body.GetNamespace(); namespace != "" {
+		return namespace + "/" + id
+	}
+	return id
+}
+
+// Namespace returns the namespace that the object is in, or that it is.
+func (o Object) Namespace() string {
+	if o.Role() == Namespace {
+		return o.Body.GetName()
+	}
+	return o.Body.GetNamespace()
+}

@@ -1,0 +1,121 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+)
+
+// ErrNoObjects is the error for a manifest that is empty, or holds only comments and empty Lists.
+var ErrNoObjects = errors.New("this manifest holds no objects; add one, or name another file")
+
+// Read returns the objects in a file of YAML documents or JSON values, with Lists unpacked.
+// A file with no objects is an error. The name is used in errors and origins.
+func Read(file string, data []byte) ([]Object, error) {
+	documents, err := yamlfile.Documents(file, data)
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	for _, document := range documents {
+		found, err := readDocument(document)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	if len(objects) == 0 {
+		return nil, yamlfile.Position{File: file}.Wrap(ErrNoObjects)
+	}
+	return objects, nil
+}
+
+func readDocument(document yamlfile.Document) ([]Object, error) {
+	encoded, err := document.JSON()
+	if err != nil {
+		return nil, err
+	}
+	var content any
+	if err := json.Unmarshal(encoded, &content); err != nil {
+		return nil, document.Wrap(err)
+	}
+	return unpack(document.Node, content)
+}
+
+// unpack walks the parsed tree, which has the lines, beside the decoded content.
+func unpack(node yamlfile.Node, content any) ([]Object, error) {
+	fields, isMapping := content.(map[string]any)
+	if !isMapping {
+		return nil, node.Errorf("expected a Kubernetes object with apiVersion, kind and metadata, but found %s", node.Kind)
+	}
+	body := &unstructured.Unstructured{Object: fields}
+	items, _ := fields["items"].([]any)
+	if _, hasItems := fields["items"]; !hasItems || !strings.HasSuffix(body.GetKind(), "List") {
+		if err := validate(body); err != nil {
+			return nil, node.Wrap(err)
+		}
+		stripServerFields(body)
+		return []Object{{Body: body, Origin: node.String()}}, nil
+	}
+	itemNodes := node.Get("items")
+	if len(itemNodes.Items) != len(items) || itemNodes.IsSet() && itemNodes.Kind != yamlfile.List {
+		return nil, node.Errorf("the items of a %s must be a list", body.GetKind())
+	}
+	var objects []Object
+	for i, item := range items {
+		inheritKind(body, item)
+		found, err := unpack(itemNodes.Items[i], item)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// inheritKind completes an item of a typed list, such as the DeploymentList that the API returns.
+func inheritKind(list *unstructured.Unstructured, item any) {
+	if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && list.GetKind() != "List" {
+		fields["apiVersion"], fields["kind"] = list.GetAPIVersion(), strings.TrimSuffix(list.GetKind(), "List")
+	}
+}
+
+func validate(body *unstructured.Unstructured) error {
+	switch {
+	case body.GetKind() == "":
+		return errors.New("this object has no kind; add one, such as kind: Deployment")
+	case body.GetAPIVersion() == "":
+		return errors.New("this object has no apiVersion; add one, such as apiVersion: apps/v1")
+	}
+	// The accessors read a label such as "version: 1" as no labels at all.
+	var typed metav1.PartialObjectMetadata
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"metadata": body.Object["metadata"]}, &typed); err != nil {
+		return errors.New("metadata is malformed; names, labels and annotations must be strings, so quote numbers and true")
+	}
+	if typed.Name == "" && typed.GenerateName == "" {
+		return errors.New("this object has no name; add metadata.name")
+	}
+	if typed.Namespace != "" {
+		return ValidateNamespace(typed.Namespace)
+	}
+	if (Object{Body: body}).Role() == Namespace {
+		return ValidateNamespace(typed.Name)
+	}
+	return nil
+}
+
+// ValidateNamespace checks a namespace's name.
+func ValidateNamespace(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%q is not a valid namespace; use up to 63 lower-case letters, digits and dashes", name)
+	}
+	return nil
+}

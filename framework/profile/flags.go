@@ -1,0 +1,18 @@
+package profile
+
+import "github.com/gauntlet-e2e/gauntlet/framework/release"
+
+// Flags are a component's command-line flags, by name without dashes.
+type Flags map[string]string
+
+// APIServerFlags returns the flags that the profile needs, other than those that name files.
+func (p Profile) APIServerFlags(kubernetes release.Version) Flags {
+	flags := Flags{"enable-admission-plugins": "NodeRestriction"}
+	if p.PSP != nil {
+		flags["enable-admission-plugins"] += ",PodSecurityPolicy"
+	}
+	if p.PodSecurity != nil && !kubernetes.AtLeast(1, 23, 0) {
+		flags["feature-gates"] = "PodSecurity=true"
+	}
+	return flags
+}

@@ -1,0 +1,147 @@
+package profile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+// Request is the hardening that a scenario asks for.
+type Request struct {
+	Kubernetes release.Version
+	// Names defaults to Restricted, unless there is an AdmissionFile.
+	Names []Name
+	// RKE2 defaults to the first RKE2 release of Kubernetes.
+	RKE2 release.RKE2
+	// Rancher defaults to the newest release.
+	Rancher          release.Version
+	ExemptNamespaces []string
+	// AdmissionFile takes the place of the profile's own, as it does in RKE2. Nothing is merged.
+	AdmissionFile *AdmissionFile
+}
+
+// Profile is hardening resolved for one version: what a provider sets up, and what the controls must then find.
+type Profile struct {
+	Names []Name `json:"names"`
+	// AdmissionConfig is the file for the API server. It is empty where the server has no Pod Security Admission.
+	AdmissionConfig string `json:"admissionConfig,omitempty"`
+	// PodSecurity is what the controls must find, or nil where AdmissionConfig is empty.
+	PodSecurity *PodSecurity `json:"podSecurity,omitempty"`
+	// PSP is nil where PodSecurityPolicy is off.
+	PSP *PSP `json:"psp,omitempty"`
+}
+
+// Resolve works out a request. Profiles that conflict, or that the version does not have, are an error.
+func Resolve(request Request) (Profile, error) {
+	profile := Profile{Names: slices.Compact(slices.Sorted(slices.Values(request.Names)))}
+	if len(profile.Names) == 0 && request.AdmissionFile == nil {
+		profile.Names = []Name{Restricted}
+	}
+	promised, err := profile.promisedPodSecurity(request)
+	if err != nil {
+		return Profile{}, err
+	}
+	if profile.Has(RKE2CIS) && !request.Kubernetes.AtLeast(1, 25, 0) {
+		profile.PSP = &PSP{ExemptNamespaces: sortedSet([]string{"kube-system"}, request.ExemptNamespaces)}
+	}
+	// In 1.22 the plugin is off unless it is asked for.
+	if !request.Kubernetes.AtLeast(1, 23, 0) && promised.Enforce.Level == LevelPrivileged && request.AdmissionFile == nil {
+		return profile, nil
+	}
+	file := AdmissionFile{PodSecurity: promised}
+	if request.AdmissionFile != nil {
+		file = *request.AdmissionFile
+	}
+	file.PodSecurity.ExemptNamespaces = sortedSet(file.PodSecurity.ExemptNamespaces, request.ExemptNamespaces)
+	if profile.AdmissionConfig, err = file.render(request.Kubernetes); err != nil {
+		return Profile{}, err
+	}
+	// A user's file cannot weaken what the profile's name promises: the controls hold the cluster to the stricter.
+	profile.PodSecurity = &file.PodSecurity
+	profile.PodSecurity.Enforce.Level = stricter(file.PodSecurity.Enforce.Level, promised.Enforce.Level)
+	return profile, nil
+}
+
+// promisedPodSecurity combines the profiles' settings. The most specific exemptions win, as Rancher's template
+// takes the place of RKE2's file.
+func (p Profile) promisedPodSecurity(request Request) (PodSecurity, error) {
+	if err := p.checkCombination(request.Kubernetes); err != nil {
+		return PodSecurity{}, err
+	}
+	switch {
+	case p.Has(RancherRestricted):
+		exempt, err := rancherExemptions(request.Rancher)
+		return clusterDefault(LevelRestricted, exempt), err
+	case p.Has(RKE2CIS) && request.Kubernetes.AtLeast(1, 25, 0):
+		if request.RKE2 == (release.RKE2{}) {
+			request.RKE2 = release.RKE2{Kubernetes: request.Kubernetes, Revision: 1}
+		}
+		return clusterDefault(LevelRestricted, rke2Exemptions(request.RKE2)), nil
+	case p.Has(Restricted):
+		return clusterDefault(LevelRestricted, []string{"kube-system"}), nil
+	case p.Has(Baseline):
+		return clusterDefault(LevelBaseline, []string{"kube-system"}), nil
+	default:
+		return clusterDefault(LevelPrivileged, nil), nil
+	}
+}
+
+func (p Profile) checkCombination(kubernetes release.Version) error {
+	conflicts := [][2]Name{
+		{Privileged, Baseline}, {Privileged, Restricted}, {Privileged, RancherRestricted}, {Privileged, RKE2CIS},
+		{Baseline, Restricted}, {Baseline, RancherRestricted}, {Baseline, RKE2CIS}, {OpenShift311, OpenShift4},
+	}
+	for _, pair := range conflicts {
+		if p.Has(pair[0]) && p.Has(pair[1]) {
+			return fmt.Errorf("the profiles %s and %s conflict; keep one", pair[0], pair[1])
+		}
+	}
+	firstMinor := map[Name]int{Baseline: 22, Restricted: 22, RancherRestricted: 23, RKE2CIS: 18}
+	for _, name := range p.Names {
+		if kubernetes.Minor < firstMinor[name] {
+			return fmt.Errorf("the profile %s does not exist on Kubernetes %s; use 1.%d or later",
+				name, kubernetes.Series(), firstMinor[name])
+		}
+	}
+	return nil
+}
+
+// Has reports whether the named profile is part of this one.
+func (p Profile) Has(name Name) bool {
+	return slices.Contains(p.Names, name)
+}
+
+// Labels returns the names as results show them. A user's file with no named profile is "custom".
+func (p Profile) Labels() []string {
+	if len(p.Names) == 0 {
+		return []string{"custom"}
+	}
+	labels := make([]string, len(p.Names))
+	for i, name := range p.Names {
+		labels[i] = string(name)
+	}
+	return labels
+}
+
+// Needs lists what a cluster must be capable of to have this profile.
+func (p Profile) Needs() capability.Set {
+	needs := capability.Set{capability.Admission}
+	for _, name := range p.Names {
+		needs = append(needs, name.need())
+	}
+	return needs
+}
+
+// Modelled lists what the profile imitates when it is laid over upstream Kubernetes.
+func (p Profile) Modelled() []string {
+	if p.Has(RKE2CIS) {
+		return []string{"rke2"}
+	}
+	return nil
+}
+
+func sortedSet(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}

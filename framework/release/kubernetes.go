@@ -1,0 +1,39 @@
+package release
+
+import "fmt"
+
+// DefaultKubernetes is used where a scenario names no version.
+const DefaultKubernetes = "1.34"
+
+// PinnedKubernetes lists the patch release that stands for each minor, oldest first.
+// Where conda-forge has the minor, the pin is its build, so that every source gives the same version.
+func PinnedKubernetes() []Version {
+	return []Version{
+		V(1, 17, 5), V(1, 18, 8), V(1, 19, 16), V(1, 20, 3), V(1, 21, 2), V(1, 22, 4), V(1, 23, 6),
+		V(1, 24, 3), V(1, 25, 3), V(1, 26, 15), V(1, 27, 16), V(1, 28, 15), V(1, 29, 4), V(1, 30, 3),
+		V(1, 31, 4), V(1, 32, 3), V(1, 33, 4), V(1, 34, 3), V(1, 35, 4), V(1, 36, 3), V(1, 37, 2),
+	}
+}
+
+// Kubernetes resolves "1.30" to its pinned patch release, and takes "1.30.5" as it is.
+func Kubernetes(text string) (Version, error) {
+	version, hasPatch, err := parse(text)
+	if err != nil {
+		return Version{}, fmt.Errorf("%q is not a Kubernetes version; write it like 1.30 or 1.30.3", text)
+	}
+	pins := PinnedKubernetes()
+	oldest, newest := pins[0], pins[len(pins)-1]
+	if version.Major != 1 || version.Minor < oldest.Minor {
+		return Version{}, fmt.Errorf("there is no support for Kubernetes %s; use %s to %s", text, oldest.Series(), newest.Series())
+	}
+	if hasPatch {
+		return version, nil
+	}
+	for _, pin := range pins {
+		if pin.Minor == version.Minor {
+			return pin, nil
+		}
+	}
+	return Version{}, fmt.Errorf("the newest Kubernetes known here is %s; if %s is out, name its patch release, like %s",
+		newest.Series(), text, version)
+}

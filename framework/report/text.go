@@ -1,0 +1,134 @@
+// Package report writes results, one file a format.
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// Text formats results for people.
+type Text struct {
+	Color bool
+	// Artifacts is the run's folder, as the reader would name it.
+	Artifacts string
+}
+
+// detail is one indented line under a result.
+type detail struct {
+	label, text string
+}
+
+// Result returns a headline and, below it, what the reader needs next.
+func (t Text) Result(r result.Result) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s %s %s\n", t.paint(colorOf(r.Verdict), fmt.Sprintf("%-5s", strings.ToUpper(string(r.Verdict)))),
+		Printable(r.ID), t.paint(faint, "("+Printable(circumstances(r))+")"))
+	for _, line := range t.details(r) {
+		fmt.Fprintf(&out, "      %-12s%s\n", line.label+":", strings.ReplaceAll(Printable(line.text), "\n", "\n"+strings.Repeat(" ", 18)))
+	}
+	return out.String()
+}
+
+func circumstances(r result.Result) string {
+	text := strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Provider, r.Kubernetes, strings.Join(r.Profiles, "+")))
+	if len(r.Modelled) > 0 {
+		text += "; modelled: " + strings.Join(r.Modelled, ", ")
+	}
+	return text
+}
+
+func (t Text) details(r result.Result) []detail {
+	var details []detail
+	if r.Verdict != result.Pass {
+		details = slices.Concat(
+			[]detail{{"reason", r.Reason}},
+			each("missing", "", r.Missing), each("unexpected", "", r.Unexpected),
+			each("missing", "warning ", r.MissingWarnings), each("unexpected", "warning ", r.UnexpectedWarnings),
+		)
+	}
+	details = append(details, workloadDetails(r)...)
+	for _, object := range r.NotChecked {
+		details = append(details, detail{"unchecked", object.Object + " (" + object.Reason + ")"})
+	}
+	if r.Verdict == result.Pass || r.Verdict == result.Skip {
+		return details
+	}
+	details = append(details, messages(slices.Concat(r.Violations, r.UnexpectedWarnings))...)
+	if r.Artifacts != "" && t.Artifacts != "" {
+		details = append(details, detail{"evidence", filepath.Join(t.Artifacts, r.Artifacts)})
+	}
+	if len(r.Rerun) > 0 {
+		details = append(details, detail{"rerun", Command(r.Rerun)})
+	}
+	return details
+}
+
+func each(label, prefix string, list []violation.Violation) []detail {
+	details := make([]detail, len(list))
+	for i, v := range list {
+		details[i] = detail{label, prefix + v.String()}
+		// An entry can be missing for its message alone.
+		if label == "missing" && v.Message != "" && !strings.Contains(details[i].text, v.Message) {
+			details[i].text += ` with the message "` + v.Message + `"`
+		}
+	}
+	return details
+}
+
+// maxWorkloadLines keeps a case of a thousand workloads from burying its reason.
+const maxWorkloadLines = 20
+
+func workloadDetails(r result.Result) []detail {
+	var details []detail
+	for i, workload := range r.Workloads {
+		if i == maxWorkloadLines {
+			return append(details, detail{"and", fmt.Sprintf("%d more workloads, listed in results.json", len(r.Workloads)-i)})
+		}
+		text := workload.Workload
+		if names := ruleNames(r.Violations, workload.Workload); names != "" {
+			text += " by " + names
+		}
+		if names := ruleNames(r.Exempted, workload.Workload); names != "" {
+			text += ", exempt from " + names
+		}
+		details = append(details, detail{string(workload.State), text})
+	}
+	return details
+}
+
+func ruleNames(list []violation.Violation, workload string) string {
+	var names []string
+	for _, v := range list {
+		if v.Workload == workload {
+			names = append(names, v.Name())
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func messages(list []violation.Violation) []detail {
+	var details []detail
+	for _, v := range list {
+		if line := (detail{"message", v.Message}); v.Message != "" && !slices.Contains(details, line) && len(details) < maxWorkloadLines {
+			details = append(details, line)
+		}
+	}
+	return details
+}
+
+// Summary returns the run's closing line.
+func (t Text) Summary(results result.Results) string {
+	text := fmt.Sprintf("%d passed, %d failed", results.Count(result.Pass), results.Count(result.Fail))
+	if count := results.Count(result.Skip); count > 0 {
+		text += fmt.Sprintf(", %d skipped", count)
+	}
+	if count := results.Count(result.Error); count > 0 {
+		text += fmt.Sprintf(", %d could not be tested", count)
+	}
+	return t.paint(colorOf(results.Overall(false)), text) + "\n"
+}

@@ -1,0 +1,116 @@
+// Package result holds what a run found, in the form of results.json.
+package result
+
+import "github.com/gauntlet-e2e/gauntlet/framework/violation"
+
+// Verdict says how a case ended.
+type Verdict string
+
+// The verdicts.
+const (
+	// Pass means that what happened is what was expected.
+	Pass Verdict = "pass"
+	// Fail means that something else happened.
+	Fail Verdict = "fail"
+	// Error means that the case could not be tested.
+	Error Verdict = "error"
+	// Skip means that nothing at hand could prove the case.
+	Skip Verdict = "skip"
+)
+
+// State says how far a workload got. It is empty where nothing was observed.
+type State string
+
+// The states.
+const (
+	Ready    State = "ready"
+	Admitted State = "admitted"
+	// Blocked is stopped by violations.
+	Blocked State = "blocked"
+	// Stuck is stopped by another cause.
+	Stuck State = "stuck"
+)
+
+// Result is the outcome of one case.
+type Result struct {
+	ID         string   `json:"id"`
+	Scenario   string   `json:"scenario"`
+	Case       string   `json:"case"`
+	Provider   string   `json:"provider"`
+	Kubernetes string   `json:"kubernetes"`
+	Profiles   []string `json:"profiles"`
+
+	Outcome
+	Seconds  float64 `json:"seconds"`
+	Attempts int     `json:"attempts"`
+
+	// Modelled lists what was imitated rather than run.
+	Modelled []string  `json:"modelled"`
+	Controls []Control `json:"controls"`
+	Steps    []Step    `json:"steps"`
+	// Artifacts is the case's folder, relative to the one that holds results.json.
+	Artifacts string `json:"artifacts,omitempty"`
+	// Rerun is the command that runs this case again, as an argument list.
+	Rerun []string `json:"rerun,omitempty"`
+}
+
+// Outcome is an observation and its judgement.
+type Outcome struct {
+	Verdict Verdict `json:"verdict"`
+	Observation
+	Difference
+}
+
+// Observation is what the cluster did.
+type Observation struct {
+	State State `json:"state"`
+	// Reason says why a workload is stuck and, once judged, why the verdict is not a pass.
+	Reason     string                `json:"reason"`
+	Violations []violation.Violation `json:"violations"`
+	Warnings   []violation.Violation `json:"warnings"`
+	// Exempted is what the profile would have refused, but for an exemption or a namespace's label.
+	Exempted   []violation.Violation `json:"exempted"`
+	Workloads  []Workload            `json:"workloads"`
+	NotChecked []NotChecked          `json:"notChecked"`
+}
+
+// Difference is how an observation departs from its expectation.
+type Difference struct {
+	Missing            []violation.Violation `json:"missing"`
+	Unexpected         []violation.Violation `json:"unexpected"`
+	MissingWarnings    []violation.Violation `json:"missingWarnings,omitempty"`
+	UnexpectedWarnings []violation.Violation `json:"unexpectedWarnings,omitempty"`
+}
+
+// Step is the outcome of one step of a case.
+type Step struct {
+	Action string `json:"action"`
+	Outcome
+}
+
+// Workload is one workload's own state.
+type Workload struct {
+	Workload string `json:"workload"`
+	State    State  `json:"state"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+// NotChecked is an object whose effect the cluster could not show.
+type NotChecked struct {
+	Object string `json:"object"`
+	Reason string `json:"reason"`
+}
+
+// Control is one proof that the hardening is on.
+type Control struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	// Message is what the cluster answered.
+	Message string `json:"message,omitempty"`
+}
+
+// Ended returns the result with a verdict that rests on no observation: an error or a skip.
+func (r Result) Ended(verdict Verdict, reason string) Result {
+	r.Verdict, r.Reason = verdict, reason
+	return r
+}

@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+const concurrentCases = 16
+
+// RunGroup runs a group's cases, as many at once as cannot see each other, and stops the cluster.
+// It calls report once for every case, whatever happens, and from several goroutines.
+// The error is about stopping the cluster.
+func RunGroup(ctx context.Context, group plan.Group, options Options, report func(result.Result)) error {
+	waiting := make([]waitingCase, len(group.Cases))
+	for i, c := range group.Cases {
+		waiting[i] = waitingCase{Case: c, footprint: plan.FootprintOf(c)}
+	}
+	var faults []error
+	for len(waiting) > 0 {
+		session, err := Open(ctx, group, options)
+		if err != nil {
+			for _, c := range waiting {
+				report(unrun(group, c.Case, withCause(ctx, err)))
+			}
+			break
+		}
+		options.Progress.Begin("running cases")
+		waiting = (&batch{session: session, report: report}).run(ctx, waiting)
+		faults = append(faults, session.Close(ctx))
+	}
+	return errors.Join(faults...)
+}
+
+// unrun is the result of a case whose cluster could not be had.
+func unrun(group plan.Group, c scenario.Case, err error) result.Result {
+	blank := group.Blank(c)
+	if errors.Is(err, asset.ErrUnavailable) {
+		return blank.Ended(result.Skip, err.Error())
+	}
+	if failed, ok := errors.AsType[ControlError](err); ok {
+		blank.Controls = failed.Controls
+	}
+	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(ClusterDir("", group))
+	return blank.Ended(result.Error, err.Error())
+}
+
+type waitingCase struct {
+	scenario.Case
+	footprint plan.Footprint
+}
+
+// batch is the cases that one session gets to run.
+type batch struct {
+	session *Session
+	report  func(result.Result)
+	// allStarted spares the last cases their clean-up, as the cluster is about to go.
+	allStarted atomic.Bool
+}
+
+type finishedCase struct {
+	id         string
+	cleanupErr error
+}
+
+// run returns the cases that it did not start, because the cluster had to be discarded.
+func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
+	running := map[string]plan.Footprint{}
+	finished := make(chan finishedCase)
+	for discarded := false; ; {
+		for !discarded && len(running) < concurrentCases {
+			index := slices.IndexFunc(waiting, func(c waitingCase) bool { return !overlapsAny(c.footprint, running) })
+			if index < 0 {
+				break
+			}
+			next := waiting[index]
+			waiting, running[next.ID()] = slices.Delete(waiting, index, index+1), next.footprint
+			b.allStarted.Store(len(waiting) == 0)
+			go func() { finished <- finishedCase{id: next.ID(), cleanupErr: b.runCase(ctx, next.Case)} }()
+		}
+		if len(running) == 0 {
+			return waiting
+		}
+		done := <-finished
+		delete(running, done.id)
+		if done.cleanupErr != nil && !discarded && ctx.Err() == nil && len(waiting) > 0 {
+			b.session.options.Progress.Begin("discarding the cluster after " + done.id + ": " + done.cleanupErr.Error())
+		}
+		discarded = discarded || done.cleanupErr != nil
+	}
+}
+
+func (b *batch) runCase(ctx context.Context, c scenario.Case) error {
+	outcome, cleanUp := b.session.Run(ctx, c)
+	b.report(outcome)
+	if b.allStarted.Load() {
+		return nil
+	}
+	return cleanUp(ctx)
+}
+
+func overlapsAny(footprint plan.Footprint, running map[string]plan.Footprint) bool {
+	for _, other := range running {
+		if footprint.Overlaps(other) {
+			return true
+		}
+	}
+	return false
+}

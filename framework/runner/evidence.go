@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+// createLogDir returns a new folder for a cluster's logs. A cluster that replaces a discarded one gets the next number.
+func (s *Session) createLogDir() (string, error) {
+	if s.options.Artifacts == "" {
+		dir := filepath.Join(s.workDir, "logs")
+		return dir, os.Mkdir(dir, 0o700)
+	}
+	parent := ClusterDir(s.options.Artifacts, s.group)
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		return "", err
+	}
+	for number := 1; ; number++ {
+		dir := filepath.Join(parent, strconv.Itoa(number))
+		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
+
+// ClusterDir is the folder for the logs of a group's clusters.
+func ClusterDir(artifacts string, group plan.Group) string {
+	return filepath.Join(artifacts, "clusters", group.Name)
+}
+
+// CaseDir is the folder for a case's evidence.
+func CaseDir(artifacts, scenario, name string) string {
+	return filepath.Join(artifacts, "cases", scenario, name)
+}
+
+// saveEvidence writes what was applied, the events and the components' logs into the case's folder.
+func (r *caseRun) saveEvidence(c scenario.Case) error {
+	if r.options.Artifacts == "" {
+		return nil
+	}
+	dir := CaseDir(r.options.Artifacts, c.Scenario, c.Name)
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+		return fmt.Errorf("saving the evidence: %w", err)
+	}
+	r.result.Artifacts = filepath.ToSlash(CaseDir("", c.Scenario, c.Name))
+	applied, err := r.appliedYAML()
+	if err = errors.Join(err,
+		os.WriteFile(filepath.Join(dir, "applied.yaml"), applied, 0o644),
+		os.WriteFile(filepath.Join(dir, "events.log"), r.eventLog(), 0o644),
+		linkLogs(r.logDir, dir),
+	); err != nil {
+		return fmt.Errorf("saving the evidence: %w", err)
+	}
+	return nil
+}
+
+func (r *caseRun) appliedYAML() ([]byte, error) {
+	var file bytes.Buffer
+	for _, applied := range r.deployment.Applied() {
+		encoded, err := yaml.Marshal(applied.Object.Redacted().Body)
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(&file, "---\n# from %q\n%s", applied.Object.Origin, encoded)
+	}
+	return file.Bytes(), nil
+}
+
+// eventLog has the server's direct answers, and then the events.
+func (r *caseRun) eventLog() []byte {
+	var file bytes.Buffer
+	for _, applied := range r.deployment.Applied() {
+		for _, warning := range applied.Warnings {
+			fmt.Fprintf(&file, "apply Warning %s: %s\n", applied.Object.ID(), warning)
+		}
+		if applied.Refusal != "" {
+			fmt.Fprintf(&file, "apply Refused %s: %s\n", applied.Object.ID(), applied.Refusal)
+		}
+	}
+	for _, event := range r.watcher.Events(r.deployment.Applied()) {
+		about := event.InvolvedObject
+		fmt.Fprintf(&file, "%s %s %s %s/%s/%s: %s\n", event.CreationTimestamp.UTC().Format(time.RFC3339),
+			event.Type, event.Reason, about.Namespace, about.Kind, about.Name, event.Message)
+	}
+	return file.Bytes()
+}
+
+// linkLogs uses hard links, which cost no space however many cases share a cluster, and survive being archived.
+func linkLogs(from, to string) error {
+	logs, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	for _, log := range logs {
+		source, target := filepath.Join(from, log.Name()), filepath.Join(to, log.Name())
+		if log.IsDir() || os.Link(source, target) == nil {
+			continue
+		}
+		content, err := os.ReadFile(source)
+		if err = errors.Join(err, os.WriteFile(target, content, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

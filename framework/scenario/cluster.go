@@ -1,0 +1,80 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+// resolve works out the version and the hardening. A fault that no single value causes is reported at the case.
+func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Position) (release.Version, profile.Profile, error) {
+	request, err := c.request(files)
+	if err != nil {
+		return release.Version{}, profile.Profile{}, err
+	}
+	if overrides.Kubernetes != (release.Version{}) && overrides.Kubernetes != request.Kubernetes {
+		request.Kubernetes, request.RKE2 = overrides.Kubernetes, release.RKE2{}
+	}
+	if len(overrides.Profiles) > 0 {
+		request.Names = overrides.Profiles
+	} else if len(c.Profile) > 0 {
+		at = c.Profile[0].Position
+	}
+	resolved, err := profile.Resolve(request)
+	if err != nil {
+		return release.Version{}, profile.Profile{}, at.Wrap(err)
+	}
+	return request.Kubernetes, resolved, nil
+}
+
+func (c clusterSource) request(files files) (profile.Request, error) {
+	request := profile.Request{ExemptNamespaces: yamlfile.Values(c.ExemptNamespaces)}
+	faults := []error{c.readVersions(&request)}
+	for _, text := range c.Profile {
+		name, err := profile.ParseName(text.Value)
+		request.Names, faults = append(request.Names, name), append(faults, text.Wrap(err))
+	}
+	for _, namespace := range c.ExemptNamespaces {
+		faults = append(faults, namespace.Wrap(manifest.ValidateNamespace(namespace.Value)))
+	}
+	if c.AdmissionConfig.IsSet() {
+		var err error
+		request.AdmissionFile, err = profile.ReadAdmissionFile(c.AdmissionConfig.Resolve(c.AdmissionConfig.Value), files.read)
+		faults = append(faults, blameReference(c.AdmissionConfig, err))
+	}
+	return request, errors.Join(faults...)
+}
+
+func (c clusterSource) readVersions(request *profile.Request) (err error) {
+	fallback := release.DefaultKubernetes
+	if rke2 := c.RKE2.Version; rke2.IsSet() {
+		if request.RKE2, err = release.ParseRKE2(rke2.Value); err != nil {
+			return rke2.Wrap(err)
+		}
+		fallback = request.RKE2.Kubernetes.Series()
+	}
+	if request.Kubernetes, err = release.Kubernetes(cmp.Or(c.Kubernetes.Value, fallback)); err != nil {
+		return cmp.Or(c.Kubernetes.Position, c.RKE2.Version.Position).Wrap(err)
+	}
+	if rke2 := c.RKE2.Version; rke2.IsSet() && request.RKE2.Kubernetes.Minor != request.Kubernetes.Minor {
+		return rke2.Errorf("RKE2 %s does not ship Kubernetes %s; change one, or leave kubernetes out", request.RKE2, request.Kubernetes.Series())
+	}
+	if rancher := c.Rancher.Version; rancher.IsSet() {
+		request.Rancher, err = release.Parse(rancher.Value)
+		return rancher.Wrap(err)
+	}
+	return nil
+}
+
+// blameReference reports a missing file at the line that names it.
+func blameReference(reference yamlfile.String, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return reference.Errorf("%w; a relative path starts at the file that names it", err)
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+)
+
+// render returns the objects of all entries, each in its namespace.
+func render(files files, entries []deploySource, namespace string) ([]manifest.Object, error) {
+	bundles := make([]manifest.Bundle, len(entries))
+	faults := make([]error, len(entries))
+	for i, entry := range entries {
+		bundles[i], faults[i] = entry.render(files)
+		bundles[i].Namespace = cmp.Or(bundles[i].Namespace, namespace)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	return manifest.Combine(bundles...)
+}
+
+func (d deploySource) render(files files) (manifest.Bundle, error) {
+	if d.Namespace.IsSet() {
+		if err := manifest.ValidateNamespace(d.Namespace.Value); err != nil {
+			return manifest.Bundle{}, d.Namespace.Wrap(err)
+		}
+	}
+	switch {
+	case d.Manifest.IsSet() && d.Component.IsSet():
+		return manifest.Bundle{}, d.Position.Errorf("this entry has both a manifest and a component; make it two entries")
+	case d.Component.IsSet():
+		return component.Render(component.Request{Name: d.Component, Version: d.Version, Namespace: d.Namespace, Values: d.Values})
+	case !d.Manifest.IsSet():
+		return manifest.Bundle{}, d.Position.Errorf("this entry has no manifest or component; add one, or give it the name of the scenario's entry that it changes")
+	case d.Version.IsSet() || d.Values.IsSet():
+		return manifest.Bundle{}, cmp.Or(d.Version.Position, d.Values.Position).Errorf("a manifest has no version or values; remove them")
+	}
+	objects, err := d.readManifests(files)
+	return manifest.Bundle{Objects: objects, Namespace: d.Namespace.Value}, blameReference(d.Manifest, err)
+}
+
+func (d deploySource) readManifests(files files) (objects []manifest.Object, err error) {
+	paths := []string{d.Manifest.Resolve(d.Manifest.Value)}
+	if folder := paths[0]; files.isDir(folder) {
+		if paths, err = files.list(folder); err != nil {
+			return nil, d.Manifest.Wrap(err)
+		}
+		if len(paths) == 0 {
+			return nil, d.Manifest.Errorf("the folder %s holds no objects; put .yaml or .json files in it", folder)
+		}
+	}
+	for _, path := range paths {
+		data, err := files.read(path)
+		if err != nil {
+			return nil, err
+		}
+		found, err := manifest.Read(path, data)
+		if errors.Is(err, manifest.ErrNoObjects) {
+			return nil, d.Manifest.Wrap(err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}

@@ -1,0 +1,108 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+func expectableStates() []result.State {
+	return []result.State{result.Admitted, result.Blocked, result.Ready}
+}
+
+// resolve checks an expectation. One that is absent is reported at its owner.
+func (e expectSource) resolve(owner yamlfile.Position) (verdict.Expectation, error) {
+	if !e.State.IsSet() && len(e.Violations) == 0 && len(e.Warnings) == 0 {
+		return verdict.Expectation{}, cmp.Or(e.Position, owner).Errorf(
+			"the expectation is empty; under expect, list the violations or set state to admitted or ready")
+	}
+	expectation := verdict.Expectation{State: result.State(e.State.Value)}
+	faults := []error{e.checkState()}
+	for _, entry := range e.Violations {
+		expectation.Violations, faults = append(expectation.Violations, entry.value()), append(faults, entry.check())
+	}
+	if e.Warnings != nil {
+		expectation.Warnings = []violation.Violation{}
+	}
+	for _, node := range e.Warnings {
+		warning, err := readWarning(node)
+		expectation.Warnings, faults = append(expectation.Warnings, warning), append(faults, err)
+	}
+	return expectation, errors.Join(faults...)
+}
+
+// checkState refuses an expectation that nothing could meet.
+func (e expectSource) checkState() error {
+	state := result.State(e.State.Value)
+	// A denial that a permissive kernel only logs does not stop a workload.
+	blocks := slices.ContainsFunc(e.Violations, func(v violationSource) bool { return v.Source.Value != string(violation.SELinux) })
+	switch {
+	case state == "":
+		return nil
+	case !slices.Contains(expectableStates(), state):
+		return e.State.Wrap(suggest.Unknown("state", e.State.Value, expectableStates()))
+	case state == result.Blocked && len(e.Violations) == 0:
+		return e.State.Errorf("the expectation is empty: blocked by what? List the violations")
+	case state != result.Blocked && blocks:
+		return e.State.Errorf("a case with violations is blocked, not %s; remove the state or the violations", state)
+	default:
+		return nil
+	}
+}
+
+func readWarning(node yamlfile.Node) (violation.Violation, error) {
+	if node.Kind == yamlfile.Scalar {
+		return violation.Violation{Message: node.Value}, nil
+	}
+	entry, err := yamlfile.Decode[violationSource](node)
+	if err != nil {
+		return violation.Violation{}, err
+	}
+	if entry.Message.IsSet() && !entry.Source.IsSet() && !entry.Rule.IsSet() {
+		return entry.value(), entry.checkWorkload()
+	}
+	return entry.value(), entry.check()
+}
+
+func (v violationSource) value() violation.Violation {
+	containers := yamlfile.Values(v.Containers)
+	slices.Sort(containers)
+	return violation.Violation{
+		Source: violation.Source(v.Source.Value), Rule: v.Rule.Value,
+		Workload: v.Workload.Value, Containers: containers, Message: v.Message.Value,
+	}
+}
+
+func (v violationSource) check() error {
+	source := violation.Source(v.Source.Value)
+	switch rules := source.Rules(); {
+	case !v.Source.IsSet() || !v.Rule.IsSet():
+		return v.Position.Errorf("this entry needs a source and a rule, such as source: psa and rule: runAsNonRoot")
+	case !slices.Contains(violation.Sources(), source):
+		return v.Source.Wrap(suggest.Unknown("source", v.Source.Value, violation.Sources()))
+	case rules != nil && !slices.Contains(rules, v.Rule.Value):
+		return v.Rule.Wrap(suggest.Unknown(string(source)+" rule", v.Rule.Value, rules))
+	case v.Rule.Value == violation.Unknown && !v.Message.IsSet():
+		return v.Rule.Errorf("the rule unknown matches only with a message; add the text that the refusal must contain")
+	case v.Containers != nil && len(v.Containers) == 0:
+		return v.Position.Errorf("containers is empty; name the containers, or leave the key out")
+	default:
+		return v.checkWorkload()
+	}
+}
+
+var workloadPattern = regexp.MustCompile(`^(?:[^/\s]+/)?[A-Z]\w*/[^/\s]+$`)
+
+func (v violationSource) checkWorkload() error {
+	if v.Workload.IsSet() && !workloadPattern.MatchString(v.Workload.Value) {
+		return v.Workload.Errorf("%q is not a workload; write namespace/Kind/name, such as app/Deployment/web", v.Workload.Value)
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+// Package verdict compares what was observed with what was expected.
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// Expectation is what a case must show. In its entries, an empty workload, container list or message matches any.
+type Expectation struct {
+	// State is Blocked when empty.
+	State      result.State          `json:"state,omitempty"`
+	Violations []violation.Violation `json:"violations"`
+	// Warnings are not checked when nil. An empty list means that there must be none.
+	Warnings []violation.Violation `json:"warnings"`
+}
+
+// WantedState is the state that the expectation asks for.
+func (e Expectation) WantedState() result.State {
+	if e.State == "" {
+		return result.Blocked
+	}
+	return e.State
+}
+
+// covers reports whether an entry of an expectation describes an observed violation or warning.
+func covers(entry, observed violation.Violation) bool {
+	textOnly := entry.Source == "" && entry.Rule == ""
+	switch {
+	case (textOnly || entry.Rule == violation.Unknown) && entry.Message == "":
+		return false
+	case !textOnly && (entry.Source != observed.Source || entry.Rule != observed.Rule):
+		return false
+	case entry.Workload != "" && entry.Workload != observed.Workload:
+		return false
+	case entry.Containers != nil && !sameSet(entry.Containers, observed.Containers):
+		return false
+	default:
+		return strings.Contains(observed.Message, entry.Message)
+	}
+}
+
+func sameSet(a, b []string) bool {
+	set := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	return slices.Equal(set(a), set(b))
+}
+
+// compare returns the entries that nothing met, and the observations that no entry covers.
+func compare(entries, observed []violation.Violation) (missing, unexpected []violation.Violation) {
+	for _, entry := range entries {
+		if !slices.ContainsFunc(observed, func(o violation.Violation) bool { return covers(entry, o) }) {
+			missing = append(missing, entry)
+		}
+	}
+	for _, o := range observed {
+		if !slices.ContainsFunc(entries, func(entry violation.Violation) bool { return covers(entry, o) }) {
+			unexpected = append(unexpected, o)
+		}
+	}
+	return missing, unexpected
+}

@@ -1,0 +1,64 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// Judge passes an observation only if it has the expected state and exactly the expected violations.
+func Judge(expected Expectation, observed result.Observation) result.Outcome {
+	outcome := result.Outcome{Verdict: result.Pass, Observation: observed}
+	outcome.Missing, outcome.Unexpected = compare(expected.Violations, observed.Violations)
+	outcome.MissingWarnings, outcome.UnexpectedWarnings = compareWarnings(expected.Warnings, observed.Warnings)
+
+	reasons := slices.Concat(
+		stateMismatch(expected.WantedState(), observed),
+		counted(outcome.Missing, "missing violation"),
+		counted(outcome.Unexpected, "unexpected violation"),
+		counted(outcome.MissingWarnings, "missing warning"),
+		counted(outcome.UnexpectedWarnings, "unexpected warning"),
+	)
+	if len(reasons) > 0 {
+		outcome.Verdict, outcome.Reason = result.Fail, strings.Join(reasons, "; ")
+	}
+	return outcome
+}
+
+// compareWarnings is exact for warnings about a policy. Other notices, such as deprecations, come and go with the
+// server's version, so they count only when named, or when no warning at all is allowed.
+func compareWarnings(entries, observed []violation.Violation) (missing, unexpected []violation.Violation) {
+	if entries == nil {
+		return nil, nil
+	}
+	missing, unexpected = compare(entries, observed)
+	if len(entries) > 0 {
+		unexpected = slices.DeleteFunc(unexpected, func(w violation.Violation) bool { return w.Source == "" })
+	}
+	return missing, unexpected
+}
+
+func stateMismatch(wanted result.State, observed result.Observation) []string {
+	switch {
+	case observed.State == result.Stuck:
+		return []string{"stuck: " + observed.Reason}
+	case observed.State == wanted, observed.State == result.Ready && wanted == result.Admitted:
+		return nil
+	default:
+		return []string{fmt.Sprintf("expected %s, but was %s", wanted, observed.State)}
+	}
+}
+
+func counted(list []violation.Violation, noun string) []string {
+	switch len(list) {
+	case 0:
+		return nil
+	case 1:
+		return []string{"1 " + noun}
+	default:
+		return []string{fmt.Sprintf("%d %ss", len(list), noun)}
+	}
+}

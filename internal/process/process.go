@@ -1,0 +1,78 @@
+// Package process runs programs so that they cannot outlive their caller.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"syscall"
+)
+
+// Process is a running program and all that it starts.
+type Process struct {
+	command *exec.Cmd
+	done    chan struct{}
+	err     error
+	// signalling keeps a signal from going to a process group whose id has been given up.
+	signalling sync.Mutex
+}
+
+// Start runs a command in a process group of its own, where a terminal's Ctrl-C does not reach it.
+// On Linux the kernel sends it onOrphaned if this process dies.
+func Start(command *exec.Cmd, onOrphaned syscall.Signal) (*Process, error) {
+	command.SysProcAttr = attributes(onOrphaned)
+	p := &Process{command: command, done: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// The kernel watches the thread that forked, so that thread must live as long as the child.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := command.Start()
+		started <- err
+		if err != nil {
+			return
+		}
+		p.err = command.Wait()
+		p.signalling.Lock()
+		defer p.signalling.Unlock()
+		close(p.done)
+	}()
+	if err := <-started; err != nil {
+		return nil, fmt.Errorf("starting %s: %w", filepath.Base(command.Path), err)
+	}
+	return p, nil
+}
+
+// Done is closed when the program has ended.
+func (p *Process) Done() <-chan struct{} {
+	return p.done
+}
+
+// Wait returns when the program has ended, with the reason if it failed.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Kill ends the program's process group and waits for the program.
+func (p *Process) Kill() error {
+	if err := p.signalGroup(); err != nil && !errors.Is(err, syscall.ESRCH) {
+		return fmt.Errorf("killing %s: %w", filepath.Base(p.command.Path), err)
+	}
+	<-p.done
+	return nil
+}
+
+func (p *Process) signalGroup() error {
+	p.signalling.Lock()
+	defer p.signalling.Unlock()
+	select {
+	case <-p.done:
+		return nil
+	default:
+		return syscall.Kill(-p.command.Process.Pid, syscall.SIGKILL)
+	}
+}

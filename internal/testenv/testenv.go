@@ -1,0 +1,71 @@
+// Package testenv gives tests what they need of the machine.
+package testenv
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+)
+
+// Assets returns the store that the command would use in this environment.
+func Assets(t testing.TB) asset.Store {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	micromamba, _ := exec.LookPath("micromamba")
+	return asset.Store{
+		Cache:      cmp.Or(os.Getenv("GAUNTLET_CACHE"), filepath.Join(cache, "gauntlet")),
+		Binaries:   os.Getenv("GAUNTLET_BINARIES"),
+		Mirror:     os.Getenv("GAUNTLET_MIRROR"),
+		Offline:    cmp.Or(os.Getenv("GAUNTLET_OFFLINE"), "0") != "0",
+		Micromamba: micromamba,
+	}
+}
+
+// Root returns a path in the checkout.
+func Root(parts ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, parts...)...)
+}
+
+// Shared returns a path in the folder of upstream material that lies beside the checkout.
+func Shared(t testing.TB, parts ...string) string {
+	t.Helper()
+	path := Root(append([]string{"..", "shared"}, parts...)...)
+	if _, err := os.Stat(path); err != nil {
+		Lacking(t, err.Error())
+	}
+	return path
+}
+
+// Lacking skips a test that the machine cannot run. In CI, where nothing may be skipped, it fails the test.
+func Lacking(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(what)
+	}
+	t.Skip(what)
+}
+
+// WriteFiles creates files in a new temporary folder, and returns the folder.
+func WriteFiles(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}

@@ -1,0 +1,16 @@
+// Package scenarios holds the built-in scenarios.
+package scenarios
+
+import (
+	"embed"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+//go:embed */*.yaml
+var files embed.FS
+
+// BuiltIn returns every built-in scenario, in order of name.
+func BuiltIn() ([]scenario.Scenario, error) {
+	return scenario.LoadFS(files)
+}

@@ -1,0 +1,60 @@
+package suites
+
+import (
+	"fmt"
+
+	"github.com/onsi/gomega/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// Pass succeeds for a result.Result whose verdict is a pass.
+func Pass() types.GomegaMatcher {
+	return resultMatcher{judge: func(r result.Result) result.Result { return r }}
+}
+
+// BeAdmitted succeeds for a result.Result whose workloads all got their pods, whatever its case expected.
+func BeAdmitted() types.GomegaMatcher {
+	return meet(verdict.Expectation{State: result.Admitted})
+}
+
+// BeBlockedBy succeeds for a result.Result with exactly these violations, whatever its case expected.
+// They are matched as a scenario's are.
+func BeBlockedBy(violations ...violation.Violation) types.GomegaMatcher {
+	return meet(verdict.Expectation{Violations: violations})
+}
+
+func meet(expectation verdict.Expectation) types.GomegaMatcher {
+	return resultMatcher{judge: func(r result.Result) result.Result {
+		r.Outcome = verdict.Judge(expectation, r.Observation)
+		return r
+	}}
+}
+
+type resultMatcher struct {
+	judge func(result.Result) result.Result
+}
+
+// Match is an error for a case that was not tested, so that a negated matcher does not succeed on it either.
+func (m resultMatcher) Match(actual any) (bool, error) {
+	r, ok := actual.(result.Result)
+	if !ok {
+		return false, fmt.Errorf("expected a result.Result, but got %T", actual)
+	}
+	if r.Verdict != result.Pass && r.Verdict != result.Fail {
+		return false, fmt.Errorf("the case was not tested:\n%s", report.Text{}.Result(r))
+	}
+	return m.judge(r).Verdict == result.Pass, nil
+}
+
+func (m resultMatcher) FailureMessage(actual any) string {
+	r, _ := actual.(result.Result)
+	return report.Text{}.Result(m.judge(r))
+}
+
+func (m resultMatcher) NegatedFailureMessage(actual any) string {
+	return "expected no match, but got:\n" + m.FailureMessage(actual)
+}
