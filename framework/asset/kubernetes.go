@@ -57,7 +57,10 @@ func (s Store) Kubernetes(ctx context.Context, version release.Version, names []
 	if wanted.names = missingFrom(wanted.dir, names); len(wanted.names) == 0 {
 		return wanted.dir, nil
 	}
-	return wanted.dir, s.fetch(ctx, wanted, notes)
+	if err := s.fetch(ctx, wanted, notes); err != nil {
+		return "", err
+	}
+	return wanted.dir, nil
 }
 
 func (s Store) fetch(ctx context.Context, wanted request, notes []string) error {

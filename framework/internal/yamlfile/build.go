@@ -1,6 +1,8 @@
 package yamlfile
 
 import (
+	"strings"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -61,6 +63,10 @@ func (b builder) fields(mapping *yaml.Node) ([]Field, error) {
 		// To YAML, "{{ .Values.x }}" is a mapping whose key is a mapping.
 		if key.Kind == yaml.MappingNode {
 			return nil, at.Errorf(templateAdvice)
+		}
+		// YAML takes such indentation for the start of the key, and moves the field to another level.
+		if strings.HasPrefix(key.Value, "\u00a0") {
+			return nil, at.Errorf(oddSpaceAdvice)
 		}
 		value, err := b.build(mapping.Content[i+1])
 		if err != nil {

@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const templateAdvice = "this is an unrendered template; render it first, for example with helm template"
+const (
+	templateAdvice = "this is an unrendered template; render it first, for example with helm template"
+	oddSpaceAdvice = "this line has a non-breaking space, as text copied from a web page does; use plain spaces"
+)
 
 var (
 	parserErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
@@ -30,7 +33,7 @@ func (c chunk) explain(file string, err error) error {
 		case tabIndentPattern.MatchString(line):
 			return at.Errorf("a tab is used for indentation; YAML needs spaces")
 		case oddSpacePattern.MatchString(line):
-			return at.Errorf("this line has a non-breaking space, as text copied from a web page does; use plain spaces")
+			return at.Errorf(oddSpaceAdvice)
 		}
 	}
 	return Position{File: file, Line: c.offset + first + 1}.Errorf(

@@ -1,0 +1,105 @@
+package runner_test
+
+import (
+	"context"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+)
+
+// sabotaged starts a real cluster that is not quite the one that was asked for.
+type sabotaged struct {
+	cluster.Provider
+	change func(*cluster.Spec)
+}
+
+func (s sabotaged) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
+	s.change(&spec)
+	return s.Provider.Start(ctx, spec)
+}
+
+func inAdmissionConfig(old, replacement string) func(*cluster.Spec) {
+	return func(spec *cluster.Spec) {
+		spec.Profile.AdmissionConfig = strings.Replace(spec.Profile.AdmissionConfig, old, replacement, 1)
+	}
+}
+
+func TestEachLevelHasAControlThatRefusesAndOneThatAllows(t *testing.T) {
+	for _, outcome := range runPassing(t, "levels.scenario.yaml", scenario.Overrides{}) {
+		NewWithT(t).Expect(outcome.Controls).To(And(
+			HaveEach(HaveField("Verdict", result.Pass)),
+			ContainElements(HaveField("Message", ContainSubstring("is forbidden")), HaveField("Message", "admitted")),
+		))
+	}
+}
+
+// Every one of these cases expects to be admitted, and would be.
+func TestHardeningThatIsSilentlyOffIsAnError(t *testing.T) {
+	const baseline = "{kubernetes: '1.30', profile: baseline}"
+	for name, test := range map[string]struct {
+		cluster string
+		change  func(*cluster.Spec)
+		reason  string
+	}{
+		"no admission file": {baseline, func(spec *cluster.Spec) { spec.Profile.AdmissionConfig = "" }, "the hardening is off"},
+		"an older policy":   {baseline, inAdmissionConfig("enforce-version: latest", "enforce-version: v1.0"), "should be baseline:latest"},
+		"no warnings":       {baseline, inAdmissionConfig("warn: baseline", "warn: privileged"), "should warn"},
+		"a stray exemption": {baseline, inAdmissionConfig("- kube-system", "- kube-system\n      - app"), `"psa holds in namespace app" failed`},
+		"no PSP plugin": {
+			"{kubernetes: '1.24', profile: rke2-cis}", func(spec *cluster.Spec) { spec.Profile.PSP = nil }, `"psp refuses a privileged pod" failed`,
+		},
+		"another version": {baseline, func(spec *cluster.Spec) { spec.Kubernetes = release.V(1, 25, 3) }, "not the 1.30.3 that was asked for"},
+		"a server that cannot start": {baseline, inAdmissionConfig("enforce: baseline", "enforce: bogus"), "bogus"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := localOptions(t)
+			options.Provider, options.Timeouts.CatchUp = sabotaged{options.Provider, test.change}, 2*time.Second
+			path := writeScenario(t, test.cluster, map[string]string{"app": workload("Job", "", "")})
+			NewWithT(t).Expect(runPlan(t, planOf(t, path, scenario.Overrides{}), options)["app"]).To(end(result.Error, test.reason))
+		})
+	}
+}
+
+func TestAControllerManagerThatDiesOrHangsIsAnError(t *testing.T) {
+	for signal, reason := range map[syscall.Signal]string{
+		syscall.SIGKILL: "kube-controller-manager ended (signal: killed)",
+		syscall.SIGSTOP: `the control "the controllers are at work" failed`,
+	} {
+		t.Run(signal.String(), func(t *testing.T) {
+			g := NewWithT(t)
+			options := localOptions(t)
+			options.Timeouts.Settle, options.Timeouts.CatchUp = time.Second, 2*time.Second
+			// The namespace exists already, so the case gets as far as waiting for a pod.
+			path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{"default": workload("Job", "", "")})
+			group := planOf(t, path, scenario.Overrides{}).Groups[0]
+			session, err := runner.Open(t.Context(), group, options)
+			g.Expect(err).NotTo(HaveOccurred())
+			t.Cleanup(func() { g.Expect(session.Close(t.Context())).To(Succeed()) })
+
+			id := testenv.FindProcess(options.Scratch, "kube-controller-manager")
+			g.Expect(id).To(BeNumerically(">", 0))
+			g.Expect(syscall.Kill(id, signal)).To(Succeed())
+			outcome, cleanUp := session.Run(t.Context(), group.Cases[0])
+			g.Expect(outcome).To(end(result.Error, reason))
+			g.Expect(cleanUp(t.Context())).NotTo(Succeed())
+		})
+	}
+}
+
+func TestACaseThatChangesWhatWasThereCostsItsCluster(t *testing.T) {
+	g := NewWithT(t)
+	options := localOptions(t)
+	results := runPlan(t, planOf(t, "altered.scenario.yaml", scenario.Overrides{}), options)
+	g.Expect(results).To(HaveEach(end(result.Pass, "")))
+	g.Expect(clustersStarted(options)).To(HaveLen(2))
+}

@@ -1,0 +1,112 @@
+package runner_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+)
+
+func TestEveryKindOfWorkloadIsJudgedOnItsPods(t *testing.T) {
+	g := NewWithT(t)
+	results := runPassing(t, "kinds.scenario.yaml", scenario.Overrides{})
+	g.Expect(results["refused"].Exempted).To(BeEmpty())
+	for _, name := range []string{"labelled", "exempt"} {
+		g.Expect(results[name].Workloads).To(And(HaveLen(8), HaveEach(HaveField("State", result.Admitted))))
+		g.Expect(results[name].Exempted).To(And(HaveLen(8), HaveEach(HaveField("Rule", "hostNamespaces"))))
+	}
+}
+
+func TestPodSecurityPolicyJudgesUpTo124(t *testing.T) {
+	g := NewWithT(t)
+	results := runPassing(t, "psp.scenario.yaml", scenario.Overrides{})
+	g.Expect(results["refused"].Violations).To(HaveLen(6), "all but the bare pod, which an administrator creates")
+	g.Expect(results["refused"].Exempted).To(HaveExactElements(HaveField("Workload", "app/Pod/w")))
+	g.Expect(results["fleet-agent"].Exempted).To(BeEmpty())
+}
+
+func TestDefinitionsGoFirstAndWebhooksAreLeftOut(t *testing.T) {
+	g := NewWithT(t)
+	options := localOptions(t)
+	results := runPlan(t, planOf(t, "operator.scenario.yaml", scenario.Overrides{}), options)
+	g.Expect(results).To(HaveEach(end(result.Pass, "")))
+	g.Expect(clustersStarted(options)).To(HaveLen(1))
+	g.Expect(results["second"].NotChecked).To(ConsistOf(
+		HaveField("Object", "app/Widget/w"), HaveField("Object", "ValidatingWebhookConfiguration/closed")))
+
+	applied, err := os.ReadFile(filepath.Join(options.Artifacts, results["first"].Artifacts, "applied.yaml"))
+	g.Expect(string(applied), err).To(And(ContainSubstring("kind: Widget"), ContainSubstring("token: REDACTED"), Not(ContainSubstring("planted-secret"))))
+}
+
+// writeScenario makes a scenario that expects each manifest to be admitted, in a case and a namespace of its name.
+func writeScenario(t *testing.T, cluster string, manifests map[string]string) string {
+	files := map[string]string{"scenario.yaml": "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\ncluster: " + cluster + "\ncases:\n"}
+	for name, text := range manifests {
+		files[name+".yaml"] = text
+		files["scenario.yaml"] += fmt.Sprintf("  - {name: %[1]s, deploy: [{manifest: %[1]s.yaml, namespace: %[1]s}], expect: {state: admitted}}\n", name)
+	}
+	return filepath.Join(testenv.WriteFiles(t, files), "scenario.yaml")
+}
+
+const containers = "containers: [{name: main, image: registry.example/w:1}]"
+
+func workload(kind, spec, podSpec string) string {
+	apiVersion, selector := "apps/v1", "selector: {matchLabels: {app: w}}, "
+	if kind == "Job" {
+		apiVersion, selector, podSpec = "batch/v1", "", podSpec+"restartPolicy: Never, "
+	}
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: w}, spec: {%s%stemplate: {metadata: {labels: {app: w}}, spec: {%s%s}}}}\n",
+		apiVersion, kind, spec, selector, podSpec, containers)
+}
+
+func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
+	const nowhere = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " +
+		"[{matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}]}}}, "
+	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: '1'}}}\n"
+	tests := map[string]struct{ manifest, reason string }{
+		"no-replicas":   {workload("Deployment", "replicas: 0, ", ""), "its replicas is 0"},
+		"paused":        {workload("Deployment", "paused: true, ", ""), "it is paused"},
+		"suspended":     {workload("Job", "suspend: true, ", ""), "suspended"},
+		"no-completion": {workload("Job", "completions: 0, ", ""), "completions is 0"},
+		"no-node":       {workload("DaemonSet", "", nowhere), "no node meets"},
+		"no-account":    {workload("StatefulSet", "", "serviceAccountName: absent, "), `serviceaccount "absent" not found`},
+		"over-quota":    {quota + workload("Deployment", "replicas: 2, ", ""), "exceeded quota"},
+		"misspelt":      {workload("Deployment", "", "securityContex: {}, "), `unknown field "spec.template.spec.securityContex"`},
+		"invalid":       {strings.Replace(workload("Deployment", "", ""), "name: main", "name: Main", 1), "Invalid value"},
+		"removed-api":   {strings.Replace(workload("Deployment", "", ""), "apps/v1", "apps/v1beta1", 1), "no matches for"},
+		"no-workload":   {"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}", "nothing that was deployed makes a pod"},
+		"one-of-two":    {workload("Job", "", "") + workload("Deployment", "replicas: 0, ", ""), "one-of-two/Deployment/w: it yields no pod"},
+		"bad-neighbour": {"{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}\n" + workload("Job", "", ""), "Widget"},
+	}
+	manifests := map[string]string{}
+	for name, test := range tests {
+		manifests[name] = test.manifest
+	}
+	results := runPlan(t, planOf(t, writeScenario(t, "{kubernetes: '1.30', profile: baseline}", manifests), scenario.Overrides{}), localOptions(t))
+	for name, test := range tests {
+		g := NewWithT(t)
+		g.Expect(results[name]).To(end(result.Fail, test.reason), name)
+		g.Expect(results[name]).To(And(HaveField("State", result.Stuck), HaveField("Violations", BeEmpty())), name)
+		g.Expect(results[name].Reason).NotTo(ContainSubstring("still waiting"), "it must not take a time-out")
+	}
+}
+
+// The ReplicaSet's own template is privileged, and it never uses it.
+func TestAnAdoptedPodProvesNothingAboutItsOwner(t *testing.T) {
+	g := NewWithT(t)
+	options := localOptions(t)
+	options.Timeouts.Settle = 2 * time.Second
+	pod := "{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {app: w}}, spec: {" + containers + "}}\n"
+	path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{"adopts": pod + workload("ReplicaSet", "", "hostPID: true, ")})
+	outcome := runPlan(t, planOf(t, path, scenario.Overrides{}), options)["adopts"]
+	// Which of the two the controller sees first decides whether it tries its template.
+	g.Expect(outcome).To(Or(end(result.Fail, "still waiting for its pods after 2s: 0 of 1 pods exist"), end(result.Fail, "was blocked")))
+}

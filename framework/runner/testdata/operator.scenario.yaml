@@ -1,0 +1,8 @@
+apiVersion: gauntlet/v1
+kind: Scenario
+name: operator
+cluster: {kubernetes: "1.30", profile: baseline}
+deploy: [{manifest: operator.yaml, namespace: app}]
+cases:
+  - {name: first, expect: {state: admitted, warnings: []}}
+  - {name: second, expect: {state: admitted}}
