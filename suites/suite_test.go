@@ -28,8 +28,10 @@ func TestSuite(t *testing.T) {
 
 	describeOwnSuite(provider)
 	suites.Suite{
-		Plan:    planned,
-		Options: func(plan.Group) runner.Options { return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir()} },
-		Strict:  true,
+		Plan: planned,
+		Options: func(plan.Group) runner.Options {
+			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir()}
+		},
+		Strict: true,
 	}.Run(t.Context(), t, "gauntlet")
 }

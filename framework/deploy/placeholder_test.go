@@ -15,14 +15,14 @@ func TestNodeFor(t *testing.T) {
 	const contradiction = "{matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}"
 	for text, possible := range map[string]bool{
 		"{}": true,
-		"nodeSelector: {kubernetes.io/os: windows, disk: ssd}":                                                             true,
-		terms("[{matchExpressions: [{key: a, operator: In, values: [b, c]}, {key: a, operator: NotIn, values: [b]}]}]"):    true,
-		terms("[{matchExpressions: [{key: a, operator: Exists}, {key: kubernetes.io/os, operator: DoesNotExist}]}]"):       true,
-		terms("[{matchExpressions: [{key: a, operator: Gt, values: ['3']}, {key: b, operator: Lt, values: ['3']}]}]"):      true,
-		terms("[{matchFields: [{key: metadata.name, operator: In, values: [named]}]}]"):                                    true,
-		terms("[" + contradiction + ", {matchExpressions: [{key: b, operator: Exists}]}]"):                                 true,
-		terms("[" + contradiction + "]"):                                                                                   false,
-		"nodeSelector: {a: b}\n" + terms("[{matchExpressions: [{key: a, operator: NotIn, values: [b]}]}]"):                 false,
+		"nodeSelector: {kubernetes.io/os: windows, disk: ssd}":                                                          true,
+		terms("[{matchExpressions: [{key: a, operator: In, values: [b, c]}, {key: a, operator: NotIn, values: [b]}]}]"): true,
+		terms("[{matchExpressions: [{key: a, operator: Exists}, {key: kubernetes.io/os, operator: DoesNotExist}]}]"):    true,
+		terms("[{matchExpressions: [{key: a, operator: Gt, values: ['3']}, {key: b, operator: Lt, values: ['3']}]}]"):   true,
+		terms("[{matchFields: [{key: metadata.name, operator: In, values: [named]}]}]"):                                 true,
+		terms("[" + contradiction + ", {matchExpressions: [{key: b, operator: Exists}]}]"):                              true,
+		terms("[" + contradiction + "]"): false,
+		"nodeSelector: {a: b}\n" + terms("[{matchExpressions: [{key: a, operator: NotIn, values: [b]}]}]"): false,
 	} {
 		g := NewWithT(t)
 		var spec corev1.PodSpec

@@ -90,8 +90,14 @@ func (p Profile) promisedPodSecurity(request Request) (PodSecurity, error) {
 
 func (p Profile) checkCombination(kubernetes release.Version) error {
 	conflicts := [][2]Name{
-		{Privileged, Baseline}, {Privileged, Restricted}, {Privileged, RancherRestricted}, {Privileged, RKE2CIS},
-		{Baseline, Restricted}, {Baseline, RancherRestricted}, {Baseline, RKE2CIS}, {OpenShift311, OpenShift4},
+		{Privileged, Baseline},
+		{Privileged, Restricted},
+		{Privileged, RancherRestricted},
+		{Privileged, RKE2CIS},
+		{Baseline, Restricted},
+		{Baseline, RancherRestricted},
+		{Baseline, RKE2CIS},
+		{OpenShift311, OpenShift4},
 	}
 	for _, pair := range conflicts {
 		if p.Has(pair[0]) && p.Has(pair[1]) {

@@ -60,6 +60,8 @@ func renderFleetChart(t *testing.T, version, values string) string {
 	g.Expect(err).NotTo(HaveOccurred())
 	files, err := engine.Render(chart, all)
 	g.Expect(err).NotTo(HaveOccurred())
+	// The charts up to 0.10 also have a hook Job, which an agent that Fleet's manager deploys does not.
+	maps.DeleteFunc(files, func(_, text string) bool { return strings.Contains(text, "name: patch-fleet-sa") })
 	return strings.Join(slices.Sorted(maps.Values(files)), "\n---\n")
 }
 

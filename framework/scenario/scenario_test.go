@@ -97,7 +97,7 @@ func faults() []fault {
 		{"cases:", "cases:\n  - {name: two, expect: {}}", "s.yaml:11: the expectation is empty", true},
 		{"cases:", "cases:\n  - {name: two, expect: {violations: [], warnings: []}}", "s.yaml:11: the expectation is empty", true},
 		{"cases:", "cases:\n  - {name: two, expect: {state: blocked}}", "s.yaml:11: the expectation is empty", true},
-		{"cases:", "cases:\n  - {name: two, expect: {state: admited}}", `s.yaml:11: unknown state "admited"; did you mean "admitted"?`, true},
+		{"cases:", "cases:\n  - {name: two, expect: {state: admit}}", `s.yaml:11: unknown state "admit"; did you mean "admitted"?`, true},
 		{"cases:", "cases:\n  - {name: two, expect: {state: admitted, warnings: ['']}}", "s.yaml:11: warnings has an empty entry", true},
 		{"cases:", "cases:\n  - {name: two, deploy: [], expect: {state: admitted}}", `s.yaml:11: the case "two" deploys nothing`, false},
 		{"cases:", "cases:\n  - {name: two, deploy: [{name: typo, namespace: x}], expect: {state: admitted}}", "s.yaml:11: this entry has no manifest or component", false},

@@ -30,7 +30,10 @@ func Select(builtIn []Scenario, selectors []string) ([]Scenario, error) {
 			faults = append(faults, err)
 		}
 	}
-	return selected, joinDistinct(faults)
+	if err := joinDistinct(faults); err != nil {
+		return nil, err
+	}
+	return selected, nil
 }
 
 // selectOne prefers a built-in scenario to a path of the same name, so that a command means the same in every folder.

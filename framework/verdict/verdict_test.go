@@ -15,6 +15,13 @@ func psa(rule, workload, message string, containers ...string) violation.Violati
 	return violation.Violation{Source: violation.PSA, Rule: rule, Workload: workload, Message: message, Containers: containers}
 }
 
+func passIf(matches bool) result.Verdict {
+	if matches {
+		return result.Pass
+	}
+	return result.Fail
+}
+
 func TestViolationsAreComparedAsSets(t *testing.T) {
 	const web, db = "app/Deployment/web", "app/StatefulSet/db"
 	observed := result.Observation{State: result.Blocked, Violations: list{
@@ -44,7 +51,7 @@ func TestViolationsAreComparedAsSets(t *testing.T) {
 			outcome := Judge(Expectation{Violations: test.expected}, observed)
 			g.Expect(outcome.Missing).To(HaveLen(test.missing))
 			g.Expect(outcome.Unexpected).To(HaveLen(test.unexpected))
-			g.Expect(outcome.Verdict == result.Pass).To(Equal(test.missing+test.unexpected == 0))
+			g.Expect(outcome.Verdict).To(Equal(passIf(test.missing+test.unexpected == 0)))
 		})
 	}
 }
@@ -58,7 +65,7 @@ func TestStates(t *testing.T) {
 	for _, wanted := range states {
 		for _, observed := range states {
 			outcome := Judge(Expectation{State: wanted}, result.Observation{State: observed})
-			NewWithT(t).Expect(outcome.Verdict == result.Pass).To(Equal(passing[[2]result.State{wanted, observed}]), "%q, %q", wanted, observed)
+			NewWithT(t).Expect(outcome.Verdict).To(Equal(passIf(passing[[2]result.State{wanted, observed}])), "%q, %q", wanted, observed)
 		}
 	}
 }
@@ -78,11 +85,11 @@ func TestWarnings(t *testing.T) {
 		expected list
 		reason   string
 	}{
-		"not given":                       {nil, ""},
-		"none allowed":                    {list{}, "2 unexpected warnings"},
-		"a notice need not be named":      {list{policy}, ""},
-		"a policy's warning must be":      {list{notice}, "1 unexpected warning"},
-		"text covers a policy's warning":  {list{{Message: "would violate"}}, ""},
+		"not given":                        {nil, ""},
+		"none allowed":                     {list{}, "2 unexpected warnings"},
+		"a notice need not be named":       {list{policy}, ""},
+		"a policy's warning must be":       {list{notice}, "1 unexpected warning"},
+		"text covers a policy's warning":   {list{{Message: "would violate"}}, ""},
 		"a notice that is named must come": {list{policy, {Message: "arch is deprecated"}}, "1 missing warning"},
 	} {
 		NewWithT(t).Expect(Judge(Expectation{State: result.Admitted, Warnings: test.expected}, observed).Reason).To(Equal(test.reason), name)

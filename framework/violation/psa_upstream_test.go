@@ -107,12 +107,20 @@ func containerChanges() []func(*corev1.Container) {
 		func(c *container) { c.SecurityContext.RunAsNonRoot = new(false) },
 		func(c *container) { c.SecurityContext.AllowPrivilegeEscalation = new(false) },
 		func(c *container) { c.SecurityContext.ProcMount = new(corev1.UnmaskedProcMount) },
-		func(c *container) { c.SecurityContext.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t", User: "u"} },
+		func(c *container) {
+			c.SecurityContext.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t", User: "u"}
+		},
 		func(c *container) { c.SecurityContext.SeccompProfile = &corev1.SeccompProfile{Type: "Unconfined"} },
 		func(c *container) { c.SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: "Unconfined"} },
-		func(c *container) { c.SecurityContext.Capabilities = &corev1.Capabilities{Add: []corev1.Capability{"BPF", "a), b ("}} },
-		func(c *container) { c.SecurityContext.Capabilities = &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}} },
-		func(c *container) { c.SecurityContext.WindowsOptions = &corev1.WindowsSecurityContextOptions{HostProcess: new(true)} },
+		func(c *container) {
+			c.SecurityContext.Capabilities = &corev1.Capabilities{Add: []corev1.Capability{"BPF", "a), b ("}}
+		},
+		func(c *container) {
+			c.SecurityContext.Capabilities = &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
+		},
+		func(c *container) {
+			c.SecurityContext.WindowsOptions = &corev1.WindowsSecurityContextOptions{HostProcess: new(true)}
+		},
 		func(c *container) { c.Ports = []corev1.ContainerPort{{HostPort: 80}, {HostPort: 443}} },
 		func(c *container) {
 			c.LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Host: "elsewhere"}}}
@@ -130,8 +138,12 @@ func podChanges() []func(*corev1.Pod) {
 		func(p *pod) { p.Spec.SecurityContext.SeccompProfile = &corev1.SeccompProfile{Type: "Unconfined"} },
 		func(p *pod) { p.Spec.SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: "Unconfined"} },
 		func(p *pod) { p.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: "a.b"}, {Name: "c.d"}} },
-		func(p *pod) { p.Annotations = map[string]string{"seccomp.security.alpha.kubernetes.io/pod": "unconfined"} },
-		func(p *pod) { p.Annotations = map[string]string{"container.apparmor.security.beta.kubernetes.io/x": "unconfined"} },
+		func(p *pod) {
+			p.Annotations = map[string]string{"seccomp.security.alpha.kubernetes.io/pod": "unconfined"}
+		},
+		func(p *pod) {
+			p.Annotations = map[string]string{"container.apparmor.security.beta.kubernetes.io/x": "unconfined"}
+		},
 		func(p *pod) {
 			p.Spec.Volumes = []corev1.Volume{{Name: "v", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}}}}
 		},
