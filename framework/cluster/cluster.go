@@ -3,6 +3,8 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"io"
 
 	"k8s.io/client-go/rest"
 
@@ -18,16 +20,23 @@ type Provider interface {
 	Name() string
 	Capabilities() capability.Set
 	// Available returns why the provider cannot run on this machine, and what to install.
+	// Something that is installed and broken is left for Start to report, so that it is an error and not a skip.
 	Available(ctx context.Context) error
-	// Start returns a cluster whose API server answers. After an error nothing is left running.
-	// The context bounds the start, not the cluster's life.
+	// Start returns a cluster whose API server answers and whose nodes are Ready. After an error nothing is left
+	// running. The context bounds the start, not the cluster's life.
 	Start(ctx context.Context, spec Spec) (Cluster, error)
+	// Remove deletes what is left of the named cluster after its owner was killed. It is no error if nothing is.
+	Remove(ctx context.Context, name string) error
 }
 
 // Spec describes a cluster to start.
 type Spec struct {
+	// Name is unique on this machine, and a DNS label of at most 30 characters that starts with "gauntlet-".
+	Name       string
 	Kubernetes release.Version
-	Profile    profile.Profile
+	// AnyPatch lets the provider start another patch release of the same minor.
+	AnyPatch bool
+	Profile  profile.Profile
 	// WorkDir is an empty private folder for keys and state. The caller removes it.
 	WorkDir string
 	// LogDir is where the components' logs go, as NAME.log.
@@ -38,10 +47,28 @@ type Spec struct {
 
 // Cluster is a running cluster.
 type Cluster interface {
-	// RESTConfig has an administrator's credentials.
+	// RESTConfig has an administrator's credentials. They, and the address, stay valid across Reconfigure.
 	RESTConfig() *rest.Config
+	// Nodes has the control plane's node first. It is empty where no pod runs.
+	Nodes() []Node
+	// Reconfigure gives the API server the profile's admission file and flags, and returns once it has restarted
+	// with them and answers. Running pods are left alone.
+	Reconfigure(ctx context.Context, hardening profile.Profile) error
 	// Failure receives the cause if a part of the cluster dies.
 	Failure() <-chan error
 	// Stop ends all that the cluster runs.
 	Stop(ctx context.Context) error
 }
+
+// Node is a Linux machine with a kubelet, containerd and its ctr, and a POSIX shell.
+type Node interface {
+	// Name is that of the Node object.
+	Name() string
+	// Exec runs a command on the node as root, and returns its standard output. The input may be nil.
+	// The error has the command's standard error.
+	Exec(ctx context.Context, input io.Reader, command ...string) ([]byte, error)
+}
+
+// ErrNodeRefused is wrapped by the error of a start that failed because a node's kubelet would not run on that node.
+// The error's text then has the kubelet's own line.
+var ErrNodeRefused = errors.New("the kubelet refused to start")

@@ -20,6 +20,7 @@ type Request struct {
 	ExemptNamespaces []string
 	// AdmissionFile takes the place of the profile's own, as it does in RKE2. Nothing is merged.
 	AdmissionFile *AdmissionFile
+	Nodes         Nodes
 }
 
 // Profile is hardening resolved for one version: what a provider sets up, and what the controls must then find.
@@ -30,12 +31,13 @@ type Profile struct {
 	// PodSecurity is what the controls must find, or nil where AdmissionConfig is empty.
 	PodSecurity *PodSecurity `json:"podSecurity,omitempty"`
 	// PSP is nil where PodSecurityPolicy is off.
-	PSP *PSP `json:"psp,omitempty"`
+	PSP   *PSP  `json:"psp,omitempty"`
+	Nodes Nodes `json:"nodes,omitzero"`
 }
 
 // Resolve works out a request. Profiles that conflict, or that the version does not have, are an error.
 func Resolve(request Request) (Profile, error) {
-	profile := Profile{Names: slices.Compact(slices.Sorted(slices.Values(request.Names)))}
+	profile := Profile{Names: slices.Compact(slices.Sorted(slices.Values(request.Names))), Nodes: request.Nodes}
 	if len(profile.Names) == 0 && request.AdmissionFile == nil {
 		profile.Names = []Name{Restricted}
 	}
@@ -136,6 +138,9 @@ func (p Profile) Needs() capability.Set {
 	needs := capability.Set{capability.Admission}
 	for _, name := range p.Names {
 		needs = append(needs, name.need())
+	}
+	if p.Nodes.Workers > 0 || len(p.Nodes.Sysctls) > 0 {
+		needs = append(needs, capability.Node)
 	}
 	return needs
 }

@@ -45,9 +45,11 @@ type Result struct {
 	Attempts int     `json:"attempts"`
 
 	// Modelled lists what was imitated rather than run.
-	Modelled []string  `json:"modelled"`
-	Controls []Control `json:"controls"`
-	Steps    []Step    `json:"steps"`
+	Modelled []string     `json:"modelled"`
+	Controls []Control    `json:"controls"`
+	CIS      []CISControl `json:"cis,omitempty"`
+	Images   []Image      `json:"images,omitempty"`
+	Steps    []Step       `json:"steps"`
 	// Artifacts is the case's folder, relative to the one that holds results.json.
 	Artifacts string `json:"artifacts,omitempty"`
 	// Rerun is the command that runs this case again, as an argument list.
@@ -107,6 +109,36 @@ type Control struct {
 	Verdict Verdict `json:"verdict"`
 	// Message is what the cluster answered.
 	Message string `json:"message,omitempty"`
+}
+
+// Compliance says whether a cluster meets a control of a benchmark.
+type Compliance string
+
+// The kinds of compliance.
+const (
+	Met           Compliance = "pass"
+	Unmet         Compliance = "fail"
+	NotApplicable Compliance = "not-applicable"
+)
+
+// CISControl is one control of the CIS benchmark, as read back from the running cluster.
+// An id means nothing without its benchmark, since ids move between benchmarks.
+type CISControl struct {
+	Benchmark string     `json:"benchmark"`
+	ID        string     `json:"id"`
+	Title     string     `json:"title"`
+	Status    Compliance `json:"status"`
+	// Detail is what was found and, for a control that the profile leaves unmet, why it does.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Image is a container image that was not pulled from its registry.
+type Image struct {
+	Reference string `json:"reference"`
+	// Source is the archive that it was loaded from, "stand-in" or "toolbox".
+	Source string `json:"source"`
+	// PullPolicyChanged lists the containers, as namespace/Kind/name/container, whose policy was Always.
+	PullPolicyChanged []string `json:"pullPolicyChanged,omitempty"`
 }
 
 // Ended returns the result with a verdict that rests on no observation: an error or a skip.

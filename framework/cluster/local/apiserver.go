@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"k8s.io/client-go/discovery"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -19,11 +21,6 @@ const (
 )
 
 func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
-	if config := c.spec.Profile.AdmissionConfig; config != "" {
-		if err := os.WriteFile(c.path(admissionFile), []byte(config), 0o600); err != nil {
-			return err
-		}
-	}
 	for range portAttempts {
 		if err = c.tryAPIServer(ctx); err == nil || !strings.Contains(err.Error(), "address already in use") {
 			break
@@ -41,11 +38,31 @@ func (c *controlPlane) tryAPIServer(ctx context.Context) error {
 	if err := listener.Close(); err != nil {
 		return fmt.Errorf("choosing a port: %w", err)
 	}
-	_, port, _ := strings.Cut(c.address, ":")
-	if err := c.run(apiServer, c.apiServerFlags(port)); err != nil {
+	return c.runAPIServer(ctx, c.failure)
+}
+
+// Reconfigure restarts the controller manager too, which is quicker than its backing off from the lost server.
+func (c *controlPlane) Reconfigure(ctx context.Context, hardening profile.Profile) error {
+	if err := errors.Join(c.stopControllerManager(), c.stopAPIServer()); err != nil {
 		return err
 	}
-	return c.awaitAPIServer(ctx)
+	c.spec.Profile = hardening
+	// By now the failure belongs to the caller, who ends the context.
+	if err := c.runAPIServer(ctx, nil); err != nil {
+		return err
+	}
+	return c.startControllerManager(ctx)
+}
+
+func (c *controlPlane) runAPIServer(ctx context.Context, failure <-chan error) (err error) {
+	if err := os.WriteFile(c.path(admissionFile), []byte(c.spec.Profile.AdmissionConfig), 0o600); err != nil {
+		return err
+	}
+	_, port, _ := strings.Cut(c.address, ":")
+	if c.stopAPIServer, err = c.run(apiServer, c.apiServerFlags(port)); err != nil {
+		return err
+	}
+	return c.awaitAPIServer(ctx, failure)
 }
 
 func (c *controlPlane) apiServerFlags(port string) []string {
@@ -74,7 +91,7 @@ func (c *controlPlane) apiServerFlags(port string) []string {
 	return flags
 }
 
-func (c *controlPlane) awaitAPIServer(ctx context.Context) error {
+func (c *controlPlane) awaitAPIServer(ctx context.Context, failure <-chan error) error {
 	config := c.RESTConfig()
 	config.QPS = -1
 	client, err := discovery.NewDiscoveryClientForConfig(config)
@@ -86,7 +103,7 @@ func (c *controlPlane) awaitAPIServer(ctx context.Context) error {
 		go func() { answered <- client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() }()
 		// If another program has the port, it may never answer.
 		select {
-		case err := <-c.failure:
+		case err := <-failure:
 			return timeout.Final(err)
 		case err := <-answered:
 			return err

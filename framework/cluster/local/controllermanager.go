@@ -21,7 +21,7 @@ func controllers() []string {
 }
 
 // startControllerManager does not wait for it: the first thing done with a cluster waits for a controller's work.
-func (c *controlPlane) startControllerManager(context.Context) error {
+func (c *controlPlane) startControllerManager(context.Context) (err error) {
 	const name = "local"
 	identity := c.credentials.controllerManager
 	kubeconfig := api.Config{
@@ -45,5 +45,6 @@ func (c *controlPlane) startControllerManager(context.Context) error {
 	if !c.spec.Kubernetes.AtLeast(1, 24, 0) {
 		flags = append(flags, "--port=0")
 	}
-	return c.run(controllerManager, flags)
+	c.stopControllerManager, err = c.run(controllerManager, flags)
+	return err
 }

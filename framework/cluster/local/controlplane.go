@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"k8s.io/client-go/rest"
@@ -25,8 +26,9 @@ type controlPlane struct {
 	address     string
 
 	// stops undo the start, last first.
-	stops   []func() error
-	failure chan error
+	stops                                []func() error
+	failure                              chan error
+	stopAPIServer, stopControllerManager func() error
 }
 
 func (c *controlPlane) RESTConfig() *rest.Config {
@@ -36,6 +38,10 @@ func (c *controlPlane) RESTConfig() *rest.Config {
 			CAData: c.credentials.ca, CertData: c.credentials.admin.Cert, KeyData: c.credentials.admin.Key,
 		},
 	}
+}
+
+func (*controlPlane) Nodes() []cluster.Node {
+	return nil
 }
 
 func (c *controlPlane) Failure() <-chan error {
@@ -72,11 +78,11 @@ func (c *controlPlane) openLog(component string) (*os.File, error) {
 	return os.OpenFile(c.logPath(component), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 }
 
-// run starts a component, whose exit then counts as the cluster's failure.
-func (c *controlPlane) run(component string, flags []string) error {
+// run starts a component, whose exit counts as the cluster's failure unless stop caused it.
+func (c *controlPlane) run(component string, flags []string) (stop func() error, err error) {
 	log, err := c.openLog(component)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer log.Close()
 	command := exec.Command(filepath.Join(c.binaries, component), flags...)
@@ -85,12 +91,20 @@ func (c *controlPlane) run(component string, flags []string) error {
 	command.Env = []string{"GOGC=300"}
 	running, err := process.Start(command, syscall.SIGKILL)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c.stops = append(c.stops, running.Kill)
+	var stopped atomic.Bool
+	stop = func() error {
+		stopped.Store(true)
+		return running.Kill()
+	}
+	c.stops = append(c.stops, stop)
 	go func() {
 		_ = running.Wait() // the state says the same, and also covers a clean exit
+		if stopped.Load() {
+			return
+		}
 		c.fail(fmt.Errorf("%s ended (%s); the end of its log: %s", component, command.ProcessState, cluster.LogTail(c.logPath(component))))
 	}()
-	return nil
+	return stop, nil
 }

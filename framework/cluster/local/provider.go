@@ -41,6 +41,11 @@ func (Provider) Available(context.Context) error {
 	return nil
 }
 
+// Remove has nothing to do: the kernel ends the programs when their parent dies.
+func (Provider) Remove(context.Context, string) error {
+	return nil
+}
+
 // Start runs etcd in this process, and the API server and the controller manager as its children.
 func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
 	binaries, err := p.Assets.Kubernetes(ctx, spec.Kubernetes, []string{apiServer, controllerManager}, spec.Progress)
