@@ -1,0 +1,80 @@
+package image
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+)
+
+const standInPrefix = ownRegistry + "/stand-in/"
+
+// standIn takes the place of an image whose program cannot be run.
+type standIn struct {
+	// replaces is the reference as the manifest wrote it.
+	replaces string
+	user     string
+}
+
+// knownUser returns the USER of the images that gauntlet's own components use.
+func knownUser(image reference) (user string, known bool) {
+	user, known = map[string]string{
+		"docker.io/rancher/rancher-agent":      "root",
+		"docker.io/rancher/fleet-agent":        "1000",
+		"docker.io/openpolicyagent/gatekeeper": "65532:65532",
+	}[image.repository]
+	return user, known
+}
+
+// usersByReference normalizes the stand-ins that a case asks for.
+func usersByReference(standIns map[string]string) (map[reference]string, error) {
+	users := map[reference]string{}
+	for _, text := range slices.Sorted(maps.Keys(standIns)) {
+		image, err := parseReference(text)
+		if err == nil {
+			err = checkUser(standIns[text])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the stand-in for %s: %w", text, err)
+		}
+		if other, repeated := users[image]; repeated && other != standIns[text] {
+			return nil, fmt.Errorf("%s has two stand-ins, with the users %s and %s; keep one", image, other, standIns[text])
+		}
+		users[image] = standIns[text]
+	}
+	return users, nil
+}
+
+// reference is never the original's, or a later case on the cluster would find the stand-in and take it for real.
+func (s standIn) reference(original reference) reference {
+	sum := sha256.Sum256([]byte(s.replaces + " " + s.user))
+	return reference{repository: standInPrefix + path.Base(original.repository), version: fmt.Sprintf(":%x", sum[:8])}
+}
+
+// runStandIn changes only what names the program or talks to it. All that the kubelet checks stays as it was.
+func (c container) runStandIn(image reference) {
+	c.fields["image"] = image.String()
+	c.fields["command"] = []any{stayUpPath}
+	if c.mustExit {
+		c.fields["command"] = []any{succeedPath}
+	}
+	delete(c.fields, "args")
+	for _, path := range [][]string{
+		{"startupProbe"}, {"livenessProbe"}, {"readinessProbe"}, {"lifecycle", "postStart"}, {"lifecycle", "preStop"},
+	} {
+		makeSucceed(mapping(c.fields, path...))
+	}
+}
+
+// makeSucceed keeps a probe or hook, since a policy may demand one. One that names a host is left as it is: it does
+// not talk to the program, and Pod Security refuses it.
+func makeSucceed(handler map[string]any) {
+	for _, action := range []string{"exec", "httpGet", "tcpSocket", "grpc"} {
+		settings := mapping(handler, action)
+		if host, _ := settings["host"].(string); settings != nil && host == "" {
+			delete(handler, action)
+			handler["exec"] = map[string]any{"command": []any{succeedPath}}
+		}
+	}
+}
