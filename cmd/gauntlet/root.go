@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -14,9 +15,10 @@ func newRootCommand() *cobra.Command {
 and passes only if the workload gets as far as expected or is stopped by exactly the expected violations.
 
 Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
-		Version:       buildVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           buildVersion(),
+		PersistentPreRunE: refuseEmptyFlags,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
@@ -27,5 +29,22 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
 		newDoctorCommand(global), newVersionCommand(global), newWorkerCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		// Left alone, a command that only groups others answers a wrong word with its help and success.
+		if !command.Runnable() {
+			command.Args, command.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }
+		}
+	}
 	return root
+}
+
+// refuseEmptyFlags keeps a CI job whose variable is unset from passing on the scenario's own version or profile.
+func refuseEmptyFlags(command *cobra.Command, _ []string) error {
+	for _, name := range []string{"kubernetes", "profile", "namespace", "artifacts"} {
+		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
+			return fmt.Errorf("--%s is empty; give it a value or leave it out", name)
+		}
+	}
+	return nil
 }

@@ -49,9 +49,8 @@ The artifacts folder gets results.json, junit.xml and each case's evidence.`,
 }
 
 func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
-	interrupts := watchInterrupts(command.Context())
-	if r.parallel < 1 || r.settle <= 0 || r.artifacts == "" {
-		return errors.New("--parallel and --timeout must be above 0, and --artifacts must name a folder")
+	if r.parallel < 1 || r.settle <= 0 {
+		return errors.New("--parallel and --timeout must be above 0")
 	}
 	assets, err := global.assets(command)
 	if err != nil {
@@ -65,6 +64,8 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if err != nil {
 		return err
 	}
+	// Until here nothing has been made, and a signal may simply end the program.
+	interrupts := watchInterrupts(command.Context())
 	planned, err := plan.Make(cases, plan.Describe(interrupts.stop, candidates...))
 	if err != nil {
 		return untested(err)

@@ -91,6 +91,9 @@ func TestBadInputExitsBeforeAnythingIsStartedOrLost(t *testing.T) {
 		"--namespace: ":                                             {"run", "-n", "A"},
 		"absent is not a folder":                                    {"run", "--mirror", "absent"},
 		"use text or json":                                          {"run", "-o", "xml"},
+		"--kubernetes is empty":                                     {"run", "--kubernetes="},
+		"--profile is empty":                                        {"run", "--profile="},
+		`unknown command "csh"`:                                     {"completion", "csh"},
 		"unknown command":                                           {"rum"},
 		"gauntlet lint PATH":                                        {"lint"},
 	} {

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -10,6 +11,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
+
+// ErrInconclusive means that the pod was refused for another reason before any policy had its say.
+var ErrInconclusive = errors.New("whether it needs an exemption is not known")
 
 // WouldRefuse asks the server what it would find wrong with an admitted pod, if no exemption, label or grant helped it.
 func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod) ([]violation.Violation, error) {
@@ -28,5 +32,9 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod) ([]viola
 	if err != nil {
 		return nil, fmt.Errorf("asking whether %s needs its exemption: %w", admitted.Name, err)
 	}
-	return violation.FromRefusal(refusal, p.client.Version), nil
+	found := violation.FromRefusal(refusal, p.client.Version)
+	if refusal != "" && len(found) == 0 {
+		return nil, fmt.Errorf("%w: %s", ErrInconclusive, refusal)
+	}
+	return found, nil
 }

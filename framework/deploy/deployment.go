@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -68,7 +69,17 @@ func (d *Deployment) Applied() []Applied {
 
 // NotChecked returns the objects whose effect this cluster cannot show.
 func (d *Deployment) NotChecked() []result.NotChecked {
-	return d.notChecked
+	notChecked := slices.Clone(d.notChecked)
+	for _, applied := range d.applied {
+		if applied.Object.Role() != manifest.Workload || applied.Stored.Body == nil {
+			continue
+		}
+		if dropped := droppedFields("spec", applied.Object.Body.Object["spec"], applied.Stored.Body.Object["spec"]); len(dropped) > 0 {
+			reason := "the server dropped " + strings.Join(dropped, ", ") + ", which it does not know or has switched off"
+			notChecked = append(notChecked, result.NotChecked{Object: applied.Object.ID(), Reason: reason})
+		}
+	}
+	return notChecked
 }
 
 // Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
@@ -84,7 +95,7 @@ func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Objec
 	if err := d.applyAll(ctx, definitions, d.applyDefinition); err != nil {
 		return err
 	}
-	rest := withRole(objects, manifest.Namespaced, manifest.ClusterGrant, manifest.ClusterSetting, manifest.Custom)
+	rest := withRole(objects, manifest.Namespaced, manifest.ClusterGrant, manifest.ClusterSetting, manifest.Policy, manifest.Custom)
 	return d.applyAll(ctx, rest, d.applyPrerequisite)
 }
 

@@ -25,9 +25,6 @@ func (d *Deployment) leaveOutUncheckable(objects []manifest.Object) []manifest.O
 			d.notChecked = append(d.notChecked, result.NotChecked{Object: object.ID(), Reason: reason})
 		}
 		switch role := object.Role(); {
-		case role == manifest.Policy:
-			note("left out: admission policies are not put in force")
-			continue
 		case d.RunsPods:
 		case role == manifest.Callout:
 			note("left out: no pod runs here to answer it")

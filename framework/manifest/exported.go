@@ -1,8 +1,30 @@
 package manifest
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"slices"
 
-// stripServerFields makes the output of kubectl get fit to be created in another cluster.
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// asNew makes the output of kubectl get fit to be created in another cluster. What a controller made for an owner in
+// the same output is left out, since the controller will make it again.
+func asNew(objects []Object) []Object {
+	exported := map[types.UID]bool{}
+	for _, object := range objects {
+		exported[object.Body.GetUID()] = object.Role() == Workload
+	}
+	objects = slices.DeleteFunc(objects, func(object Object) bool {
+		owner := metav1.GetControllerOf(object.Body)
+		return owner != nil && owner.UID != "" && owner.UID != object.Body.GetUID() && exported[owner.UID]
+	})
+	for _, object := range objects {
+		stripServerFields(object.Body)
+	}
+	return objects
+}
+
 func stripServerFields(body *unstructured.Unstructured) {
 	exported := body.GetUID() != ""
 	delete(body.Object, "status")

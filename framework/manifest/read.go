@@ -35,7 +35,7 @@ func Read(file string, data []byte) ([]Object, error) {
 	if len(objects) == 0 {
 		return nil, yamlfile.Position{File: file}.Wrap(ErrNoObjects)
 	}
-	return objects, nil
+	return asNew(objects), nil
 }
 
 func readDocument(document yamlfile.Document) ([]Object, error) {
@@ -62,7 +62,6 @@ func unpack(node yamlfile.Node, content any) ([]Object, error) {
 		if err := validate(body); err != nil {
 			return nil, node.Wrap(err)
 		}
-		stripServerFields(body)
 		return []Object{{Body: body, Origin: node.String()}}, nil
 	}
 	itemNodes := node.Get("items")
@@ -90,6 +89,10 @@ func inheritKind(list *unstructured.Unstructured, item any) {
 
 func validate(body *unstructured.Unstructured) error {
 	switch {
+	case strings.HasPrefix(body.GetAPIVersion(), "kustomize.config.k8s.io/"), body.GetKind() == "" && body.Object["resources"] != nil:
+		return errors.New("this is a kustomization; render it first, with kubectl kustomize")
+	case body.GetKind() == "" && body.Object["name"] != nil && body.Object["version"] != nil:
+		return errors.New("this is a Helm chart; render it first, with helm template")
 	case body.GetKind() == "":
 		return errors.New("this object has no kind; add one, such as kind: Deployment")
 	case body.GetAPIVersion() == "":

@@ -59,6 +59,16 @@ func TestOriginsAreFileAndLine(t *testing.T) {
 	g.Expect(Read("f", []byte(object+"\n\n"+object))).To(HaveExactElements(HaveField("Origin", "f:1"), HaveField("Origin", "f:3")))
 }
 
+func TestWhatAnExportedOwnerMadeIsLeftOut(t *testing.T) {
+	NewWithT(t).Expect(Read("f", []byte(`
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: made, uid: b, ownerReferences: [{uid: a, controller: true}]}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: top, uid: a}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: orphan, uid: c, ownerReferences: [{uid: elsewhere, controller: true}]}}
+`))).To(HaveExactElements(HaveField("ID()", "Deployment/top"), HaveField("ID()", "Pod/orphan")))
+}
+
 func TestBadManifests(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                   "f: this manifest holds no objects",
@@ -68,6 +78,8 @@ func TestBadManifests(t *testing.T) {
 		cleanPod + "---\nmetadata: {name: a}\n":                                   "f:10: this object has no kind",
 		"kind: Pod\n":                                                             "f:1: this object has no apiVersion",
 		"apiVersion: v1\nkind: Pod\n":                                             "f:1: this object has no name",
+		"apiVersion: v2\nname: web\nversion: 1.0.0\n":                             "f:1: this is a Helm chart",
+		"resources: [a.yaml]\n":                                                   "f:1: this is a kustomization",
 		"just text\n":                                                             "f:1: expected a Kubernetes object",
 		cleanPod + cleanPod:                                                       `f:9: duplicate key "apiVersion", first set on line 1`,
 		cleanPod + "\thostIPC: true\n":                                            "f:9: a tab is used",

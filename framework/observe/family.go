@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +15,8 @@ type family struct {
 	pods []*corev1.Pod
 	// refusals are the controllers' reports of what they could not create, oldest first.
 	refusals []*corev1.Event
+	// gaveUp is why a Job's controller will create no more pods.
+	gaveUp string
 }
 
 // familyOf follows the owner chain down from a workload. It leaves out what the case itself created: a controller
@@ -27,6 +30,13 @@ func (w *Watcher) familyOf(top types.UID, deployed map[types.UID]bool) family {
 	}
 	found := family{pods: lookUp[*corev1.Pod](w.pods, byUID, top)}
 	for _, owner := range owners {
+		for _, job := range lookUp[*batchv1.Job](w.jobs, byUID, owner) {
+			for _, condition := range job.Status.Conditions {
+				if condition.Type == batchv1.JobFailed && condition.Status == corev1.ConditionTrue {
+					found.gaveUp = condition.Message
+				}
+			}
+		}
 		for _, pod := range lookUp[*corev1.Pod](w.pods, byParent, owner) {
 			if !deployed[pod.UID] {
 				found.pods = append(found.pods, pod)

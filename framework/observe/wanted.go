@@ -11,6 +11,9 @@ import (
 func podsWanted(stored manifest.Object) (count int, whyNone string) {
 	path := []string{"spec"}
 	if stored.Body.GetKind() == "CronJob" {
+		if suspended, _, _ := unstructured.NestedBool(stored.Body.Object, "spec", "suspend"); suspended {
+			return 0, "it is suspended"
+		}
 		path = []string{"spec", "jobTemplate", "spec"}
 	}
 	spec, _, _ := unstructured.NestedMap(stored.Body.Object, path...)

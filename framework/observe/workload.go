@@ -69,6 +69,9 @@ func (w *Watcher) update(t *tracker, deployed map[types.UID]bool, persist time.D
 		t.State, t.Reason, t.Pod = result.Admitted, "", family.pods[0]
 	case len(family.refusals) > 0:
 		t.noteRefusals(family.refusals, persist)
+		if family.gaveUp != "" {
+			t.State, t.Reason = result.Stuck, family.gaveUp+": "+t.Reason
+		}
 	case !t.applied.HasPlaceholder && w.selectsNoNode(uid):
 		t.State, t.Reason = result.Stuck, "it yields no pod, because no node meets its selector and affinity"
 	default:

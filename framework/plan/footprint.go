@@ -24,6 +24,9 @@ func FootprintOf(c scenario.Case) Footprint {
 				if object.Body.GetKind() == "DaemonSet" {
 					footprint.names["nodes"] = true
 				}
+				if claimsAddress(object) {
+					footprint.names["addresses"] = true
+				}
 			case manifest.ClusterGrant:
 				footprint.names[object.ID()] = true
 				// Under PodSecurityPolicy a grant decides which pods are admitted.
@@ -34,6 +37,12 @@ func FootprintOf(c scenario.Case) Footprint {
 		}
 	}
 	return footprint
+}
+
+// claimsAddress reports whether an object is a Service that takes a node port or an IP address of its own choice.
+func claimsAddress(object manifest.Object) bool {
+	kind, address := object.Text("spec", "type"), object.Text("spec", "clusterIP")
+	return object.Body.GetKind() == "Service" && (kind == "NodePort" || kind == "LoadBalancer" || address != "" && address != "None")
 }
 
 // Overlaps reports whether two cases must not run at the same time.

@@ -69,6 +69,8 @@ func TestFootprints(t *testing.T) {
 		namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"
 		role      = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: r}}"
 		priority  = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: p}}"
+		portA     = "{apiVersion: v1, kind: Service, metadata: {name: s, namespace: a}, spec: {type: NodePort}}"
+		portB     = "{apiVersion: v1, kind: Service, metadata: {name: s, namespace: b}, spec: {type: LoadBalancer}}"
 		daemonA   = "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d, namespace: a}}"
 		daemonB   = "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d, namespace: b}}"
 	)
@@ -78,7 +80,7 @@ func TestFootprints(t *testing.T) {
 		return FootprintOf(scenario.Case{Profile: profile.Profile{PSP: psp}, Steps: []scenario.Step{{Deploy: objects}}})
 	}
 	for pair, overlaps := range map[[2]string]bool{
-		{podA, podB}: false, {podA, podA}: true, {podA, namespace}: true, {podB, namespace}: false,
+		{podA, podB}: false, {portA, portB}: true, {podA, podA}: true, {podA, namespace}: true, {podB, namespace}: false,
 		{role, role}: true, {role, podA}: false, {priority, podA}: true, {podA, priority}: true, {daemonA, daemonB}: true,
 	} {
 		NewWithT(t).Expect(footprint(pair[0], nil).Overlaps(footprint(pair[1], nil))).To(Equal(overlaps), "%v", pair)

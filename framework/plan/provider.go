@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -44,6 +45,11 @@ func Needs(c scenario.Case) capability.Set {
 	for _, step := range c.Steps {
 		if step.Expect.State == result.Ready {
 			needs = append(needs, capability.Node)
+		}
+		for _, object := range step.Deploy {
+			if object.Role() == manifest.Policy {
+				needs = append(needs, capability.PolicyEngine)
+			}
 		}
 		for _, expected := range step.Expect.Violations {
 			needs = append(needs, needFor(expected.Source))

@@ -44,7 +44,7 @@ func TestAUsersFileTakesThePlaceOfTheProfiles(t *testing.T) {
 	for _, kept := range []string{"enforce: baseline", "enforce-version: v1.28", "- ops", "- kata", "name: EventRateLimit"} {
 		g.Expect(resolved.AdmissionConfig).To(ContainSubstring(kept))
 	}
-	g.Expect(resolved.PodSecurity.Enforce.Level).To(Equal(LevelRestricted), "the controls hold the cluster to the profile's name")
+	g.Expect(resolved.PodSecurity.Enforce.String()).To(Equal("restricted:latest"), "the controls hold the cluster to the profile's name")
 }
 
 func TestThePluginsSettingsCanBeInAnotherFile(t *testing.T) {

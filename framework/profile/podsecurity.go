@@ -3,6 +3,8 @@ package profile
 import (
 	"cmp"
 	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
 // Level is a Pod Security Standard.
@@ -20,10 +22,6 @@ func levels() []Level {
 	return []Level{LevelPrivileged, LevelBaseline, LevelRestricted}
 }
 
-func stricter(a, b Level) Level {
-	return levels()[max(slices.Index(levels(), a), slices.Index(levels(), b))]
-}
-
 const latest = "latest"
 
 // Policy is a level at a version, which is "latest" or "v1.N".
@@ -35,6 +33,17 @@ type Policy struct {
 // String is the policy as the server prints it.
 func (p Policy) String() string {
 	return string(p.Level) + ":" + p.Version
+}
+
+// atLeast returns the policy, made as strict as the level is on that server. An older version has fewer checks.
+func (p Policy) atLeast(level Level, server release.Version) Policy {
+	if slices.Index(levels(), level) > slices.Index(levels(), p.Level) {
+		p.Level = level
+	}
+	if pinned, err := release.Parse(p.Version); err == nil && level != LevelPrivileged && pinned.Minor < server.Minor {
+		p.Version = latest
+	}
+	return p
 }
 
 // PodSecurity is the cluster-wide configuration of Pod Security Admission.

@@ -60,7 +60,7 @@ func Resolve(request Request) (Profile, error) {
 	}
 	// A user's file cannot weaken what the profile's name promises: the controls hold the cluster to the stricter.
 	profile.PodSecurity = &file.PodSecurity
-	profile.PodSecurity.Enforce.Level = stricter(file.PodSecurity.Enforce.Level, promised.Enforce.Level)
+	profile.PodSecurity.Enforce = file.PodSecurity.Enforce.atLeast(promised.Enforce.Level, request.Kubernetes)
 	return profile, nil
 }
 

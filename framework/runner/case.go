@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/control"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
@@ -104,25 +105,27 @@ func (r *caseRun) observe(ctx context.Context) (result.Observation, error) {
 		}
 	}
 	observation.NotChecked = r.deployment.NotChecked()
-	observation.Exempted, err = r.exempted(ctx, report.Findings)
+	err = r.addExempted(ctx, &observation, report.Findings)
 	return observation, err
 }
 
-func (r *caseRun) exempted(ctx context.Context, findings []observe.Finding) ([]violation.Violation, error) {
+func (r *caseRun) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
 	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "checking for exemptions")
 	defer cancel()
-	var exempted []violation.Violation
 	for _, finding := range findings {
 		if finding.Pod == nil {
 			continue
 		}
 		found, err := r.prover.WouldRefuse(ctx, finding.Pod)
-		if err != nil {
-			return nil, err
+		if errors.Is(err, control.ErrInconclusive) {
+			observation.NotChecked = append(observation.NotChecked, result.NotChecked{Object: finding.Workload.Workload, Reason: err.Error()})
+		} else if err != nil {
+			return err
 		}
-		exempted = append(exempted, violation.On(finding.Workload.Workload, found)...)
+		observation.Exempted = append(observation.Exempted, violation.On(finding.Workload.Workload, found)...)
 	}
-	return violation.Set(exempted), nil
+	observation.Exempted = violation.Set(observation.Exempted)
+	return nil
 }
 
 func (r *caseRun) cleanUp(ctx context.Context) error {

@@ -76,6 +76,9 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 		"paused":        {workload("Deployment", "paused: true, ", ""), "it is paused"},
 		"suspended":     {workload("Job", "suspend: true, ", ""), "suspended"},
 		"no-completion": {workload("Job", "completions: 0, ", ""), "completions is 0"},
+		"cron-paused": {"{apiVersion: batch/v1, kind: CronJob, metadata: {name: w}, spec: {schedule: '@daily', suspend: true, " +
+			"jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + containers + "}}}}}}", "it is suspended"},
+		"gives-up":      {workload("Job", "activeDeadlineSeconds: 1, ", "serviceAccountName: absent, "), `"absent" not found`},
 		"no-node":       {workload("DaemonSet", "", nowhere), "no node meets"},
 		"no-account":    {workload("StatefulSet", "", "serviceAccountName: absent, "), `serviceaccount "absent" not found`},
 		"over-quota":    {quota + workload("Deployment", "replicas: 2, ", ""), "exceeded quota"},
@@ -97,6 +100,12 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 		g.Expect(results[name]).To(And(HaveField("State", result.Stuck), HaveField("Violations", BeEmpty())), name)
 		g.Expect(results[name].Reason).NotTo(ContainSubstring("still waiting"), "it must not take a time-out")
 	}
+}
+
+func TestAFieldThatAnOldServerDropsIsReported(t *testing.T) {
+	path := writeScenario(t, "{kubernetes: '1.24', profile: baseline}", map[string]string{"app": workload("Job", "", "hostNetwrk: true, hostPID: false, ")})
+	NewWithT(t).Expect(runPassing(t, path, scenario.Overrides{})["app"].NotChecked).To(
+		HaveExactElements(HaveField("Reason", HavePrefix("the server dropped spec.template.spec.hostNetwrk, which"))))
 }
 
 // The ReplicaSet's own template is privileged, and it never uses it.

@@ -89,6 +89,10 @@ func (v violationSource) check() error {
 		return v.Source.Wrap(suggest.Unknown("source", v.Source.Value, violation.Sources()))
 	case rules != nil && !slices.Contains(rules, v.Rule.Value):
 		return v.Rule.Wrap(suggest.Unknown(string(source)+" rule", v.Rule.Value, rules))
+	case source == violation.CIS && !cisRulePattern.MatchString(v.Rule.Value):
+		return v.Rule.Wrap(suggest.Unknown("cis rule", v.Rule.Value, []string{"profile", "etcd-user", "sysctl:DOTTED.NAME"}))
+	case source == violation.SELinux && !selinuxRulePattern.MatchString(v.Rule.Value):
+		return v.Rule.Wrap(suggest.Unknown("selinux rule", v.Rule.Value, []string{"silent-denial", "SOURCETYPE:TARGETTYPE:CLASS:PERMISSION"}))
 	case v.Rule.Value == violation.Unknown && !v.Message.IsSet():
 		return v.Rule.Errorf("the rule unknown matches only with a message; add the text that the refusal must contain")
 	case v.Containers != nil && len(v.Containers) == 0:
@@ -98,11 +102,32 @@ func (v violationSource) check() error {
 	}
 }
 
-var workloadPattern = regexp.MustCompile(`^(?:[^/\s]+/)?[A-Z]\w*/[^/\s]+$`)
+var (
+	cisRulePattern     = regexp.MustCompile(`^(?:profile|etcd-user|unknown|sysctl:\w+(?:\.[\w-]+)+)$`)
+	selinuxRulePattern = regexp.MustCompile(`^(?:silent-denial|unknown|[\w.]+(?::[\w.]+){3})$`)
+	workloadPattern    = regexp.MustCompile(`^(?:[^/\s]+/)?[A-Z]\w*/[^/\s]+$`)
+)
 
 func (v violationSource) checkWorkload() error {
 	if v.Workload.IsSet() && !workloadPattern.MatchString(v.Workload.Value) {
 		return v.Workload.Errorf("%q is not a workload; write namespace/Kind/name, such as app/Deployment/web", v.Workload.Value)
 	}
 	return nil
+}
+
+// checkFilledIn refuses a key of an expectation that has no value, as a template with an unset variable gives.
+// Read as absent, it would make the expectation check less than it seems to.
+func checkFilledIn(node yamlfile.Node) error {
+	var faults []error
+	for _, field := range node.Fields {
+		isBlank := !field.Value.IsSet() || field.Value.Kind == yamlfile.Scalar && field.Value.Value == ""
+		// With no violations, it is their absence that is checked.
+		if isBlank && field.Key != "violations" {
+			faults = append(faults, field.Errorf("%s is empty; fill it in or remove it", field.Key))
+		}
+		for _, item := range field.Value.Items {
+			faults = append(faults, checkFilledIn(item))
+		}
+	}
+	return errors.Join(faults...)
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,36 +32,49 @@ func (f files) read(path string) (data []byte, err error) {
 	return data, err
 }
 
-func (f files) isDir(path string) bool {
-	info, err := os.Stat(path)
+func (f files) stat(path string) (fs.FileInfo, error) {
 	if f.embedded() {
-		info, err = fs.Stat(f.builtIn, filepath.ToSlash(path))
+		return fs.Stat(f.builtIn, filepath.ToSlash(path))
 	}
+	return os.Stat(path)
+}
+
+func (f files) isDir(path string) bool {
+	info, err := f.stat(path)
 	return err == nil && info.IsDir()
 }
 
-// list returns the YAML and JSON files in a folder and below it, in order of name. Hidden ones are left out.
-func (f files) list(dir string) ([]string, error) {
-	tree := os.DirFS(dir)
+func (f files) readDir(path string) ([]fs.DirEntry, error) {
 	if f.embedded() {
-		var err error
-		if tree, err = fs.Sub(f.builtIn, filepath.ToSlash(dir)); err != nil {
-			return nil, err
-		}
+		return fs.ReadDir(f.builtIn, filepath.ToSlash(path))
+	}
+	return os.ReadDir(path)
+}
+
+// list returns the YAML and JSON files in a folder and below it, in order of name. Hidden ones are left out.
+// Links are followed, but not back into one of the folders above.
+func (f files) list(dir string, above ...fs.FileInfo) ([]string, error) {
+	info, statErr := f.stat(dir)
+	entries, readErr := f.readDir(dir)
+	if err := cmp.Or(statErr, readErr); err != nil {
+		return nil, fmt.Errorf("cannot read the folder %s: %w", dir, err)
+	}
+	if slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return nil, nil
 	}
 	var found []string
-	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fmt.Errorf("cannot read the folder %s: %w", dir, err)
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case strings.HasPrefix(entry.Name(), "."):
+		case f.isDir(path):
+			below, err := f.list(path, append(above, info)...)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, below...)
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+			found = append(found, path)
 		}
-		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
-		if hidden && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
-			found = append(found, filepath.Join(dir, path))
-		}
-		return nil
-	})
-	return found, err
+	}
+	return found, nil
 }

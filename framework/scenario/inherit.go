@@ -18,7 +18,7 @@ func inherit(root, caseNode yamlfile.Node) (caseSource, error) {
 	base, own := root.Get("deploy"), caseNode.Get("deploy")
 	merged.Fields = append(merged.Fields, yamlfile.Field{Key: "deploy", Value: mergeDeploy(base, own)})
 	source, err := yamlfile.Decode[caseSource](merged)
-	return source, errors.Join(err, checkEntryNames(base), checkEntryNames(own))
+	return source, errors.Join(err, checkEntryNames(base), checkEntryNames(own), checkFilledIn(caseNode.Get("expect")))
 }
 
 // mergeDeploy merges entries that have a name by that name. Those without one are a plain list: the case's replace

@@ -1,10 +1,13 @@
 package scenario
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 )
@@ -22,13 +25,23 @@ func LoadFS(tree fs.FS) ([]Scenario, error) {
 	return readFolder(files{builtIn: tree}, ".")
 }
 
-// Any one of these marks a file as meant to be a scenario, so that one with a typing error is reported, and not passed
-// over as a manifest.
-var scenarioMarkPattern = regexp.MustCompile(
-	`(?m)^\s{0,4}(?:"?apiVersion"?:\s*["']?gauntlet/|"?kind"?:\s*["']?Scenario\b)|^cases:|"kind"\s*:\s*"Scenario"`)
+var scenarioMarkPattern = regexp.MustCompile(`apiVersion\W+gauntlet/|kind\W+Scenario\b`)
 
-// An artifacts folder may well be inside the folder of scenarios.
-var resultsMarkPattern = regexp.MustCompile(`"kind"\s*:\s*"Results"`)
+// meantAsScenario goes by any one mark, so that a scenario with a typing error is reported, and not passed over as a
+// manifest.
+func meantAsScenario(path string, data []byte) bool {
+	documents, err := yamlfile.Documents(path, data)
+	if err != nil {
+		// Dropping zero bytes makes the marks show in UTF-16 too.
+		return scenarioMarkPattern.Match(bytes.ReplaceAll(data, []byte{0}, nil))
+	}
+	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
+		gotKind := document.Get("kind").Value
+		// An artifacts folder may well be inside the folder of scenarios.
+		ours := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/") && gotKind != "Results"
+		return ours || gotKind == kind || document.Get("cases").Kind == yamlfile.List
+	})
+}
 
 func readFolder(files files, dir string) ([]Scenario, error) {
 	paths, err := files.list(dir)
@@ -42,11 +55,7 @@ func readFolder(files files, dir string) ([]Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, err := yamlfile.Text(path, data)
-		if err != nil {
-			text = string(data)
-		}
-		if scenarioMarkPattern.MatchString(text) && !resultsMarkPattern.MatchString(text) {
+		if meantAsScenario(path, data) {
 			found, err := readFile(files, path)
 			scenarios, faults = append(scenarios, found...), append(faults, err)
 		}

@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -36,8 +38,12 @@ func TestSelect(t *testing.T) {
 		"two.yaml":                      named("first") + "---\n" + named("second"),
 		"clash.yaml":                    named("mine"),
 		"typo/s.yaml":                   strings.Replace(valid, "kind: Scenario", "kind: Senario", 1),
+		"linked/a.yaml":                 pod("a"),
+		"flow/s.yaml":                   "{apiVersion: gauntlet/v1, kind: Scenario, name: flow, cases: [{name: one}]}",
 		"none/a.yaml":                   pod("a"),
 	}))
+	g.Expect(errors.Join(os.Symlink("../flow", "linked/below"), os.Symlink(".", "linked/loop"))).To(Succeed())
+	g.Expect(selected(t, "linked")).To(Equal([]string{"flow/one"}))
 	g.Expect(selected(t)).To(Equal([]string{"built-in/one", "built-in/two"}))
 	g.Expect(selected(t, "built-in/two", "built-in")).To(Equal([]string{"built-in/two", "built-in/one"}))
 	g.Expect(selected(t, "./built-in", "built-in/s.yaml/one")).To(Equal([]string{"shadow/one", "shadow/two"}))

@@ -26,8 +26,17 @@ func (e Expectation) WantedState() result.State {
 	return e.State
 }
 
-// covers reports whether an entry of an expectation describes an observed violation or warning.
+// covers reports whether an entry accounts for an observation. The rules in one warning share its message, so text
+// stands for them all only if it quotes the words that open the warning.
 func covers(entry, observed violation.Violation) bool {
+	if entry.Source == "" && observed.Source != "" && !strings.Contains(entry.Message, "would violate") {
+		return false
+	}
+	return meets(entry, observed)
+}
+
+// meets reports whether an observed violation or warning is one that an entry of an expectation describes.
+func meets(entry, observed violation.Violation) bool {
 	textOnly := entry.Source == "" && entry.Rule == ""
 	switch {
 	case (textOnly || entry.Rule == violation.Unknown) && entry.Message == "":
@@ -51,7 +60,7 @@ func sameSet(a, b []string) bool {
 // compare returns the entries that nothing met, and the observations that no entry covers.
 func compare(entries, observed []violation.Violation) (missing, unexpected []violation.Violation) {
 	for _, entry := range entries {
-		if !slices.ContainsFunc(observed, func(o violation.Violation) bool { return covers(entry, o) }) {
+		if !slices.ContainsFunc(observed, func(o violation.Violation) bool { return meets(entry, o) }) {
 			missing = append(missing, entry)
 		}
 	}

@@ -79,7 +79,7 @@ func TestAStuckWorkloadFailsACaseWhoseViolationsMatch(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	policy, notice := psa("privileged", "", "would violate"), violation.Violation{Message: "os is deprecated"}
+	policy, notice := psa("privileged", "", "would violate: privileged"), violation.Violation{Message: "os is deprecated"}
 	observed := result.Observation{State: result.Admitted, Warnings: list{policy, notice}}
 	for name, test := range map[string]struct {
 		expected list
@@ -87,6 +87,7 @@ func TestWarnings(t *testing.T) {
 	}{
 		"not given":                        {nil, ""},
 		"none allowed":                     {list{}, "2 unexpected warnings"},
+		"a word of it covers no rule":      {list{{Message: "privileged"}}, "1 unexpected warning"},
 		"a notice need not be named":       {list{policy}, ""},
 		"a policy's warning must be":       {list{notice}, "1 unexpected warning"},
 		"text covers a policy's warning":   {list{{Message: "would violate"}}, ""},
