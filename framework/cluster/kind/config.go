@@ -1,0 +1,68 @@
+package kind
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+)
+
+const (
+	podSubnet = "10.244.0.0/16"
+	// kubeadmConfig is where kind writes the patched configuration on each node.
+	kubeadmConfig = "/kind/kubeadm.conf"
+)
+
+// fields are a part of a configuration file.
+type fields = map[string]any
+
+func (c *kindCluster) kindConfig() (*v1alpha4.Cluster, error) {
+	config := &v1alpha4.Cluster{
+		Networking: v1alpha4.Networking{PodSubnet: podSubnet},
+		Nodes:      []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole, Image: c.image.reference}},
+	}
+	for range c.spec.Profile.Nodes.Workers {
+		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: c.image.reference})
+	}
+	for _, patch := range c.kubeadmPatches() {
+		encoded, err := json.Marshal(patch)
+		if err != nil {
+			return nil, fmt.Errorf("encoding the %s: %w", patch["kind"], err)
+		}
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, string(encoded))
+	}
+	return config, nil
+}
+
+// kubeadmPatches name no apiVersion, since kind silently drops a patch whose version is not the one that it chose.
+func (c *kindCluster) kubeadmPatches() []fields {
+	kubelet := fields{"kind": "KubeletConfiguration", "tlsCertFile": kubeletCertFile, "tlsPrivateKeyFile": kubeletKeyFile}
+	maps.Copy(kubelet, c.components().Kubelet)
+	proxy := fields{
+		"kind": "KubeProxyConfiguration",
+		// Zero leaves each setting alone. The size of the table belongs to the whole kernel.
+		"conntrack": fields{"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
+	}
+	if c.image.kubernetes.AtLeast(1, 35, 0) {
+		kubelet["failCgroupV1"] = false
+	}
+	return []fields{kubelet, proxy, {
+		"kind": "InitConfiguration",
+		// kind's own token is public, and the nodes share their network with other clusters.
+		"bootstrapTokens":  []fields{{"token": c.joinToken}},
+		"nodeRegistration": fields{"taints": []fields{}},
+	}, {
+		"kind": "JoinConfiguration",
+		// Discovery by token is an anonymous request, which a hardened API server refuses.
+		"discovery": fields{"bootstrapToken": nil, "file": fields{"kubeConfigPath": joinKubeconfig}, "tlsBootstrapToken": c.joinToken},
+	}}
+}
+
+// newJoinToken has the form that kubeadm requires.
+func newJoinToken() string {
+	text := strings.ToLower(rand.Text())
+	return text[:6] + "." + text[6:22]
+}

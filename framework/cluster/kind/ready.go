@@ -1,0 +1,88 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+// awaitNodes returns when a pod could be scheduled on any node, and could reach Services by name.
+func (c *kindCluster) awaitNodes(ctx context.Context) error {
+	return timeout.Poll(ctx, func(ctx context.Context) error {
+		for _, check := range []func(context.Context) error{c.checkAddOnsAdmitted, c.checkNodes, c.checkAddOnsReady} {
+			if err := check(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *kindCluster) checkAddOnsAdmitted(ctx context.Context) error {
+	events, err := c.client.CoreV1().Events(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+	if err != nil {
+		return err
+	}
+	for _, event := range events.Items {
+		if strings.Contains(event.Message, `violates PodSecurity "`) {
+			return timeout.Final(fmt.Errorf("the cluster's own %s cannot run; exempt the namespace kube-system in the admission file: %s",
+				event.InvolvedObject.Name, event.Message))
+		}
+	}
+	return nil
+}
+
+func (c *kindCluster) checkNodes(ctx context.Context) error {
+	for _, node := range c.nodes {
+		object, err := c.client.CoreV1().Nodes().Get(ctx, node.name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if err := checkSchedulable(object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkSchedulable(node *corev1.Node) error {
+	ready := corev1.NodeCondition{Message: "it has reported nothing"}
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			ready = condition
+		}
+	}
+	if ready.Status != corev1.ConditionTrue {
+		return fmt.Errorf("the node %s is not Ready: %s", node.Name, ready.Message)
+	}
+	if len(node.Spec.Taints) > 0 {
+		return fmt.Errorf("the node %s has the taint %s", node.Name, node.Spec.Taints[0].ToString())
+	}
+	return nil
+}
+
+// checkAddOnsReady also proves kube-proxy, since CoreDNS is ready only once it has reached the API server's Service.
+func (c *kindCluster) checkAddOnsReady(ctx context.Context) error {
+	daemons, err := c.client.AppsV1().DaemonSets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, daemon := range daemons.Items {
+		if ready := int(daemon.Status.NumberReady); ready < len(c.nodes) {
+			return fmt.Errorf("%s is ready on %d of %d nodes", daemon.Name, ready, len(c.nodes))
+		}
+	}
+	dns, err := c.client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, coreDNS, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if dns.Status.ReadyReplicas == 0 {
+		return fmt.Errorf("no pod of %s is ready", coreDNS)
+	}
+	return nil
+}
