@@ -36,6 +36,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 			command.Args, command.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }
 		}
 	}
+	root.AddCommand(newFetchCommand(global), newImageCommand(global))
 	return root
 }
 

@@ -28,7 +28,7 @@ func (m micromamba) fetch(ctx context.Context, wanted request) error {
 	environment := []string{"--yes", "--root-prefix", filepath.Join(staging, "root"), "--prefix", prefix}
 	// The programs need only the system's C library, so no other package is installed.
 	err := m.run(ctx, slices.Concat([]string{"create"}, environment,
-		[]string{"--override-channels", "--channel", "conda-forge", "--no-deps", "kubernetes-server==" + wanted.version.String()}))
+		[]string{"--override-channels", "--channel", "conda-forge", "--no-deps"}, condaPackages(wanted)))
 	if err != nil {
 		return err
 	}
@@ -40,6 +40,23 @@ func (m micromamba) fetch(ctx context.Context, wanted request) error {
 		}
 	}
 	return nil
+}
+
+// condaPackages names the packages that hold the wanted programs.
+func condaPackages(wanted request) []string {
+	var packages []string
+	for _, name := range wanted.names {
+		holder := "kubernetes-server"
+		switch name {
+		case "kubelet", "kubeadm", "kube-proxy":
+			holder = "kubernetes-node"
+		case "kubectl":
+			holder = "kubernetes-client"
+		}
+		packages = append(packages, holder+"=="+wanted.version.String())
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages)
 }
 
 func (m micromamba) run(ctx context.Context, arguments []string) error {

@@ -2,10 +2,6 @@
 package nodeimage
 
 import (
-	"crypto/sha256"
-	"embed"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,9 +11,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
-
-//go:embed all:recipe
-var files embed.FS
 
 // Reference names the image of a release. No registry can have that name, so an engine never pulls another in its place.
 func Reference(version release.Version) string {
@@ -50,16 +43,4 @@ func cacheDir(store asset.Store) string {
 
 func archiveSuffix() string {
 	return "-" + recipeHash() + ".tar"
-}
-
-// recipeHash changes with any file of the recipe. A change in how the code uses them must raise recipe/revision.
-func recipeHash() string {
-	hash := sha256.New()
-	// Embedded files can always be read.
-	_ = fs.WalkDir(files, "recipe", func(path string, _ fs.DirEntry, _ error) error {
-		content, _ := files.ReadFile(path)
-		fmt.Fprintf(hash, "%s %d\n%s", path, len(content), content)
-		return nil
-	})
-	return fmt.Sprintf("%.4x", hash.Sum(nil))
 }
