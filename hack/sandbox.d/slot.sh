@@ -66,7 +66,8 @@ load_node_image() {
   read -r node_image archive <"$slot/node-image"
   docker image inspect "$node_image" &>/dev/null && return
   say "loading $node_image"
-  supervise docker load --quiet --input "$archive" </dev/null >/dev/null || fail "could not load $archive; delete it to have it built again"
+  supervise docker load --quiet --input "$archive" </dev/null >/dev/null || [[ $signalled ]] ||
+    fail "could not load $archive; delete it to have it built again"
 }
 
 # Removes all but the node image.
