@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [versions]
+  build-tags: [versions, nodes]
 
 formatters:
   enable: [gofumpt, gci]
@@ -64,8 +64,11 @@ linters:
             - {pkg: github.com/onsi, desc: the library returns values and errors}
             - {pkg: github.com/gauntlet-e2e/gauntlet/suites, desc: imports point from suites to the library}
             - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios, desc: the library has no built-in scenarios}
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/, desc: only a command or a suite picks a provider}
             - {pkg: k8s.io/pod-security-admission, desc: the API server is the judge}
+        above-providers:
+          files: ["**/framework/**", "!**/framework/cluster/*/**", "!$test"]
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/, desc: only a command or a suite picks a provider}
         below-runner:
           files: ["**/framework/**", "!**/framework/runner/**", "!$test"]
           deny:

@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
 GO_TEST := go test -count=1 -timeout=30m
 
-.PHONY: build install run test test-versions lint
+.PHONY: build install run test test-versions test-nodes lint
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -20,6 +20,10 @@ test:
 test-versions:
 	$(GO_TEST) -tags=versions -run=TestEveryVersion -v ./framework/runner
 
+# Needs root. One package runs at a time, since each starts clusters.
+test-nodes:
+	hack/sandbox go test -count=1 -p 1 -timeout=60m -tags=nodes -run '^TestNodes' ./...
+
 lint:
-	go vet -tags=versions ./...
+	go vet -tags=versions,nodes ./...
 	$(GOLANGCI_LINT) run

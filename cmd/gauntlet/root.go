@@ -29,6 +29,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
 		newDoctorCommand(global), newVersionCommand(global), newWorkerCommand(),
 	)
+	root.AddCommand(newFetchCommand(global), newImageCommand(global))
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		// Left alone, a command that only groups others answers a wrong word with its help and success.
@@ -36,7 +37,6 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 			command.Args, command.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }
 		}
 	}
-	root.AddCommand(newFetchCommand(global), newImageCommand(global))
 	return root
 }
 
