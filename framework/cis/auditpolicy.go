@@ -50,7 +50,9 @@ func (p auditPolicy) gaps() []string {
 		{"create", "", "pods"},
 		{"update", "apps", "deployments"},
 		{"create", "", "pods/exec"},
-		{"create", "", "pods/portforward"},
+		// Over WebSocket, these are reads.
+		{"get", "", "pods/exec"},
+		{"get", "", "pods/portforward"},
 		{"get", "", "pods/proxy"},
 		{"get", "", "services/proxy"},
 	} {

@@ -17,7 +17,7 @@ func kubeletRules() []rule {
 		{title: "Kubelets leave the kernel's settings alone", until: cis1v24, check: onKubelets(on(protectKernelDefaults))},
 		{title: "Kubelets keep their iptables chains", check: onKubelets(on("makeIPTablesUtilChains"))},
 		{title: "Kubelets go by their host's name", check: onKubelets(absent("--hostname-override"))},
-		{title: "Kubelets drop no events", until: cis1v23, check: onKubelets(equals("eventRecordQPS", "0"))},
+		{title: "Kubelets drop no events", until: cis1v23, check: onKubelets(equals("eventRecordQPS", "0")), waiver: likeRKE2},
 		{title: "Kubelets have a valid rate of events", since: cis1v24, check: onKubelets(atLeast("eventRecordQPS", 0))},
 		{title: "Kubelets are given a serving certificate", check: onKubelets(present("tlsCertFile"), present("tlsPrivateKeyFile"))},
 		{title: "Kubelets renew their client certificates", check: onKubelets(on("rotateCertificates"))},
@@ -25,7 +25,7 @@ func kubeletRules() []rule {
 			title: "Kubelets can renew their serving certificates",
 			check: onKubelets(on("featureGates.RotateKubeletServerCertificate").orAbsent()),
 		},
-		{title: "Kubelets offer only strong ciphers", check: onKubelets(within("tlsCipherSuites", kubeletCiphers()))},
+		{title: "Kubelets offer only strong ciphers", check: onKubelets(within("tlsCipherSuites", kubeletCiphers())), waiver: likeRKE2},
 		{title: "A pod's processes are limited", since: cis1v7, check: onKubelets(atLeast("podPidsLimit", 1)), waiver: likeRKE2},
 		{title: "Containers get seccomp by default", since: cis1v11, check: onKubelets(on("seccompDefault")), waiver: likeRKE2},
 		{
