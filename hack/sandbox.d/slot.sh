@@ -35,7 +35,7 @@ release_slot() {
 remove_traces() {
   # An engine that was not emptied would start its old containers again.
   [[ ! -e $slot/used ]] || rm -rf "$slot/docker" "$slot/containerd"
-  rm -rf "$run" "$slot"/{used,bin,images,tools,node-image}
+  rm -rf "$run" "${slot:?}"/{used,bin,images,tools,node-image}
   # Other sandboxes' cgroups come and go during the search.
   { find /sys/fs/cgroup -type d -name "$name" -prune 2>/dev/null || true; } | while read -r cgroup; do
     find "$cgroup" -depth -type d -delete

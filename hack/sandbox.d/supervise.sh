@@ -31,8 +31,8 @@ supervise() {
   env --default-signal=INT,QUIT setpriv --pdeathsig KILL "${session[@]}" "$@" <&0 {slot_lock}>&- {stdout}>&- &
   child=$!
   # A signal ends a wait early. The last wait gives the child's own status.
-  while kill -0 $child 2>/dev/null; do wait $child || true; done
-  wait $child && status=0 || status=$?
+  while kill -0 $child; do wait $child || true; done 2>/dev/null
+  wait $child 2>/dev/null && status=0 || status=$?
   child=
   return $status
 }
