@@ -43,6 +43,10 @@ linters:
         - os.Remove
         - os.RemoveAll
         - (*os.File).Close
+        - (*io.PipeReader).Close
+        - (*io.PipeWriter).Close
+        - (net.Conn).Close
+        - (net.Listener).Close
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (io.WriteCloser).Close
@@ -79,6 +83,8 @@ linters:
             - {pkg: github.com/gauntlet-e2e/gauntlet/framework/scenario, desc: providers know nothing of scenarios}
             - {pkg: github.com/gauntlet-e2e/gauntlet/framework/plan, desc: providers know nothing of scenarios}
         pure:
+          list-mode: lax
+          allow: [k8s.io/client-go/util/jsonpath]
           files:
             - "**/framework/{manifest,plan,profile,release,result,scenario,verdict,violation}/**"
             - "!$test"

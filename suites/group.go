@@ -14,10 +14,12 @@ type runningGroup struct {
 	results map[string]chan result.Result
 	cancel  context.CancelCauseFunc
 	stopped chan error
+	// unawaited counts the cases whose results no spec has had.
+	unawaited int
 }
 
 func startGroup(ctx context.Context, group plan.Group, options runner.Options, report func(result.Result)) *runningGroup {
-	g := &runningGroup{results: map[string]chan result.Result{}, stopped: make(chan error, 1)}
+	g := &runningGroup{results: map[string]chan result.Result{}, stopped: make(chan error, 1), unawaited: len(group.Cases)}
 	for _, c := range group.Cases {
 		g.results[c.ID()] = make(chan result.Result, 1)
 	}
@@ -36,6 +38,7 @@ func startGroup(ctx context.Context, group plan.Group, options runner.Options, r
 func (g *runningGroup) await(ctx context.Context, id string) (result.Result, error) {
 	select {
 	case outcome := <-g.results[id]:
+		g.unawaited--
 		return outcome, nil
 	case <-ctx.Done():
 		return result.Result{}, context.Cause(ctx)
@@ -44,6 +47,10 @@ func (g *runningGroup) await(ctx context.Context, id string) (result.Result, err
 
 // stop ends the cases that are left, and returns once the cluster is gone.
 func (g *runningGroup) stop() error {
-	g.cancel(errors.New("the suite was interrupted"))
+	interrupted := errors.New("the suite was interrupted")
+	defer g.cancel(interrupted)
+	if g.unawaited > 0 {
+		g.cancel(interrupted)
+	}
 	return <-g.stopped
 }

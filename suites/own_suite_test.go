@@ -13,8 +13,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/suites"
 )
@@ -41,7 +43,7 @@ func describeOwnSuite(provider cluster.Provider) {
 			kubernetes := release.V(1, 30, 3)
 			baseline, err := profile.Resolve(profile.Request{Kubernetes: kubernetes, Names: []profile.Name{profile.Baseline}})
 			Expect(err).NotTo(HaveOccurred())
-			session, err = runner.Open(ctx, plan.Group{Kubernetes: kubernetes, Profile: baseline}, runner.Options{Provider: provider})
+			session, err = runner.Open(ctx, plan.Group{Cluster: scenario.Cluster{Kubernetes: kubernetes, Profile: baseline}}, runner.Options{Provider: provider})
 			Expect(err).NotTo(HaveOccurred())
 			DeferCleanup(session.Close)
 		})
@@ -52,7 +54,7 @@ func describeOwnSuite(provider cluster.Provider) {
 			objects, err = manifest.Combine(manifest.Bundle{Objects: objects, Namespace: "app"})
 			Expect(err).NotTo(HaveOccurred())
 
-			outcome, cleanUp := session.Run(ctx, scenario.Case{Steps: []scenario.Step{{Deploy: objects}}})
+			outcome, cleanUp := session.Run(ctx, scenario.Case{Steps: []scenario.Step{{Deploy: objects, Expect: &verdict.Expectation{State: result.Admitted}}}})
 			DeferCleanup(cleanUp)
 			Expect(outcome).To(suites.BeBlockedBy(violation.Violation{Source: violation.PSA, Rule: "hostNamespaces"}))
 			Expect(outcome).NotTo(suites.BeAdmitted())

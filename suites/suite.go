@@ -26,8 +26,8 @@ type Suite struct {
 	Options func(plan.Group) runner.Options
 	// Report, if set, gets each result as soon as it is known, from any goroutine.
 	Report func(result.Result)
-	// Strict fails a case whose cluster cannot be had. Otherwise it is skipped.
-	Strict bool
+	// MaySkip, if set, says which skips are expected. Any other fails its spec.
+	MaySkip func(result.Result) bool
 }
 
 // Run adds a container for each cluster and a spec for each case, and runs them with any other specs of the package.
@@ -38,10 +38,8 @@ func (s Suite) Run(ctx context.Context, t ginkgo.GinkgoTestingT, description str
 	for _, group := range s.Plan.Groups {
 		s.describeGroup(ctx, group, selected)
 	}
-	for _, planned := range s.Plan.Results {
-		if planned.Verdict == result.Skip {
-			ginkgo.It(planned.ID, caseLabels(planned.Scenario, planned.Case), func() { ginkgo.Skip(planned.Reason) })
-		}
+	for _, unrun := range s.Plan.Unrun {
+		ginkgo.It(unrun.ID, caseLabels(unrun.Scenario, unrun.Case), func() { s.assert(unrun) })
 	}
 
 	config, reporting := ginkgo.GinkgoConfiguration()
@@ -72,13 +70,17 @@ func (s Suite) describeGroup(ctx context.Context, group plan.Group, selected map
 			ginkgo.It(c.ID(), caseLabels(c.Scenario, c.Name), func(ctx context.Context) {
 				outcome, err := running.await(ctx, c.ID())
 				gomega.Expect(err).NotTo(gomega.HaveOccurred())
-				if outcome.Verdict == result.Skip && !s.Strict {
-					ginkgo.Skip(outcome.Reason)
-				}
-				gomega.Expect(outcome).To(Pass())
+				s.assert(outcome)
 			})
 		}
 	})
+}
+
+func (s Suite) assert(outcome result.Result) {
+	if outcome.Verdict == result.Skip && (s.MaySkip == nil || s.MaySkip(outcome)) {
+		ginkgo.Skip(outcome.Reason)
+	}
+	gomega.Expect(outcome).To(Pass())
 }
 
 func groupLabels(group plan.Group) ginkgo.Labels {

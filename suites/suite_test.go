@@ -1,13 +1,21 @@
 package suites_test
 
 import (
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
+	"github.com/gauntlet-e2e/gauntlet/framework/image"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
@@ -15,23 +23,35 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/suites"
 )
 
-// TestSuite runs the specs that gauntlet run does, and those written in Go beside this file.
+// TestSuite runs the specs that gauntlet run does with the provider local, and those written in Go beside this file.
 func TestSuite(t *testing.T) {
+	provider := local.Provider{Assets: testenv.Assets(t)}
+	describeOwnSuite(provider)
+	runBuiltIn(t, provider, func(c scenario.Case) bool { return !plan.Needs(c).Has(capability.Node) })
+}
+
+// runBuiltIn runs the built-in cases that are chosen, none of which may be skipped.
+func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Case) bool) {
 	g := NewWithT(t)
+	assets := testenv.Assets(t)
 	builtIn, err := scenarios.BuiltIn()
 	g.Expect(err).NotTo(HaveOccurred())
-	cases, err := scenario.Resolve(builtIn, scenario.Overrides{})
+	cases, err := scenario.Resolve(builtIn, scenario.Overrides{
+		Fetch: func(file asset.File) ([]byte, error) { return assets.File(t.Context(), file) },
+	})
 	g.Expect(err).NotTo(HaveOccurred())
-	provider := local.Provider{Assets: testenv.Assets(t)}
-	planned, err := plan.Make(cases, plan.Describe(t.Context(), provider))
+	planned, err := plan.Make(slices.DeleteFunc(cases, func(c scenario.Case) bool { return !chosen(c) }), plan.Describe(t.Context(), provider))
 	g.Expect(err).NotTo(HaveOccurred())
 
-	describeOwnSuite(provider)
+	images := image.Options{Dir: os.Getenv("GAUNTLET_IMAGES"), Offline: assets.Offline}
 	suites.Suite{
 		Plan: planned,
 		Options: func(plan.Group) runner.Options {
-			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir()}
+			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir(), Images: images}
 		},
-		Strict: true,
+		// An offline machine without the upstream material has no manifest of Gatekeeper.
+		MaySkip: func(skipped result.Result) bool {
+			return os.Getenv("CI") == "" && strings.Contains(skipped.Reason, "gatekeeper.yaml")
+		},
 	}.Run(t.Context(), t, "gauntlet")
 }

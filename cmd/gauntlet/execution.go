@@ -56,10 +56,8 @@ func (e execution) run(interrupts interrupts) error {
 }
 
 func (e execution) runWorkers(interrupts interrupts, screen *display, record func(result.Result)) error {
-	for _, planned := range e.plan.Results {
-		if planned.Verdict == result.Skip {
-			record(planned)
-		}
+	for _, unrun := range e.plan.Unrun {
+		record(unrun)
 	}
 	var workers errgroup.Group
 	workers.SetLimit(e.parallel)
@@ -68,7 +66,11 @@ func (e execution) runWorkers(interrupts interrupts, screen *display, record fun
 		workers.Go(func() error {
 			activity := screen.activity(group.Title())
 			defer activity.close()
-			if err := superviseWorker(interrupts, workerJob{Group: group, workerSettings: e.settings}, activity.update, record); err != nil {
+			kept, err := superviseWorker(interrupts, workerJob{Group: group, workerSettings: e.settings}, activity.update, record)
+			if kept != nil {
+				screen.note(keptAdvice(*kept))
+			}
+			if err != nil {
 				faults[i] = fmt.Errorf("%s: %w", group.Title(), err)
 			}
 			return nil

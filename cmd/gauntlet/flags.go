@@ -52,13 +52,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 
 // assets joins the flags with the environment. Paths are made absolute, since programs are run from other folders.
 func (g *globalFlags) assets(command *cobra.Command) (asset.Store, error) {
-	setting := func(name, value string) string {
-		if command.Flags().Changed(name) {
-			return value
-		}
-		return os.Getenv("GAUNTLET_" + strings.ToUpper(name))
-	}
-	store := asset.Store{Mirror: strings.TrimPrefix(setting("mirror", g.mirror), "file://"), Offline: g.offline}
+	store := asset.Store{Mirror: strings.TrimPrefix(setting(command, "mirror", g.mirror), "file://"), Offline: g.offline}
 	if !command.Flags().Changed("offline") {
 		store.Offline = !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(os.Getenv("GAUNTLET_OFFLINE")))
 	}
@@ -66,12 +60,20 @@ func (g *globalFlags) assets(command *cobra.Command) (asset.Store, error) {
 		store.Micromamba = path
 	}
 	var cacheErr, binariesErr, mirrorErr error
-	store.Cache, cacheErr = cacheFolder(setting("cache", g.cache))
-	store.Binaries, binariesErr = existingFolder("binaries", setting("binaries", g.binaries))
+	store.Cache, cacheErr = cacheFolder(setting(command, "cache", g.cache))
+	store.Binaries, binariesErr = existingFolder("binaries", setting(command, "binaries", g.binaries))
 	if !asset.IsURL(store.Mirror) {
 		store.Mirror, mirrorErr = existingFolder("mirror", store.Mirror)
 	}
 	return store, errors.Join(cacheErr, binariesErr, mirrorErr)
+}
+
+// setting returns a flag's value if it was given, and else that of its variable.
+func setting(command *cobra.Command, flag, value string) string {
+	if command.Flags().Changed(flag) {
+		return value
+	}
+	return os.Getenv("GAUNTLET_" + strings.ToUpper(flag))
 }
 
 func cacheFolder(path string) (string, error) {

@@ -25,7 +25,7 @@ func newLintCommand(global *globalFlags) *cobra.Command {
 			if len(paths) == 0 {
 				return errors.New("name the scenario files or folders to check: gauntlet lint PATH")
 			}
-			cases, err := overrides.resolve(paths)
+			cases, err := overrides.resolve(paths, nil)
 			findings := lintReport{Cases: []string{}, Errors: []string{}}
 			for _, c := range cases {
 				findings.Cases = append(findings.Cases, c.ID())

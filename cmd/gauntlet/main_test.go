@@ -52,7 +52,7 @@ func (w workplace) path(parts ...string) string {
 
 func (w workplace) command(arguments ...string) *exec.Cmd {
 	command := exec.Command(os.Getenv(programVariable), arguments...)
-	command.Dir, command.Env = w.dir, append(os.Environ(), "TMPDIR="+w.path("tmp"))
+	command.Dir, command.Env = w.dir, append(os.Environ(), "TMPDIR="+w.path("tmp"), "GAUNTLET_STATE="+w.path("state"))
 	return command
 }
 
@@ -76,6 +76,7 @@ func (w workplace) finish(command *exec.Cmd) finished {
 func (w workplace) expectNothingLeft() {
 	w.Expect(testenv.ProcessesIn(w.dir)).To(BeEmpty())
 	w.Expect(os.ReadDir(w.path("tmp"))).To(BeEmpty())
+	w.Expect(filepath.Glob(w.path("state", "*"))).To(BeEmpty())
 }
 
 func (w workplace) read(parts ...string) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
 )
 
@@ -13,7 +14,7 @@ const autoProvider = "auto"
 
 // providers are listed cheapest first.
 func providers(assets asset.Store) []cluster.Provider {
-	return []cluster.Provider{local.Provider{Assets: assets}}
+	return []cluster.Provider{local.Provider{Assets: assets}, kind.Provider{Assets: assets}}
 }
 
 func providerNames() []string {

@@ -28,8 +28,8 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 	root.AddCommand(
 		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
 		newDoctorCommand(global), newVersionCommand(global), newWorkerCommand(),
+		newUpCommand(global), newDownCommand(global), newCleanCommand(global), newFetchCommand(global), newImageCommand(global),
 	)
-	root.AddCommand(newFetchCommand(global), newImageCommand(global))
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		// Left alone, a command that only groups others answers a wrong word with its help and success.

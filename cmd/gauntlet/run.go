@@ -16,10 +16,10 @@ import (
 
 type runFlags struct {
 	overrideFlags
-	provider, artifacts string
-	strict              bool
-	parallel            int
-	settle              time.Duration
+	clusterFlags
+	strict, keep bool
+	parallel     int
+	settle       time.Duration
 }
 
 func newRunCommand(global *globalFlags) *cobra.Command {
@@ -37,14 +37,13 @@ The artifacts folder gets results.json, junit.xml and each case's evidence.`,
 			return options.run(command, global, selectors)
 		},
 	}
-	options.register(command)
+	options.overrideFlags.register(command)
+	options.clusterFlags.register(command)
 	flags := command.Flags()
-	flags.StringVar(&options.provider, "provider", autoProvider, "`name` of the provider; auto takes the cheapest that can prove each case")
-	flags.StringVar(&options.artifacts, "artifacts", "artifacts", "`folder` for results and evidence")
+	flags.BoolVar(&options.keep, "keep", false, "leave the clusters running, with their last cases' objects, until gauntlet down")
 	flags.BoolVar(&options.strict, "strict", false, "exit with 3 if any case is skipped")
 	flags.IntVar(&options.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once")
 	flags.DurationVar(&options.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
-	completeWith(command, "provider", providerNames())
 	return command
 }
 
@@ -52,15 +51,12 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if r.parallel < 1 || r.settle <= 0 {
 		return errors.New("--parallel and --timeout must be above 0")
 	}
-	assets, err := global.assets(command)
+	settings, candidates, err := r.settings(command, global)
 	if err != nil {
 		return err
 	}
-	candidates, err := providersNamed(r.provider, assets)
-	if err != nil {
-		return err
-	}
-	cases, err := r.resolve(selectors)
+	settings.Timeouts.Settle, settings.Keep = r.settle, r.keep
+	cases, err := r.resolve(selectors, func(file asset.File) ([]byte, error) { return settings.Assets.File(command.Context(), file) })
 	if err != nil {
 		return err
 	}
@@ -75,8 +71,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 		reruns[c.ID()] = slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
 	}
 	return execution{
-		plan: planned, reruns: reruns, parallel: r.parallel, strict: r.strict, output: global.output,
-		settings: workerSettings{Assets: assets, Artifacts: r.artifacts, Timeouts: timeout.Config{Settle: r.settle}},
+		plan: planned, settings: settings, reruns: reruns, parallel: r.parallel, strict: r.strict, output: global.output,
 	}.run(interrupts)
 }
 
@@ -84,7 +79,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 func rerunFlags(command *cobra.Command) []string {
 	var arguments []string
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"output", "artifacts", "parallel", "strict"}, flag.Name) {
+		if slices.Contains([]string{"output", "artifacts", "parallel", "strict", "keep"}, flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

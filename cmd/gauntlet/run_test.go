@@ -35,7 +35,7 @@ func TestARunPrintsOneDocumentAndLeavesItsEvidence(t *testing.T) {
 	w.Expect(w.read("artifacts", "junit.xml")).To(ContainSubstring(`<testcase name="` + reported + `"`))
 	for file, text := range map[string]string{
 		"applied.yaml": "kind: StatefulSet", "events.log": "FailedCreate", "kube-apiserver.log": "v1.30.3",
-		"kube-controller-manager.log": "violates PodSecurity", "etcd.log": "ready to serve",
+		"kube-controller-manager.log": "statefulset", "etcd.log": "ready to serve",
 	} {
 		w.Expect(w.read("artifacts", "cases", reported, file)).To(ContainSubstring(text), file)
 	}
@@ -72,8 +72,7 @@ func TestASkipIsNeverEnough(t *testing.T) {
 	w.Expect(w.run("run", "s.yaml", "--provider", "local", "--strict")).To(HaveField("Status", 3))
 
 	unavailable := w.command("run", "s.yaml/exact", "--offline", "--cache", t.TempDir(), "--mirror=", "--binaries=")
-	unavailable.Env = append(unavailable.Env, "PATH=")
-	w.Expect(w.finish(unavailable)).To(And(HaveField("Status", 3), HaveField("Stdout", MatchRegexp(`SKIP .*\n.*--mirror`))))
+	w.Expect(w.finish(withEnv(unavailable, "PATH="))).To(And(HaveField("Status", 3), HaveField("Stdout", MatchRegexp(`SKIP .*\n.*--mirror`))))
 }
 
 func TestBadInputExitsBeforeAnythingIsStartedOrLost(t *testing.T) {

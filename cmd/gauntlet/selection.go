@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -43,7 +44,7 @@ func (o *overrideFlags) register(command *cobra.Command) {
 }
 
 // resolve returns the cases that the arguments name, ready to run.
-func (o *overrideFlags) resolve(selectors []string) ([]scenario.Case, error) {
+func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]byte, error)) ([]scenario.Case, error) {
 	overrides, err := o.parse()
 	if err != nil {
 		return nil, err
@@ -52,11 +53,12 @@ func (o *overrideFlags) resolve(selectors []string) ([]scenario.Case, error) {
 	if err != nil {
 		return nil, err
 	}
+	overrides.Fetch = fetch
 	return scenario.Resolve(selected, overrides)
 }
 
 func (o *overrideFlags) parse() (scenario.Overrides, error) {
-	overrides := scenario.Overrides{Namespace: o.namespace}
+	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes)}
 	var faults []error
 	check := func(flag string, err error) {
 		if err != nil {

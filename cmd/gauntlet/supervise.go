@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,19 +12,21 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/internal/process"
 )
 
-// superviseWorker runs a job's worker to its end, and records exactly one result for each of its cases.
-// The error is for a fault that no result shows.
-func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.Func, record func(result.Result)) error {
+const workerScratchPrefix = ledger.Prefix + "worker-"
+
+// superviseWorker runs a job's worker until it ends or keeps its cluster, and records exactly one result for each of
+// its cases. The error is for a fault that no result shows.
+func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.Func, record func(result.Result)) (kept *ledger.Record, err error) {
 	verdicts := map[string]result.Verdict{}
-	err := context.Cause(interrupts.stop)
-	if err == nil {
-		err = runWorkerProcess(interrupts, job, func(message workerMessage) {
+	if err = context.Cause(interrupts.stop); err == nil {
+		kept, err = runWorkerProcess(interrupts, job, func(message workerMessage) {
 			if message.Progress != nil {
 				onProgress(*message.Progress)
 			}
@@ -49,40 +52,65 @@ func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.F
 		explained = explained || verdict != result.Pass && verdict != result.Skip
 	}
 	if explained {
-		return nil
+		return kept, nil
 	}
-	return err
+	return kept, err
 }
 
-func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerMessage)) (err error) {
-	if job.Scratch, err = os.MkdirTemp("", "gauntlet-"); err != nil {
-		return fmt.Errorf("creating a temporary folder: %w", err)
+func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerMessage)) (kept *ledger.Record, err error) {
+	if job.Scratch, err = os.MkdirTemp("", workerScratchPrefix); err != nil {
+		return nil, fmt.Errorf("creating a temporary folder: %w", err)
 	}
-	defer os.RemoveAll(job.Scratch)
+	defer func() {
+		if kept == nil {
+			err = errors.Join(err, removeLeftovers(interrupts.kill, job))
+		}
+	}()
 	logPath := filepath.Join(runner.ClusterDir(job.Artifacts, job.Group), "suite.log")
 	worker, input, messages, err := startWorker(logPath)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer messages.Close()
+	released := make(chan struct{})
+	defer close(released)
 	go func() {
 		defer input.Close()
 		// A worker that cannot be given its job says so as it exits.
 		if json.NewEncoder(input).Encode(job) == nil {
-			awaitStop(interrupts, worker, input, job.Timeouts.WithDefaults().Cleanup)
+			awaitStop(interrupts, worker, input, released, job.Timeouts.WithDefaults().Cleanup)
 		}
 	}()
+	var fault string
 	for decoder := json.NewDecoder(messages); ; {
 		var message workerMessage
 		if decoder.Decode(&message) != nil {
 			break
 		}
+		kept, fault = cmp.Or(message.Kept, kept), cmp.Or(message.Fault, fault)
 		receive(message)
 	}
-	if err := worker.Wait(); err != nil {
-		return fmt.Errorf("the cluster's worker process ended with %w; see %s", err, logPath)
+	if kept != nil {
+		return kept, nil
 	}
-	return nil
+	if err := worker.Wait(); err != nil {
+		return nil, fmt.Errorf("%s; see %s", cmp.Or(fault, "the cluster's worker process ended with "+err.Error()), logPath)
+	}
+	return nil, nil
+}
+
+// removeLeftovers removes the cluster of a worker that was killed.
+func removeLeftovers(ctx context.Context, job workerJob) error {
+	scratch, absErr := filepath.Abs(job.Scratch)
+	records, err := job.Ledger.Records()
+	faults := []error{absErr, err}
+	for _, record := range records {
+		if filepath.Dir(record.WorkDir) == scratch {
+			_, err := (&cleaner{ledger: job.Ledger, assets: job.Assets}).removeIfAbandoned(ctx, record)
+			faults = append(faults, err)
+		}
+	}
+	return errors.Join(append(faults, os.RemoveAll(job.Scratch))...)
 }
 
 func startWorker(logPath string) (worker *process.Process, input io.WriteCloser, messages *os.File, err error) {
@@ -118,15 +146,16 @@ func startWorker(logPath string) (worker *process.Process, input io.WriteCloser,
 }
 
 // awaitStop passes an interrupt on to the worker, and kills it if it takes too long over its clean-up.
-func awaitStop(interrupts interrupts, worker *process.Process, input io.Closer, grace time.Duration) {
+func awaitStop(interrupts interrupts, worker *process.Process, input io.Closer, released <-chan struct{}, grace time.Duration) {
 	select {
-	case <-worker.Done():
+	case <-released:
 		return
 	case <-interrupts.stop.Done():
 		_ = input.Close()
 	}
 	select {
-	case <-worker.Done():
+	case <-released:
+		return
 	case <-interrupts.kill.Done():
 	case <-time.After(grace):
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/image"
+	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -33,6 +35,10 @@ type workerSettings struct {
 	Assets    asset.Store    `json:"assets"`
 	Artifacts string         `json:"artifacts"`
 	Timeouts  timeout.Config `json:"timeouts"`
+	Images    image.Options  `json:"images"`
+	Ledger    ledger.Ledger  `json:"ledger"`
+	// Keep makes the worker stay, as the supervisor of its cluster.
+	Keep bool `json:"keep"`
 }
 
 type workerJob struct {
@@ -45,6 +51,9 @@ type workerJob struct {
 type workerMessage struct {
 	Progress *progress.Event `json:"progress,omitempty"`
 	Result   *result.Result  `json:"result,omitempty"`
+	Kept     *ledger.Record  `json:"kept,omitempty"`
+	// Fault is why a cluster with no cases did not start.
+	Fault string `json:"fault,omitempty"`
 }
 
 func newWorkerCommand() *cobra.Command {
@@ -60,7 +69,7 @@ func newWorkerCommand() *cobra.Command {
 	}
 }
 
-func runWorker(ctx context.Context, input io.Reader, output io.Writer) error {
+func runWorker(ctx context.Context, input io.Reader, output io.WriteCloser) error {
 	var job workerJob
 	if err := json.NewDecoder(input).Decode(&job); err != nil {
 		return fmt.Errorf("reading the job: %w", err)
@@ -89,17 +98,36 @@ func runWorker(ctx context.Context, input io.Reader, output io.Writer) error {
 	}
 	options := runner.Options{
 		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
+		Images: job.Images, Ledger: job.Ledger,
 		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
 	}
+	kept, err := job.work(ctx, options, send)
+	if kept != nil {
+		err = supervise(ctx, kept, func(record ledger.Record) { send(workerMessage{Kept: &record}) }, output)
+	}
+	return err
+}
+
+// work runs the job's cases, if it has any, and returns the session that is to be kept.
+func (j workerJob) work(ctx context.Context, options runner.Options, send func(workerMessage)) (kept *runner.Session, err error) {
+	if len(j.Group.Cases) == 0 {
+		if kept, err = runner.Open(ctx, j.Group, options); err != nil {
+			send(workerMessage{Fault: err.Error()})
+		}
+		return kept, err
+	}
+	if j.Keep {
+		options.Keep = func(session *runner.Session) { kept = session }
+	}
 	suite := suites.Suite{
-		Plan:    plan.Plan{Groups: []plan.Group{job.Group}},
+		Plan:    plan.Plan{Groups: []plan.Group{j.Group}},
 		Options: func(plan.Group) runner.Options { return options },
 		Report:  func(outcome result.Result) { send(workerMessage{Result: &outcome}) },
 	}
-	if !suite.Run(ctx, noTest{}, job.Group.Title()) {
-		return exitError{status: statusMismatch}
+	if !suite.Run(ctx, noTest{}, j.Group.Title()) {
+		err = exitError{status: statusMismatch}
 	}
-	return nil
+	return kept, err
 }
 
 // noTest stands where Ginkgo expects a *testing.T. The suite's outcome is also what Run returns.

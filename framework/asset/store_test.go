@@ -30,8 +30,8 @@ const (
 	below   = "v1.30.3/bin/linux/" + runtime.GOARCH + "/" + name
 )
 
-func digest(content string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+func programDigest() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(program)))
 }
 
 // site serves the program's checksum, and leaves each transfer of the program, counted from 1, to the test.
@@ -43,7 +43,7 @@ type site struct {
 func newSite(t *testing.T, transfer func(number int32, w http.ResponseWriter, r *http.Request)) *site {
 	s := &site{}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/release/"+below+".sha256", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, digest(program)) })
+	mux.HandleFunc("/release/"+below+".sha256", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, programDigest()) })
 	mux.HandleFunc("/release/"+below, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Length", strconv.Itoa(len(program)))
 		transfer(s.transfers.Add(1), w, r)
@@ -103,7 +103,7 @@ func TestAWrongChecksumIsFinalAndKeepsNothing(t *testing.T) {
 	tampered := newSite(t, func(_ int32, w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.ToUpper(program)) })
 	upstream := newSite(t, whole)
 	store := asset.Store{Cache: t.TempDir(), Mirror: tampered.url, Upstream: upstream.url}
-	g.Expect(get(t.Context(), store, nil)).Error().To(MatchError(And(ContainSubstring("wrong checksum"), ContainSubstring(digest(program)))))
+	g.Expect(get(t.Context(), store, nil)).Error().To(MatchError(And(ContainSubstring("wrong checksum"), ContainSubstring(programDigest()))))
 	g.Expect(cached(store)).To(BeEmpty())
 	g.Expect(upstream.transfers.Load()).To(BeZero())
 }
@@ -176,7 +176,7 @@ func TestOfflineUsesMirrorsAndNeverTheUpstreamSite(t *testing.T) {
 		return asset.Store{Cache: t.TempDir(), Upstream: upstream.url, Mirror: mirror, Offline: true}
 	}
 	for _, top := range []string{"release/", "kubernetes/"} {
-		folder := testenv.WriteFiles(t, map[string]string{top + below: program, top + below + ".sha256": digest(program) + "  " + name + "\r\n"})
+		folder := testenv.WriteFiles(t, map[string]string{top + below: program, top + below + ".sha256": programDigest() + "  " + name + "\r\n"})
 		g.Expect(get(t.Context(), offline(folder), nil)).To(Equal(program))
 	}
 	g.Expect(get(t.Context(), offline(newSite(t, whole).url+"/"), nil)).To(Equal(program))
@@ -200,4 +200,20 @@ func TestTheUsersFolderServesOnlyTheVersionThatItHolds(t *testing.T) {
 		g.Expect(get(t.Context(), store, nil)).To(Equal(program), path)
 		g.Expect(store.Kubernetes(t.Context(), release.V(1, 30, 4), []string{name}, nil)).Error().To(MatchError(asset.ErrUnavailable))
 	}
+}
+
+func TestAFileIsCheckedAgainstItsPinnedChecksum(t *testing.T) {
+	g := NewWithT(t)
+	upstream := newSite(t, whole)
+	file := asset.File{URL: upstream.url + "/release/" + below, SHA256: programDigest(), MirrorPath: "p/v1/f"}
+	mirror := func(content string) string { return testenv.WriteFiles(t, map[string]string{file.MirrorPath: content}) }
+
+	g.Expect(asset.Store{Cache: t.TempDir(), Mirror: mirror(program)}.File(t.Context(), file)).To(BeEquivalentTo(program))
+	g.Expect(asset.Store{Cache: t.TempDir(), Mirror: mirror("other")}.File(t.Context(), file)).Error().To(MatchError(ContainSubstring("wrong checksum")))
+	store := asset.Store{Cache: t.TempDir(), Mirror: t.TempDir(), Offline: true}
+	g.Expect(store.File(t.Context(), file)).Error().To(MatchError(asset.ErrUnavailable))
+	g.Expect(upstream.transfers.Load()).To(BeZero())
+
+	g.Expect(asset.Store{Cache: store.Cache}.File(t.Context(), file)).To(BeEquivalentTo(program))
+	g.Expect(store.File(t.Context(), file)).To(BeEquivalentTo(program))
 }

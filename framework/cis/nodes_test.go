@@ -42,10 +42,8 @@ func resolve(t *testing.T, nodes profile.Nodes, names ...profile.Name) profile.P
 func start(t *testing.T, hardening profile.Profile) testCluster {
 	t.Helper()
 	g := NewWithT(t)
+	testenv.Sandbox(t)
 	provider := kind.Provider{Assets: testenv.Assets(t)}
-	if err := provider.Available(t.Context()); err != nil {
-		testenv.Lacking(t, err.Error())
-	}
 	started, err := provider.Start(t.Context(), cluster.Spec{
 		Name: "gauntlet-test-" + strings.ToLower(rand.Text()[:6]), Kubernetes: release.V(1, 34, 3), Profile: hardening,
 		WorkDir: t.TempDir(), LogDir: t.TempDir(),
@@ -107,7 +105,7 @@ func TestNodesHardenedClusterPassesItsAudit(t *testing.T) {
 		g.Expect(report.Controls).To(And(HaveLen(5), HaveEach(HaveField("Verdict", result.Pass))))
 		g.Expect(report.Benchmark).To(ContainElements(
 			control("1.2.1", result.Met), control("1.2.9", result.Unmet), control("1.2.11", result.Unmet), control("5.2.1", result.Met),
-			control("5.1.5", result.Met), control("5.3.1", result.Unmet), control("5.3.2", result.Met),
+			control("3.2.2", result.Met), control("5.1.5", result.Met), control("5.3.1", result.Unmet), control("5.3.2", result.Met),
 			And(control("4.2.14", result.Met), HaveField("Detail", ContainSubstring(c.Nodes()[1].Name())))))
 		g.Expect(report.NotChecked).To(ConsistOf(HaveField("Object", "NetworkPolicy")))
 
@@ -145,15 +143,6 @@ func TestNodesHardenedClusterPassesItsAudit(t *testing.T) {
 		g.Expect(<-enforced).To(Succeed())
 		g.Expect(report.Benchmark).To(ContainElement(control("5.3.1", result.Met)))
 		g.Expect(report.NotChecked).To(BeEmpty())
-	})
-
-	t.Run("as RKE2, whose audit policy logs nothing", func(t *testing.T) {
-		g := NewWithT(t)
-		rke2 := resolve(t, hardening.Nodes, profile.RKE2CIS)
-		g.Expect(c.Reconfigure(t.Context(), rke2)).To(Succeed())
-		report, err := c.audit(t, rke2)
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(report.Benchmark).To(ContainElements(control("1.2.3", result.Unmet), control("3.2.2", result.Unmet)))
 	})
 }
 

@@ -49,7 +49,7 @@ func etcdRules() []rule {
 func loggingRules() []rule {
 	return []rule{
 		{title: "There is an audit policy", check: onAPIServer(present(auditPolicyFlag))},
-		{title: "The audit policy covers Secrets, workloads and access to pods", check: auditCoverage, waiver: sparseAuditPolicy},
+		{title: "The audit policy covers Secrets, workloads and access to pods", check: auditCoverage, waiver: withRKE2AuditPolicy},
 	}
 }
 

@@ -1,9 +1,7 @@
 package cis
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 )
@@ -59,13 +57,6 @@ func likeOlderRKE2(s snapshot, hardening profile.Profile) string {
 
 func withRKE2AuditPolicy(s snapshot, hardening profile.Profile) string {
 	return when(onlyRKE2(hardening) && s.auditPolicy.logsNothing(), "RKE2's default policy logs nothing")
-}
-
-func sparseAuditPolicy(s snapshot, hardening profile.Profile) string {
-	onlyReadsOfSubresources := !slices.ContainsFunc(s.auditPolicy.gaps(), func(gap string) bool {
-		return !strings.HasPrefix(gap, "get ") || !strings.Contains(gap, "/")
-	})
-	return cmp.Or(withRKE2AuditPolicy(s, hardening), when(onlyReadsOfSubresources, "the profile logs no reads but those of Secrets and ConfigMaps"))
 }
 
 func withoutPSP(_ snapshot, hardening profile.Profile) string {

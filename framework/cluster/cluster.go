@@ -29,6 +29,15 @@ type Provider interface {
 	Remove(ctx context.Context, name string) error
 }
 
+// SiteOf says where a provider's clusters are made, for one that can make them in several places, and is otherwise "".
+// Only a provider with the same site can remove them.
+func SiteOf(ctx context.Context, provider Provider) string {
+	if sited, ok := provider.(interface{ Site(context.Context) string }); ok {
+		return sited.Site(ctx)
+	}
+	return ""
+}
+
 // Spec describes a cluster to start.
 type Spec struct {
 	// Name is unique on this machine, and a DNS label of at most 30 characters that starts with "gauntlet-".
@@ -72,3 +81,6 @@ type Node interface {
 // ErrNodeRefused is wrapped by the error of a start that failed because a node's kubelet would not run on that node.
 // The error's text then has the kubelet's own line.
 var ErrNodeRefused = errors.New("the kubelet refused to start")
+
+// ErrLeftovers is wrapped by the error of a start that failed, and whose cluster could then not be removed.
+var ErrLeftovers = errors.New("`gauntlet clean` will remove what is left")

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
@@ -37,6 +38,13 @@ type Applied struct {
 	Warnings []string
 	// HasPlaceholder is set for a DaemonSet that was given a Node object to land on.
 	HasPlaceholder bool
+	// Fired is the Job that was created for a CronJob.
+	Fired types.UID
+	// Earlier is set, by Current, for an object that an earlier step created.
+	Earlier bool
+
+	// isManifest tells an object that was sent whole from one that was patched.
+	isManifest bool
 }
 
 // Deployment is all that one case has put into a cluster. Objects go in in three stages, each of which returns once
@@ -51,15 +59,18 @@ type Deployment struct {
 	// created is in the order of creation.
 	created []manifest.Object
 	// borrowed has the namespaces that were there before, and what was in them.
-	borrowed map[string]uidSet
-	// altered names an object that was there before, and has been changed.
-	altered string
+	borrowed          map[string]uidSet
+	deleted, outdated uidSet
+	// stepStart is where the current step begins in applied.
+	stepStart int
+	// spoiled says why the cluster cannot be made as it was.
+	spoiled string
 }
 
 // New starts an empty deployment.
 func New(target Target) *Deployment {
 	target.Timeouts = target.Timeouts.WithDefaults()
-	return &Deployment{Target: target, objects: target.Client.Objects, borrowed: map[string]uidSet{}}
+	return &Deployment{Target: target, objects: target.Client.Objects, borrowed: map[string]uidSet{}, deleted: uidSet{}, outdated: uidSet{}}
 }
 
 // Applied returns the objects sent so far, in order.
@@ -83,14 +94,16 @@ func (d *Deployment) NotChecked() []result.NotChecked {
 }
 
 // Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
-func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) (err error) {
+func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) error {
 	objects = d.leaveOutUncheckable(objects)
 	definitions := withRole(objects, manifest.Definition)
 	if len(definitions) > 0 {
-		// The shared client would remember these kinds, which another case may define differently.
-		if d.objects, err = d.Client.NewObjects(); err != nil {
+		if err := d.ownClient(); err != nil {
 			return err
 		}
+	}
+	if d.RunsPods && len(withRole(objects, manifest.Definition, manifest.Callout)) > 0 {
+		d.spoiled = "an operator or a webhook ran, and may have left anything anywhere"
 	}
 	if err := d.applyAll(ctx, definitions, d.applyDefinition); err != nil {
 		return err
@@ -99,12 +112,21 @@ func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Objec
 	return d.applyAll(ctx, rest, d.applyPrerequisite)
 }
 
+// ownClient stops using the shared client, which would remember kinds that another case may define differently.
+func (d *Deployment) ownClient() (err error) {
+	if d.objects == d.Client.Objects {
+		d.objects, err = d.Client.NewObjects()
+	}
+	return err
+}
+
 // Workloads creates the workloads, and what each needs to yield a pod. Webhooks come last, since they would hold up
 // the very pods that serve them.
 func (d *Deployment) Workloads(ctx context.Context, objects []manifest.Object) error {
 	if err := d.applyAll(ctx, withRole(objects, manifest.Workload), d.applyWorkload); err != nil || !d.RunsPods {
 		return err
 	}
+	d.noteUnseenByWebhooks(objects)
 	return d.applyAll(ctx, withRole(objects, manifest.Callout), d.apply)
 }
 
@@ -127,6 +149,6 @@ func (d *Deployment) applyAll(ctx context.Context, objects []manifest.Object, ap
 		})
 	}
 	err := group.Wait()
-	d.applied = append(d.applied, answers...)
+	d.record(answers...)
 	return err
 }

@@ -11,40 +11,46 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
-// Namespaces creates every namespace that the objects declare or use, and returns the names of those that now exist.
-func (d *Deployment) Namespaces(ctx context.Context, objects []manifest.Object) ([]string, error) {
+// Namespaces creates every namespace that the objects declare or use.
+func (d *Deployment) Namespaces(ctx context.Context, objects []manifest.Object) error {
 	namespaces := withRole(objects, manifest.Namespace)
+	known := d.NamespaceNames()
+	for _, namespace := range namespaces {
+		known = append(known, namespace.Namespace())
+	}
 	for _, object := range objects {
-		name := object.Namespace()
-		if name != "" && !slices.ContainsFunc(namespaces, func(other manifest.Object) bool { return other.Namespace() == name }) {
+		if name := object.Namespace(); name != "" && !slices.Contains(known, name) {
 			body := &unstructured.Unstructured{}
 			body.SetAPIVersion("v1")
 			body.SetKind("Namespace")
 			body.SetName(name)
-			namespaces = append(namespaces, manifest.Object{Body: body, Origin: "the namespace of " + object.Origin})
+			known, namespaces = append(known, name), append(namespaces, manifest.Object{Body: body, Origin: "the namespace of " + object.Origin})
 		}
 	}
-	first := len(d.applied)
-	if err := d.applyAll(ctx, namespaces, d.applyNamespace); err != nil {
-		return nil, err
-	}
+	return d.applyAll(ctx, namespaces, d.applyNamespace)
+}
+
+// NamespaceNames returns the namespaces that the case is in.
+func (d *Deployment) NamespaceNames() []string {
 	var names []string
-	for _, applied := range d.applied[first:] {
-		if applied.Refusal == "" {
+	for _, applied := range d.Current() {
+		if applied.Stored.Body != nil && applied.Object.Role() == manifest.Namespace {
 			names = append(names, applied.Object.Namespace())
 		}
 	}
-	return names, nil
+	return names
 }
 
 func (d *Deployment) applyNamespace(ctx context.Context, object manifest.Object) (Applied, error) {
 	name := object.Namespace()
-	_, err := d.Client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
-	if err == nil {
-		err = d.borrow(ctx, name)
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		return Applied{Object: object}, err
+	if _, again := d.lastManifest(object); !again {
+		_, err := d.Client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			err = d.borrow(ctx, name)
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return Applied{Object: object}, err
+		}
 	}
 	applied, err := d.apply(ctx, object)
 	if err != nil || applied.Refusal != "" {

@@ -29,7 +29,7 @@ func (d *Deployment) createPlaceholder(ctx context.Context, object manifest.Obje
 	if err := kuberuntime.DefaultUnstructuredConverter.FromUnstructured(object.Body.Object, &daemonSet); err != nil {
 		return false, fmt.Errorf("reading the DaemonSet: %w", err)
 	}
-	node, found := nodeFor(daemonSet.Spec.Template.Spec, "gauntlet-"+string(daemonSet.UID))
+	node, found := nodeFor(daemonSet.Spec.Template.Spec, fmt.Sprintf("gauntlet-%s-%d", daemonSet.UID, daemonSet.Generation))
 	if !found {
 		return false, nil
 	}

@@ -74,7 +74,9 @@ func (d *Deployment) applyDefinition(ctx context.Context, object manifest.Object
 
 // applyPrerequisite waits for what a controller adds to the object, where pods are refused until it has.
 func (d *Deployment) applyPrerequisite(ctx context.Context, object manifest.Object) (Applied, error) {
-	if slices.ContainsFunc(d.applied, func(other Applied) bool { return other.Refusal == "" && other.Object.Defines(object) }) {
+	defined := slices.ContainsFunc(d.applied, func(other Applied) bool { return other.Refusal == "" && other.Object.Defines(object) })
+	// An operator may be about to define the kind.
+	if defined || d.RunsPods && object.Role() == manifest.Custom {
 		d.awaitKind(ctx, object.Body.GroupVersionKind())
 	}
 	applied, err := d.apply(ctx, object)
@@ -110,4 +112,24 @@ func (d *Deployment) awaitQuota(ctx context.Context, namespace, name string) err
 		}
 		return err
 	})
+}
+
+// noteUnseenByWebhooks records the workloads that came before the webhooks of their own step. Those in a webhook's own
+// namespace are taken to serve it.
+func (d *Deployment) noteUnseenByWebhooks(objects []manifest.Object) {
+	var serving []string
+	for _, configuration := range withRole(objects, manifest.Callout) {
+		webhooks, _, _ := unstructured.NestedSlice(configuration.Body.Object, "webhooks")
+		for _, webhook := range webhooks {
+			fields, _ := webhook.(map[string]any)
+			namespace, _, _ := unstructured.NestedString(fields, "clientConfig", "service", "namespace")
+			serving = append(serving, namespace)
+		}
+	}
+	for _, workload := range withRole(objects, manifest.Workload) {
+		if len(serving) > 0 && !slices.Contains(serving, workload.Namespace()) {
+			reason := "its pods may have come before the webhooks of the same step; deploy it in a later step"
+			d.notChecked = append(d.notChecked, result.NotChecked{Object: workload.ID(), Reason: reason})
+		}
+	}
 }

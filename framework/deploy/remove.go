@@ -22,8 +22,8 @@ import (
 //
 // It empties namespaces itself, since the namespace controller waits five seconds before it starts.
 func (d *Deployment) Remove(ctx context.Context) error {
-	if d.altered != "" {
-		return fmt.Errorf("%s was there before the case, which changed it", d.altered)
+	if d.spoiled != "" {
+		return errors.New(d.spoiled)
 	}
 	own := withRole(d.created, manifest.Namespace)
 	for _, namespace := range own {

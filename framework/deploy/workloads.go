@@ -8,6 +8,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -23,9 +25,16 @@ func (d *Deployment) applyWorkload(ctx context.Context, object manifest.Object) 
 	if err != nil || applied.Refusal != "" {
 		return applied, err
 	}
-	switch kind := object.Body.GetKind(); {
+	return d.yieldPods(ctx, applied)
+}
+
+// yieldPods gives a workload what it needs to create a pod now.
+func (d *Deployment) yieldPods(ctx context.Context, applied Applied) (Applied, error) {
+	var err error
+	switch kind := applied.Stored.Body.GetKind(); {
+	case applied.Stored.Role() != manifest.Workload:
 	case kind == "CronJob":
-		err = d.fire(ctx, applied.Stored)
+		applied.Fired, err = d.fire(ctx, applied.Stored)
 	case kind == "DaemonSet" && !d.RunsPods:
 		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
 	}
@@ -51,16 +60,17 @@ func (d *Deployment) applyPod(ctx context.Context, object manifest.Object) (appl
 }
 
 // fire creates the Job that a CronJob's schedule would.
-func (d *Deployment) fire(ctx context.Context, cronJob manifest.Object) error {
+func (d *Deployment) fire(ctx context.Context, cronJob manifest.Object) (types.UID, error) {
 	template, _, err := unstructured.NestedMap(cronJob.Body.Object, "spec", "jobTemplate")
 	if err != nil {
-		return fmt.Errorf("reading the job template: %w", err)
+		return "", fmt.Errorf("reading the job template: %w", err)
 	}
 	job := &unstructured.Unstructured{Object: template}
 	job.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("Job"))
 	job.SetNamespace(cronJob.Namespace())
 	// A CronJob's name leaves room for a suffix of eleven characters.
-	job.SetName(cronJob.Body.GetName() + "-gauntlet")
+	job.SetName(cronJob.Body.GetName() + "-fired-" + rand.String(4))
 	job.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(cronJob.Body, cronJob.Body.GroupVersionKind())})
-	return d.create(ctx, manifest.Object{Body: job})
+	err = d.create(ctx, manifest.Object{Body: job})
+	return job.GetUID(), err
 }

@@ -27,10 +27,8 @@ import (
 
 func startCluster(t *testing.T) cluster.Cluster {
 	t.Helper()
+	testenv.Sandbox(t)
 	provider := kind.Provider{Assets: testenv.Assets(t)}
-	if err := provider.Available(t.Context()); err != nil {
-		testenv.Lacking(t, err.Error())
-	}
 	kubernetes := release.V(1, 34, 3)
 	hardening, err := profile.Resolve(profile.Request{Kubernetes: kubernetes, Names: []profile.Name{profile.Privileged}})
 	check(t, err)

@@ -13,6 +13,8 @@ type Object struct {
 	Body *unstructured.Unstructured `json:"body"`
 	// Origin is the file and line where the object was written.
 	Origin string `json:"origin"`
+	// Component is set for an object that is part of one.
+	Component string `json:"component,omitempty"`
 }
 
 // GroupKind is the object's kind, whatever its version.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
@@ -15,6 +17,27 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
+// clockInterval is how often the conditions that depend on time alone are looked at.
+const clockInterval = 100 * time.Millisecond
+
+// Query says what to wait for.
+type Query struct {
+	Applied []deploy.Applied
+	// Ready follows pods onto their nodes. Otherwise the wait ends at admission.
+	Ready bool
+	Scope Scope
+	// Awaited are workloads that must have a finding, although the case may not have deployed them itself.
+	// An empty name stands for any workload.
+	Awaited []string
+	// ExpectAddition gives an operator time to add a workload, which it may or may not do.
+	ExpectAddition bool
+	// Later is set after a case's first step.
+	Later bool
+	// Superseded tells of objects that no longer count, whatever the watches still show. It may be nil.
+	Superseded func(types.UID) bool
+	Timeouts   timeout.Config
+}
+
 // Report is what became of a case's objects.
 type Report struct {
 	// Findings has every workload, and every other object that the server refused.
@@ -22,60 +45,126 @@ type Report struct {
 	Warnings []violation.Violation
 	// TimedOut is set if a workload is stuck only because the wait ended.
 	TimedOut bool
+	// NothingAdded is set if no workload came of Query.ExpectAddition.
+	NothingAdded bool
 }
 
-// Await returns as soon as every workload is admitted, blocked or stuck.
-func (w *Watcher) Await(ctx context.Context, applied []deploy.Applied, timeouts timeout.Config) (Report, error) {
-	timeouts = timeouts.WithDefaults()
+// wait is one call of Await.
+type wait struct {
+	*Watcher
+	Query
+	trackers []*tracker
+	deployed map[types.UID]bool
+	logs     map[string]string
+	began    time.Time
+}
+
+// Await returns as soon as every workload has got as far as the query asks, or is blocked or stuck.
+func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
+	query.Timeouts = query.Timeouts.WithDefaults()
+	waiting := &wait{Watcher: w, Query: query, deployed: map[types.UID]bool{}, logs: map[string]string{}, began: time.Now()}
 	var report Report
-	var trackers []*tracker
-	deployed := map[types.UID]bool{}
-	for _, one := range applied {
-		if one.Stored.Body != nil {
-			deployed[one.Stored.Body.GetUID()] = true
+	for _, applied := range query.Applied {
+		if applied.Stored.Body != nil {
+			waiting.deployed[applied.Stored.Body.GetUID()] = true
 		}
-		if one.Refusal != "" || one.Object.Role() == manifest.Workload {
-			trackers = append(trackers, w.track(one))
+		if applied.Refusal != "" || applied.Object.Role() == manifest.Workload {
+			waiting.trackers = append(waiting.trackers, waiting.track(applied))
 		}
-		for _, warning := range one.Warnings {
-			report.Warnings = append(report.Warnings, violation.On(one.Object.ID(), violation.FromWarning(warning, w.client.Version))...)
+		for _, warning := range applied.Warnings {
+			report.Warnings = append(report.Warnings, violation.On(applied.Object.ID(), violation.FromWarning(warning, w.client.Version))...)
 		}
 	}
-	unsettled, err := w.settle(ctx, slices.Clone(trackers), deployed, timeouts)
-	if err != nil {
+	if err := waiting.settle(ctx); err != nil {
 		return Report{}, err
 	}
-	for _, t := range unsettled {
-		report.TimedOut = true
-		t.State, t.Reason = result.Stuck, fmt.Sprintf("still waiting for its pods after %s: %s", timeouts.Settle, t.Reason)
+	for _, t := range waiting.trackers {
+		if t.State == "" {
+			report.TimedOut = true
+			t.State, t.Reason = result.Stuck, fmt.Sprintf("still waiting for its pods after %s: %s", query.Timeouts.Settle, t.Reason)
+			t.Violations = violation.On(t.Workload.Workload, t.failing)
+		}
+		if !t.isIdleAddition() {
+			report.Findings = append(report.Findings, t.Finding)
+		}
 	}
-	for _, t := range trackers {
-		report.Findings = append(report.Findings, t.Finding)
-	}
+	report.NothingAdded = waiting.lacksAddition()
 	return report, nil
 }
 
-// settle returns the trackers that still have no state when the time is up.
-func (w *Watcher) settle(ctx context.Context, trackers []*tracker, deployed map[types.UID]bool, timeouts timeout.Config) ([]*tracker, error) {
-	deadline := time.NewTimer(timeouts.Settle)
+// ignored leaves out of a workload what the case itself created: a controller that adopts a matching pod has not shown
+// that its own template is admitted.
+func (w *wait) ignored(uid types.UID) bool {
+	return w.deployed[uid] || w.Superseded != nil && w.Superseded(uid)
+}
+
+// settle returns when all is decided, or the time is up.
+func (w *wait) settle(ctx context.Context) error {
+	deadline, clock := time.NewTimer(w.Timeouts.Settle), time.NewTicker(clockInterval)
 	defer deadline.Stop()
+	defer clock.Stop()
 	for {
 		changed := w.nextChange()
-		trackers = slices.DeleteFunc(trackers, func(t *tracker) bool {
-			if t.State == "" {
-				w.update(t, deployed, timeouts.Persist)
-			}
-			return t.State != ""
-		})
-		if len(trackers) == 0 {
-			return nil, nil
+		w.trackAdded()
+		for _, t := range w.trackers {
+			w.update(ctx, t)
+		}
+		if w.isDecided() {
+			return nil
 		}
 		select {
 		case <-changed:
+		case <-clock.C:
 		case <-deadline.C:
-			return trackers, nil
+			return nil
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
+}
+
+// isDecided does not wait for running pods once a workload is stuck, since the case has then failed whatever they do.
+func (w *wait) isDecided() bool {
+	if w.Ready && slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == result.Stuck && !t.isIdleAddition() }) {
+		for _, t := range w.trackers {
+			if t.State == "" && t.Pod != nil {
+				t.State = result.Admitted
+			}
+		}
+	} else if slices.ContainsFunc(w.Awaited, w.isAbsent) || w.lacksAddition() && time.Since(w.began) < w.Timeouts.Operator {
+		return false
+	}
+	return !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == "" })
+}
+
+func (w *wait) lacksAddition() bool {
+	return w.ExpectAddition && !slices.ContainsFunc(w.trackers, func(t *tracker) bool {
+		return t.added && !w.Scope.earlier[t.uid] && !t.isIdleAddition()
+	})
+}
+
+func (w *wait) isAbsent(id string) bool {
+	return !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return !t.isIdleAddition() && (id == "" || t.Workload.Workload == id) })
+}
+
+// trackAdded follows the workloads that others have added, for as long as they exist.
+func (w *wait) trackAdded() {
+	present := map[types.UID]bool{}
+	for _, workload := range w.added(w.Scope) {
+		uid := workload.GetUID()
+		// A CronJob of the case's own is judged by the one Job that was fired.
+		owner := metav1.GetControllerOfNoCopy(workload)
+		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.deployed[owner.UID])
+		if present[uid] && !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.uid == uid }) {
+			t := &tracker{kind: kindOf(workload), uid: uid, added: true, earlier: w.Later}
+			t.Workload.Workload = topOwnerID(workload)
+			w.trackers = append(w.trackers, t)
+		}
+	}
+	w.trackers = slices.DeleteFunc(w.trackers, func(t *tracker) bool { return t.added && !present[t.uid] && t.State != result.Blocked })
+}
+
+// isIdleAddition reports whether this is a workload that an operator keeps without pods, as it is free to.
+func (t *tracker) isIdleAddition() bool {
+	return t.added && t.State == result.Stuck && strings.HasPrefix(t.Reason, "it yields no pod")
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -30,47 +32,65 @@ const (
 
 // Watcher follows one cluster for all of its cases. It must start before anything is deployed.
 type Watcher struct {
-	client                                      *kube.Client
-	pods, events, replicaSets, jobs, daemonSets cache.Indexer
-	synced                                      []func() bool
+	client *kube.Client
+	events cache.Indexer
+	// workloads has a cache for each kind.
+	workloads map[string]cache.Indexer
+	synced    []func() bool
 
 	mutex sync.Mutex
 	// changed is closed, and replaced, on any change.
 	changed chan struct{}
+	// removedJobs keeps the last state of Jobs, which can be deleted the moment that they finish.
+	removedJobs map[types.UID]*batchv1.Job
 }
 
 // Watch follows the cluster until the context ends. Call Synced before deploying.
 func Watch(ctx context.Context, client *kube.Client) (*Watcher, error) {
-	w := &Watcher{client: client, changed: make(chan struct{})}
+	w := &Watcher{client: client, workloads: map[string]cache.Indexer{}, changed: make(chan struct{}), removedJobs: map[types.UID]*batchv1.Job{}}
 	core, apps, batch := client.Typed.CoreV1().RESTClient(), client.Typed.AppsV1().RESTClient(), client.Typed.BatchV1().RESTClient()
-	handler := cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { w.notify() },
-		UpdateFunc: func(_, _ any) { w.notify() },
-		DeleteFunc: func(any) { w.notify() },
+	var err error
+	if w.events, err = w.follow(ctx, core, &corev1.Event{}); err != nil {
+		return nil, err
 	}
-	for _, watched := range []struct {
-		into     *cache.Indexer
-		api      rest.Interface
-		resource string
-		example  runtime.Object
-	}{
-		{&w.pods, core, "pods", &corev1.Pod{}},
-		{&w.events, core, "events", &corev1.Event{}},
-		{&w.replicaSets, apps, "replicasets", &appsv1.ReplicaSet{}},
-		{&w.daemonSets, apps, "daemonsets", &appsv1.DaemonSet{}},
-		{&w.jobs, batch, "jobs", &batchv1.Job{}},
+	for api, examples := range map[rest.Interface][]runtime.Object{
+		core:  {&corev1.Pod{}, &corev1.ReplicationController{}},
+		apps:  {&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}},
+		batch: {&batchv1.Job{}},
 	} {
-		source := listThenWatch{cache.NewListWatchFromClient(watched.api, watched.resource, metav1.NamespaceAll, fields.Everything())}
-		informer := cache.NewSharedIndexInformer(source, watched.example, 0, cache.Indexers{
-			byUID: indexByUID, byParent: indexByParent,
-		})
-		if _, err := informer.AddEventHandler(handler); err != nil {
-			return nil, fmt.Errorf("watching %s: %w", watched.resource, err)
+		for _, example := range examples {
+			if w.workloads[kindOf(example)], err = w.follow(ctx, api, example); err != nil {
+				return nil, err
+			}
 		}
-		go informer.RunWithContext(ctx)
-		*watched.into, w.synced = informer.GetIndexer(), append(w.synced, informer.HasSynced)
 	}
 	return w, nil
+}
+
+// kindOf goes by the Go type, since an object from a watch has no kind of its own.
+func kindOf(object any) string {
+	return reflect.TypeOf(object).Elem().Name()
+}
+
+func resourceOf(kind string) string {
+	return strings.ToLower(kind) + "s"
+}
+
+func (w *Watcher) follow(ctx context.Context, api rest.Interface, example runtime.Object) (cache.Indexer, error) {
+	resource := resourceOf(kindOf(example))
+	source := listThenWatch{cache.NewListWatchFromClient(api, resource, metav1.NamespaceAll, fields.Everything())}
+	informer := cache.NewSharedIndexInformer(source, example, 0, cache.Indexers{byUID: indexByUID, byParent: indexByParent})
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(any) { w.notify(nil) },
+		UpdateFunc: func(_, _ any) { w.notify(nil) },
+		DeleteFunc: w.notify,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watching %s: %w", resource, err)
+	}
+	go informer.RunWithContext(ctx)
+	w.synced = append(w.synced, informer.HasSynced)
+	return informer.GetIndexer(), nil
 }
 
 // Synced returns once every watch is open.
@@ -127,9 +147,27 @@ func (w *Watcher) nextChange() <-chan struct{} {
 	return w.changed
 }
 
-func (w *Watcher) notify() {
+func (w *Watcher) notify(removed any) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	if job, ok := removed.(*batchv1.Job); ok {
+		w.removedJobs[job.UID] = job
+	}
 	close(w.changed)
 	w.changed = make(chan struct{})
+}
+
+// find returns the latest that is known of a workload, or nil.
+func (w *Watcher) find(kind string, uid types.UID) metav1.Object {
+	if indexer, watched := w.workloads[kind]; watched {
+		if found := lookUp[metav1.Object](indexer, byUID, uid); len(found) > 0 {
+			return found[0]
+		}
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if job, removed := w.removedJobs[uid]; removed {
+		return job
+	}
+	return nil
 }

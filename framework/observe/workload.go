@@ -1,11 +1,12 @@
 package observe
 
 import (
+	"context"
 	"fmt"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
@@ -17,23 +18,34 @@ import (
 type Finding struct {
 	result.Workload
 	Violations []violation.Violation
-	// Pod is one of an admitted workload's pods.
+	// Pod is one of the workload's pods, if they were admitted.
 	Pod *corev1.Pod
 }
 
-// tracker follows one workload until it has a state. Until then, Reason is what it is waiting for.
+// tracker follows one workload. Until it has a state, Reason is what it is waiting for.
 type tracker struct {
 	Finding
-	applied deploy.Applied
-	wanted  int
+	// kind and uid are those of the object that makes the pods. It counts once it is seen at the generation.
+	kind       string
+	uid        types.UID
+	generation int64
+	// added is set for a workload that the case did not deploy itself, and earlier for one from before this step.
+	added, earlier bool
+	hasPlaceholder bool
 
+	freshness freshness
 	// A refusal that is no violation may be passing. These record when one first came, and how many have.
 	firstRefused time.Time
 	refusals     int32
+	// failing is what its containers have been seen to break.
+	failing []violation.Violation
+	// condition sums up its running pods, and has been the same since steadySince.
+	condition   string
+	steadySince time.Time
 }
 
-func (w *Watcher) track(applied deploy.Applied) *tracker {
-	t := &tracker{applied: applied}
+func (w *wait) track(applied deploy.Applied) *tracker {
+	t := &tracker{earlier: applied.Earlier, hasPlaceholder: applied.HasPlaceholder}
 	t.Workload.Workload = applied.Object.ID()
 	if applied.Refusal != "" {
 		if !t.block(violation.FromRefusal(applied.Refusal, w.client.Version)) {
@@ -41,9 +53,13 @@ func (w *Watcher) track(applied deploy.Applied) *tracker {
 		}
 		return t
 	}
-	var whyNone string
-	if t.wanted, whyNone = podsWanted(applied.Stored); t.wanted == 0 {
-		t.State, t.Reason = result.Stuck, "it yields no pod, because "+whyNone
+	stored := applied.Stored.Body
+	t.kind, t.uid, t.generation = stored.GetKind(), stored.GetUID(), stored.GetGeneration()
+	if t.kind == "CronJob" {
+		t.kind, t.uid, t.generation = "Job", applied.Fired, 0
+		if suspended, _, _ := unstructured.NestedBool(stored.Object, "spec", "suspend"); suspended {
+			t.State, t.Reason = result.Stuck, "it yields no pod, because it is suspended"
+		}
 	}
 	return t
 }
@@ -55,48 +71,72 @@ func (t *tracker) block(violations []violation.Violation) bool {
 	return len(violations) > 0
 }
 
-// update looks at the evidence so far.
-func (w *Watcher) update(t *tracker, deployed map[types.UID]bool, persist time.Duration) {
-	uid := t.applied.Stored.Body.GetUID()
-	family := w.familyOf(uid, deployed)
-	for _, event := range family.refusals {
-		if t.block(violation.FromRefusal(event.Message, w.client.Version)) {
-			return
-		}
+// update looks at the evidence so far. A workload stays ready only as long as it is, and an operator may yet start
+// an idle one. Every other state is final.
+func (w *wait) update(ctx context.Context, t *tracker) {
+	if t.State != "" && t.State != result.Ready && !t.isIdleAddition() {
+		return
 	}
+	t.State = ""
+	workload := w.find(t.kind, t.uid)
+	if workload == nil || workload.GetGeneration() < t.generation {
+		t.Reason = "the server's watch does not show it"
+		return
+	}
+	rollout := w.rolloutOf(workload, w.ignored)
+	// The DaemonSet's controller may not yet know of the placeholder.
+	if rollout.noPod != "" && (rollout.noPod != noNode || !t.hasPlaceholder) {
+		t.State, t.Reason = result.Stuck, "it yields no pod, because "+rollout.noPod
+		return
+	}
+	wanted := rollout.toAdmit
+	if w.Ready {
+		wanted = rollout.toRun
+	}
+	if len(rollout.pods) > 0 {
+		t.Pod = rollout.pods[0]
+	}
+	lacksPods := len(rollout.pods) < wanted && !rollout.completed
 	switch {
-	case len(family.pods) >= t.wanted:
-		t.State, t.Reason, t.Pod = result.Admitted, "", family.pods[0]
-	case len(family.refusals) > 0:
-		t.noteRefusals(family.refusals, persist)
-		if family.gaveUp != "" {
-			t.State, t.Reason = result.Stuck, family.gaveUp+": "+t.Reason
-		}
-	case !t.applied.HasPlaceholder && w.selectsNoNode(uid):
-		t.State, t.Reason = result.Stuck, "it yields no pod, because no node meets its selector and affinity"
+	case lacksPods && w.explainLack(ctx, t, rollout):
+	case w.Ready:
+		w.updateRunning(ctx, t, rollout)
+	case lacksPods:
+		t.Reason = fmt.Sprintf("%d of %d pods exist, and no controller has reported a refusal", len(rollout.pods), wanted)
 	default:
-		t.Reason = fmt.Sprintf("%d of %d pods exist, and no controller has reported a refusal", len(family.pods), t.wanted)
+		t.State, t.Reason = result.Admitted, ""
 	}
 }
 
-// noteRefusals calls the workload stuck once its controller has tried again, late enough, and been refused again.
-func (t *tracker) noteRefusals(events []*corev1.Event, persist time.Duration) {
-	var refusals int32
-	for _, event := range events {
-		refusals += max(event.Count, 1)
+// explainLack reports whether a controller has said why pods are missing.
+func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) bool {
+	refusals := w.refusalsOf(rollout.creators)
+	if t.earlier {
+		refusals = t.freshness.filter(refusals, w.Timeouts.Persist, func(stale []*corev1.Event) { w.endBackOff(ctx, stale) })
+	}
+	var count int32
+	for _, event := range refusals {
+		if t.block(violation.FromRefusal(event.Message, w.client.Version)) {
+			t.Pod = nil
+			return true
+		}
+		count += max(event.Count, 1)
+	}
+	// A refusal from before the pods that there are has been overcome.
+	if len(refusals) == 0 || count == t.refusals && len(rollout.pods) > 0 && w.Ready {
+		return false
 	}
 	if t.firstRefused.IsZero() {
 		t.firstRefused = time.Now()
 	}
-	if refusals > t.refusals && time.Since(t.firstRefused) >= persist {
+	t.Reason = refusals[len(refusals)-1].Message
+	if rollout.gaveUp != "" {
+		t.State, t.Reason = result.Stuck, rollout.gaveUp+": "+t.Reason
+	}
+	// The controller has tried again, late enough, and been refused again.
+	if count > t.refusals && time.Since(t.firstRefused) >= w.Timeouts.Persist {
 		t.State = result.Stuck
 	}
-	t.refusals, t.Reason = refusals, events[len(events)-1].Message
-}
-
-func (w *Watcher) selectsNoNode(uid types.UID) bool {
-	for _, daemonSet := range lookUp[*appsv1.DaemonSet](w.daemonSets, byUID, uid) {
-		return daemonSet.Status.ObservedGeneration >= daemonSet.Generation && daemonSet.Status.DesiredNumberScheduled == 0
-	}
-	return false
+	t.refusals = count
+	return true
 }

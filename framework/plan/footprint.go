@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"bytes"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
 // Footprint is the part of a cluster that a case touches.
 type Footprint struct {
-	// whole is set for a case that could change what any other sees.
-	whole bool
+	// Whole is set for a case that could change what any other sees.
+	Whole bool
 	names map[string]bool
 }
 
@@ -17,26 +20,60 @@ func FootprintOf(c scenario.Case) Footprint {
 	footprint := Footprint{names: map[string]bool{}}
 	for _, step := range c.Steps {
 		for _, object := range step.Deploy {
-			switch object.Role() {
-			case manifest.Namespace, manifest.Namespaced, manifest.Workload:
-				footprint.names["Namespace/"+object.Namespace()] = true
-				// A DaemonSet may be given a node, which every other DaemonSet would land on too.
-				if object.Body.GetKind() == "DaemonSet" {
-					footprint.names["nodes"] = true
-				}
-				if claimsAddress(object) {
-					footprint.names["addresses"] = true
-				}
-			case manifest.ClusterGrant:
-				footprint.names[object.ID()] = true
-				// Under PodSecurityPolicy a grant decides which pods are admitted.
-				footprint.whole = footprint.whole || c.Profile.PSP != nil
-			default:
-				footprint.whole = true
-			}
+			footprint.addObject(object, c.Profile)
+		}
+		switch {
+		case step.Patch != nil:
+			footprint.addRef(step.Patch.Object)
+		case step.Delete != nil:
+			footprint.addRef(step.Delete.Object)
+		case step.Probe != nil:
+			footprint.addRef(step.Probe.Object)
+		case step.Reconfigure != nil:
+			footprint.Whole = true
 		}
 	}
 	return footprint
+}
+
+func (f *Footprint) addObject(object manifest.Object, hardening profile.Profile) {
+	switch object.Role() {
+	case manifest.Namespace, manifest.Namespaced, manifest.Workload:
+		f.names["Namespace/"+object.Namespace()] = true
+		// A DaemonSet may be given a node, which every other DaemonSet would land on too; and ports belong to a node.
+		if object.Body.GetKind() == "DaemonSet" || usesHostPorts(object) {
+			f.names["nodes"] = true
+		}
+		if claimsAddress(object) {
+			f.names["addresses"] = true
+		}
+	case manifest.ClusterGrant:
+		f.names[object.ID()] = true
+		// Under PodSecurityPolicy a grant decides which pods are admitted.
+		f.Whole = f.Whole || hardening.PSP != nil
+	default:
+		f.Whole = true
+	}
+}
+
+func (f *Footprint) addRef(ref manifest.Ref) {
+	switch {
+	case ref.Kind == "Namespace":
+		f.names["Namespace/"+ref.Name] = true
+	case ref.Namespace != "":
+		f.names["Namespace/"+ref.Namespace] = true
+	default:
+		f.Whole = true
+	}
+}
+
+// usesHostPorts looks at the object's text, since each kind keeps its pod spec in another place.
+func usesHostPorts(object manifest.Object) bool {
+	if object.Role() != manifest.Workload {
+		return false
+	}
+	text, err := object.Body.MarshalJSON()
+	return err != nil || bytes.Contains(text, []byte(`"hostPort":`)) || bytes.Contains(text, []byte(`"hostNetwork":true`))
 }
 
 // claimsAddress reports whether an object is a Service that takes a node port or an IP address of its own choice.
@@ -52,5 +89,5 @@ func (f Footprint) Overlaps(other Footprint) bool {
 			return true
 		}
 	}
-	return f.whole || other.whole
+	return f.Whole || other.Whole
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
@@ -17,18 +15,19 @@ import (
 // Plan is the work of one run.
 type Plan struct {
 	Groups []Group
-	// Results has an entry for every case, in the order given: a skip, or an error that stands until the case has run.
+	// Results has an entry for every case, in the order given. That of a case in a group is an error until it has run.
 	Results []result.Result
+	// Unrun repeats the results that are already final.
+	Unrun []result.Result
 }
 
 // Group is one cluster and the cases that run on it.
 type Group struct {
 	// Name is the same from run to run, and is safe as a file name.
-	Name       string          `json:"name"`
-	Provider   string          `json:"provider"`
-	Kubernetes release.Version `json:"kubernetes"`
-	Profile    profile.Profile `json:"profile"`
-	Cases      []scenario.Case `json:"cases"`
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	scenario.Cluster
+	Cases []scenario.Case `json:"cases"`
 }
 
 // Make gives each case to the first provider that can prove it, so providers are listed cheapest first.
@@ -36,33 +35,44 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 	var plan Plan
 	for _, c := range cases {
 		provider, skipReason := choose(providers, Needs(c))
-		group := Group{Provider: provider, Kubernetes: c.Kubernetes, Profile: c.Profile}
-		if skipReason != "" {
-			plan.Results = append(plan.Results, group.Blank(c).Ended(result.Skip, skipReason))
-			continue
-		}
-		plan.Results = append(plan.Results, group.Blank(c))
-		if err := group.setName(); err != nil {
+		group, err := NewGroup(provider, c.Cluster)
+		if err != nil {
 			return Plan{}, err
 		}
-		index := slices.IndexFunc(plan.Groups, func(other Group) bool { return other.Name == group.Name })
-		if index < 0 {
-			index, plan.Groups = len(plan.Groups), append(plan.Groups, group)
+		blank := group.Blank(c)
+		switch {
+		case skipReason != "":
+			blank = blank.Ended(result.Skip, skipReason)
+			plan.Unrun = append(plan.Unrun, blank)
+		case c.Unrunnable != nil:
+			blank = blank.Ended(c.Unrunnable.Verdict, c.Unrunnable.Reason)
+			plan.Unrun = append(plan.Unrun, blank)
+		default:
+			plan.add(group, c)
 		}
-		plan.Groups[index].Cases = append(plan.Groups[index].Cases, c)
+		plan.Results = append(plan.Results, blank)
 	}
 	return plan, nil
 }
 
-// setName derives the name from all that makes one cluster differ from another.
-func (g *Group) setName() error {
-	key, err := json.Marshal(g)
+func (p *Plan) add(group Group, c scenario.Case) {
+	index := slices.IndexFunc(p.Groups, func(other Group) bool { return other.Name == group.Name })
+	if index < 0 {
+		index, p.Groups = len(p.Groups), append(p.Groups, group)
+	}
+	shared := &p.Groups[index]
+	shared.Cases, shared.AnyPatch = append(shared.Cases, c), shared.AnyPatch && c.AnyPatch
+}
+
+// NewGroup returns a group with no cases, named after all that makes one cluster differ from another.
+func NewGroup(provider string, cluster scenario.Cluster) (Group, error) {
+	key, err := json.Marshal(cluster.Profile)
 	if err != nil {
-		return fmt.Errorf("naming a cluster: %w", err)
+		return Group{}, fmt.Errorf("naming a cluster: %w", err)
 	}
 	digest := sha256.Sum256(key)
-	g.Name = fmt.Sprintf("%s-%s-%s-%x", g.Provider, g.Kubernetes, strings.Join(g.Profile.Labels(), "+"), digest[:6])
-	return nil
+	name := fmt.Sprintf("%s-%s-%s-%x", provider, cluster.Kubernetes, strings.Join(cluster.Profile.Labels(), "+"), digest[:6])
+	return Group{Name: name, Provider: provider, Cluster: cluster}, nil
 }
 
 // Title describes the cluster to a person.

@@ -18,7 +18,7 @@ import (
 func newCase(t *testing.T, name string, request profile.Request, expect verdict.Expectation) scenario.Case {
 	resolved, err := profile.Resolve(request)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return scenario.Case{Scenario: "s", Name: name, Kubernetes: request.Kubernetes, Profile: resolved, Steps: []scenario.Step{{Expect: expect}}}
+	return scenario.Case{Scenario: "s", Name: name, Cluster: scenario.Cluster{Kubernetes: request.Kubernetes, Profile: resolved}, Steps: []scenario.Step{{Expect: &expect}}}
 }
 
 func controlPlane() Provider {
@@ -77,7 +77,7 @@ func TestFootprints(t *testing.T) {
 	footprint := func(text string, psp *profile.PSP) Footprint {
 		objects, err := manifest.Read("f", []byte(text))
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
-		return FootprintOf(scenario.Case{Profile: profile.Profile{PSP: psp}, Steps: []scenario.Step{{Deploy: objects}}})
+		return FootprintOf(scenario.Case{Cluster: scenario.Cluster{Profile: profile.Profile{PSP: psp}}, Steps: []scenario.Step{{Deploy: objects}}})
 	}
 	for pair, overlaps := range map[[2]string]bool{
 		{podA, podB}: false, {portA, portB}: true, {podA, podA}: true, {podA, namespace}: true, {podB, namespace}: false,

@@ -43,30 +43,42 @@ func Describe[P Describable](ctx context.Context, providers ...P) []Provider {
 func Needs(c scenario.Case) capability.Set {
 	needs := c.Profile.Needs()
 	for _, step := range c.Steps {
-		if step.Expect.State == result.Ready {
-			needs = append(needs, capability.Node)
+		needs = append(needs, stepNeeds(step)...)
+	}
+	return needs
+}
+
+func stepNeeds(step scenario.Step) capability.Set {
+	var needs capability.Set
+	if step.Probe != nil && step.Probe.Field == "" {
+		needs = append(needs, capability.Node)
+	}
+	for _, object := range step.Deploy {
+		if object.Role() == manifest.Policy {
+			needs = append(needs, capability.PolicyEngine)
 		}
-		for _, object := range step.Deploy {
-			if object.Role() == manifest.Policy {
-				needs = append(needs, capability.PolicyEngine)
-			}
-		}
-		for _, expected := range step.Expect.Violations {
-			needs = append(needs, needFor(expected.Source))
-		}
+	}
+	if step.Expect == nil {
+		return needs
+	}
+	if step.Expect.State == result.Ready {
+		needs = append(needs, capability.Node)
+	}
+	for _, expected := range step.Expect.Violations {
+		needs = append(needs, needFor(expected.Source))
 	}
 	return needs
 }
 
 func needFor(source violation.Source) capability.Capability {
 	switch source {
-	case violation.Kubelet, violation.Runtime, violation.CIS:
+	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper:
 		return capability.Node
 	case violation.SELinux:
 		return capability.SELinux
 	case violation.SCC:
 		return capability.SCC
-	case violation.Gatekeeper, violation.Kyverno, violation.VAP:
+	case violation.Kyverno, violation.VAP:
 		return capability.PolicyEngine
 	default:
 		return capability.Admission

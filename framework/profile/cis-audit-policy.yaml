@@ -1,10 +1,10 @@
-# Who changed what, and who read a Secret or a ConfigMap. No bodies, which could hold credentials.
+# Who changed what, who read a Secret or a ConfigMap, and who entered a pod. No bodies, which could hold credentials.
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
   - level: Metadata
-    resources: [{group: "", resources: [secrets, configmaps]}]
+    resources: [{group: "", resources: [secrets, configmaps, pods/exec, pods/portforward, pods/proxy, services/proxy]}]
   - level: None
     verbs: [get, list, watch]
   - level: None

@@ -15,6 +15,12 @@ func PinnedKubernetes() []Version {
 	}
 }
 
+// NamesPatch reports whether a version's text has a patch number.
+func NamesPatch(text string) bool {
+	_, hasPatch, _ := parse(text)
+	return hasPatch
+}
+
 // Kubernetes resolves "1.30" to its pinned patch release, and takes "1.30.5" as it is.
 func Kubernetes(text string) (Version, error) {
 	version, hasPatch, err := parse(text)

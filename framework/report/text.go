@@ -52,6 +52,8 @@ func (t Text) details(r result.Result) []detail {
 		)
 	}
 	details = append(details, workloadDetails(r)...)
+	details = append(details, otherViolations(r)...)
+	details = append(details, benchmarkDetails(r.CIS)...)
 	for _, object := range r.NotChecked {
 		details = append(details, detail{"unchecked", object.Object + " (" + object.Reason + ")"})
 	}
@@ -90,7 +92,7 @@ func workloadDetails(r result.Result) []detail {
 			return append(details, detail{"and", fmt.Sprintf("%d more workloads, listed in results.json", len(r.Workloads)-i)})
 		}
 		text := workload.Workload
-		if names := ruleNames(r.Violations, workload.Workload); names != "" {
+		if names := ruleNames(r.Violations, workload.Workload); names != "" && isStopped(workload) {
 			text += " by " + names
 		}
 		if names := ruleNames(r.Exempted, workload.Workload); names != "" {
@@ -99,6 +101,39 @@ func workloadDetails(r result.Result) []detail {
 		details = append(details, detail{string(workload.State), text})
 	}
 	return details
+}
+
+func isStopped(workload result.Workload) bool {
+	return workload.State == result.Blocked || workload.State == result.Stuck
+}
+
+// otherViolations are those of a node, and those of earlier steps.
+func otherViolations(r result.Result) []detail {
+	var details []detail
+	for _, v := range r.Violations {
+		stops := func(workload result.Workload) bool { return workload.Workload == v.Workload && isStopped(workload) }
+		if v.Workload == "" {
+			details = append(details, detail{"blocked", "the node by " + v.Name()})
+		} else if !slices.ContainsFunc(r.Workloads, stops) && len(details) < maxWorkloadLines {
+			details = append(details, detail{"earlier", v.String()})
+		}
+	}
+	return details
+}
+
+func benchmarkDetails(controls []result.CISControl) []detail {
+	if len(controls) == 0 {
+		return nil
+	}
+	counts := map[result.Compliance]int{}
+	var unmet []string
+	for _, control := range controls {
+		if counts[control.Status]++; control.Status == result.Unmet {
+			unmet = append(unmet, control.ID)
+		}
+	}
+	text := fmt.Sprintf("%s: %d pass, %d not applicable, %d fail %v", controls[0].Benchmark, counts[result.Met], counts[result.NotApplicable], len(unmet), unmet)
+	return []detail{{"benchmark", text}}
 }
 
 func ruleNames(list []violation.Violation, workload string) string {

@@ -8,9 +8,12 @@ import (
 	"sync/atomic"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 const concurrentCases = 16
@@ -19,10 +22,7 @@ const concurrentCases = 16
 // It calls report once for every case, whatever happens, and from several goroutines.
 // The error is about stopping the cluster.
 func RunGroup(ctx context.Context, group plan.Group, options Options, report func(result.Result)) error {
-	waiting := make([]waitingCase, len(group.Cases))
-	for i, c := range group.Cases {
-		waiting[i] = waitingCase{Case: c, footprint: plan.FootprintOf(c)}
-	}
+	waiting := inRunningOrder(group.Cases)
 	var faults []error
 	for len(waiting) > 0 {
 		session, err := Open(ctx, group, options)
@@ -34,6 +34,10 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 		}
 		options.Progress.Begin("running cases")
 		waiting = (&batch{session: session, report: report}).run(ctx, waiting)
+		if options.Keep != nil && len(waiting) == 0 && ctx.Err() == nil && session.life.Err() == nil {
+			options.Keep(session)
+			break
+		}
 		faults = append(faults, session.Close(ctx))
 	}
 	return errors.Join(faults...)
@@ -46,15 +50,42 @@ func unrun(group plan.Group, c scenario.Case, err error) result.Result {
 		return blank.Ended(result.Skip, err.Error())
 	}
 	if failed, ok := errors.AsType[ControlError](err); ok {
-		blank.Controls = failed.Controls
+		blank.Controls, blank.CIS = failed.Controls, failed.CIS
 	}
 	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(ClusterDir("", group))
+	if refusal := violation.FromNodeStart(err.Error()); errors.Is(err, cluster.ErrNodeRefused) && len(refusal) > 0 {
+		blank.Outcome = judgeRefusedStart(c, refusal)
+		blank.Steps = []result.Step{{Action: "start", Outcome: blank.Outcome}}
+		return blank
+	}
 	return blank.Ended(result.Error, err.Error())
+}
+
+// judgeRefusedStart passes only a case that expects just this, and has nothing left to do after it.
+func judgeRefusedStart(c scenario.Case, refusal []violation.Violation) result.Outcome {
+	expect := verdict.Expectation{State: result.Ready}
+	if len(c.Steps) == 1 && c.Steps[0].Expect != nil {
+		expect = *c.Steps[0].Expect
+	}
+	return verdict.Judge(expect, result.Observation{State: result.Blocked, Violations: refusal})
 }
 
 type waitingCase struct {
 	scenario.Case
 	footprint plan.Footprint
+}
+
+// inRunningOrder puts last the cases that need the whole cluster, since it often has to be discarded after them.
+func inRunningOrder(cases []scenario.Case) []waitingCase {
+	var sharing, alone []waitingCase
+	for _, c := range cases {
+		if footprint := plan.FootprintOf(c); footprint.Whole {
+			alone = append(alone, waitingCase{Case: c, footprint: footprint})
+		} else {
+			sharing = append(sharing, waitingCase{Case: c, footprint: footprint})
+		}
+	}
+	return append(sharing, alone...)
 }
 
 // batch is the cases that one session gets to run.

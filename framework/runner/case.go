@@ -3,19 +3,14 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/control"
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
-	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 // Cleanup removes a case's objects. After an error, no other case may use the cluster.
@@ -24,8 +19,14 @@ type Cleanup func(context.Context) error
 // caseRun is one case on its way through a session.
 type caseRun struct {
 	*Session
-	deployment *deploy.Deployment
-	result     result.Result
+	scenario.Case
+	// current is the session's profile until a step reconfigures the cluster.
+	current      proved
+	reconfigured bool
+	scope        observe.Scope
+	deployment   *deploy.Deployment
+	notChecked   []result.NotChecked
+	result       result.Result
 }
 
 // Run takes a case to its verdict, and leaves its objects in the cluster until Cleanup is called.
@@ -35,107 +36,72 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 
-	run := &caseRun{Session: s, deployment: s.newDeployment(), result: s.group.Blank(c)}
-	run.result.Attempts, run.result.Controls = 1, slices.Clone(s.controls)
-	err := run.steps(ctx, c.Steps)
-	if err != nil {
-		err = withCause(ctx, err)
+	run := &caseRun{Session: s, Case: c, deployment: s.newDeployment(), result: s.group.Blank(c)}
+	run.result.Attempts = 1
+	run.adopt(s.proved)
+	if s.runsPods() {
+		run.scope = s.proved.watcher.NewScope()
 	}
+	err := withCause(ctx, run.steps(ctx))
 	run.result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
-	if err = errors.Join(err, run.saveEvidence(c)); err != nil {
+	if len(run.result.Steps) > 0 {
+		run.result.Outcome = result.Summarize(run.result.Steps)
+	}
+	run.result.NotChecked = slices.Concat(run.notChecked, run.deployment.NotChecked(), run.result.NotChecked)
+	if saveErr := run.saveEvidence(ctx); errors.Is(err, asset.ErrUnavailable) && saveErr == nil {
+		run.result = run.result.Ended(result.Skip, err.Error())
+	} else if err = errors.Join(err, saveErr); err != nil {
 		run.result = run.result.Ended(result.Error, err.Error())
 	}
 	return run.result, run.cleanUp
 }
 
-func (r *caseRun) steps(ctx context.Context, steps []scenario.Step) error {
-	if len(steps) == 0 {
-		return errors.New("the case has no steps")
-	}
-	for _, step := range steps {
-		if err := r.deploy(ctx, step.Deploy); err != nil {
-			return err
+// adopt goes on with a profile that has been proved, and puts its proofs in the result.
+func (r *caseRun) adopt(p proved) {
+	r.current, r.result.CIS = p, p.benchmark
+	r.result.Controls = append(r.result.Controls, p.controls...)
+	for _, gap := range p.notChecked {
+		if !slices.Contains(r.notChecked, gap) {
+			r.notChecked = append(r.notChecked, gap)
 		}
-		observation, err := r.observe(ctx)
+	}
+}
+
+func (r *caseRun) steps(ctx context.Context) error {
+	if !slices.ContainsFunc(r.Steps, scenario.Step.Checks) {
+		return errors.New("the case has no step that checks anything")
+	}
+	for _, step := range r.Steps {
+		outcome, err := r.step(ctx, step)
 		if err != nil {
 			return err
 		}
-		r.result.Outcome = verdict.Judge(step.Expect, observation)
-		r.result.Steps = append(r.result.Steps, result.Step{Action: "deploy", Outcome: r.result.Outcome})
-		if r.result.Verdict != result.Pass {
+		r.result.Steps = append(r.result.Steps, result.Step{Action: step.Action(), Outcome: outcome})
+		if outcome.Verdict != result.Pass {
 			break
 		}
 	}
 	return nil
 }
 
-func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
-	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "applying the objects")
-	defer cancel()
-	namespaces, err := r.deployment.Namespaces(ctx, objects)
-	if err != nil {
-		return err
-	}
-	if err := r.record(r.prover.Namespaces(ctx, namespaces)); err != nil {
-		return err
-	}
-	if err := r.deployment.Prerequisites(ctx, objects); err != nil {
-		return err
-	}
-	if err := r.prover.AwaitGrants(ctx); err != nil {
-		return err
-	}
-	return r.deployment.Workloads(ctx, objects)
-}
-
 func (r *caseRun) record(controls []result.Control, err error) error {
-	r.result.Controls = append(r.result.Controls, controls...)
+	for _, control := range controls {
+		if !slices.Contains(r.result.Controls, control) {
+			r.result.Controls = append(r.result.Controls, control)
+		}
+	}
 	return err
 }
 
-func (r *caseRun) observe(ctx context.Context) (result.Observation, error) {
-	report, err := r.watcher.Await(ctx, r.deployment.Applied(), r.options.Timeouts)
-	if err != nil {
-		return result.Observation{}, err
-	}
-	observation := report.Observation()
-	if report.TimedOut {
-		if err := r.record(r.prover.Controllers(ctx)); err != nil {
-			return result.Observation{}, fmt.Errorf("%s; %w", observation.Reason, err)
-		}
-	}
-	observation.NotChecked = r.deployment.NotChecked()
-	err = r.addExempted(ctx, &observation, report.Findings)
-	return observation, err
-}
-
-func (r *caseRun) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
-	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "checking for exemptions")
-	defer cancel()
-	for _, finding := range findings {
-		if finding.Pod == nil {
-			continue
-		}
-		found, err := r.prover.WouldRefuse(ctx, finding.Pod)
-		if errors.Is(err, control.ErrInconclusive) {
-			observation.NotChecked = append(observation.NotChecked, result.NotChecked{Object: finding.Workload.Workload, Reason: err.Error()})
-		} else if err != nil {
-			return err
-		}
-		observation.Exempted = append(observation.Exempted, violation.On(finding.Workload.Workload, found)...)
-	}
-	observation.Exempted = violation.Set(observation.Exempted)
-	return nil
-}
-
 func (r *caseRun) cleanUp(ctx context.Context) error {
+	switch {
 	// A request that failed may still have created something that was not recorded.
-	if r.result.Verdict == result.Error {
+	case r.result.Verdict == result.Error:
 		return errors.New("the case ended in an error, so what it left is not known")
+	case r.reconfigured:
+		return errors.New("the case changed the profile")
 	}
-	ctx, release := r.whileAlive(ctx)
-	defer release()
-	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Cleanup, "removing the case's objects")
+	ctx, cancel := r.within(ctx, r.options.Timeouts.Cleanup, "removing the case's objects")
 	defer cancel()
 	return r.deployment.Remove(ctx)
 }

@@ -2,18 +2,20 @@ package runner
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
 // createLogDir returns a new folder for a cluster's logs. A cluster that replaces a discarded one gets the next number.
@@ -45,19 +47,21 @@ func CaseDir(artifacts, scenario, name string) string {
 }
 
 // saveEvidence writes what was applied, the events and the components' logs into the case's folder.
-func (r *caseRun) saveEvidence(c scenario.Case) error {
+func (r *caseRun) saveEvidence(ctx context.Context) error {
 	if r.options.Artifacts == "" {
 		return nil
 	}
-	dir := CaseDir(r.options.Artifacts, c.Scenario, c.Name)
+	dir := CaseDir(r.options.Artifacts, r.Scenario, r.Case.Name)
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
-	r.result.Artifacts = filepath.ToSlash(CaseDir("", c.Scenario, c.Name))
+	r.result.Artifacts = filepath.ToSlash(CaseDir("", r.Scenario, r.Case.Name))
+	events, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
 	applied, err := r.appliedYAML()
 	if err = errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "applied.yaml"), applied, 0o644),
-		os.WriteFile(filepath.Join(dir, "events.log"), r.eventLog(), 0o644),
+		os.WriteFile(filepath.Join(dir, "events.log"), r.eventLog(events), 0o644),
+		r.savePodLogs(ctx, pods, filepath.Join(dir, "pods")),
 		linkLogs(r.logDir, dir),
 	); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
@@ -78,7 +82,7 @@ func (r *caseRun) appliedYAML() ([]byte, error) {
 }
 
 // eventLog has the server's direct answers, and then the events.
-func (r *caseRun) eventLog() []byte {
+func (r *caseRun) eventLog(events []*corev1.Event) []byte {
 	var file bytes.Buffer
 	for _, applied := range r.deployment.Applied() {
 		for _, warning := range applied.Warnings {
@@ -88,12 +92,34 @@ func (r *caseRun) eventLog() []byte {
 			fmt.Fprintf(&file, "apply Refused %s: %s\n", applied.Object.ID(), applied.Refusal)
 		}
 	}
-	for _, event := range r.watcher.Events(r.deployment.Applied()) {
+	for _, event := range events {
 		about := event.InvolvedObject
 		fmt.Fprintf(&file, "%s %s %s %s/%s/%s: %s\n", event.CreationTimestamp.UTC().Format(time.RFC3339),
 			event.Type, event.Reason, about.Namespace, about.Kind, about.Name, event.Message)
 	}
 	return file.Bytes()
+}
+
+// savePodLogs keeps what can be read in a short time: the verdict does not rest on it, and the cluster may be dying.
+func (r *caseRun) savePodLogs(ctx context.Context, pods []*corev1.Pod, dir string) error {
+	const maxPods, maxLines = 50, 2000
+	ctx, cancel := context.WithTimeout(ctx, r.options.Timeouts.CatchUp)
+	defer cancel()
+	for _, pod := range pods[:min(len(pods), maxPods)] {
+		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
+				log, err := r.Client.Log(ctx, pod, corev1.PodLogOptions{Container: status.Name, Previous: previous, TailLines: new(int64(maxLines))})
+				if err != nil || log == "" {
+					continue
+				}
+				path := filepath.Join(dir, pod.Namespace+"_"+pod.Name+"_"+status.Name+suffix)
+				if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(path, []byte(log), 0o644)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // linkLogs uses hard links, which cost no space however many cases share a cluster, and survive being archived.

@@ -25,6 +25,11 @@ func localOptions(t *testing.T) runner.Options {
 // planOf plans a scenario in testdata, or one at an absolute path.
 func planOf(t *testing.T, selector string, overrides scenario.Overrides) plan.Plan {
 	t.Helper()
+	return planFor(t, local.Provider{}, selector, overrides)
+}
+
+func planFor(t *testing.T, provider plan.Describable, selector string, overrides scenario.Overrides) plan.Plan {
+	t.Helper()
 	g := NewWithT(t)
 	if !filepath.IsAbs(selector) {
 		selector = filepath.Join("testdata", selector)
@@ -33,7 +38,7 @@ func planOf(t *testing.T, selector string, overrides scenario.Overrides) plan.Pl
 	g.Expect(err).NotTo(HaveOccurred())
 	cases, err := scenario.Resolve(scenarios, overrides)
 	g.Expect(err).NotTo(HaveOccurred())
-	planned, err := plan.Make(cases, plan.Describe(t.Context(), local.Provider{}))
+	planned, err := plan.Make(cases, plan.Describe(t.Context(), provider))
 	g.Expect(err).NotTo(HaveOccurred())
 	return planned
 }

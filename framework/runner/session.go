@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"k8s.io/apimachinery/pkg/util/rand"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/control"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
+	"github.com/gauntlet-e2e/gauntlet/framework/image"
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -25,70 +27,84 @@ type Options struct {
 	// Artifacts is the folder for logs and evidence. Without one, none are kept.
 	Artifacts string
 	// Scratch is where clusters keep their state. It defaults to the system's folder for temporary files.
-	Scratch  string
+	Scratch string
+	// Ledger, if set, has a record of each cluster for as long as it exists.
+	Ledger   ledger.Ledger
+	Images   image.Options
 	Timeouts timeout.Config
 	Progress progress.Func
+	// Keep, if set, is handed a group's last session, with the last cases' objects in it, and must close it.
+	Keep func(*Session)
 }
 
 // Session is a running cluster whose hardening has been proved.
 type Session struct {
+	// Name is unique on this machine.
+	Name string
 	// Client is the way in for specs written in Go. Its Klient method gives an e2e-framework client.
 	Client *kube.Client
 
-	group    plan.Group
-	options  Options
-	workDir  string
-	logDir   string
-	cluster  cluster.Cluster
-	watcher  *observe.Watcher
-	prover   *control.Prover
-	controls []result.Control
+	group   plan.Group
+	options Options
+	workDir string
+	logDir  string
+	entry   *ledger.Entry
+	cluster cluster.Cluster
+	images  *image.Supplier
+	proved  proved
 	// life ends, with the cause, when the cluster dies or the session is closed.
 	life context.Context
 	end  context.CancelCauseFunc
 }
 
-// ControlError is the error of a cluster that started, but is not hardened as its profile says.
-type ControlError struct {
-	error
-	Controls []result.Control
-}
-
 // Open starts the group's cluster and runs the profile's controls. The context bounds only that.
 func Open(ctx context.Context, group plan.Group, options Options) (*Session, error) {
 	options.Timeouts = options.Timeouts.WithDefaults()
-	s := &Session{group: group, options: options}
+	s := &Session{Name: ledger.Prefix + rand.String(8), group: group, options: options}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	err := s.start(ctx)
-	if err == nil {
-		err = s.prove(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close(ctx))
+	for _, step := range []func(context.Context) error{s.register, s.start, s.connect, s.proveAtStart} {
+		err := context.Cause(ctx)
+		if err == nil {
+			err = step(ctx)
+		}
+		if err != nil {
+			return nil, errors.Join(err, s.Close(ctx))
+		}
 	}
 	return s, nil
 }
 
-func (s *Session) start(ctx context.Context) (err error) {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if s.workDir, err = os.MkdirTemp(s.options.Scratch, "gauntlet-cluster-"); err != nil {
+func (s *Session) register(ctx context.Context) (err error) {
+	if s.workDir, err = os.MkdirTemp(s.options.Scratch, s.Name+"-"); err != nil {
 		return fmt.Errorf("creating a folder for the cluster: %w", err)
 	}
-	if s.logDir, err = s.createLogDir(); err != nil {
+	if s.logDir, err = s.createLogDir(); err != nil || s.options.Ledger == "" {
 		return err
 	}
-	s.cluster, err = s.options.Provider.Start(ctx, cluster.Spec{
-		Kubernetes: s.group.Kubernetes, Profile: s.group.Profile,
+	workDir, err := filepath.Abs(s.workDir)
+	if err == nil {
+		s.entry, err = s.options.Ledger.Add(ledger.Record{
+			Name: s.Name, Provider: s.options.Provider.Name(), Site: cluster.SiteOf(ctx, s.options.Provider), Title: s.group.Title(), WorkDir: workDir,
+		})
+	}
+	return err
+}
+
+func (s *Session) start(ctx context.Context) error {
+	started, err := s.options.Provider.Start(ctx, cluster.Spec{
+		Name: s.Name, Kubernetes: s.group.Kubernetes, AnyPatch: s.group.AnyPatch, Profile: s.group.Profile,
 		WorkDir: s.workDir, LogDir: s.logDir, Timeouts: s.options.Timeouts, Progress: s.options.Progress,
 	})
+	if errors.Is(err, cluster.ErrLeftovers) && s.entry != nil {
+		err, s.entry = errors.Join(err, s.entry.Release()), nil
+	}
 	if err != nil {
 		return err
 	}
+	s.cluster, s.images = started, image.NewSupplier(started.Nodes(), s.options.Images)
 	go func() {
 		select {
-		case cause := <-s.cluster.Failure():
+		case cause := <-started.Failure():
 			s.end(cause)
 		case <-s.life.Done():
 		}
@@ -96,50 +112,26 @@ func (s *Session) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (s *Session) prove(ctx context.Context) error {
-	s.options.Progress.Begin("proving the profile")
-	ctx, release := s.whileAlive(ctx)
-	defer release()
-	ctx, cancel := timeout.Within(ctx, s.options.Timeouts.Control, "proving the profile")
+func (s *Session) connect(ctx context.Context) (err error) {
+	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "connecting")
 	defer cancel()
-	if err := s.prepare(ctx); err != nil {
+	if s.Client, err = kube.Connect(ctx, s.cluster.RESTConfig()); err != nil {
 		return withCause(ctx, err)
 	}
-	var err error
-	if s.controls, err = s.prover.Profile(ctx); err != nil {
-		return ControlError{error: withCause(ctx, err), Controls: s.controls}
+	wanted, got := s.group.Kubernetes, s.Client.Version
+	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
+		return fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted)
 	}
+	s.group.Kubernetes = got
 	return nil
 }
 
-func (s *Session) prepare(ctx context.Context) (err error) {
-	if s.Client, err = kube.Connect(ctx, s.cluster.RESTConfig()); err != nil {
-		return err
-	}
-	if s.Client.Version != s.group.Kubernetes {
-		return fmt.Errorf("the API server is %s, not the %s that was asked for", s.Client.Version, s.group.Kubernetes)
-	}
-	if s.watcher, err = observe.Watch(s.life, s.Client); err != nil {
-		return err
-	}
-	objects, err := s.group.Profile.Objects()
-	if err != nil {
-		return err
-	}
-	policies := s.newDeployment()
-	if err := errors.Join(policies.Prerequisites(ctx, objects), policies.Refused()); err != nil {
-		return fmt.Errorf("installing the profile: %w", err)
-	}
-	if s.prover, err = control.NewProver(ctx, s.Client, s.group.Profile, s.options.Timeouts); err != nil {
-		return err
-	}
-	return s.watcher.Synced(ctx)
+func (s *Session) runsPods() bool {
+	return len(s.cluster.Nodes()) > 0
 }
 
 func (s *Session) newDeployment() *deploy.Deployment {
-	return deploy.New(deploy.Target{
-		Client: s.Client, RunsPods: s.options.Provider.Capabilities().Has(capability.Node), Timeouts: s.options.Timeouts,
-	})
+	return deploy.New(deploy.Target{Client: s.Client, RunsPods: s.runsPods(), Timeouts: s.options.Timeouts})
 }
 
 // whileAlive returns a context that also ends when the cluster does.
@@ -152,15 +144,26 @@ func (s *Session) whileAlive(ctx context.Context) (context.Context, func()) {
 	}
 }
 
+// within is whileAlive with a bound.
+func (s *Session) within(ctx context.Context, bound time.Duration, what string) (context.Context, func()) {
+	ctx, release := s.whileAlive(ctx)
+	ctx, cancel := timeout.Within(ctx, bound, what)
+	return ctx, func() {
+		cancel()
+		release()
+	}
+}
+
 // withCause prefers the reason why a context ended to the "context canceled" that a request makes of it.
 func withCause(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+	if cause := context.Cause(ctx); cause != nil && err != nil && !errors.Is(err, cause) {
 		return cause
 	}
 	return err
 }
 
 // Close stops the cluster and removes its state, even if the context has ended.
+// The ledger keeps the record of a cluster that could not be removed.
 func (s *Session) Close(ctx context.Context) error {
 	s.end(errors.New("the cluster was stopped"))
 	var err error
@@ -169,5 +172,13 @@ func (s *Session) Close(ctx context.Context) error {
 		defer cancel()
 		err = s.cluster.Stop(ctx)
 	}
-	return errors.Join(err, os.RemoveAll(s.workDir))
+	err = errors.Join(err, os.RemoveAll(s.workDir))
+	switch {
+	case s.entry == nil:
+		return err
+	case err != nil:
+		return errors.Join(err, s.entry.Release())
+	default:
+		return s.entry.Remove()
+	}
 }

@@ -12,13 +12,17 @@ import (
 )
 
 // resolve works out the version and the hardening. A fault that no single value causes is reported at the case.
-func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Position) (release.Version, profile.Profile, error) {
+func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Position) (Cluster, error) {
 	request, err := c.request(files)
 	if err != nil {
-		return release.Version{}, profile.Profile{}, err
+		return Cluster{}, err
 	}
-	if overrides.Kubernetes != (release.Version{}) && overrides.Kubernetes != request.Kubernetes {
-		request.Kubernetes, request.RKE2 = overrides.Kubernetes, release.RKE2{}
+	anyPatch := !release.NamesPatch(c.Kubernetes.Value)
+	if overrides.Kubernetes != (release.Version{}) {
+		if overrides.Kubernetes != request.Kubernetes {
+			request.RKE2 = release.RKE2{}
+		}
+		request.Kubernetes, anyPatch = overrides.Kubernetes, overrides.AnyPatch
 	}
 	if len(overrides.Profiles) > 0 {
 		request.Names = overrides.Profiles
@@ -26,15 +30,13 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 		at = c.Profile[0].Position
 	}
 	resolved, err := profile.Resolve(request)
-	if err != nil {
-		return release.Version{}, profile.Profile{}, at.Wrap(err)
-	}
-	return request.Kubernetes, resolved, nil
+	return Cluster{Kubernetes: request.Kubernetes, AnyPatch: anyPatch, Profile: resolved}, at.Wrap(err)
 }
 
 func (c clusterSource) request(files files) (profile.Request, error) {
-	request := profile.Request{ExemptNamespaces: yamlfile.Values(c.ExemptNamespaces)}
-	faults := []error{c.readVersions(&request)}
+	nodes, nodesErr := c.readNodes()
+	request := profile.Request{ExemptNamespaces: yamlfile.Values(c.ExemptNamespaces), Nodes: nodes}
+	faults := []error{nodesErr, c.readVersions(&request)}
 	for _, text := range c.Profile {
 		name, err := profile.ParseName(text.Value)
 		request.Names, faults = append(request.Names, name), append(faults, text.Wrap(err))

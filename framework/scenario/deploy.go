@@ -9,12 +9,13 @@ import (
 )
 
 // render returns the objects of all entries, each in its namespace.
-func render(files files, entries []deploySource, namespace string) ([]manifest.Object, error) {
+func (r *resolver) render(entries []deploySource) ([]manifest.Object, error) {
 	bundles := make([]manifest.Bundle, len(entries))
 	faults := make([]error, len(entries))
 	for i, entry := range entries {
-		bundles[i], faults[i] = entry.render(files)
-		bundles[i].Namespace = cmp.Or(bundles[i].Namespace, namespace)
+		bundle, err := entry.render(r.files, r.overrides)
+		bundle.Namespace = cmp.Or(bundle.Namespace, r.overrides.Namespace)
+		bundles[i], faults[i] = bundle, r.setAside(err)
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
@@ -22,7 +23,7 @@ func render(files files, entries []deploySource, namespace string) ([]manifest.O
 	return manifest.Combine(bundles...)
 }
 
-func (d deploySource) render(files files) (manifest.Bundle, error) {
+func (d deploySource) render(files files, overrides Overrides) (manifest.Bundle, error) {
 	if d.Namespace.IsSet() {
 		if err := manifest.ValidateNamespace(d.Namespace.Value); err != nil {
 			return manifest.Bundle{}, d.Namespace.Wrap(err)
@@ -32,7 +33,7 @@ func (d deploySource) render(files files) (manifest.Bundle, error) {
 	case d.Manifest.IsSet() && d.Component.IsSet():
 		return manifest.Bundle{}, d.Position.Errorf("this entry has both a manifest and a component; make it two entries")
 	case d.Component.IsSet():
-		return component.Render(component.Request{Name: d.Component, Version: d.Version, Namespace: d.Namespace, Values: d.Values})
+		return component.Render(component.Request{Name: d.Component, Version: d.Version, Namespace: d.Namespace, Values: d.Values, Fetch: overrides.Fetch})
 	case !d.Manifest.IsSet():
 		return manifest.Bundle{}, d.Position.Errorf("this entry has no manifest or component; add one, or give it the name of the scenario's entry that it changes")
 	case d.Version.IsSet() || d.Values.IsSet():

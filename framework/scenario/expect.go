@@ -17,14 +17,21 @@ func expectableStates() []result.State {
 	return []result.State{result.Admitted, result.Blocked, result.Ready}
 }
 
+func (e expectSource) isGiven() bool {
+	return e.Position != yamlfile.Position{}
+}
+
 // resolve checks an expectation. One that is absent is reported at its owner.
-func (e expectSource) resolve(owner yamlfile.Position) (verdict.Expectation, error) {
+func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, error) {
 	if !e.State.IsSet() && len(e.Violations) == 0 && len(e.Warnings) == 0 {
-		return verdict.Expectation{}, cmp.Or(e.Position, owner).Errorf(
+		return &verdict.Expectation{}, cmp.Or(e.Position, owner).Errorf(
 			"the expectation is empty; under expect, list the violations or set state to admitted or ready")
 	}
-	expectation := verdict.Expectation{State: result.State(e.State.Value)}
+	expectation := &verdict.Expectation{State: result.State(e.State.Value), Workloads: yamlfile.Values(e.Workloads)}
 	faults := []error{e.checkState()}
+	for _, workload := range e.Workloads {
+		faults = append(faults, checkWorkload(workload))
+	}
 	for _, entry := range e.Violations {
 		expectation.Violations, faults = append(expectation.Violations, entry.value()), append(faults, entry.check())
 	}
@@ -66,7 +73,7 @@ func readWarning(node yamlfile.Node) (violation.Violation, error) {
 		return violation.Violation{}, err
 	}
 	if entry.Message.IsSet() && !entry.Source.IsSet() && !entry.Rule.IsSet() {
-		return entry.value(), entry.checkWorkload()
+		return entry.value(), checkWorkload(entry.Workload)
 	}
 	return entry.value(), entry.check()
 }
@@ -98,7 +105,7 @@ func (v violationSource) check() error {
 	case v.Containers != nil && len(v.Containers) == 0:
 		return v.Position.Errorf("containers is empty; name the containers, or leave the key out")
 	default:
-		return v.checkWorkload()
+		return checkWorkload(v.Workload)
 	}
 }
 
@@ -108,9 +115,9 @@ var (
 	workloadPattern    = regexp.MustCompile(`^(?:[^/\s]+/)?[A-Z]\w*/[^/\s]+$`)
 )
 
-func (v violationSource) checkWorkload() error {
-	if v.Workload.IsSet() && !workloadPattern.MatchString(v.Workload.Value) {
-		return v.Workload.Errorf("%q is not a workload; write namespace/Kind/name, such as app/Deployment/web", v.Workload.Value)
+func checkWorkload(id yamlfile.String) error {
+	if id.IsSet() && !workloadPattern.MatchString(id.Value) {
+		return id.Errorf("%q is not a workload; write namespace/Kind/name, such as app/Deployment/web", id.Value)
 	}
 	return nil
 }
@@ -125,9 +132,19 @@ func checkFilledIn(node yamlfile.Node) error {
 		if isBlank && field.Key != "violations" {
 			faults = append(faults, field.Errorf("%s is empty; fill it in or remove it", field.Key))
 		}
-		for _, item := range field.Value.Items {
+		for _, item := range append([]yamlfile.Node{field.Value}, field.Value.Items...) {
 			faults = append(faults, checkFilledIn(item))
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// checkExpect checks the expectation of a case or a step, which may have none, but not a blank one.
+func checkExpect(owner yamlfile.Node) error {
+	for _, field := range owner.Fields {
+		if field.Key == "expect" && !field.Value.IsSet() {
+			return field.Errorf("the expectation is empty; fill it in or remove it")
+		}
+	}
+	return checkFilledIn(owner.Get("expect"))
 }

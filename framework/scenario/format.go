@@ -18,6 +18,7 @@ type scenarioSource struct {
 	Report     yamlfile.String `yaml:"report"`
 	Cluster    clusterSource   `yaml:"cluster"`
 	Deploy     []deploySource  `yaml:"deploy"`
+	StandIns   []standInSource `yaml:"standIns"`
 	Cases      []caseSource    `yaml:"cases"`
 }
 
@@ -27,7 +28,65 @@ type caseSource struct {
 	Summary  yamlfile.String `yaml:"summary"`
 	Cluster  clusterSource   `yaml:"cluster"`
 	Deploy   []deploySource  `yaml:"deploy"`
+	StandIns []standInSource `yaml:"standIns"`
 	Expect   expectSource    `yaml:"expect"`
+	Steps    []stepSource    `yaml:"steps"`
+}
+
+type standInSource struct {
+	Position yamlfile.Position
+	Image    yamlfile.String `yaml:"image"`
+	User     yamlfile.String `yaml:"user"`
+}
+
+type stepSource struct {
+	Deploy      []deploySource    `yaml:"deploy"`
+	Patch       patchSource       `yaml:"patch"`
+	Delete      deleteSource      `yaml:"delete"`
+	Probe       probeSource       `yaml:"probe"`
+	Reconfigure reconfigureSource `yaml:"reconfigure"`
+	Expect      expectSource      `yaml:"expect"`
+}
+
+type patchSource struct {
+	Position yamlfile.Position
+	Object   yamlfile.String `yaml:"object"`
+	With     yamlfile.Node   `yaml:"with"`
+}
+
+type deleteSource struct {
+	Position yamlfile.Position
+	Object   yamlfile.String `yaml:"object"`
+	PodsOf   yamlfile.String `yaml:"podsOf"`
+}
+
+type probeSource struct {
+	Object    yamlfile.String   `yaml:"object"`
+	Container yamlfile.String   `yaml:"container"`
+	Exec      []yamlfile.String `yaml:"exec"`
+	ExitCode  yamlfile.String   `yaml:"exitCode"`
+	HTTP      httpSource        `yaml:"http"`
+	Log       yamlfile.String   `yaml:"log"`
+	Field     yamlfile.String   `yaml:"field"`
+	Equals    yamlfile.String   `yaml:"equals"`
+	Contains  yamlfile.String   `yaml:"contains"`
+	Timeout   yamlfile.String   `yaml:"timeout"`
+}
+
+type httpSource struct {
+	Position yamlfile.Position
+	Scheme   yamlfile.String `yaml:"scheme"`
+	Port     yamlfile.String `yaml:"port"`
+	Path     yamlfile.String `yaml:"path"`
+	Status   yamlfile.String `yaml:"status"`
+}
+
+// reconfigureSource is the part of clusterSource that can change while a cluster runs.
+type reconfigureSource struct {
+	Profile          []yamlfile.String `yaml:"profile"`
+	ExemptNamespaces []yamlfile.String `yaml:"exemptNamespaces"`
+	AdmissionConfig  yamlfile.String   `yaml:"admissionConfig"`
+	Rancher          productSource     `yaml:"rancher"`
 }
 
 type clusterSource struct {
@@ -37,6 +96,12 @@ type clusterSource struct {
 	AdmissionConfig  yamlfile.String   `yaml:"admissionConfig"`
 	RKE2             productSource     `yaml:"rke2"`
 	Rancher          productSource     `yaml:"rancher"`
+	Nodes            yamlfile.String   `yaml:"nodes"`
+	Node             nodeSource        `yaml:"node"`
+}
+
+type nodeSource struct {
+	Sysctls yamlfile.Node `yaml:"sysctls"`
 }
 
 type productSource struct {
@@ -57,6 +122,7 @@ type expectSource struct {
 	Position   yamlfile.Position
 	State      yamlfile.String   `yaml:"state"`
 	Violations []violationSource `yaml:"violations"`
+	Workloads  []yamlfile.String `yaml:"workloads"`
 	// Warnings are written as violations are, or as plain text.
 	Warnings []yamlfile.Node `yaml:"warnings"`
 }

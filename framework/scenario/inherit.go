@@ -1,24 +1,20 @@
 package scenario
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 )
 
 // inherit fills a case in from its scenario. It works on nodes, so that every value keeps the line that set it.
-func inherit(root, caseNode yamlfile.Node) (caseSource, error) {
-	inherited := yamlfile.Node{Kind: yamlfile.Mapping, Fields: []yamlfile.Field{{Key: "cluster", Value: root.Get("cluster")}}}
+func inherit(root, caseNode yamlfile.Node) yamlfile.Node {
 	// An empty "cluster:" overrides nothing.
 	if !caseNode.Get("cluster").IsSet() {
 		caseNode = caseNode.Without("cluster")
 	}
-	merged := inherited.Merge(caseNode).Without("deploy")
-	base, own := root.Get("deploy"), caseNode.Get("deploy")
-	merged.Fields = append(merged.Fields, yamlfile.Field{Key: "deploy", Value: mergeDeploy(base, own)})
-	source, err := yamlfile.Decode[caseSource](merged)
-	return source, errors.Join(err, checkEntryNames(base), checkEntryNames(own), checkFilledIn(caseNode.Get("expect")))
+	merged := root.Without("apiVersion", "kind", "name", "summary", "report", "cases").Merge(caseNode).Without("deploy")
+	merged.Fields = append(merged.Fields, yamlfile.Field{Key: "deploy", Value: mergeDeploy(root.Get("deploy"), caseNode.Get("deploy"))})
+	return merged
 }
 
 // mergeDeploy merges entries that have a name by that name. Those without one are a plain list: the case's replace

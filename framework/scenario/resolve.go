@@ -3,27 +3,39 @@ package scenario
 import (
 	"errors"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
 // Case is all that is needed to run one case. It refers to no file.
 type Case struct {
-	Scenario   string          `json:"scenario"`
-	Name       string          `json:"name"`
-	Kubernetes release.Version `json:"kubernetes"`
-	Profile    profile.Profile `json:"profile"`
-	Steps      []Step          `json:"steps"`
+	Scenario string `json:"scenario"`
+	Name     string `json:"name"`
+	Cluster
+	Steps []Step `json:"steps"`
+	// StandIns maps the images that are to be replaced to their USER.
+	StandIns map[string]string `json:"standIns,omitempty"`
 	// Selector names this case to Select.
 	Selector string `json:"selector"`
+	// Unrunnable is set if an upstream manifest could not be had.
+	Unrunnable *Unrunnable `json:"unrunnable,omitempty"`
 }
 
-// Step is something to do, and what must come of it.
-type Step struct {
-	Deploy []manifest.Object   `json:"deploy"`
-	Expect verdict.Expectation `json:"expect"`
+// Cluster is the cluster that a case asks for.
+type Cluster struct {
+	Kubernetes release.Version `json:"kubernetes"`
+	// AnyPatch is set where only a minor was named.
+	AnyPatch bool            `json:"anyPatch,omitempty"`
+	Profile  profile.Profile `json:"profile"`
+}
+
+// Unrunnable is how a case ends without running.
+type Unrunnable struct {
+	Verdict result.Verdict `json:"verdict"`
+	Reason  string         `json:"reason"`
 }
 
 // ID is "scenario/case".
@@ -34,9 +46,13 @@ func (c Case) ID() string {
 // Overrides take the place of what every case says. Zero values override nothing.
 type Overrides struct {
 	Kubernetes release.Version
-	Profiles   []profile.Name
+	// AnyPatch says that Kubernetes stands for its minor.
+	AnyPatch bool
+	Profiles []profile.Name
 	// Namespace is for objects that name none, where their deploy entry names none either.
 	Namespace string
+	// Fetch gets upstream manifests. Without it the cases are checked, and those that need one cannot be run.
+	Fetch func(asset.File) ([]byte, error)
 }
 
 // Resolve reads the files that the cases name and renders their objects. It reports every fault that it finds.
@@ -55,20 +71,47 @@ func Resolve(scenarios []Scenario, overrides Overrides) ([]Case, error) {
 	return cases, nil
 }
 
+// resolver works through one case.
+type resolver struct {
+	files      files
+	overrides  Overrides
+	definition Definition
+	resolved   Case
+}
+
 func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, error) {
-	source := definition.source
-	resolved := Case{Scenario: s.Name, Name: definition.Name}
-	resolved.Selector = resolved.ID()
+	r := &resolver{files: s.files, overrides: overrides, definition: definition, resolved: Case{Scenario: s.Name, Name: definition.Name}}
+	r.resolved.Selector = r.resolved.ID()
 	if s.File != "" {
-		resolved.Selector = s.File + "/" + definition.Name
+		r.resolved.Selector = s.File + "/" + definition.Name
 	}
 	var clusterErr error
-	resolved.Kubernetes, resolved.Profile, clusterErr = source.Cluster.resolve(s.files, overrides, source.Position)
-	objects, deployErr := render(s.files, source.Deploy, overrides.Namespace)
-	if len(source.Deploy) == 0 {
-		deployErr = source.Position.Errorf("the case %q deploys nothing; add a deploy entry to it or to the scenario", definition.Name)
+	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(s.files, overrides, definition.source.Position)
+	err := errors.Join(clusterErr, r.readStandIns(), r.readSteps())
+	return r.resolved, err
+}
+
+func (r *resolver) readStandIns() error {
+	for _, entry := range r.definition.source.StandIns {
+		if !entry.Image.IsSet() || !entry.User.IsSet() {
+			return entry.Position.Errorf("a stand-in needs the image that it replaces and that image's user, such as root or 1000")
+		}
+		if r.resolved.StandIns == nil {
+			r.resolved.StandIns = map[string]string{}
+		}
+		r.resolved.StandIns[entry.Image.Value] = entry.User.Value
 	}
-	expectation, expectErr := source.Expect.resolve(source.Position)
-	resolved.Steps = []Step{{Deploy: objects, Expect: expectation}}
-	return resolved, errors.Join(clusterErr, deployErr, expectErr)
+	return nil
+}
+
+// setAside takes a manifest that could not be had out of the user's faults, and ends the case with it.
+func (r *resolver) setAside(err error) error {
+	if _, unfetched := errors.AsType[component.FetchError](err); !unfetched {
+		return err
+	}
+	r.resolved.Unrunnable = &Unrunnable{Verdict: result.Error, Reason: err.Error()}
+	if errors.Is(err, asset.ErrUnavailable) {
+		r.resolved.Unrunnable.Verdict = result.Skip
+	}
+	return nil
 }

@@ -39,6 +39,7 @@ type Definition struct {
 	Summary string `json:"summary,omitempty"`
 
 	source caseSource
+	node   yamlfile.Node
 }
 
 // readFile returns the scenarios in a file, one for each document.
@@ -74,20 +75,21 @@ func parse(root yamlfile.Node) (Scenario, error) {
 	if err != nil {
 		return Scenario{}, err
 	}
-	faults := []error{checkName("scenario", source.Name, source.Position)}
+	faults := []error{checkName("scenario", source.Name, source.Position), checkEntryNames(root.Get("deploy"))}
 	if len(source.Cases) == 0 {
 		faults = append(faults, root.Errorf("this scenario has no cases; add one with a name and an expect"))
 	}
 	scenario := Scenario{Name: source.Name.Value, Summary: source.Summary.Value, Report: source.Report.Value, position: source.Name.Position}
 	lines := map[string]int{}
 	for _, node := range root.Get("cases").Items {
-		merged, err := inherit(root, node)
-		faults = append(faults, err, checkName("case", merged.Name, node.Position))
+		inherited := inherit(root, node)
+		merged, err := yamlfile.Decode[caseSource](inherited)
+		faults = append(faults, err, checkEntryNames(node.Get("deploy")), checkExpect(node), checkName("case", merged.Name, node.Position))
 		if first, repeated := lines[merged.Name.Value]; repeated && merged.Name.IsSet() {
 			faults = append(faults, merged.Name.Errorf("the case on line %d is also named %q; rename one", first, merged.Name.Value))
 		}
 		lines[merged.Name.Value] = node.Line
-		scenario.Cases = append(scenario.Cases, Definition{Name: merged.Name.Value, Summary: merged.Summary.Value, source: merged})
+		scenario.Cases = append(scenario.Cases, Definition{Name: merged.Name.Value, Summary: merged.Summary.Value, source: merged, node: inherited})
 	}
 	return scenario, errors.Join(faults...)
 }

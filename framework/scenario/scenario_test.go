@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -113,7 +114,7 @@ func faults() []fault {
 }
 
 func TestFaultsNameTheFileTheLineAndTheFix(t *testing.T) {
-	for _, fault := range faults() {
+	for _, fault := range slices.Concat(faults(), stepFaults()) {
 		_, err := load(t, strings.Replace(valid, fault.old, fault.replacement, 1), Overrides{})
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(fault.want)))
 	}

@@ -45,7 +45,11 @@ func TestSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		reflect.TypeFor[scenarioSource](): root, reflect.TypeFor[caseSource](): defs["case"],
 		reflect.TypeFor[clusterSource](): defs["cluster"], reflect.TypeFor[productSource](): defs["product"],
 		reflect.TypeFor[deploySource](): defs["deploy"], reflect.TypeFor[expectSource](): defs["expect"],
-		reflect.TypeFor[violationSource](): defs["violation"],
+		reflect.TypeFor[violationSource](): defs["violation"], reflect.TypeFor[standInSource](): defs["standIn"],
+		reflect.TypeFor[stepSource](): defs["step"], reflect.TypeFor[patchSource](): defs["patch"],
+		reflect.TypeFor[deleteSource](): defs["delete"], reflect.TypeFor[probeSource](): defs["probe"],
+		reflect.TypeFor[httpSource](): defs["http"], reflect.TypeFor[reconfigureSource](): defs["reconfigure"],
+		reflect.TypeFor[nodeSource](): defs["node"],
 	} {
 		g.Expect(slices.Collect(maps.Keys(node.Properties))).To(ConsistOf(yamlfile.Keys(source)), source.Name())
 	}
@@ -81,7 +85,7 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 		text, err := os.ReadFile(path)
 		g.Expect(validate(string(text)), err).To(Succeed(), path)
 	}
-	for _, fault := range faults() {
+	for _, fault := range slices.Concat(faults(), stepFaults()) {
 		if fault.inSchema {
 			g.Expect(validate(strings.Replace(valid, fault.old, fault.replacement, 1))).NotTo(Succeed(), fault.want)
 		}

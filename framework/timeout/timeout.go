@@ -18,10 +18,16 @@ type Config struct {
 	CatchUp time.Duration `json:"catchUp,omitempty"`
 	// Apply is for creating a case's objects.
 	Apply time.Duration `json:"apply,omitempty"`
-	// Settle is for every workload to be admitted or refused.
+	// Settle is for every workload to get as far as its case asks, or to be stopped.
 	Settle time.Duration `json:"settle,omitempty"`
 	// Persist is how long a refusal that is no violation must keep coming before the workload counts as stuck.
 	Persist time.Duration `json:"persist,omitempty"`
+	// Steady is how long running pods must stay as they are before that counts, be it ready or failing.
+	Steady time.Duration `json:"steady,omitempty"`
+	// Schedule is how long a pod may wait for room on a node.
+	Schedule time.Duration `json:"schedule,omitempty"`
+	// Operator is how long one gets to add a workload for a new custom resource, where the case names none.
+	Operator time.Duration `json:"operator,omitempty"`
 	// Cleanup is for removing a case's objects, and for stopping a cluster.
 	Cleanup time.Duration `json:"cleanup,omitempty"`
 }
@@ -36,6 +42,9 @@ func (c Config) WithDefaults() Config {
 		Apply:    cmp.Or(c.Apply, 5*time.Minute),
 		Settle:   cmp.Or(c.Settle, 2*time.Minute),
 		Persist:  cmp.Or(c.Persist, time.Second),
+		Steady:   cmp.Or(c.Steady, 4*time.Second),
+		Schedule: cmp.Or(c.Schedule, 30*time.Second),
+		Operator: cmp.Or(c.Operator, 30*time.Second),
 		Cleanup:  cmp.Or(c.Cleanup, time.Minute),
 	}
 }

@@ -14,6 +14,8 @@ type Expectation struct {
 	// State is Blocked when empty.
 	State      result.State          `json:"state,omitempty"`
 	Violations []violation.Violation `json:"violations"`
+	// Workloads must be among those that were observed, such as one that an operator is to add.
+	Workloads []string `json:"workloads,omitempty"`
 	// Warnings are not checked when nil. An empty list means that there must be none.
 	Warnings []violation.Violation `json:"warnings"`
 }
@@ -24,6 +26,13 @@ func (e Expectation) WantedState() result.State {
 		return result.Blocked
 	}
 	return e.State
+}
+
+// NeedsRunningPods reports whether the expectation is about more than admission.
+func (e Expectation) NeedsRunningPods() bool {
+	return e.State == result.Ready || slices.ContainsFunc(e.Violations, func(entry violation.Violation) bool {
+		return entry.Source == violation.Kubelet || entry.Source == violation.Runtime || entry.Source == violation.SELinux
+	})
 }
 
 // covers reports whether an entry accounts for an observation. The rules in one warning share its message, so text

@@ -17,6 +17,7 @@ func Judge(expected Expectation, observed result.Observation) result.Outcome {
 
 	reasons := slices.Concat(
 		stateMismatch(expected.WantedState(), observed),
+		absentWorkloads(expected.Workloads, observed.Workloads),
 		counted(outcome.Missing, "missing violation"),
 		counted(outcome.Unexpected, "unexpected violation"),
 		counted(outcome.MissingWarnings, "missing warning"),
@@ -50,6 +51,16 @@ func stateMismatch(wanted result.State, observed result.Observation) []string {
 	default:
 		return []string{fmt.Sprintf("expected %s, but was %s", wanted, observed.State)}
 	}
+}
+
+func absentWorkloads(expected []string, observed []result.Workload) []string {
+	var reasons []string
+	for _, id := range expected {
+		if !slices.ContainsFunc(observed, func(workload result.Workload) bool { return workload.Workload == id }) {
+			reasons = append(reasons, "there is no workload "+id)
+		}
+	}
+	return reasons
 }
 
 func counted(list []violation.Violation, noun string) []string {

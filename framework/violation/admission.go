@@ -6,6 +6,9 @@ import "github.com/gauntlet-e2e/gauntlet/framework/release"
 // It returns nothing for a refusal that is no violation, such as an exceeded quota.
 // The server's version tells apart checks that share their wording; the zero value means that it is not known.
 func FromRefusal(message string, server release.Version) []Violation {
+	if found := parseGatekeeper(message); len(found) > 0 {
+		return found
+	}
 	if found := parsePSP(message); len(found) > 0 {
 		return found
 	}

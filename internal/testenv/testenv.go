@@ -12,7 +12,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 )
 
-// Assets returns the store that the command would use in this environment.
+// Assets returns the store that the command would use in this environment, with the upstream material beside the
+// checkout as its mirror.
 func Assets(t testing.TB) asset.Store {
 	t.Helper()
 	cache, err := os.UserCacheDir()
@@ -20,10 +21,14 @@ func Assets(t testing.TB) asset.Store {
 		t.Fatal(err)
 	}
 	micromamba, _ := exec.LookPath("micromamba")
+	mirror := os.Getenv("GAUNTLET_MIRROR")
+	if _, err := os.Stat(Root("..", "shared", "corpus")); mirror == "" && err == nil {
+		mirror = Root("..", "shared", "corpus")
+	}
 	return asset.Store{
 		Cache:      cmp.Or(os.Getenv("GAUNTLET_CACHE"), filepath.Join(cache, "gauntlet")),
 		Binaries:   os.Getenv("GAUNTLET_BINARIES"),
-		Mirror:     os.Getenv("GAUNTLET_MIRROR"),
+		Mirror:     mirror,
 		Offline:    cmp.Or(os.Getenv("GAUNTLET_OFFLINE"), "0") != "0",
 		Micromamba: micromamba,
 	}

@@ -20,12 +20,14 @@ const (
 type fields = map[string]any
 
 func (c *kindCluster) kindConfig() (*v1alpha4.Cluster, error) {
+	// At a node's boot, this unit would write its image's sysctls to the host's kernel.
+	masked := []v1alpha4.Mount{{HostPath: "/dev/null", ContainerPath: "/usr/lib/systemd/system/systemd-sysctl.service", Readonly: true}}
 	config := &v1alpha4.Cluster{
 		Networking: v1alpha4.Networking{PodSubnet: podSubnet},
-		Nodes:      []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole, Image: c.image.reference}},
+		Nodes:      []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole, Image: c.image.reference, ExtraMounts: masked}},
 	}
 	for range c.spec.Profile.Nodes.Workers {
-		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: c.image.reference})
+		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: c.image.reference, ExtraMounts: masked})
 	}
 	for _, patch := range c.kubeadmPatches() {
 		encoded, err := json.Marshal(patch)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -29,22 +31,45 @@ const (
 	clusterLabel = "io.x-k8s.kind.cluster"
 )
 
-// findEngine looks at programs alone, and asks no daemon.
+// findEngine looks at programs and settings alone, and asks no daemon.
 func findEngine(ctx context.Context) (engine, error) {
+	const advice = "install Docker or Podman"
 	switch {
 	case docker.installed() && podman.installed():
 		// Podman's packages can install it under the name docker too.
-		if version, _ := docker.ask(ctx, "--version"); strings.HasPrefix(version, "podman") {
+		if version, _ := docker.ask(ctx, "--version"); strings.HasPrefix(version, "podman") || onlyDockersClient(ctx) {
 			return podman, nil
 		}
 		return docker, nil
-	case docker.installed():
-		return docker, nil
 	case podman.installed():
 		return podman, nil
+	case !docker.installed():
+		return "", errors.New("neither docker nor podman is on PATH; " + advice)
+	case onlyDockersClient(ctx):
+		return "", errors.New("only Docker's client is installed; " + advice + ", or name an engine with DOCKER_HOST")
 	default:
-		return "", errors.New("neither docker nor podman is on PATH; install Docker or Podman")
+		return docker, nil
 	}
+}
+
+// onlyDockersClient tells a machine with no engine, where cases are skipped, from one whose engine is down.
+func onlyDockersClient(ctx context.Context) bool {
+	const defaultSocket = "/var/run/docker.sock"
+	for _, daemon := range []string{"dockerd", "/usr/sbin/dockerd"} {
+		if _, err := exec.LookPath(daemon); err == nil {
+			return false
+		}
+	}
+	if _, err := os.Lstat(defaultSocket); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	return dockerHost(ctx) == "unix://"+defaultSocket
+}
+
+// dockerHost is where the client would connect.
+func dockerHost(ctx context.Context) string {
+	host, _ := docker.ask(ctx, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	return host
 }
 
 func (e engine) installed() bool {

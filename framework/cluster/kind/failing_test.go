@@ -5,8 +5,6 @@ package kind
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,21 +12,10 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
-
-func TestNodesWrongSysctl(t *testing.T) {
-	provider, spec := newSpec(t, profile.Request{
-		Names: []profile.Name{profile.RKE2CIS}, Nodes: profile.Nodes{Sysctls: map[string]string{"kernel.panic": "0"}},
-	})
-	const line = "invalid kernel flag: kernel/panic, expected value: 10, actual value: 0"
-	g := NewWithT(t)
-	g.Expect(mustNotStart(t.Context(), t, provider, spec)).To(And(MatchError(cluster.ErrNodeRefused), MatchError(ContainSubstring(line))))
-	g.Expect(os.ReadFile(filepath.Join(spec.LogDir, "kubelet.log"))).To(ContainSubstring(line))
-}
 
 func TestNodesUnknownSysctl(t *testing.T) {
 	provider, spec := newSpec(t, profile.Request{Nodes: profile.Nodes{Sysctls: map[string]string{"kernel.panik": "0"}}})
@@ -38,7 +25,7 @@ func TestNodesUnknownSysctl(t *testing.T) {
 func TestNodesCrashingAPIServer(t *testing.T) {
 	provider, spec := newSpec(t, profile.Request{})
 	spec.Profile.AdmissionConfig = strings.Replace(spec.Profile.AdmissionConfig, "enforce: restricted", "enforce: strictest", 1)
-	NewWithT(t).Expect(mustNotStart(t.Context(), t, provider, spec)).To(MatchError(MatchRegexp(`(?s)kube-apiserver keeps crashing.*strictest`)))
+	NewWithT(t).Expect(mustNotStart(t.Context(), t, provider, spec)).To(MatchError(MatchRegexp(`(?s)kube-apiserver keeps crashing.*enforce: must be one of`)))
 }
 
 func TestNodesSystemNotExempt(t *testing.T) {

@@ -32,20 +32,6 @@ const (
 	tick     = 200 * time.Millisecond
 )
 
-// engineSocket returns the socket of the engine that hack/sandbox started.
-func engineSocket(t *testing.T) string {
-	t.Helper()
-	socket, found := strings.CutPrefix(os.Getenv("DOCKER_HOST"), "unix://")
-	routes, _ := os.ReadFile("/proc/net/route")
-	for route := range strings.Lines(string(routes)) {
-		found = found && strings.Fields(route)[1] != "00000000"
-	}
-	if !found {
-		testenv.Lacking(t, "these tests run only in hack/sandbox")
-	}
-	return socket
-}
-
 func resolve(t *testing.T, request profile.Request) (release.Version, profile.Profile) {
 	t.Helper()
 	g := NewWithT(t)
@@ -60,7 +46,7 @@ func resolve(t *testing.T, request profile.Request) (release.Version, profile.Pr
 // newSpec also checks, when the test ends, that the machine is as it was.
 func newSpec(t *testing.T, request profile.Request) (Provider, cluster.Spec) {
 	t.Helper()
-	engineSocket(t)
+	testenv.Sandbox(t)
 	provider := Provider{Assets: testenv.Assets(t)}
 	provider.Assets.Offline = true
 	began := time.Now()
@@ -182,7 +168,7 @@ func admit(t *testing.T, c *kindCluster) error {
 // relayEngine puts a socket of the test's own before the engine. Cutting it is what a client sees of the engine's death.
 func relayEngine(t *testing.T) (cut func()) {
 	t.Helper()
-	socket := engineSocket(t)
+	socket := testenv.Sandbox(t)
 	listener := listenAsEngine(t)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	go func() {

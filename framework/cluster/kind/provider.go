@@ -37,6 +37,15 @@ func (Provider) Available(ctx context.Context) error {
 	return err
 }
 
+// Site is the engine and, for Docker, its address.
+func (Provider) Site(ctx context.Context) string {
+	engine, _ := findEngine(ctx)
+	if engine != docker {
+		return string(engine)
+	}
+	return "docker at " + dockerHost(ctx)
+}
+
 // Remove deletes the cluster's nodes and their volumes.
 func (Provider) Remove(ctx context.Context, name string) error {
 	if err := checkName(name); err != nil {
@@ -74,7 +83,10 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err := c.start(ctx); err != nil {
 		ctx, cancel := timeout.Within(context.WithoutCancel(ctx), spec.Timeouts.Cleanup, "removing the nodes")
 		defer cancel()
-		return nil, errors.Join(err, c.Stop(ctx))
+		if stopErr := c.Stop(ctx); stopErr != nil {
+			return nil, errors.Join(err, stopErr, cluster.ErrLeftovers)
+		}
+		return nil, err
 	}
 	return c, nil
 }

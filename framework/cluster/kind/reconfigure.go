@@ -46,7 +46,7 @@ func (c *kindCluster) restartAPIServer(ctx context.Context) error {
 	if err := c.writeStaticPods(ctx, apiServer); err != nil {
 		return err
 	}
-	for _, id := range strings.Fields(string(old)) {
+	for id := range strings.FieldsSeq(string(old)) {
 		// This prints nothing, and ends when the process has.
 		if err := node.run(ctx, "tail", "--pid="+id, "--sleep-interval=0.05", "--follow", "/dev/null"); err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
 type check struct {
@@ -145,11 +146,11 @@ func checkKilledNode(t *testing.T, c *kindCluster) {
 func TestNodesHardenedLater(t *testing.T) {
 	nodes := profile.Nodes{Sysctls: map[string]string{"kernel.panic": "3"}}
 	provider, spec := newSpec(t, profile.Request{Names: []profile.Name{profile.Privileged}, Nodes: nodes})
-	socket := engineSocket(t)
+	socket := testenv.Sandbox(t)
 	cutEngine := relayEngine(t)
 	c := mustStart(t, provider, spec)
 	// The clean-ups need the engine itself.
-	defer t.Setenv("DOCKER_HOST", "unix://"+socket)
+	defer os.Setenv("DOCKER_HOST", "unix://"+socket) //nolint:errcheck,usetesting // t.Setenv would be undone before they run
 	reconfigure := func(t *testing.T, request profile.Request) {
 		request.Nodes = nodes
 		_, hardening := resolve(t, request)

@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 )
 
 const controllerManagerKubeconfig = "controller-manager.kubeconfig"
@@ -22,14 +23,9 @@ func controllers() []string {
 
 // startControllerManager does not wait for it: the first thing done with a cluster waits for a controller's work.
 func (c *controlPlane) startControllerManager(context.Context) (err error) {
-	const name = "local"
-	identity := c.credentials.controllerManager
-	kubeconfig := api.Config{
-		Clusters:       map[string]*api.Cluster{name: {Server: "https://" + c.address, CertificateAuthorityData: c.credentials.ca}},
-		AuthInfos:      map[string]*api.AuthInfo{name: {ClientCertificateData: identity.Cert, ClientKeyData: identity.Key}},
-		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}
+	config := c.RESTConfig()
+	config.CertData, config.KeyData = c.credentials.controllerManager.Cert, c.credentials.controllerManager.Key
+	kubeconfig := cluster.Kubeconfig("local", config)
 	if err := clientcmd.WriteToFile(kubeconfig, c.path(controllerManagerKubeconfig)); err != nil {
 		return err
 	}

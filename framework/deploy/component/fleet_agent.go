@@ -36,16 +36,16 @@ func fleetAgent() definition {
 }
 
 func renderFleetAgent(target target) ([]manifest.Object, error) {
-	values, err := yamlfile.Decode[fleetAgentValues](target.values)
+	values, err := yamlfile.Decode[fleetAgentValues](target.Values)
 	if err != nil {
 		return nil, err
 	}
 	since := target.Version.AtLeast
 	if values.HostNetwork && !since(0, 10, 1) {
-		return nil, target.values.Get("hostNetwork").Errorf("fleet-agent has hostNetwork from 0.10.1; remove it, or raise the version")
+		return nil, target.Values.Get("hostNetwork").Errorf("fleet-agent has hostNetwork from 0.10.1; remove it, or raise the version")
 	}
 	if values.DisableSecurityContext && !since(0, 11, 0) {
-		return nil, target.values.Get("disableSecurityContext").Errorf("fleet-agent has disableSecurityContext from 0.11.0; before that, use debug")
+		return nil, target.Values.Get("disableSecurityContext").Errorf("fleet-agent has disableSecurityContext from 0.11.0; before that, use debug")
 	}
 	shape := fleetAgentShape{
 		target:          target,

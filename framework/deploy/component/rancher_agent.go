@@ -34,13 +34,13 @@ func rancherAgent() definition {
 }
 
 func renderRancherAgent(target target) ([]manifest.Object, error) {
-	values, err := yamlfile.Decode[rancherAgentValues](target.values)
+	values, err := yamlfile.Decode[rancherAgentValues](target.Values)
 	if err != nil {
 		return nil, err
 	}
 	version := target.Version
 	if values.PreBootstrap && !inAnyLine(version, release.V(2, 8, 9), release.V(2, 9, 3)) {
-		return nil, target.values.Get("preBootstrap").Errorf("rancher-agent has preBootstrap from 2.8.9 and 2.9.3; remove it, or raise the version")
+		return nil, target.Values.Get("preBootstrap").Errorf("rancher-agent has preBootstrap from 2.8.9 and 2.9.3; remove it, or raise the version")
 	}
 	shape := rancherAgentShape{
 		target:             target,

@@ -36,7 +36,7 @@ func (b builder) build(source *yaml.Node) (Node, error) {
 		node.Kind = List
 		node.Items, err = b.items(source)
 	case source.Tag != "!!null":
-		node.Kind, node.Value = Scalar, source.Value
+		node.Kind, node.Value, node.plain = Scalar, source.Value, source.Style == 0
 	}
 	if source.Anchor != "" {
 		b.built[source] = &node

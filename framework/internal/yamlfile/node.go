@@ -25,6 +25,8 @@ type Node struct {
 	Value  string
 	Items  []Node
 	Fields []Field
+	// plain marks a scalar without quotes.
+	plain bool
 }
 
 // Field is one key of a mapping.

@@ -55,9 +55,7 @@ func TestNodesImageWorksWithPlainKind(t *testing.T) {
 	version, err := release.Kubernetes(release.DefaultKubernetes)
 	g.Expect(err).NotTo(HaveOccurred())
 	image := nodeimage.Reference(version)
-	if !strings.Contains(os.Getenv("DOCKER_HOST"), "gauntlet-sandbox") {
-		testenv.Lacking(t, "this test runs only in hack/sandbox")
-	}
+	testenv.Sandbox(t)
 	g.Expect(nodeimage.Cached(testenv.Assets(t))).To(ContainElement(version))
 	before := hostSysctls(g)
 

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/image"
+	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
+)
+
+// clusterFlags belong to the commands that start clusters.
+type clusterFlags struct {
+	provider, artifacts, images string
+	standIns                    bool
+}
+
+func (c *clusterFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&c.provider, "provider", autoProvider, "`name` of the provider; auto takes the cheapest that can prove each case")
+	flags.StringVar(&c.artifacts, "artifacts", "artifacts", "`folder` for results, evidence and logs")
+	flags.StringVar(&c.images, "images", "", "`folder` of image archives to load on the nodes (GAUNTLET_IMAGES)")
+	flags.BoolVar(&c.standIns, "stand-ins", false, "replace a known image that cannot be had by one that only stays up")
+	completeWith(command, "provider", providerNames())
+}
+
+// settings returns what a worker needs, and the providers to choose from.
+func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (workerSettings, []cluster.Provider, error) {
+	assets, err := global.assets(command)
+	if err != nil {
+		return workerSettings{}, nil, err
+	}
+	images := image.Options{StandIns: c.standIns, Offline: assets.Offline}
+	if images.Dir, err = existingFolder("images", setting(command, "images", c.images)); err == nil && images.Dir != "" {
+		err = image.CheckDir(images.Dir)
+	}
+	if err != nil {
+		return workerSettings{}, nil, err
+	}
+	candidates, err := providersNamed(c.provider, assets)
+	return workerSettings{Assets: assets, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
+}
+
+// ledgerOf returns where clusters are recorded: GAUNTLET_STATE, or else beside what they are made of.
+func ledgerOf(assets asset.Store) ledger.Ledger {
+	if state := os.Getenv("GAUNTLET_STATE"); state != "" {
+		return ledger.Ledger(state)
+	}
+	return ledger.Ledger(filepath.Join(assets.Cache, "clusters"))
+}

@@ -1,0 +1,79 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/exec"
+)
+
+// maxOutput bounds what is read of a log or a response.
+const maxOutput = 16 << 20
+
+// Log returns what a container has written, or its last lines if the options say so.
+func (c *Client) Log(ctx context.Context, pod *corev1.Pod, options corev1.PodLogOptions) (string, error) {
+	options.LimitBytes = new(int64(maxOutput))
+	log, err := c.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
+	// The kubelet reports a container that has been removed as the content of its log.
+	if err == nil && bytes.HasPrefix(log, []byte("unable to retrieve container logs")) {
+		return "", errors.New(string(log))
+	}
+	return string(log), err
+}
+
+// Exec runs a command in a container, and returns its standard output and then its standard error.
+// The error is for a command that did not run.
+func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, container string, command []string) (output string, exitCode int, err error) {
+	request := c.Typed.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
+		VersionedParams(&corev1.PodExecOptions{Container: container, Command: command, Stdout: true, Stderr: true}, scheme.ParameterCodec)
+	executor, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, request.URL())
+	if err != nil {
+		return "", 0, err
+	}
+	var stdout, stderr strings.Builder
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr})
+	exit, exited := errors.AsType[exec.CodeExitError](err)
+	if err != nil && !exited {
+		return "", 0, err
+	}
+	return stdout.String() + stderr.String(), exit.Code, nil
+}
+
+// Get sends a GET request to a pod's port through the API server. The path may have a query.
+// The error is for a request that did not reach the pod.
+func (c *Client) Get(ctx context.Context, pod *corev1.Pod, scheme string, port int, path string) (body string, status int, err error) {
+	transport, err := rest.TransportFor(c.config)
+	if err != nil {
+		return "", 0, err
+	}
+	proxy := c.Typed.CoreV1().RESTClient().Get().Namespace(pod.Namespace).Resource("pods").
+		Name(fmt.Sprintf("%s:%s:%d", scheme, pod.Name, port)).SubResource("proxy").URL()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, proxy.String()+"/"+strings.TrimPrefix(path, "/"), nil)
+	if err != nil {
+		return "", 0, err
+	}
+	// No redirect is followed: the request carries the administrator's credentials.
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return "", 0, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(response.Body, maxOutput))
+	// The proxy's own failure must not be taken for a status that the pod was expected to give.
+	if response.StatusCode >= http.StatusBadRequest && statusPattern.Match(content) {
+		return "", 0, fmt.Errorf("the API server answered in the pod's place: %s", strings.Join(strings.Fields(string(content)), " "))
+	}
+	return string(content), response.StatusCode, err
+}
+
+var statusPattern = regexp.MustCompile(`^\{\s*"kind":\s*"Status"`)

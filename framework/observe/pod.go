@@ -1,0 +1,150 @@
+package observe
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// diagnosis is why a pod is not ready.
+type diagnosis struct {
+	violations []violation.Violation
+	// reason is the pod's state in words, and final says that waiting cannot change it.
+	reason string
+	final  bool
+	// undecided is set if a container that could start by now is neither ready nor known to break a rule.
+	undecided bool
+}
+
+// readLog returns the end of what a container wrote before it failed, and whether that could be read.
+type readLog func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool)
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	})
+}
+
+func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func diagnose(pod *corev1.Pod, log readLog, schedule time.Duration) diagnosis {
+	if found := violation.FromKubelet(pod.Status.Message); len(found) > 0 {
+		return diagnosis{violations: found}
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			return diagnosis{
+				reason: "it cannot be scheduled: " + condition.Message,
+				final:  noNodeEverPattern.MatchString(condition.Message) || time.Since(condition.LastTransitionTime.Time) > schedule,
+			}
+		}
+	}
+	var all diagnosis
+	for _, status := range containerStatuses(pod) {
+		one := diagnoseContainer(pod, status, log)
+		all.violations = append(all.violations, one.violations...)
+		if len(one.violations) > 0 {
+			continue
+		}
+		// One that runs may be waiting for the very container that fails.
+		all.undecided = all.undecided || one.reason != "" && status.State.Running == nil
+		if one.reason != "" && (all.reason == "" || one.final && !all.final) {
+			all.reason, all.final = "container "+status.Name+" "+one.reason, one.final
+		}
+	}
+	all.reason = cmp.Or(all.reason, strings.TrimSpace("it is "+string(pod.Status.Phase)+" "+pod.Status.Message))
+	// A controller replaces a failed pod; nothing replaces a bare one.
+	all.final = all.final || pod.Status.Phase == corev1.PodFailed && len(pod.OwnerReferences) == 0 && len(all.violations) == 0
+	return all
+}
+
+var (
+	// A node's labels and taints stay as they are, but for those that mark it as not ready.
+	noNodeEverPattern  = regexp.MustCompile(`^0/\d+ nodes are available: \d+ node\(s\) didn't match Pod's node affinity/selector\.`)
+	passingPullPattern = regexp.MustCompile(`(?i)time(?:d )?out|deadline|too ?many ?requests|QPS exceeded|\b(?:429|50[0234]) |connection reset|EOF`)
+)
+
+func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, log readLog) diagnosis {
+	waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
+	reason := strings.TrimSuffix("is waiting with "+waiting.Reason+": "+waiting.Message, ": ")
+	switch waiting.Reason {
+	case "CreateContainerConfigError":
+		found := violation.FromKubelet(waiting.Message)
+		for i := range found {
+			found[i].Containers = []string{status.Name}
+		}
+		return diagnosis{violations: found, reason: reason}
+	case "CreateContainerError":
+		return diagnosis{violations: violation.FromContainerOutput(status.Name, waiting.Message), reason: reason}
+	case "InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff":
+		return diagnosis{reason: "cannot get the image " + status.Image + ": " + waiting.Message, final: !passingPullPattern.MatchString(waiting.Message)}
+	}
+	if failure := lastFailure(status); failure != nil {
+		return diagnoseFailure(pod, status, failure, log)
+	}
+	switch {
+	case status.Ready, status.State.Terminated != nil, waiting.Reason == "PodInitializing":
+		return diagnosis{}
+	case status.State.Running != nil:
+		return diagnosis{reason: "is running, but is not ready"}
+	default:
+		return diagnosis{reason: reason}
+	}
+}
+
+// lastFailure returns how a container that is not running now came to fail.
+func lastFailure(status corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	last := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	if status.State.Running != nil || last == nil || last.ExitCode == 0 {
+		return nil
+	}
+	return last
+}
+
+func diagnoseFailure(pod *corev1.Pod, status corev1.ContainerStatus, failure *corev1.ContainerStateTerminated, log readLog) diagnosis {
+	written, read := log(pod, status)
+	output := strings.TrimSpace(written + "\n" + failure.Message)
+	found := diagnosis{
+		reason: fmt.Sprintf("failed with %s, exit code %d, after %d restarts", failure.Reason, failure.ExitCode, status.RestartCount),
+		// The runtime could not start the program at all.
+		final: failure.Reason == "StartError" && strings.Contains(failure.Message, "exec"),
+	}
+	if output != "" {
+		found.reason += ": " + strings.TrimSpace(output[strings.LastIndex(output, "\n")+1:])
+	}
+	// One failure may be over something that passes, such as a certificate that is yet to be written.
+	counts := status.RestartCount > 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || found.final
+	if counts && failure.Reason != "OOMKilled" {
+		found.violations = violation.FromContainerOutput(status.Name, output)
+	}
+	if !read && len(found.violations) == 0 {
+		found.reason += " (its log could not be read)"
+	}
+	return found
+}
+
+// joinContainers makes one violation of each rule, with all the containers that break it, as Pod Security reports.
+func joinContainers(found []violation.Violation) []violation.Violation {
+	var joined []violation.Violation
+	for _, one := range found {
+		index := slices.IndexFunc(joined, func(other violation.Violation) bool { return other.Name() == one.Name() })
+		if index < 0 {
+			joined = append(joined, one)
+			continue
+		}
+		other := &joined[index]
+		if containers := slices.Compact(slices.Sorted(slices.Values(slices.Concat(other.Containers, one.Containers)))); len(containers) > len(other.Containers) {
+			other.Containers, other.Message = containers, other.Message+"\n"+one.Message
+		}
+	}
+	return joined
+}

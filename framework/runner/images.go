@@ -1,0 +1,44 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// supplyImages puts the objects' images on the nodes, for a case whose pods must run.
+// A user's image that cannot be had leaves its workload stuck, and a component's makes the case a skip.
+func (r *caseRun) supplyImages(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
+	if !r.runsPods() || !plan.Needs(r.Case).Has(capability.Node) {
+		return objects, nil
+	}
+	upstream := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return object.Component == "" })
+	supplied, err := r.images.Supply(ctx, upstream, r.StandIns)
+	if err == nil && len(supplied.Lacking) > 0 {
+		return nil, fmt.Errorf("the image %s is %w; name a folder that has its archive with --images, or allow --stand-ins",
+			strings.Join(supplied.Lacking, ", "), asset.ErrUnavailable)
+	}
+	if err == nil {
+		supplied, err = r.images.Supply(ctx, objects, r.StandIns)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("supplying images: %w", err)
+	}
+	r.result.Modelled = sortedSet(r.result.Modelled, supplied.Modelled)
+	for _, one := range supplied.Images {
+		index := slices.IndexFunc(r.result.Images, func(other result.Image) bool { return other.Reference == one.Reference })
+		if index < 0 {
+			r.result.Images = append(r.result.Images, one)
+		} else {
+			r.result.Images[index].PullPolicyChanged = sortedSet(r.result.Images[index].PullPolicyChanged, one.PullPolicyChanged)
+		}
+	}
+	return supplied.Objects, nil
+}

@@ -1,0 +1,94 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/control"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (result.Observation, error) {
+	report, err := r.current.watcher.Await(ctx, r.query(expect))
+	if err != nil {
+		return result.Observation{}, err
+	}
+	observation := report.Observation()
+	if report.TimedOut {
+		if err := r.blameCluster(ctx, observation.Reason); err != nil {
+			return result.Observation{}, err
+		}
+	}
+	if report.NothingAdded {
+		for _, custom := range r.newCustomResources() {
+			reason := "no operator added a workload for it in " + r.options.Timeouts.Operator.String() + "; name any that must come in expect.workloads"
+			r.notChecked = append(r.notChecked, result.NotChecked{Object: custom.Object.ID(), Reason: reason})
+		}
+	}
+	err = r.addExempted(ctx, &observation, report.Findings)
+	return observation, err
+}
+
+func (r *caseRun) query(expect verdict.Expectation) observe.Query {
+	query := observe.Query{
+		Applied: r.deployment.Current(), Later: len(r.result.Steps) > 0, Superseded: r.deployment.Superseded, Timeouts: r.options.Timeouts,
+	}
+	if !r.runsPods() {
+		return query
+	}
+	r.scope.Namespaces, r.scope.Everywhere = r.deployment.NamespaceNames(), plan.FootprintOf(r.Case).Whole
+	query.Ready, query.Scope = expect.NeedsRunningPods(), r.scope
+	// Where something may add workloads, one that is expected is waited for.
+	if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
+		query.Awaited = []string{""}
+		for _, entry := range expect.Violations {
+			query.Awaited = append(query.Awaited, entry.Workload)
+		}
+	}
+	query.Awaited = append(query.Awaited, expect.Workloads...)
+	query.Awaited = slices.DeleteFunc(query.Awaited, func(id string) bool {
+		return slices.ContainsFunc(query.Applied, func(applied deploy.Applied) bool { return applied.Object.ID() == id })
+	})
+	query.ExpectAddition = len(r.newCustomResources()) > 0 && !slices.ContainsFunc(query.Awaited, func(id string) bool { return id != "" }) &&
+		len(expect.Workloads) == 0
+	return query
+}
+
+func mayAddWorkloads(applied deploy.Applied) bool {
+	return slices.Contains([]manifest.Role{manifest.Custom, manifest.Definition, manifest.Callout, manifest.ClusterGrant}, applied.Object.Role()) ||
+		applied.Object.Body.GetKind() == "RoleBinding"
+}
+
+// newCustomResources are those that this step has created.
+func (r *caseRun) newCustomResources() []deploy.Applied {
+	return slices.DeleteFunc(r.deployment.Current(), func(applied deploy.Applied) bool {
+		return applied.Earlier || applied.Stored.Body == nil || applied.Object.Role() != manifest.Custom
+	})
+}
+
+func (r *caseRun) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
+	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "checking for exemptions")
+	defer cancel()
+	for _, finding := range findings {
+		if finding.Pod == nil {
+			continue
+		}
+		found, err := r.current.prover.WouldRefuse(ctx, finding.Pod)
+		if errors.Is(err, control.ErrInconclusive) {
+			observation.NotChecked = append(observation.NotChecked, result.NotChecked{Object: finding.Workload.Workload, Reason: err.Error()})
+		} else if err != nil {
+			return err
+		}
+		observation.Exempted = append(observation.Exempted, violation.On(finding.Workload.Workload, found)...)
+	}
+	observation.Exempted = violation.Set(observation.Exempted)
+	return nil
+}

@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cis"
+	"github.com/gauntlet-e2e/gauntlet/framework/control"
+	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// proved is a profile that a cluster has been shown to have, and the means of watching it from then on.
+type proved struct {
+	watcher    *observe.Watcher
+	prover     *control.Prover
+	controls   []result.Control
+	benchmark  []result.CISControl
+	notChecked []result.NotChecked
+}
+
+// ControlError is the error of a cluster that started, but is not hardened as its profile says.
+type ControlError struct {
+	error
+	Controls []result.Control
+	CIS      []result.CISControl
+}
+
+func (s *Session) proveAtStart(ctx context.Context) (err error) {
+	s.options.Progress.Begin("proving the profile")
+	s.proved, err = s.prove(ctx, s.group.Profile)
+	return err
+}
+
+// prove also opens new watches: after a restart of the API server, the old ones are stale until they reconnect.
+func (s *Session) prove(ctx context.Context, hardening profile.Profile) (proved, error) {
+	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "proving the profile")
+	defer cancel()
+	var p proved
+	if err := s.prepare(ctx, hardening, &p); err != nil {
+		return p, withCause(ctx, err)
+	}
+	var err error
+	if p.controls, err = p.prover.Profile(ctx); err == nil && s.hardensNodes() {
+		var audit cis.Report
+		audit, err = cis.Audit(ctx, s.Client, s.cluster.Nodes(), s.group.Profile, s.images)
+		p.controls, p.benchmark, p.notChecked = append(p.controls, audit.Controls...), audit.Benchmark, audit.NotChecked
+	}
+	if err != nil {
+		return p, ControlError{error: withCause(ctx, err), Controls: p.controls, CIS: p.benchmark}
+	}
+	return p, nil
+}
+
+func (s *Session) hardensNodes() bool {
+	return s.runsPods() && s.group.Profile.HardensNodes()
+}
+
+func (s *Session) prepare(ctx context.Context, hardening profile.Profile, p *proved) (err error) {
+	if p.watcher, err = observe.Watch(s.life, s.Client); err != nil {
+		return err
+	}
+	if err := s.install(ctx, hardening); err != nil {
+		return fmt.Errorf("installing the profile: %w", err)
+	}
+	if p.prover, err = control.NewProver(ctx, s.Client, hardening, s.options.Timeouts); err != nil {
+		return err
+	}
+	return p.watcher.Synced(ctx)
+}
+
+func (s *Session) install(ctx context.Context, hardening profile.Profile) error {
+	objects, err := hardening.Objects()
+	if err != nil {
+		return err
+	}
+	policies := s.newDeployment()
+	if err := errors.Join(policies.Prerequisites(ctx, objects), policies.Refused()); err != nil || !s.hardensNodes() {
+		return err
+	}
+	return cis.Apply(ctx, s.Client, s.group.Profile)
+}

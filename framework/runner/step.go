@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/probe"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+)
+
+// step carries a step out and judges it. The error is for one that could not be tested.
+func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome, error) {
+	r.deployment.BeginStep()
+	if r.runsPods() {
+		r.current.watcher.BeginStep(&r.scope)
+	}
+	if err := r.act(ctx, step); err != nil {
+		return result.Outcome{}, err
+	}
+	if step.Probe != nil {
+		if wrong, err := r.probe(ctx, *step.Probe); wrong != "" || err != nil {
+			return failed(wrong), err
+		}
+	}
+	if step.Expect != nil {
+		observation, err := r.observe(ctx, *step.Expect)
+		return verdict.Judge(*step.Expect, observation), err
+	}
+	if refused := r.deployment.Refused(); refused != nil {
+		return failed("the server refused " + refused.Error()), nil //nolint:nilerr // a refusal is a verdict
+	}
+	return result.Outcome{Verdict: result.Pass}, nil
+}
+
+func failed(reason string) result.Outcome {
+	return result.Outcome{Verdict: result.Fail, Observation: result.Observation{Reason: reason}}
+}
+
+func (r *caseRun) act(ctx context.Context, step scenario.Step) (err error) {
+	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "the step "+step.Action())
+	defer cancel()
+	switch {
+	case len(step.Deploy) > 0:
+		return r.deploy(ctx, step.Deploy)
+	case step.Patch != nil:
+		err = r.deployment.Patch(ctx, *step.Patch, r.supplyImages)
+	case step.Delete != nil:
+		err = r.deployment.Delete(ctx, *step.Delete, r.current.watcher.Pods)
+	case step.Reconfigure != nil:
+		err = r.reconfigure(ctx, *step.Reconfigure)
+	default:
+		return nil
+	}
+	// Any of these can change the policy of a namespace, or who may use which.
+	if err == nil {
+		err = r.proveNamespaces(ctx)
+	}
+	if err == nil {
+		err = r.current.prover.AwaitGrants(ctx)
+	}
+	return err
+}
+
+func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
+	objects, err := r.supplyImages(ctx, objects)
+	if err != nil {
+		return err
+	}
+	if err := r.deployment.Namespaces(ctx, objects); err != nil {
+		return err
+	}
+	if err := r.proveNamespaces(ctx); err != nil {
+		return err
+	}
+	if err := r.deployment.Prerequisites(ctx, objects); err != nil {
+		return err
+	}
+	if err := r.current.prover.AwaitGrants(ctx); err != nil {
+		return err
+	}
+	return r.deployment.Workloads(ctx, objects)
+}
+
+func (r *caseRun) proveNamespaces(ctx context.Context) error {
+	return r.record(r.current.prover.Namespaces(ctx, r.deployment.NamespaceNames()))
+}
+
+// reconfigure changes admission only. The nodes and the components' other flags stay as the cluster was started.
+func (r *caseRun) reconfigure(ctx context.Context, hardening profile.Profile) error {
+	r.reconfigured = true
+	started := r.group.Profile
+	if r.runsPods() && hardening.HardensNodes() != started.HardensNodes() {
+		r.notChecked = append(r.notChecked, result.NotChecked{
+			Object: "profile " + string(profile.RKE2CIS), Reason: "only its admission side was reconfigured; the nodes stayed as they were",
+		})
+	}
+	r.result.Modelled = sortedSet(r.result.Modelled, hardening.Modelled())
+	admissionOnly := hardening
+	admissionOnly.Names = started.Names
+	if err := r.cluster.Reconfigure(ctx, admissionOnly); err != nil {
+		return fmt.Errorf("reconfiguring the cluster: %w", err)
+	}
+	proved, err := r.prove(ctx, hardening)
+	if err != nil {
+		return r.record(proved.controls, err)
+	}
+	r.adopt(proved)
+	return nil
+}
+
+// probe returns the last wrong answer if the right one does not come in time.
+func (r *caseRun) probe(ctx context.Context, question scenario.Probe) (wrong string, err error) {
+	waitCtx, cancel := timeout.Within(ctx, cmp.Or(question.Timeout, r.options.Timeouts.Settle), "the probe")
+	defer cancel()
+	if err = probe.Await(waitCtx, r.Client, r.current.watcher, question); err == nil || ctx.Err() != nil {
+		return "", err
+	}
+	wrong = question.Object.String() + ": " + err.Error()
+	return wrong, r.blameCluster(ctx, wrong)
+}
+
+// blameCluster returns an error if a time-out was the cluster's doing rather than the workload's.
+func (r *caseRun) blameCluster(ctx context.Context, waitedFor string) error {
+	if err := r.record(r.current.prover.Controllers(ctx)); err != nil {
+		return fmt.Errorf("%s; %w", waitedFor, err)
+	}
+	return nil
+}
+
+func sortedSet(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
