@@ -20,9 +20,11 @@ test:
 test-versions:
 	$(GO_TEST) -tags=versions -run=TestEveryVersion -v ./framework/runner
 
-# Needs root. One package runs at a time, since each starts clusters.
+# Needs root. One package runs at a time, since each starts clusters. Gatekeeper's cases go through the command.
 test-nodes:
-	hack/sandbox go test -count=1 -p 1 -timeout=60m -tags=nodes -run '^TestNodes' ./...
+	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict
+	hack/sandbox $(GO_TEST) -p 1 -tags=nodes -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
+	hack/sandbox $(GO_TEST) -p 1 -tags=nodes -run '^TestNodes' ./cmd/... ./framework/... ./hack
 
 lint:
 	go vet -tags=versions,nodes ./...

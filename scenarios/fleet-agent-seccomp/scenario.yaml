@@ -95,3 +95,30 @@ cases:
           rule: seccompProfile_restricted
           workload: cattle-fleet-system/Deployment/fleet-agent
           containers: [fleet-agent]
+
+  - name: hardened-later
+    summary: The report's other half. Hardening a running cluster leaves the agent's pod alone, and refuses its replacement.
+    cluster:
+      profile: privileged
+    expect: {state: admitted}
+    steps:
+      - reconfigure: {profile: rke2-cis}
+        expect: {state: admitted}
+      - &replaced
+        delete: {podsOf: cattle-fleet-system/StatefulSet/fleet-agent}
+        expect:
+          violations: [*fleet-agent]
+      - reconfigure: {exemptNamespaces: [cattle-fleet-system]}
+        expect: {state: admitted}
+
+  - name: hardened-later-on-a-node
+    summary: The same with a running pod, which stays Ready until it is deleted. A stand-in takes the place of Fleet's program.
+    cluster:
+      kubernetes: "1.34"
+      profile: privileged
+    standIns: [{image: "rancher/fleet-agent:v0.10.2", user: "1000"}]
+    expect: {state: ready}
+    steps:
+      - reconfigure: {profile: rke2-cis}
+        expect: {state: ready}
+      - *replaced
