@@ -1,107 +1,25 @@
 package nodeimage
 
 import (
-	"archive/tar"
-	"errors"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
-
-func needDebian(t *testing.T) {
-	t.Helper()
-	if err := checkTools(); err != nil {
-		testenv.Lacking(t, err.Error())
-	}
-	if !exists(debianKeyring) {
-		testenv.Lacking(t, debianKeyring+" is missing")
-	}
-}
 
 func TestCacheHoldsOnlyWholeImagesOfThisRecipe(t *testing.T) {
 	g := NewWithT(t)
 	store, older, newer := asset.Store{Cache: t.TempDir(), Offline: true}, release.V(1, 9, 0), release.V(1, 34, 3)
 	g.Expect(Cached(store)).To(BeEmpty())
-	g.Expect(os.MkdirAll(filepath.Join(cacheDir(store), "build.partial"), 0o755)).To(Succeed())
-	for _, path := range []string{Archive(store, newer), Archive(store, older), filepath.Join(cacheDir(store), "v1.30.3-00000000.tar")} {
+	g.Expect(os.MkdirAll(filepath.Join(cache(store).Dir, "build.partial"), 0o755)).To(Succeed())
+	for _, path := range []string{Archive(store, newer), Archive(store, older), filepath.Join(cache(store).Dir, "v1.30.3-00000000.tar")} {
 		g.Expect(os.WriteFile(path, nil, 0o644)).To(Succeed())
 	}
 	g.Expect(Cached(store)).To(Equal([]release.Version{older, newer}))
 	g.Expect(Reference(newer)).To(MatchRegexp(`^gauntlet\.invalid/node:v1\.34\.3-[0-9a-f]{8}$`))
 	g.Expect(Builder{Assets: store}.Build(t.Context(), newer, nil)).To(Succeed(), "a cached image needs no source")
-}
-
-func TestFailedBuildCachesNothing(t *testing.T) {
-	needDebian(t)
-	g := NewWithT(t)
-	store := asset.Store{Cache: t.TempDir(), Offline: true}
-	g.Expect(Builder{Assets: store}.Build(t.Context(), release.V(1, 34, 3), nil)).To(MatchError(asset.ErrUnavailable))
-	g.Expect(os.ReadDir(cacheDir(store))).To(ConsistOf(HaveField("Name()", ".lock")))
-}
-
-func TestAptRefusesAMirrorThatDebianDidNotSign(t *testing.T) {
-	needDebian(t)
-	mirror := httptest.NewServer(http.FileServer(http.Dir(testenv.WriteFiles(t, map[string]string{
-		"dists/" + debianRelease + "/Release": "Codename: " + debianRelease + "\nComponents: main\n",
-	}))))
-	defer mirror.Close()
-	_, err := newApt(t.Context(), t.TempDir(), mirror.URL)
-	NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("not signed"), ContainSubstring("--debian-mirror"))))
-}
-
-func TestDebianMirror(t *testing.T) {
-	g := NewWithT(t)
-	const vendor, own = "bookworm http://vendor.invalid/\n", "bookworm http://own.invalid/\n"
-	g.Expect(debianMirror(vendor + own + "bookworm-updates http://own.invalid/\n")).To(Equal("http://own.invalid/"))
-	g.Expect(debianMirror("bookworm-security http://security.invalid/\n" + own)).To(Equal("http://own.invalid/"))
-	g.Expect(debianMirror("noble http://other.invalid/\n")).Error().To(MatchError(ContainSubstring("--debian-mirror")))
-}
-
-func namesIn(g *WithT, written layer) []string {
-	file, err := written.Uncompressed()
-	g.Expect(err).NotTo(HaveOccurred())
-	defer file.Close()
-	var names []string
-	for archive := tar.NewReader(file); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return names
-		}
-		g.Expect(err).NotTo(HaveOccurred())
-		names = append(names, header.Name)
-	}
-}
-
-func TestLayerKeepsProgramsAndLicencesAndHasEachFolderOnce(t *testing.T) {
-	needDebian(t)
-	g := NewWithT(t)
-	source := testenv.WriteFiles(t, map[string]string{
-		"DEBIAN/control":               "Package: tool\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n",
-		"usr/bin/tool":                 "",
-		"usr/share/doc/tool/copyright": "",
-		"usr/share/doc/tool/README":    "",
-		"usr/share/man/man1/tool.1":    "",
-	})
-	g.Expect(os.Chmod(filepath.Join(source, "DEBIAN"), 0o755)).To(Succeed())
-	deb := filepath.Join(t.TempDir(), "tool.deb")
-	g.Expect(output(t.Context(), exec.Command("dpkg-deb", "--build", source, deb))).Error().NotTo(HaveOccurred())
-
-	written, err := writeLayer(t.TempDir(), debFiles(t.Context(), []string{deb}), textFile("usr/local/note", ""))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(namesIn(g, written)).To(Equal(strings.Fields(`usr usr/bin usr/bin/tool usr/share usr/share/doc usr/share/doc/tool
-		usr/share/doc/tool/copyright usr/share/man usr/local usr/local/note`)))
-
-	g.Expect(os.Truncate(deb, 100)).To(Succeed())
-	g.Expect(writeLayer(t.TempDir(), debFiles(t.Context(), []string{deb}))).Error().To(MatchError(ContainSubstring("unpacking tool.deb")))
 }

@@ -2,45 +2,37 @@
 package nodeimage
 
 import (
-	"os"
+	"embed"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/bake"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
+//go:embed all:recipe
+var files embed.FS
+
+func recipe() bake.Recipe {
+	return bake.Recipe{Files: files}
+}
+
 // Reference names the image of a release. No registry can have that name, so an engine never pulls another in its place.
 func Reference(version release.Version) string {
-	return "gauntlet.invalid/node:" + version.Tag() + "-" + recipeHash()
+	return "gauntlet.invalid/node:" + version.Tag() + "-" + recipe().Hash()
 }
 
 // Archive is where the cache keeps the image of a release, in the format of "docker save". It exists once it is whole.
 func Archive(store asset.Store, version release.Version) string {
-	return filepath.Join(cacheDir(store), version.Tag()+archiveSuffix())
+	return cache(store).Path(version)
 }
 
 // Cached lists the releases whose image the cache holds, oldest first. Images of another recipe do not count.
 func Cached(store asset.Store) []release.Version {
-	entries, _ := os.ReadDir(cacheDir(store)) // a cache that cannot be read holds nothing
-	suffix := archiveSuffix()
-	var cached []release.Version
-	for _, entry := range entries {
-		tag, isCurrent := strings.CutSuffix(entry.Name(), suffix)
-		if version, err := release.Parse(tag); isCurrent && err == nil {
-			cached = append(cached, version)
-		}
-	}
-	slices.SortFunc(cached, release.Version.Compare)
-	return cached
+	return cache(store).Versions()
 }
 
-func cacheDir(store asset.Store) string {
-	return filepath.Join(store.Cache, "node-images", "linux-"+runtime.GOARCH)
-}
-
-func archiveSuffix() string {
-	return "-" + recipeHash() + ".tar"
+func cache(store asset.Store) bake.Cache {
+	return bake.Cache{Dir: filepath.Join(store.Cache, "node-images", "linux-"+runtime.GOARCH), Suffix: "-" + recipe().Hash() + ".tar"}
 }

@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/bake"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
@@ -16,29 +17,33 @@ func nodePrograms() []string {
 	return []string{"kubeadm", "kubectl", "kubelet"}
 }
 
-func (b build) nodeImage(ctx context.Context, from ingredients, podImages string) (v1.Image, error) {
-	debian, err := writeLayer(b.dir, debFiles(ctx, from.nodePackages))
+func (b build) nodeImage(ctx context.Context, podImages string) (v1.Image, error) {
+	packages, err := b.debian.Download(ctx, recipe(), "node-packages")
 	if err != nil {
 		return nil, err
 	}
-	parts := []content{
-		recipeFiles, recipeLinks("pod-links"), recipeLinks("node-links"),
-		textFile("kind/version", b.version.Tag()),
-		textFile("kind/kubelet.env", "KUBELET_VERSION_ARGS="+kubeletFlag(b.version)+"\n"),
-		copiedFile("kind/images.tar", fileMode, podImages),
+	debian, err := bake.WriteLayer(b.dir, bake.DebFiles(ctx, packages))
+	if err != nil {
+		return nil, err
+	}
+	parts := []bake.Content{
+		recipe().RootFS(), bake.Common().Links("pod-links"), recipe().Links("node-links"),
+		bake.TextFile("kind/version", b.version.Tag()),
+		bake.TextFile("kind/kubelet.env", "KUBELET_VERSION_ARGS="+kubeletFlag(b.version)+"\n"),
+		bake.CopiedFile("kind/images.tar", bake.FileMode, podImages),
 	}
 	for _, program := range nodePrograms() {
-		parts = append(parts, copiedFile("usr/bin/"+program, programMode, filepath.Join(from.kubernetes, program)))
+		parts = append(parts, bake.CopiedFile("usr/bin/"+program, bake.ProgramMode, filepath.Join(b.kubernetes, program)))
 	}
 	sysctls := profile.HostSysctls()
 	for _, name := range slices.Sorted(maps.Keys(sysctls)) {
-		parts = append(parts, textFile("kind/sysctls/"+name, sysctls[name]+"\n"))
+		parts = append(parts, bake.TextFile("kind/sysctls/"+name, sysctls[name]+"\n"))
 	}
-	kubernetes, err := writeLayer(b.dir, parts...)
+	kubernetes, err := bake.WriteLayer(b.dir, parts...)
 	if err != nil {
 		return nil, err
 	}
-	return newImage(v1.Config{
+	return bake.NewImage(v1.Config{
 		Entrypoint: []string{"/kind/bin/entrypoint", "/sbin/init"},
 		// systemd learns from this variable that it is in a container, and halts on this signal.
 		Env:        []string{"container=docker"},

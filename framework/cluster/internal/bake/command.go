@@ -1,4 +1,4 @@
-package nodeimage
+package bake
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 
 const errorLines = 5
 
-// output runs a command and returns what it printed. The error has the end of its standard error.
-func output(ctx context.Context, command *exec.Cmd) (string, error) {
+// Output runs a command and returns what it printed. The error has the end of its standard error.
+func Output(ctx context.Context, command *exec.Cmd) (string, error) {
 	var stdout, stderr strings.Builder
 	command.Stdout, command.Stderr = &stdout, &stderr
 	if err := process.Run(ctx, command); err != nil {

@@ -1,4 +1,4 @@
-package nodeimage
+package bake
 
 import (
 	"context"
@@ -17,16 +17,16 @@ const (
 	debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
 )
 
-// apt is the folder of a private apt state in which nothing is installed. It needs no root.
-type apt string
+// Apt is the folder of a private apt state in which nothing is installed. It needs no root.
+type Apt string
 
-// newApt reads the index of a Debian mirror. The default is the host's own.
-func newApt(ctx context.Context, dir, mirror string) (apt, error) {
+// NewApt reads the index of a Debian mirror. The default is the host's own.
+func NewApt(ctx context.Context, dir, mirror string) (Apt, error) {
 	if _, err := os.Stat(debianKeyring); err != nil {
 		return "", fmt.Errorf("cannot verify Debian's packages; install debian-archive-keyring: %w", err)
 	}
 	if mirror == "" {
-		targets, err := output(ctx, exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)", "Component: main"))
+		targets, err := Output(ctx, exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)", "Component: main"))
 		if err != nil {
 			return "", err
 		}
@@ -38,18 +38,18 @@ func newApt(ctx context.Context, dir, mirror string) (apt, error) {
 	err = errors.Join(err,
 		os.MkdirAll(filepath.Join(dir, "none"), 0o755),
 		os.MkdirAll(filepath.Join(dir, "lists", "partial"), 0o755),
-		os.WriteFile(filepath.Join(dir, "apt.conf"), config, fileMode),
-		os.WriteFile(filepath.Join(dir, "status"), nil, fileMode),
+		os.WriteFile(filepath.Join(dir, "apt.conf"), config, FileMode),
+		os.WriteFile(filepath.Join(dir, "status"), nil, FileMode),
 		// The address may hold a password.
 		os.WriteFile(filepath.Join(dir, "sources.list"), fmt.Appendf(nil, "deb [signed-by=%s] %s %s main\n", debianKeyring, mirror, debianRelease), 0o600),
 	)
 	if err != nil {
 		return "", err
 	}
-	if err := apt(dir).get(ctx, "update"); err != nil {
+	if err := Apt(dir).get(ctx, "update"); err != nil {
 		return "", fmt.Errorf("cannot read Debian's index; name another mirror with --debian-mirror: %w", err)
 	}
-	return apt(dir), nil
+	return Apt(dir), nil
 }
 
 // debianMirror picks Debian's own archive from lines of release and address.
@@ -74,9 +74,9 @@ func debianMirror(targets string) (string, error) {
 	return candidates[0], nil
 }
 
-// download returns the files of a list in the recipe, and of all that those packages depend on.
-func (a apt) download(ctx context.Context, list string) ([]string, error) {
-	packages, err := recipeWords(list)
+// Download returns the files of a list in a recipe, and of all that those packages depend on.
+func (a Apt) Download(ctx context.Context, recipe Recipe, list string) ([]string, error) {
+	packages, err := recipe.words(list)
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +97,9 @@ func (a apt) download(ctx context.Context, list string) ([]string, error) {
 	return paths, err
 }
 
-func (a apt) get(ctx context.Context, arguments ...string) error {
+func (a Apt) get(ctx context.Context, arguments ...string) error {
 	command := exec.Command("apt-get", append([]string{"--config-file", "apt.conf"}, arguments...)...)
 	command.Dir = string(a)
-	_, err := output(ctx, command)
+	_, err := Output(ctx, command)
 	return err
 }

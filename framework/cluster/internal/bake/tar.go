@@ -1,4 +1,4 @@
-package nodeimage
+package bake
 
 import (
 	"archive/tar"
@@ -9,13 +9,14 @@ import (
 	"strings"
 )
 
+// The modes of files in an image.
 const (
-	fileMode    fs.FileMode = 0o644
-	programMode fs.FileMode = 0o755
+	FileMode    fs.FileMode = 0o644
+	ProgramMode fs.FileMode = 0o755
 )
 
-// content is a part of a layer.
-type content func(*tarWriter) error
+// Content is a part of a layer.
+type Content func(*tarWriter) error
 
 // tarWriter writes each folder once, and before what is in it.
 type tarWriter struct {
@@ -32,7 +33,7 @@ func (w *tarWriter) add(header *tar.Header, body io.Reader) error {
 	if w.folders[header.Name] {
 		return nil
 	}
-	if err := w.add(&tar.Header{Typeflag: tar.TypeDir, Name: path.Dir(header.Name), Mode: int64(programMode)}, nil); err != nil {
+	if err := w.add(&tar.Header{Typeflag: tar.TypeDir, Name: path.Dir(header.Name), Mode: int64(ProgramMode)}, nil); err != nil {
 		return err
 	}
 	if header.Typeflag == tar.TypeDir {
@@ -53,11 +54,13 @@ func (w *tarWriter) link(name, target string) error {
 	return w.add(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target, Mode: int64(fs.ModePerm)}, nil)
 }
 
-func textFile(name, text string) content {
-	return func(out *tarWriter) error { return out.text(name, fileMode, text) }
+// TextFile is a file with that text.
+func TextFile(name, text string) Content {
+	return func(out *tarWriter) error { return out.text(name, FileMode, text) }
 }
 
-func copiedFile(name string, mode fs.FileMode, source string) content {
+// CopiedFile is a copy of a file of the host.
+func CopiedFile(name string, mode fs.FileMode, source string) Content {
 	return func(out *tarWriter) error {
 		file, err := os.Open(source)
 		if err != nil {
@@ -69,5 +72,25 @@ func copiedFile(name string, mode fs.FileMode, source string) content {
 			return err
 		}
 		return out.add(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(mode), Size: info.Size()}, file)
+	}
+}
+
+// Tree is the regular files of a file system, below a folder. Those in a folder named bin are programs.
+func Tree(folder string, tree fs.FS) Content {
+	return func(out *tarWriter) error {
+		return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			text, err := fs.ReadFile(tree, name)
+			if err != nil {
+				return err
+			}
+			mode := FileMode
+			if path.Base(path.Dir(name)) == "bin" {
+				mode = ProgramMode
+			}
+			return out.text(path.Join(folder, name), mode, string(text))
+		})
 	}
 }

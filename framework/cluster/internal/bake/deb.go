@@ -1,4 +1,4 @@
-package nodeimage
+package bake
 
 import (
 	"archive/tar"
@@ -17,8 +17,8 @@ import (
 // Licences stay, in usr/share/doc/*/copyright.
 var unusedPattern = regexp.MustCompile(`^usr/(share/(man|info|locale|doc/[^/]+)|lib/[^/]+/gconv)/`)
 
-// debFiles are the files of Debian packages, as they lie in them.
-func debFiles(ctx context.Context, packages []string) content {
+// DebFiles are the files of Debian packages, as they lie in them.
+func DebFiles(ctx context.Context, packages []string) Content {
 	return func(out *tarWriter) error {
 		for _, file := range packages {
 			if err := unpackDeb(ctx, file, out); err != nil {
@@ -54,4 +54,14 @@ func unpackDeb(ctx context.Context, file string, out *tarWriter) error {
 			return err
 		}
 	}
+}
+
+// Extract unpacks Debian packages into a folder of the host.
+func Extract(ctx context.Context, packages []string, dir string) error {
+	for _, file := range packages {
+		if _, err := Output(ctx, exec.Command("dpkg-deb", "--extract", file, dir)); err != nil {
+			return fmt.Errorf("unpacking %s: %w", filepath.Base(file), err)
+		}
+	}
+	return nil
 }

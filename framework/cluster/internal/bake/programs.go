@@ -1,4 +1,4 @@
-package nodeimage
+package bake
 
 import (
 	"context"
@@ -6,10 +6,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 )
 
-// compile builds CoreDNS and etcd from their Go modules into a folder. Debian's and conda-forge's are too old for kubeadm.
-func (b build) compile(ctx context.Context, dir string) error {
+// Compile builds CoreDNS and etcd from their Go modules into a folder. Debian's and conda-forge's are too old for kubeadm.
+func Compile(ctx context.Context, dir string, report progress.Func) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -19,16 +21,16 @@ func (b build) compile(ctx context.Context, dir string) error {
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, to), text, fileMode); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, to), text, FileMode); err != nil {
 			return err
 		}
 	}
 	for _, program := range []struct{ name, source string }{{"coredns", "coredns.go"}, {"etcd", "go.etcd.io/etcd/server/v3"}} {
-		b.report.Begin("compiling " + program.name)
+		report.Begin("compiling " + program.name)
 		command := exec.Command("go", "build", "-mod=mod", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", program.name, program.source)
 		command.Dir = dir
 		command.Env = append(command.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS=linux", "GOARCH="+runtime.GOARCH, "GOTMPDIR="+dir)
-		if _, err := output(ctx, command); err != nil {
+		if _, err := Output(ctx, command); err != nil {
 			return err
 		}
 	}
