@@ -45,6 +45,7 @@ linters:
         - (*os.File).Close
         - (*io.PipeReader).Close
         - (*io.PipeWriter).Close
+        - (*golang.org/x/crypto/ssh.Session).Close
         - (net.Conn).Close
         - (net.Listener).Close
         - (io.Closer).Close

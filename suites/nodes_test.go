@@ -7,13 +7,22 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/vm"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
-// TestNodesSuite runs the built-in cases that TestSuite leaves. Ginkgo allows only one of the two in a process.
+// TestNodesSuite runs the built-in cases that need kind. Ginkgo allows only one suite in a process.
 func TestNodesSuite(t *testing.T) {
 	testenv.Sandbox(t)
-	runBuiltIn(t, kind.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool { return plan.Needs(c).Has(capability.Node) })
+	runBuiltIn(t, kind.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool {
+		return needsNode(c) && !plan.Needs(c).Has(capability.SELinux)
+	})
+}
+
+// TestSELinuxSuite runs the built-in cases that need the guest.
+func TestSELinuxSuite(t *testing.T) {
+	testenv.Guest(t)
+	runBuiltIn(t, vm.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool { return plan.Needs(c).Has(capability.SELinux) })
 }

@@ -27,7 +27,7 @@ import (
 func TestSuite(t *testing.T) {
 	provider := local.Provider{Assets: testenv.Assets(t)}
 	describeOwnSuite(provider)
-	runBuiltIn(t, provider, func(c scenario.Case) bool { return !plan.Needs(c).Has(capability.Node) })
+	runBuiltIn(t, provider, func(c scenario.Case) bool { return !needsNode(c) })
 }
 
 // runBuiltIn runs the built-in cases that are chosen, none of which may be skipped.
@@ -54,4 +54,8 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 			return os.Getenv("CI") == "" && strings.Contains(skipped.Reason, "gatekeeper.yaml")
 		},
 	}.Run(t.Context(), t, "gauntlet")
+}
+
+func needsNode(c scenario.Case) bool {
+	return plan.Needs(c).Has(capability.Node) || plan.Needs(c).Has(capability.SELinux)
 }

@@ -69,7 +69,7 @@ func (c *cleaner) removeIfAbandoned(ctx context.Context, record ledger.Record) (
 	}
 	ctx, cancel := timeout.Within(ctx, timeout.Config{}.WithDefaults().Cleanup, "removing it")
 	defer cancel()
-	candidates, err := providersNamed(record.Provider, c.assets)
+	candidates, err := providerSettings{Assets: c.assets}.providersNamed(record.Provider)
 	if err == nil && cluster.SiteOf(ctx, candidates[0]) != record.Site {
 		err = fmt.Errorf("it was made on %s, which is not the engine in use; switch to it, or delete the record in %s", record.Site, c.ledger)
 	}

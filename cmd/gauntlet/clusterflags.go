@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -8,14 +9,16 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/vm"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/vm/guest"
 	"github.com/gauntlet-e2e/gauntlet/framework/image"
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 )
 
 // clusterFlags belong to the commands that start clusters.
 type clusterFlags struct {
-	provider, artifacts, images string
-	standIns                    bool
+	provider, artifacts, images, guest string
+	standIns, guestNetwork             bool
 }
 
 func (c *clusterFlags) register(command *cobra.Command) {
@@ -24,6 +27,8 @@ func (c *clusterFlags) register(command *cobra.Command) {
 	flags.StringVar(&c.artifacts, "artifacts", "artifacts", "`folder` for results, evidence and logs")
 	flags.StringVar(&c.images, "images", "", "`folder` of image archives to load on the nodes (GAUNTLET_IMAGES)")
 	flags.BoolVar(&c.standIns, "stand-ins", false, "replace a known image that cannot be had by one that only stays up")
+	flags.StringVar(&c.guest, "guest", "", "`folder` of your own guest image for the provider vm (GAUNTLET_GUEST)")
+	flags.BoolVar(&c.guestNetwork, "guest-network", false, "let the guest of the provider vm reach all that this machine can")
 	completeWith(command, "provider", providerNames())
 }
 
@@ -40,8 +45,23 @@ func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (wo
 	if err != nil {
 		return workerSettings{}, nil, err
 	}
-	candidates, err := providersNamed(c.provider, assets)
-	return workerSettings{Assets: assets, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
+	chosen := providerSettings{Assets: assets}
+	if chosen.Guest, err = c.guestOptions(command, assets); err != nil {
+		return workerSettings{}, nil, err
+	}
+	candidates, err := chosen.providersNamed(c.provider)
+	return workerSettings{providerSettings: chosen, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
+}
+
+func (c *clusterFlags) guestOptions(command *cobra.Command, assets asset.Store) (vm.Options, error) {
+	if c.guestNetwork && assets.Offline {
+		return vm.Options{}, errors.New("--guest-network does not go with --offline or GAUNTLET_OFFLINE; leave one out")
+	}
+	folder, err := existingFolder("guest", setting(command, "guest", c.guest))
+	if err == nil && folder != "" {
+		_, err = guest.Image(folder).Kubernetes()
+	}
+	return vm.Options{Image: guest.Image(folder), Network: c.guestNetwork}, err
 }
 
 // ledgerOf returns where clusters are recorded: GAUNTLET_STATE, or else beside what they are made of.

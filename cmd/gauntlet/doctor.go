@@ -66,7 +66,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 
 func checkProviders(command *cobra.Command, assets asset.Store) []doctorCheck {
 	var checks []doctorCheck
-	for _, provider := range plan.Describe(command.Context(), providers(assets)...) {
+	for _, provider := range plan.Describe(command.Context(), providerSettings{Assets: assets}.providers()...) {
 		check := doctorCheck{Name: "provider " + provider.Name, Status: checkMissing, Detail: provider.Unavailable}
 		if provider.Unavailable == "" {
 			var has []string

@@ -8,26 +8,33 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/vm"
 )
 
 const autoProvider = "auto"
 
+// providerSettings are what the providers are made from.
+type providerSettings struct {
+	Assets asset.Store `json:"assets"`
+	Guest  vm.Options  `json:"guest"`
+}
+
 // providers are listed cheapest first.
-func providers(assets asset.Store) []cluster.Provider {
-	return []cluster.Provider{local.Provider{Assets: assets}, kind.Provider{Assets: assets}}
+func (s providerSettings) providers() []cluster.Provider {
+	return []cluster.Provider{local.Provider{Assets: s.Assets}, kind.Provider{Assets: s.Assets}, vm.Provider{Assets: s.Assets, Options: s.Guest}}
 }
 
 func providerNames() []string {
 	names := []string{autoProvider}
-	for _, provider := range providers(asset.Store{}) {
+	for _, provider := range (providerSettings{}).providers() {
 		names = append(names, provider.Name())
 	}
 	return names
 }
 
 // providersNamed returns the one provider of that name, or all of them for auto.
-func providersNamed(name string, assets asset.Store) ([]cluster.Provider, error) {
-	all := providers(assets)
+func (s providerSettings) providersNamed(name string) ([]cluster.Provider, error) {
+	all := s.providers()
 	if name == autoProvider {
 		return all, nil
 	}

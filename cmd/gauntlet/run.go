@@ -55,7 +55,10 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if err != nil {
 		return err
 	}
-	settings.Timeouts.Settle, settings.Keep = r.settle, r.keep
+	// The default is longer on an emulated node.
+	if settings.Keep = r.keep; command.Flags().Changed("timeout") {
+		settings.Timeouts.Settle = r.settle
+	}
 	cases, err := r.resolve(selectors, func(file asset.File) ([]byte, error) { return settings.Assets.File(command.Context(), file) })
 	if err != nil {
 		return err

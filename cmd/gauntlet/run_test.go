@@ -47,7 +47,7 @@ func TestAWrongExpectationFailsWithTheDifferenceAndARerunThatWorks(t *testing.T)
 		"  - {name: dropped, expect: {violations: [" + three + "]}}\n" +
 		"  - {name: added, expect: {violations: [" + four + ", {source: psa, rule: privileged}]}}\n" +
 		"  - {name: unprovable, expect: {violations: [{source: selinux, rule: silent-denial}]}}\n"})
-	run := w.run("run", "it's mine.yaml", "--profile", "rke2-cis", "--strict")
+	run := w.run("run", "it's mine.yaml", "--profile", "rke2-cis", "--provider", "local", "--strict")
 	w.Expect(run).To(HaveField("Status", 1))
 	w.Expect(run.Stdout).To(And(
 		MatchRegexp(`FAIL  mine/dropped .*\n.*\n +unexpected: psa/seccompProfile_restricted on cattle-system/Deployment/cattle-cluster-agent \[cluster-register\]`),

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/image"
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
@@ -32,7 +31,7 @@ const (
 )
 
 type workerSettings struct {
-	Assets    asset.Store    `json:"assets"`
+	providerSettings
 	Artifacts string         `json:"artifacts"`
 	Timeouts  timeout.Config `json:"timeouts"`
 	Images    image.Options  `json:"images"`
@@ -82,7 +81,7 @@ func runWorker(ctx context.Context, input io.Reader, output io.WriteCloser) erro
 		_, _ = io.Copy(io.Discard, input)
 		cancel(errInterrupted)
 	}()
-	candidates, err := providersNamed(job.Group.Provider, job.Assets)
+	candidates, err := job.providersNamed(job.Group.Provider)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ type Capability string
 const (
 	Admission    Capability = "a real API server"
 	Node         Capability = "a node that runs pods"
+	SeveralNodes Capability = "several nodes"
 	SELinux      Capability = "a kernel that enforces SELinux"
 	SCC          Capability = "OpenShift's SCC admission"
 	PolicyEngine Capability = "support for admission policies"

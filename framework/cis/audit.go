@@ -36,6 +36,7 @@ type Report struct {
 type auditor struct {
 	client    *kube.Client
 	nodes     []cluster.Node
+	traits    cluster.Traits
 	hardening profile.Profile
 	supplier  *image.Supplier
 	// namespace holds all that the audit creates.
@@ -45,11 +46,12 @@ type auditor struct {
 
 // Audit reads a running cluster back. The profile says only which controls may be unmet. The error names each proof
 // that failed and each other control that is unmet, and the report is then complete all the same.
-// The nodes start with the control plane's. A profile that does not harden nodes has an empty report.
-func Audit(ctx context.Context, client *kube.Client, nodes []cluster.Node, hardening profile.Profile, supplier *image.Supplier) (Report, error) {
+// A profile that does not harden nodes has an empty report.
+func Audit(ctx context.Context, client *kube.Client, running cluster.Cluster, hardening profile.Profile, supplier *image.Supplier) (Report, error) {
 	if !hardening.HardensNodes() {
 		return Report{}, nil
 	}
+	nodes := running.Nodes()
 	if len(nodes) == 0 {
 		return Report{}, errors.New("the CIS benchmark is read from nodes, and this cluster has none; use a provider with nodes")
 	}
@@ -58,7 +60,7 @@ func Audit(ctx context.Context, client *kube.Client, nodes []cluster.Node, harde
 	if err != nil {
 		return Report{}, fmt.Errorf("creating a namespace for the CIS controls: %w", err)
 	}
-	a := &auditor{client: client, nodes: nodes, hardening: hardening, supplier: supplier, namespace: namespace.Name}
+	a := &auditor{client: client, nodes: nodes, traits: running.Traits(), hardening: hardening, supplier: supplier, namespace: namespace.Name}
 	report, err := a.audit(ctx)
 	return report, errors.Join(err, a.removeNamespace(ctx))
 }

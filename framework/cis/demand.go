@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
 // demand is a condition on one setting of a component.
@@ -49,7 +51,12 @@ func onScheduler(demands ...demand) check {
 }
 
 func onEtcd(demands ...demand) check {
-	return func(s snapshot) finding { return meets([]component{s.etcd}, demands) }
+	return func(s snapshot) finding {
+		if s.embedsEtcd {
+			return finding{result.NotApplicable, "etcd runs inside gauntlet, and has no flags to read back"}
+		}
+		return meets([]component{s.etcd}, demands)
+	}
 }
 
 func onKubelets(demands ...demand) check {

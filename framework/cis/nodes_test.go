@@ -58,7 +58,7 @@ func start(t *testing.T, hardening profile.Profile) testCluster {
 func (c testCluster) audit(t *testing.T, hardening profile.Profile) (cis.Report, error) {
 	t.Helper()
 	began := time.Now()
-	report, err := cis.Audit(t.Context(), c.client, c.Nodes(), hardening, c.supplier)
+	report, err := cis.Audit(t.Context(), c.client, c.Cluster, hardening, c.supplier)
 	t.Logf("the audit took %s", time.Since(began).Round(time.Millisecond))
 	for _, control := range report.Benchmark {
 		if control.Status != result.Met {

@@ -20,8 +20,8 @@ var files embed.FS
 // restartBound is for a component to come back. The controllers exit when the API server is away for long.
 const restartBound = 45 * time.Second
 
-// readProcesses returns the named programs that run on a node, by name.
-func readProcesses(ctx context.Context, node cluster.Node, names ...string) (map[string]component, error) {
+// readProcesses returns the named programs that run on a machine, by name.
+func readProcesses(ctx context.Context, machine cluster.Machine, names ...string) (map[string]component, error) {
 	script, err := files.ReadFile("scripts/processes.sh")
 	if err != nil {
 		return nil, err
@@ -30,14 +30,14 @@ func readProcesses(ctx context.Context, node cluster.Node, names ...string) (map
 	defer cancel()
 	var running map[string]component
 	err = timeout.Poll(ctx, func(ctx context.Context) error {
-		listing, err := node.Exec(ctx, bytes.NewReader(script), "sh", "-s")
+		listing, err := machine.Exec(ctx, bytes.NewReader(script), "sh", "-s")
 		if err != nil {
-			return timeout.Final(fmt.Errorf("listing the processes of the node %s: %w", node.Name(), err))
+			return timeout.Final(fmt.Errorf("listing processes: %w", err))
 		}
 		running = parseProcesses(string(listing))
 		for _, name := range names {
 			if _, ok := running[name]; !ok {
-				return fmt.Errorf("%s is not running on the node %s", name, node.Name())
+				return fmt.Errorf("%s is not running", name)
 			}
 		}
 		return nil

@@ -1,6 +1,7 @@
 package cis
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/control"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
@@ -24,27 +26,13 @@ const catchUpBound = 3 * time.Second
 
 // prove runs the proofs of behaviour. The error names those that failed.
 func (a *auditor) prove(ctx context.Context) ([]result.Control, error) {
-	var controls []result.Control
-	var faults []error
-	for _, proof := range []struct {
-		name  string
-		prove func(context.Context) (answer string, err error)
-	}{
-		{"an anonymous request is refused", a.proveAuthentication},
-		{"Secrets are encrypted at rest", a.proveEncryption},
-		{"the audit log is kept", a.proveAuditLog},
-		{"kubelets protect the kernel's defaults", a.proveKernelDefaults},
-		{"the default service account mounts no token", a.proveNoAutomount},
-	} {
-		answer, err := proof.prove(ctx)
-		control := result.Control{Name: proof.name, Verdict: result.Pass, Message: answer}
-		if err != nil {
-			control.Verdict, control.Message = result.Fail, err.Error()
-			faults = append(faults, fmt.Errorf("the control %q failed: %w", proof.name, err))
-		}
-		controls = append(controls, control)
-	}
-	return controls, errors.Join(faults...)
+	return control.Run(ctx, []control.Proof{
+		{Name: "an anonymous request is refused", Prove: a.proveAuthentication},
+		{Name: "Secrets are encrypted at rest", Prove: a.proveEncryption},
+		{Name: "the audit log is kept", Prove: a.proveAuditLog},
+		{Name: "kubelets protect the kernel's defaults", Prove: a.proveKernelDefaults},
+		{Name: "the default service account mounts no token", Prove: a.proveNoAutomount},
+	})
 }
 
 // proveAuthentication asks for the version, which RBAC gives to anyone who gets past authentication.
@@ -74,7 +62,7 @@ func (a *auditor) proveAuthentication(ctx context.Context) (string, error) {
 
 // proveEncryption writes the ConfigMap last: once that is in etcd's files, so is the Secret.
 func (a *auditor) proveEncryption(ctx context.Context) (string, error) {
-	dataDir := a.found.etcd.file("--data-dir")
+	dataDir := cmp.Or(a.traits.EmbeddedEtcd, a.found.etcd.file("--data-dir"))
 	if dataDir == "" {
 		return "", errors.New("etcd has no --data-dir, so its data cannot be found")
 	}
@@ -88,7 +76,7 @@ func (a *auditor) proveEncryption(ctx context.Context) (string, error) {
 	if _, err := core.ConfigMaps(a.namespace).Create(ctx, configMap, metav1.CreateOptions{}); err != nil {
 		return "", fmt.Errorf("creating a ConfigMap: %w", err)
 	}
-	found, err := a.nodes[0].Exec(ctx, strings.NewReader(hidden+"\n"+plain+"\n"),
+	found, err := a.traits.ControlPlane.Exec(ctx, strings.NewReader(hidden+"\n"+plain+"\n"),
 		"grep", "--recursive", "--text", "--only-matching", "--no-filename", "--fixed-strings", "--file=-", dataDir)
 	switch {
 	case strings.Contains(string(found), hidden):
@@ -106,7 +94,7 @@ func (a *auditor) proveAuditLog(ctx context.Context) (string, error) {
 	}
 	if withRKE2AuditPolicy(a.found, a.hardening) != "" {
 		// Before 1.22 the file comes with its first record.
-		if _, err := a.nodes[0].Exec(ctx, nil, "test", "-f", log); err != nil && a.found.kubernetes.AtLeast(1, 22, 0) {
+		if _, err := a.traits.ControlPlane.Exec(ctx, nil, "test", "-f", log); err != nil && a.found.kubernetes.AtLeast(1, 22, 0) {
 			return "", fmt.Errorf("there is no audit log: %w", err)
 		}
 		return "the log is set up, with RKE2's default policy, which logs nothing", nil
@@ -114,7 +102,7 @@ func (a *auditor) proveAuditLog(ctx context.Context) (string, error) {
 	ctx, cancel := timeout.Within(ctx, catchUpBound, "finding this audit's own requests in the audit log")
 	defer cancel()
 	return "the log has a record of this audit's own requests", timeout.Poll(ctx, func(ctx context.Context) error {
-		_, err := a.nodes[0].Exec(ctx, nil, "grep", "--quiet", "--fixed-strings", `"namespace":"`+a.namespace+`"`, log)
+		_, err := a.traits.ControlPlane.Exec(ctx, nil, "grep", "--quiet", "--fixed-strings", `"namespace":"`+a.namespace+`"`, log)
 		return err
 	})
 }

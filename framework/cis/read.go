@@ -32,7 +32,11 @@ func (a *auditor) read(ctx context.Context) error {
 }
 
 func (a *auditor) readControlPlane(ctx context.Context) error {
-	running, err := readProcesses(ctx, a.nodes[0], "kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd")
+	programs := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+	if a.found.embedsEtcd = a.traits.EmbeddedEtcd != ""; !a.found.embedsEtcd {
+		programs = append(programs, "etcd")
+	}
+	running, err := readProcesses(ctx, a.traits.ControlPlane, programs...)
 	if err != nil {
 		return err
 	}
@@ -54,7 +58,7 @@ func (a *auditor) readAPIServerFile(ctx context.Context, flag string, parse func
 	if file == "" {
 		return nil
 	}
-	content, err := a.nodes[0].Exec(ctx, nil, "cat", file)
+	content, err := a.traits.ControlPlane.Exec(ctx, nil, "cat", file)
 	if err == nil {
 		err = parse(content)
 	}

@@ -8,6 +8,7 @@ type snapshot struct {
 
 	apiServer, controllerManager, scheduler, etcd component
 	kubelets                                      []component
+	embedsEtcd                                    bool
 	// secretsProvider is the encryption provider that writes Secrets, or "" if there is none.
 	secretsProvider string
 	auditPolicy     auditPolicy

@@ -4,7 +4,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"io"
 
 	"k8s.io/client-go/rest"
 
@@ -60,6 +59,7 @@ type Cluster interface {
 	RESTConfig() *rest.Config
 	// Nodes has the control plane's node first. It is empty where no pod runs.
 	Nodes() []Node
+	Traits() Traits
 	// Reconfigure gives the API server the profile's admission file and flags, and returns once it has restarted
 	// with them and answers. Running pods are left alone.
 	Reconfigure(ctx context.Context, hardening profile.Profile) error
@@ -69,18 +69,18 @@ type Cluster interface {
 	Stop(ctx context.Context) error
 }
 
-// Node is a Linux machine with a kubelet, containerd and its ctr, and a POSIX shell.
-type Node interface {
-	// Name is that of the Node object.
-	Name() string
-	// Exec runs a command on the node as root, and returns its standard output. The input may be nil.
-	// The error has the command's standard error.
-	Exec(ctx context.Context, input io.Reader, command ...string) ([]byte, error)
+// Traits are what sets one running cluster apart from another.
+type Traits struct {
+	// Slowdown multiplies the default bounds on waiting for pods. Zero means 1.
+	Slowdown int
+	// Isolated is set if the nodes reach no registry.
+	Isolated bool
+	// ControlPlane is where its programs run. If other clusters' run there too, commands get this one's working folder in
+	// CONTROL_PLANE_FOLDER.
+	ControlPlane Machine
+	// EmbeddedEtcd is the data folder of an etcd that is no process of its own.
+	EmbeddedEtcd string
 }
-
-// ErrNodeRefused is wrapped by the error of a start that failed because a node's kubelet would not run on that node.
-// The error's text then has the kubelet's own line.
-var ErrNodeRefused = errors.New("the kubelet refused to start")
 
 // ErrLeftovers is wrapped by the error of a start that failed, and whose cluster could then not be removed.
 var ErrLeftovers = errors.New("`gauntlet clean` will remove what is left")

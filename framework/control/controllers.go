@@ -14,11 +14,25 @@ import (
 func (p *Prover) Controllers(ctx context.Context) ([]result.Control, error) {
 	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the controller manager")
 	defer cancel()
-	return run(ctx, []proof{{"the controllers are at work", func(ctx context.Context) (string, error) {
-		namespace, err := p.createNamespace(ctx, nil)
+	return Run(ctx, []Proof{{"the controllers are at work", func(ctx context.Context) (string, error) {
+		namespace, err := CreateNamespace(ctx, p.client, nil)
 		if err != nil {
 			return "", err
 		}
 		return "a new namespace got its service account", p.client.Typed.CoreV1().Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{})
 	}}})
+}
+
+// Kubelets does the same for the named nodes.
+func (p *Prover) Kubelets(ctx context.Context, nodes []string) ([]result.Control, error) {
+	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the kubelets")
+	defer cancel()
+	var proofs []Proof
+	for _, node := range nodes {
+		proofs = append(proofs, Proof{"the node " + node + " is at work", func(ctx context.Context) (string, error) {
+			_, err := p.client.RunningPods(ctx, node)
+			return "its kubelet and its container runtime answer", err
+		}})
+	}
+	return Run(ctx, proofs)
 }

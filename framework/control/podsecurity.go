@@ -16,20 +16,20 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-func (p *Prover) podSecurityProofs() []proof {
+func (p *Prover) podSecurityProofs() []Proof {
 	settings := p.profile.PodSecurity
 	level := settings.Enforce.Level
-	refuses := proof{"psa refuses a pod below " + string(level), func(ctx context.Context) (string, error) {
+	refuses := Proof{"psa refuses a pod below " + string(level), func(ctx context.Context) (string, error) {
 		return p.mustEnforce(ctx, p.namespace, settings.Enforce)
 	}}
 	if level == profile.LevelPrivileged {
-		refuses = proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
+		refuses = Proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
 	}
-	proofs := []proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
+	proofs := []Proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
 		return mustAdmit(ctx, p.client.Typed, p.namespace, podAt(level))
 	}}}
 	if settings.Warn.Level != profile.LevelPrivileged {
-		proofs = append(proofs, proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})
+		proofs = append(proofs, Proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})
 	}
 	if slices.Contains(settings.ExemptNamespaces, metav1.NamespaceSystem) {
 		proofs = append(proofs, p.namespaceProof(metav1.NamespaceSystem))
@@ -43,20 +43,20 @@ func (p *Prover) Namespaces(ctx context.Context, names []string) ([]result.Contr
 	if p.profile.PodSecurity == nil {
 		return nil, nil
 	}
-	proofs := make([]proof, len(names))
+	proofs := make([]Proof, len(names))
 	for i, name := range names {
 		proofs[i] = p.namespaceProof(name)
 	}
-	return run(ctx, proofs)
+	return Run(ctx, proofs)
 }
 
-func (p *Prover) namespaceProof(name string) proof {
+func (p *Prover) namespaceProof(name string) Proof {
 	settings := p.profile.PodSecurity
 	title := "psa holds in namespace " + name
 	if slices.Contains(settings.ExemptNamespaces, name) {
 		title = "psa exempts namespace " + name
 	}
-	return proof{title, func(ctx context.Context) (answer string, err error) {
+	return Proof{title, func(ctx context.Context) (answer string, err error) {
 		namespace, err := p.client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return "", err
@@ -108,7 +108,7 @@ func levelShownBy(found []violation.Violation) profile.Level {
 
 func (p *Prover) mustEnforceLabel(ctx context.Context) (string, error) {
 	labels := map[string]string{profile.EnforceLabel: string(profile.LevelRestricted)}
-	namespace, err := p.createNamespace(ctx, labels)
+	namespace, err := CreateNamespace(ctx, p.client, labels)
 	if err != nil {
 		return "", err
 	}

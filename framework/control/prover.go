@@ -27,17 +27,17 @@ type Prover struct {
 	ordinary kubernetes.Interface
 }
 
-// proof returns what the cluster answered, or an error if that is not what the profile demands.
-type proof struct {
-	name  string
-	prove func(context.Context) (answer string, err error)
+// Proof is one control. Prove returns what the cluster answered, or an error if that is not what the profile demands.
+type Proof struct {
+	Name  string
+	Prove func(context.Context) (answer string, err error)
 }
 
 // NewProver prepares a cluster for its controls. It returns once the controller manager is at work.
 func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profile, timeouts timeout.Config) (*Prover, error) {
 	p := &Prover{client: client, profile: hardening, timeouts: timeouts.WithDefaults(), ordinary: client.Typed}
 	var err error
-	if p.namespace, err = p.createNamespace(ctx, nil); err != nil {
+	if p.namespace, err = CreateNamespace(ctx, p.client, nil); err != nil {
 		return nil, err
 	}
 	for _, namespace := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
@@ -51,18 +51,19 @@ func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profi
 	return p, err
 }
 
-func (p *Prover) createNamespace(ctx context.Context, labels map[string]string) (string, error) {
+// CreateNamespace makes a namespace for a control, and returns its name once it can have pods.
+func CreateNamespace(ctx context.Context, client *kube.Client, labels map[string]string) (string, error) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gauntlet-control-", Labels: labels}}
-	created, err := p.client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+	created, err := client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	if err != nil {
 		return "", fmt.Errorf("creating a namespace for the controls: %w", err)
 	}
-	return created.Name, p.client.AwaitServiceAccount(ctx, created.Name, "default")
+	return created.Name, client.AwaitServiceAccount(ctx, created.Name, "default")
 }
 
 // Profile runs the controls of every part of the profile. The error names those that failed.
 func (p *Prover) Profile(ctx context.Context) ([]result.Control, error) {
-	var proofs []proof
+	var proofs []Proof
 	if p.profile.PSP != nil {
 		proofs = append(proofs, p.pspProofs()...)
 	}
@@ -72,18 +73,19 @@ func (p *Prover) Profile(ctx context.Context) ([]result.Control, error) {
 	if len(proofs) == 0 {
 		proofs = p.unhardenedProofs()
 	}
-	return run(ctx, proofs)
+	return Run(ctx, proofs)
 }
 
-func run(ctx context.Context, proofs []proof) ([]result.Control, error) {
+// Run runs every proof. The error names those that failed.
+func Run(ctx context.Context, proofs []Proof) ([]result.Control, error) {
 	controls := make([]result.Control, len(proofs))
 	var faults []error
 	for i, proof := range proofs {
-		answer, err := proof.prove(ctx)
-		controls[i] = result.Control{Name: proof.name, Verdict: result.Pass, Message: answer}
+		answer, err := proof.Prove(ctx)
+		controls[i] = result.Control{Name: proof.Name, Verdict: result.Pass, Message: answer}
 		if err != nil {
 			controls[i].Verdict, controls[i].Message = result.Fail, err.Error()
-			faults = append(faults, fmt.Errorf("the control %q failed: %w", proof.name, err))
+			faults = append(faults, fmt.Errorf("the control %q failed: %w", proof.Name, err))
 		}
 	}
 	return controls, errors.Join(faults...)

@@ -90,8 +90,8 @@ func (p *Prover) mustPassPSP(ctx context.Context, client kubernetes.Interface, p
 	return err
 }
 
-func (p *Prover) pspProofs() []proof {
-	return []proof{
+func (p *Prover) pspProofs() []Proof {
+	return []Proof{
 		{"psp refuses a privileged pod", func(ctx context.Context) (string, error) {
 			refusal, err := try(ctx, p.ordinary, p.namespace, podAt(profile.LevelPrivileged))
 			isPrivileged := func(v violation.Violation) bool { return v.Source == violation.PSP && v.Rule == "privileged" }

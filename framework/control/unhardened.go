@@ -9,8 +9,8 @@ import (
 )
 
 // unhardenedProofs are for a server from before Pod Security, with no policy at all.
-func (p *Prover) unhardenedProofs() []proof {
-	return []proof{
+func (p *Prover) unhardenedProofs() []Proof {
+	return []Proof{
 		{"admission allows a privileged pod", func(ctx context.Context) (string, error) {
 			return mustAdmit(ctx, p.client.Typed, p.namespace, podAt(profile.LevelPrivileged))
 		}},

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +38,10 @@ func (d *Deployment) find(ctx context.Context, ref manifest.Ref) (manifest.Objec
 	}
 	if err != nil {
 		return manifest.Object{}, err
+	}
+	if _, isMirror := object.Body.GetAnnotations()[corev1.MirrorPodAnnotationKey]; isMirror {
+		d.record(Applied{Object: object, Refusal: "it only mirrors a static pod, which would stay as it is; change that in another case"})
+		return manifest.Object{}, nil
 	}
 	object.Body.SetManagedFields(nil)
 	d.noteChange(object)
@@ -93,7 +96,7 @@ func (d *Deployment) outdatePods(ctx context.Context, before, after manifest.Obj
 // patchFor tries a workload's patch out first, since it may name an image that has to be supplied or replaced.
 func (d *Deployment) patchFor(ctx context.Context, object manifest.Object, change manifest.Patch, prepare Prepare) (client.Patch, error) {
 	kind := types.StrategicMergePatchType
-	if bytes.HasPrefix(change.Content, []byte("[")) {
+	if change.IsJSONPatch() {
 		kind = types.JSONPatchType
 	}
 	tried := manifest.Object{Body: object.Body.DeepCopy()}
@@ -144,7 +147,7 @@ func (d *Deployment) Delete(ctx context.Context, deletion manifest.Deletion, pod
 func (d *Deployment) deleteGracefully(ctx context.Context, object manifest.Object) error {
 	uid := object.Body.GetUID()
 	options := []client.DeleteOption{client.Preconditions{UID: &uid}, client.PropagationPolicy(metav1.DeletePropagationBackground)}
-	if !d.RunsPods {
+	if !d.runsPods() {
 		// No kubelet would ever confirm that a pod has stopped.
 		options = append(options, client.GracePeriodSeconds(0))
 	}

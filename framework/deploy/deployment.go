@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -23,9 +24,13 @@ const concurrentRequests = 8
 // Target is the cluster to deploy to.
 type Target struct {
 	Client *kube.Client
-	// RunsPods is false for a bare control plane.
-	RunsPods bool
+	// Nodes is empty for a bare control plane.
+	Nodes    []cluster.Node
 	Timeouts timeout.Config
+}
+
+func (t Target) runsPods() bool {
+	return len(t.Nodes) > 0
 }
 
 // Applied is one object and the server's answer to it.
@@ -58,6 +63,7 @@ type Deployment struct {
 	notChecked []result.NotChecked
 	// created is in the order of creation.
 	created []manifest.Object
+	static  []manifest.Object
 	// borrowed has the namespaces that were there before, and what was in them.
 	borrowed          map[string]uidSet
 	deleted, outdated uidSet
@@ -102,7 +108,7 @@ func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Objec
 			return err
 		}
 	}
-	if d.RunsPods && len(withRole(objects, manifest.Definition, manifest.Callout)) > 0 {
+	if d.runsPods() && len(withRole(objects, manifest.Definition, manifest.Callout)) > 0 {
 		d.spoiled = "an operator or a webhook ran, and may have left anything anywhere"
 	}
 	if err := d.applyAll(ctx, definitions, d.applyDefinition); err != nil {
@@ -123,7 +129,7 @@ func (d *Deployment) ownClient() (err error) {
 // Workloads creates the workloads, and what each needs to yield a pod. Webhooks come last, since they would hold up
 // the very pods that serve them.
 func (d *Deployment) Workloads(ctx context.Context, objects []manifest.Object) error {
-	if err := d.applyAll(ctx, withRole(objects, manifest.Workload), d.applyWorkload); err != nil || !d.RunsPods {
+	if err := d.applyAll(ctx, withRole(objects, manifest.Workload), d.applyWorkload); err != nil || !d.runsPods() {
 		return err
 	}
 	d.noteUnseenByWebhooks(objects)

@@ -25,7 +25,7 @@ func (d *Deployment) leaveOutUncheckable(objects []manifest.Object) []manifest.O
 			d.notChecked = append(d.notChecked, result.NotChecked{Object: object.ID(), Reason: reason})
 		}
 		switch role := object.Role(); {
-		case d.RunsPods:
+		case d.runsPods():
 		case role == manifest.Callout:
 			note("left out: no pod runs here to answer it")
 			continue
@@ -76,7 +76,7 @@ func (d *Deployment) applyDefinition(ctx context.Context, object manifest.Object
 func (d *Deployment) applyPrerequisite(ctx context.Context, object manifest.Object) (Applied, error) {
 	defined := slices.ContainsFunc(d.applied, func(other Applied) bool { return other.Refusal == "" && other.Object.Defines(object) })
 	// An operator may be about to define the kind.
-	if defined || d.RunsPods && object.Role() == manifest.Custom {
+	if defined || d.runsPods() && object.Role() == manifest.Custom {
 		d.awaitKind(ctx, object.Body.GroupVersionKind())
 	}
 	applied, err := d.apply(ctx, object)

@@ -25,6 +25,9 @@ func (d *Deployment) Remove(ctx context.Context) error {
 	if d.spoiled != "" {
 		return errors.New(d.spoiled)
 	}
+	if err := d.removeStatic(ctx); err != nil {
+		return err
+	}
 	own := withRole(d.created, manifest.Namespace)
 	for _, namespace := range own {
 		if err := d.closeNamespace(ctx, namespace.Namespace()); err != nil {

@@ -18,6 +18,9 @@ import (
 )
 
 func (d *Deployment) applyWorkload(ctx context.Context, object manifest.Object) (Applied, error) {
+	if object.Static {
+		return d.applyStatic(ctx, object)
+	}
 	if object.Body.GetKind() == "Pod" {
 		return d.applyPod(ctx, object)
 	}
@@ -35,7 +38,7 @@ func (d *Deployment) yieldPods(ctx context.Context, applied Applied) (Applied, e
 	case applied.Stored.Role() != manifest.Workload:
 	case kind == "CronJob":
 		applied.Fired, err = d.fire(ctx, applied.Stored)
-	case kind == "DaemonSet" && !d.RunsPods:
+	case kind == "DaemonSet" && !d.runsPods():
 		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
 	}
 	if kube.IsRefusal(err) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,6 +36,10 @@ func newNode(t *testing.T) *recordingNode {
 }
 
 func (n *recordingNode) Name() string { return "node" }
+
+func (*recordingNode) RestartRuntime(context.Context, fs.FileMode) error {
+	return errors.ErrUnsupported
+}
 
 func (n *recordingNode) Exec(ctx context.Context, input io.Reader, command ...string) ([]byte, error) {
 	if command[0] != "ctr" {

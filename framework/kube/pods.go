@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
@@ -77,3 +80,15 @@ func (c *Client) Get(ctx context.Context, pod *corev1.Pod, scheme string, port i
 }
 
 var statusPattern = regexp.MustCompile(`^\{\s*"kind":\s*"Status"`)
+
+// RunningPods asks a node's kubelet what its container runtime is running. The pods have little but their names.
+func (c *Client) RunningPods(ctx context.Context, node string) ([]corev1.Pod, error) {
+	var running corev1.PodList
+	err := c.Typed.CoreV1().RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("runningpods/").Do(ctx).Into(&running)
+	return running.Items, err
+}
+
+// KubeletUID is the UID by which a kubelet knows a pod. That of a static pod is not its mirror's.
+func KubeletUID(pod metav1.Object) types.UID {
+	return cmp.Or(types.UID(pod.GetAnnotations()[corev1.MirrorPodAnnotationKey]), pod.GetUID())
+}

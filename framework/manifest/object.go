@@ -15,6 +15,8 @@ type Object struct {
 	Origin string `json:"origin"`
 	// Component is set for an object that is part of one.
 	Component string `json:"component,omitempty"`
+	// Static is set for a Pod that goes to a kubelet, and not to the API server.
+	Static bool `json:"static,omitempty"`
 }
 
 // GroupKind is the object's kind, whatever its version.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -31,11 +32,22 @@ type Query struct {
 	Awaited []string
 	// ExpectAddition gives an operator time to add a workload, which it may or may not do.
 	ExpectAddition bool
+	// Explain, if set, replaces the violations found in the output of a container that failed.
+	Explain func(context.Context, Failure) ([]violation.Violation, error)
 	// Later is set after a case's first step.
 	Later bool
 	// Superseded tells of objects that no longer count, whatever the watches still show. It may be nil.
 	Superseded func(types.UID) bool
 	Timeouts   timeout.Config
+}
+
+// Failure is one run of a container that failed.
+type Failure struct {
+	Pod                    *corev1.Pod
+	Container, ContainerID string
+	// Output is the end of its log, and its termination message. Violations are those found in it.
+	Output     string
+	Violations []violation.Violation
 }
 
 // Report is what became of a case's objects.
@@ -53,16 +65,22 @@ type Report struct {
 type wait struct {
 	*Watcher
 	Query
-	trackers []*tracker
-	deployed map[types.UID]bool
-	logs     map[string]string
-	began    time.Time
+	trackers  []*tracker
+	deployed  map[types.UID]bool
+	logs      map[string]string
+	explained map[string][]violation.Violation
+	// fault is the error of Explain, which ends the wait.
+	fault error
+	began time.Time
 }
 
 // Await returns as soon as every workload has got as far as the query asks, or is blocked or stuck.
 func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 	query.Timeouts = query.Timeouts.WithDefaults()
-	waiting := &wait{Watcher: w, Query: query, deployed: map[types.UID]bool{}, logs: map[string]string{}, began: time.Now()}
+	waiting := &wait{
+		Watcher: w, Query: query, began: time.Now(),
+		deployed: map[types.UID]bool{}, logs: map[string]string{}, explained: map[string][]violation.Violation{},
+	}
 	var report Report
 	for _, applied := range query.Applied {
 		if applied.Stored.Body != nil {
@@ -109,8 +127,8 @@ func (w *wait) settle(ctx context.Context) error {
 		for _, t := range w.trackers {
 			w.update(ctx, t)
 		}
-		if w.isDecided() {
-			return nil
+		if w.fault != nil || w.isDecided() {
+			return w.fault
 		}
 		select {
 		case <-changed:
@@ -156,7 +174,7 @@ func (w *wait) trackAdded() {
 		owner := metav1.GetControllerOfNoCopy(workload)
 		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.deployed[owner.UID])
 		if present[uid] && !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.uid == uid }) {
-			t := &tracker{kind: kindOf(workload), uid: uid, added: true, earlier: w.Later}
+			t := &tracker{kind: kindOf(workload), uid: uid, added: true, earlier: w.Later, seen: map[types.UID]bool{}}
 			t.Workload.Workload = topOwnerID(workload)
 			w.trackers = append(w.trackers, t)
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 )
 
 // Evidence returns the events, oldest first, and the pods of the applied objects, of the workloads that were added in
@@ -17,7 +18,8 @@ func (w *Watcher) Evidence(applied []deploy.Applied, scope Scope) (events []*cor
 	var queue []types.UID
 	for _, one := range applied {
 		if one.Stored.Body != nil {
-			queue = append(queue, one.Stored.Body.GetUID())
+			// The events of a static pod are about the UID that its kubelet gave it.
+			queue = append(queue, one.Stored.Body.GetUID(), kube.KubeletUID(one.Stored.Body))
 		}
 	}
 	for _, workload := range w.added(scope) {

@@ -23,8 +23,13 @@ type diagnosis struct {
 	undecided bool
 }
 
-// readLog returns the end of what a container wrote before it failed, and whether that could be read.
-type readLog func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool)
+// inspector looks into a container that has failed.
+type inspector struct {
+	// log returns the end of what it wrote, and whether that could be read.
+	log func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool)
+	// violations returns those that stop it, given its output.
+	violations func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation
+}
 
 func isReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
@@ -36,7 +41,7 @@ func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
-func diagnose(pod *corev1.Pod, log readLog, schedule time.Duration) diagnosis {
+func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagnosis {
 	if found := violation.FromKubelet(pod.Status.Message); len(found) > 0 {
 		return diagnosis{violations: found}
 	}
@@ -50,7 +55,7 @@ func diagnose(pod *corev1.Pod, log readLog, schedule time.Duration) diagnosis {
 	}
 	var all diagnosis
 	for _, status := range containerStatuses(pod) {
-		one := diagnoseContainer(pod, status, log)
+		one := diagnoseContainer(pod, status, inspect)
 		all.violations = append(all.violations, one.violations...)
 		if len(one.violations) > 0 {
 			continue
@@ -73,7 +78,7 @@ var (
 	passingPullPattern = regexp.MustCompile(`(?i)time(?:d )?out|deadline|too ?many ?requests|QPS exceeded|\b(?:429|50[0234]) |connection reset|EOF`)
 )
 
-func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, log readLog) diagnosis {
+func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect inspector) diagnosis {
 	waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
 	reason := strings.TrimSuffix("is waiting with "+waiting.Reason+": "+waiting.Message, ": ")
 	switch waiting.Reason {
@@ -89,7 +94,7 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, log readL
 		return diagnosis{reason: "cannot get the image " + status.Image + ": " + waiting.Message, final: !passingPullPattern.MatchString(waiting.Message)}
 	}
 	if failure := lastFailure(status); failure != nil {
-		return diagnoseFailure(pod, status, failure, log)
+		return diagnoseFailure(pod, status, failure, inspect)
 	}
 	switch {
 	case status.Ready, status.State.Terminated != nil, waiting.Reason == "PodInitializing":
@@ -110,8 +115,8 @@ func lastFailure(status corev1.ContainerStatus) *corev1.ContainerStateTerminated
 	return last
 }
 
-func diagnoseFailure(pod *corev1.Pod, status corev1.ContainerStatus, failure *corev1.ContainerStateTerminated, log readLog) diagnosis {
-	written, read := log(pod, status)
+func diagnoseFailure(pod *corev1.Pod, status corev1.ContainerStatus, failure *corev1.ContainerStateTerminated, inspect inspector) diagnosis {
+	written, read := inspect.log(pod, status)
 	output := strings.TrimSpace(written + "\n" + failure.Message)
 	found := diagnosis{
 		reason: fmt.Sprintf("failed with %s, exit code %d, after %d restarts", failure.Reason, failure.ExitCode, status.RestartCount),
@@ -124,27 +129,10 @@ func diagnoseFailure(pod *corev1.Pod, status corev1.ContainerStatus, failure *co
 	// One failure may be over something that passes, such as a certificate that is yet to be written.
 	counts := status.RestartCount > 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || found.final
 	if counts && failure.Reason != "OOMKilled" {
-		found.violations = violation.FromContainerOutput(status.Name, output)
+		found.violations = inspect.violations(pod, status, output)
 	}
 	if !read && len(found.violations) == 0 {
 		found.reason += " (its log could not be read)"
 	}
 	return found
-}
-
-// joinContainers makes one violation of each rule, with all the containers that break it, as Pod Security reports.
-func joinContainers(found []violation.Violation) []violation.Violation {
-	var joined []violation.Violation
-	for _, one := range found {
-		index := slices.IndexFunc(joined, func(other violation.Violation) bool { return other.Name() == one.Name() })
-		if index < 0 {
-			joined = append(joined, one)
-			continue
-		}
-		other := &joined[index]
-		if containers := slices.Compact(slices.Sorted(slices.Values(slices.Concat(other.Containers, one.Containers)))); len(containers) > len(other.Containers) {
-			other.Containers, other.Message = containers, other.Message+"\n"+one.Message
-		}
-	}
-	return joined
 }

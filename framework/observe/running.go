@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
@@ -29,8 +30,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 			ready = append(ready, fmt.Sprint(pod.UID, restarts(pod)))
 			continue
 		}
-		found := diagnose(pod, w.logReader(ctx), w.Timeouts.Schedule)
-		t.failing = joinContainers(append(t.failing, found.violations...))
+		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx)}, w.Timeouts.Schedule)
+		t.failing = violation.JoinContainers(append(t.failing, found.violations...))
 		undecided = undecided || found.undecided && len(found.violations) > 0
 		if pod.Status.Phase == corev1.PodFailed {
 			failedPods++
@@ -82,7 +83,7 @@ func restarts(pod *corev1.Pod) (count int32) {
 
 // lastWarning adds what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
 func (w *wait) lastWarning(pod *corev1.Pod) string {
-	events := lookUp[*corev1.Event](w.events, byParent, pod.UID)
+	events := lookUp[*corev1.Event](w.events, byParent, kube.KubeletUID(pod))
 	sortEvents(events)
 	warning := ""
 	for _, event := range events {
@@ -94,7 +95,7 @@ func (w *wait) lastWarning(pod *corev1.Pod) string {
 }
 
 // logReader reads the log of each failed container once.
-func (w *wait) logReader(ctx context.Context) readLog {
+func (w *wait) logReader(ctx context.Context) func(*corev1.Pod, corev1.ContainerStatus) (string, bool) {
 	return func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool) {
 		key := fmt.Sprint(pod.UID, status.Name, lastFailure(status).ContainerID)
 		if log, known := w.logs[key]; known {
@@ -110,5 +111,22 @@ func (w *wait) logReader(ctx context.Context) readLog {
 			w.logs[key] = log
 		}
 		return log, err == nil
+	}
+}
+
+// explainer has each failure of a container explained once.
+func (w *wait) explainer(ctx context.Context) func(*corev1.Pod, corev1.ContainerStatus, string) []violation.Violation {
+	return func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation {
+		found := violation.FromContainerOutput(status.Name, output)
+		if w.Explain == nil || w.fault != nil {
+			return found
+		}
+		key := fmt.Sprint(lastFailure(status).ContainerID, output)
+		if _, known := w.explained[key]; !known {
+			w.explained[key], w.fault = w.Explain(ctx, Failure{
+				Pod: pod, Container: status.Name, ContainerID: lastFailure(status).ContainerID, Output: output, Violations: found,
+			})
+		}
+		return w.explained[key]
 	}
 }

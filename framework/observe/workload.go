@@ -20,6 +20,8 @@ type Finding struct {
 	Violations []violation.Violation
 	// Pod is one of the workload's pods, if they were admitted.
 	Pod *corev1.Pod
+	// Pods are all that its current generation was seen to have.
+	Pods []*corev1.Pod
 }
 
 // tracker follows one workload. Until it has a state, Reason is what it is waiting for.
@@ -32,6 +34,7 @@ type tracker struct {
 	// added is set for a workload that the case did not deploy itself, and earlier for one from before this step.
 	added, earlier bool
 	hasPlaceholder bool
+	seen           map[types.UID]bool
 
 	freshness freshness
 	// A refusal that is no violation may be passing. These record when one first came, and how many have.
@@ -45,7 +48,7 @@ type tracker struct {
 }
 
 func (w *wait) track(applied deploy.Applied) *tracker {
-	t := &tracker{earlier: applied.Earlier, hasPlaceholder: applied.HasPlaceholder}
+	t := &tracker{earlier: applied.Earlier, hasPlaceholder: applied.HasPlaceholder, seen: map[types.UID]bool{}}
 	t.Workload.Workload = applied.Object.ID()
 	if applied.Refusal != "" {
 		if !t.block(violation.FromRefusal(applied.Refusal, w.client.Version)) {
@@ -95,6 +98,11 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	}
 	if len(rollout.pods) > 0 {
 		t.Pod = rollout.pods[0]
+	}
+	for _, pod := range rollout.pods {
+		if !t.seen[pod.UID] {
+			t.seen[pod.UID], t.Pods = true, append(t.Pods, pod)
+		}
 	}
 	lacksPods := len(rollout.pods) < wanted && !rollout.completed
 	switch {

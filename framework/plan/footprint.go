@@ -17,7 +17,11 @@ type Footprint struct {
 
 // FootprintOf returns the namespaces and cluster-scoped objects of a case.
 func FootprintOf(c scenario.Case) Footprint {
-	footprint := Footprint{names: map[string]bool{}}
+	footprint := Footprint{Whole: !c.Setup.IsEmpty(), names: map[string]bool{}}
+	// Explaining a silent denial makes the node permissive for a while.
+	if c.ReadsDenials() {
+		footprint.names["selinux"] = true
+	}
 	for _, step := range c.Steps {
 		for _, object := range step.Deploy {
 			footprint.addObject(object, c.Profile)
@@ -37,6 +41,7 @@ func FootprintOf(c scenario.Case) Footprint {
 }
 
 func (f *Footprint) addObject(object manifest.Object, hardening profile.Profile) {
+	f.Whole = f.Whole || object.Static
 	switch object.Role() {
 	case manifest.Namespace, manifest.Namespaced, manifest.Workload:
 		f.names["Namespace/"+object.Namespace()] = true

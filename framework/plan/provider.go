@@ -42,6 +42,9 @@ func Describe[P Describable](ctx context.Context, providers ...P) []Provider {
 // Needs lists what a cluster must be capable of to prove a case.
 func Needs(c scenario.Case) capability.Set {
 	needs := c.Profile.Needs()
+	if !c.Setup.IsEmpty() {
+		needs = append(needs, capability.Node)
+	}
 	for _, step := range c.Steps {
 		needs = append(needs, stepNeeds(step)...)
 	}
@@ -54,6 +57,9 @@ func stepNeeds(step scenario.Step) capability.Set {
 		needs = append(needs, capability.Node)
 	}
 	for _, object := range step.Deploy {
+		if object.Static {
+			needs = append(needs, capability.Node)
+		}
 		if object.Role() == manifest.Policy {
 			needs = append(needs, capability.PolicyEngine)
 		}

@@ -1,6 +1,11 @@
 package profile
 
-import "github.com/gauntlet-e2e/gauntlet/framework/release"
+import (
+	"maps"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
 
 // Flags are a component's command-line flags, by name without dashes.
 type Flags map[string]string
@@ -15,4 +20,13 @@ func (p Profile) APIServerFlags(kubernetes release.Version) Flags {
 		flags["feature-gates"] = "PodSecurity=true"
 	}
 	return flags
+}
+
+// Arguments returns the flags for a command line, in order of name.
+func (f Flags) Arguments() []string {
+	var arguments []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		arguments = append(arguments, "--"+name+"="+f[name])
+	}
+	return arguments
 }

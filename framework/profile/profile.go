@@ -139,7 +139,10 @@ func (p Profile) Needs() capability.Set {
 	for _, name := range p.Names {
 		needs = append(needs, name.need())
 	}
-	if p.Nodes.Workers > 0 || len(p.Nodes.Sysctls) > 0 {
+	if p.Nodes.Workers > 0 {
+		needs = append(needs, capability.Node, capability.SeveralNodes)
+	}
+	if len(p.Nodes.Sysctls) > 0 {
 		needs = append(needs, capability.Node)
 	}
 	return needs
@@ -147,10 +150,14 @@ func (p Profile) Needs() capability.Set {
 
 // Modelled lists what the profile imitates when it is laid over upstream Kubernetes.
 func (p Profile) Modelled() []string {
+	var modelled []string
 	if p.Has(RKE2CIS) {
-		return []string{"rke2"}
+		modelled = append(modelled, "rke2")
 	}
-	return nil
+	if p.Has(SELinux) {
+		modelled = append(modelled, "selinux-policy")
+	}
+	return modelled
 }
 
 func sortedSet(lists ...[]string) []string {

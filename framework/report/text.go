@@ -107,7 +107,7 @@ func isStopped(workload result.Workload) bool {
 	return workload.State == result.Blocked || workload.State == result.Stuck
 }
 
-// otherViolations are those of a node, and those of earlier steps.
+// otherViolations are those of a node, of earlier steps, and of workloads that run all the same.
 func otherViolations(r result.Result) []detail {
 	var details []detail
 	for _, v := range r.Violations {
@@ -115,10 +115,20 @@ func otherViolations(r result.Result) []detail {
 		if v.Workload == "" {
 			details = append(details, detail{"blocked", "the node by " + v.Name()})
 		} else if !slices.ContainsFunc(r.Workloads, stops) && len(details) < maxWorkloadLines {
-			details = append(details, detail{"earlier", v.String()})
+			details = append(details, detail{labelOf(r, v), v.String()})
+		}
+		if v.Diagnosis != nil {
+			details = append(details, detail{"diagnosis", string(v.Diagnosis.Cause) + ": " + v.Diagnosis.Detail})
 		}
 	}
 	return details
+}
+
+func labelOf(r result.Result, v violation.Violation) string {
+	if v.Source == violation.SELinux && len(r.Steps) <= 1 {
+		return "denied"
+	}
+	return "earlier"
 }
 
 func benchmarkDetails(controls []result.CISControl) []detail {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
+	"github.com/gauntlet-e2e/gauntlet/framework/nodesetup"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/selinux"
 )
 
 // Cleanup removes a case's objects. After an error, no other case may use the cluster.
@@ -25,8 +27,13 @@ type caseRun struct {
 	reconfigured bool
 	scope        observe.Scope
 	deployment   *deploy.Deployment
-	notChecked   []result.NotChecked
-	result       result.Result
+	nodeChange   nodesetup.Change
+	// denials is nil unless the case reads them.
+	denials *selinux.Reader
+	// findings are by step, for those that read denials.
+	findings   map[int][]observe.Finding
+	notChecked []result.NotChecked
+	result     result.Result
 }
 
 // Run takes a case to its verdict, and leaves its objects in the cluster until Cleanup is called.
@@ -36,7 +43,7 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 
-	run := &caseRun{Session: s, Case: c, deployment: s.newDeployment(), result: s.group.Blank(c)}
+	run := &caseRun{Session: s, Case: c, deployment: s.newDeployment(), result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
 	run.result.Attempts = 1
 	run.adopt(s.proved)
 	if s.runsPods() {
@@ -71,6 +78,9 @@ func (r *caseRun) steps(ctx context.Context) error {
 	if !slices.ContainsFunc(r.Steps, scenario.Step.Checks) {
 		return errors.New("the case has no step that checks anything")
 	}
+	if err := r.setUpNodes(ctx); err != nil {
+		return err
+	}
 	for _, step := range r.Steps {
 		outcome, err := r.step(ctx, step)
 		if err != nil {
@@ -81,7 +91,10 @@ func (r *caseRun) steps(ctx context.Context) error {
 			break
 		}
 	}
-	return nil
+	if r.denials == nil {
+		return nil
+	}
+	return r.closeDenials(ctx)
 }
 
 func (r *caseRun) record(controls []result.Control, err error) error {
@@ -103,5 +116,12 @@ func (r *caseRun) cleanUp(ctx context.Context) error {
 	}
 	ctx, cancel := r.within(ctx, r.options.Timeouts.Cleanup, "removing the case's objects")
 	defer cancel()
-	return r.deployment.Remove(ctx)
+	_, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
+	if err := r.deployment.Remove(ctx); err != nil || r.Setup.IsEmpty() {
+		return err
+	}
+	if err := r.deployment.AwaitStopped(ctx, pods); err != nil {
+		return err
+	}
+	return r.nodeChange.Undo(ctx)
 }

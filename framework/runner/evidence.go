@@ -62,6 +62,7 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 		os.WriteFile(filepath.Join(dir, "applied.yaml"), applied, 0o644),
 		os.WriteFile(filepath.Join(dir, "events.log"), r.eventLog(events), 0o644),
 		r.savePodLogs(ctx, pods, filepath.Join(dir, "pods")),
+		r.saveAudit(ctx, filepath.Join(dir, "audit.log")),
 		linkLogs(r.logDir, dir),
 	); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
@@ -118,6 +119,19 @@ func (r *caseRun) savePodLogs(ctx context.Context, pods []*corev1.Pod, dir strin
 				}
 			}
 		}
+	}
+	return nil
+}
+
+// saveAudit too keeps only what can be read in a short time.
+func (r *caseRun) saveAudit(ctx context.Context, path string) error {
+	if r.denials == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.options.Timeouts.CatchUp)
+	defer cancel()
+	if records, err := r.denials.Records(ctx); err == nil {
+		return os.WriteFile(path, []byte(records), 0o644)
 	}
 	return nil
 }

@@ -21,6 +21,12 @@ func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (resu
 	if err != nil {
 		return result.Observation{}, err
 	}
+	if r.denials != nil && expect.NeedsRunningPods() {
+		r.findings[len(r.result.Steps)] = report.Findings
+		if err := r.addDenials(ctx, report.Findings); err != nil {
+			return result.Observation{}, err
+		}
+	}
 	observation := report.Observation()
 	if report.TimedOut {
 		if err := r.blameCluster(ctx, observation.Reason); err != nil {
@@ -46,6 +52,9 @@ func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 	}
 	r.scope.Namespaces, r.scope.Everywhere = r.deployment.NamespaceNames(), plan.FootprintOf(r.Case).Whole
 	query.Ready, query.Scope = expect.NeedsRunningPods(), r.scope
+	if r.denials != nil {
+		query.Explain = r.denials.Explain
+	}
 	// Where something may add workloads, one that is expected is waited for.
 	if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
 		query.Awaited = []string{""}

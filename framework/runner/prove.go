@@ -30,8 +30,14 @@ type ControlError struct {
 
 func (s *Session) proveAtStart(ctx context.Context) (err error) {
 	s.options.Progress.Begin("proving the profile")
-	s.proved, err = s.prove(ctx, s.group.Profile)
-	return err
+	if s.proved, err = s.prove(ctx, s.group.Profile); err != nil {
+		return err
+	}
+	controls, err := s.proveSELinux(ctx)
+	if s.proved.controls = append(s.proved.controls, controls...); err != nil {
+		return ControlError{error: err, Controls: s.proved.controls, CIS: s.proved.benchmark}
+	}
+	return nil
 }
 
 // prove also opens new watches: after a restart of the API server, the old ones are stale until they reconnect.
@@ -45,7 +51,7 @@ func (s *Session) prove(ctx context.Context, hardening profile.Profile) (proved,
 	var err error
 	if p.controls, err = p.prover.Profile(ctx); err == nil && s.hardensNodes() {
 		var audit cis.Report
-		audit, err = cis.Audit(ctx, s.Client, s.cluster.Nodes(), s.group.Profile, s.images)
+		audit, err = cis.Audit(ctx, s.Client, s.cluster, s.group.Profile, s.images)
 		p.controls, p.benchmark, p.notChecked = append(p.controls, audit.Controls...), audit.Benchmark, audit.NotChecked
 	}
 	if err != nil {

@@ -59,10 +59,12 @@ type Session struct {
 
 // Open starts the group's cluster and runs the profile's controls. The context bounds only that.
 func Open(ctx context.Context, group plan.Group, options Options) (*Session, error) {
-	options.Timeouts = options.Timeouts.WithDefaults()
+	chosen := options.Timeouts
+	options.Timeouts = chosen.WithDefaults()
 	s := &Session{Name: ledger.Prefix + rand.String(8), group: group, options: options}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	for _, step := range []func(context.Context) error{s.register, s.start, s.connect, s.proveAtStart} {
+	start := func(ctx context.Context) error { return s.start(ctx, chosen) }
+	for _, step := range []func(context.Context) error{s.register, start, s.connect, s.proveAtStart} {
 		err := context.Cause(ctx)
 		if err == nil {
 			err = step(ctx)
@@ -90,7 +92,8 @@ func (s *Session) register(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Session) start(ctx context.Context) error {
+// start is given the bounds that the caller chose, which the pace of the cluster does not change.
+func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 	started, err := s.options.Provider.Start(ctx, cluster.Spec{
 		Name: s.Name, Kubernetes: s.group.Kubernetes, AnyPatch: s.group.AnyPatch, Profile: s.group.Profile,
 		WorkDir: s.workDir, LogDir: s.logDir, Timeouts: s.options.Timeouts, Progress: s.options.Progress,
@@ -101,6 +104,8 @@ func (s *Session) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	traits := started.Traits()
+	s.options.Timeouts, s.options.Images.Offline = chosen.SlowedBy(traits.Slowdown), s.options.Images.Offline || traits.Isolated
 	s.cluster, s.images = started, image.NewSupplier(started.Nodes(), s.options.Images)
 	go func() {
 		select {
@@ -131,7 +136,7 @@ func (s *Session) runsPods() bool {
 }
 
 func (s *Session) newDeployment() *deploy.Deployment {
-	return deploy.New(deploy.Target{Client: s.Client, RunsPods: s.runsPods(), Timeouts: s.options.Timeouts})
+	return deploy.New(deploy.Target{Client: s.Client, Nodes: s.cluster.Nodes(), Timeouts: s.options.Timeouts})
 }
 
 // whileAlive returns a context that also ends when the cluster does.

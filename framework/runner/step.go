@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -31,7 +32,7 @@ func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome,
 	}
 	if step.Expect != nil {
 		observation, err := r.observe(ctx, *step.Expect)
-		return verdict.Judge(*step.Expect, observation), err
+		return verdict.Judge(beforeDiagnosis(*step.Expect), observation), err
 	}
 	if refused := r.deployment.Refused(); refused != nil {
 		return failed("the server refused " + refused.Error()), nil //nolint:nilerr // a refusal is a verdict
@@ -128,7 +129,11 @@ func (r *caseRun) probe(ctx context.Context, question scenario.Probe) (wrong str
 
 // blameCluster returns an error if a time-out was the cluster's doing rather than the workload's.
 func (r *caseRun) blameCluster(ctx context.Context, waitedFor string) error {
-	if err := r.record(r.current.prover.Controllers(ctx)); err != nil {
+	var nodes []string
+	for _, node := range r.cluster.Nodes() {
+		nodes = append(nodes, node.Name())
+	}
+	if err := errors.Join(r.record(r.current.prover.Controllers(ctx)), r.record(r.current.prover.Kubelets(ctx, nodes))); err != nil {
 		return fmt.Errorf("%s; %w", waitedFor, err)
 	}
 	return nil

@@ -14,6 +14,9 @@ func (r *resolver) render(entries []deploySource) ([]manifest.Object, error) {
 	faults := make([]error, len(entries))
 	for i, entry := range entries {
 		bundle, err := entry.render(r.files, r.overrides)
+		if err == nil {
+			bundle.Objects, err = entry.patch(bundle.Objects)
+		}
 		bundle.Namespace = cmp.Or(bundle.Namespace, r.overrides.Namespace)
 		bundles[i], faults[i] = bundle, r.setAside(err)
 	}
@@ -41,6 +44,19 @@ func (d deploySource) render(files files, overrides Overrides) (manifest.Bundle,
 	}
 	objects, err := d.readManifests(files)
 	return manifest.Bundle{Objects: objects, Namespace: d.Namespace.Value}, blameReference(d.Manifest, err)
+}
+
+func (d deploySource) patch(objects []manifest.Object) ([]manifest.Object, error) {
+	for _, source := range d.Patches {
+		patch, err := source.resolve()
+		if err != nil {
+			return nil, err
+		}
+		if objects, err = patch.Apply(objects); err != nil {
+			return nil, source.Position.Wrap(err)
+		}
+	}
+	return objects, nil
 }
 
 func (d deploySource) readManifests(files files) (objects []manifest.Object, err error) {

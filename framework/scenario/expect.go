@@ -81,9 +81,32 @@ func readWarning(node yamlfile.Node) (violation.Violation, error) {
 func (v violationSource) value() violation.Violation {
 	containers := yamlfile.Values(v.Containers)
 	slices.Sort(containers)
-	return violation.Violation{
+	entry := violation.Violation{
 		Source: violation.Source(v.Source.Value), Rule: v.Rule.Value,
 		Workload: v.Workload.Value, Containers: containers, Message: v.Message.Value,
+	}
+	if enforced, err := yamlfile.Decode[bool](v.Enforced); err == nil && v.Enforced.IsSet() {
+		entry.Enforced = &enforced
+	}
+	if v.Diagnosis.IsSet() {
+		entry.Diagnosis = &violation.Diagnosis{Cause: violation.Cause(v.Diagnosis.Value)}
+	}
+	return entry
+}
+
+// checkDenial checks the keys that only a denial by SELinux has.
+func (v violationSource) checkDenial() error {
+	causes := []violation.Cause{violation.HiddenDenial, violation.FileModes}
+	switch isSilent := v.Rule.Value == violation.SilentDenial; {
+	case v.Enforced.IsSet() && (v.Source.Value != string(violation.SELinux) || isSilent):
+		return v.Enforced.Errorf("only a denial that SELinux has logged is enforced or not; remove this key")
+	case v.Diagnosis.IsSet() && !isSilent:
+		return v.Diagnosis.Errorf("only a %s has a diagnosis; remove this key", violation.SilentDenial)
+	case v.Diagnosis.IsSet() && !slices.Contains(causes, violation.Cause(v.Diagnosis.Value)):
+		return v.Diagnosis.Wrap(suggest.Unknown("diagnosis", v.Diagnosis.Value, causes))
+	default:
+		_, err := yamlfile.Decode[bool](v.Enforced)
+		return err
 	}
 }
 
@@ -105,7 +128,7 @@ func (v violationSource) check() error {
 	case v.Containers != nil && len(v.Containers) == 0:
 		return v.Position.Errorf("containers is empty; name the containers, or leave the key out")
 	default:
-		return checkWorkload(v.Workload)
+		return errors.Join(checkWorkload(v.Workload), v.checkDenial())
 	}
 }
 

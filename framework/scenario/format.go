@@ -101,7 +101,28 @@ type clusterSource struct {
 }
 
 type nodeSource struct {
-	Sysctls yamlfile.Node `yaml:"sysctls"`
+	Sysctls yamlfile.Node   `yaml:"sysctls"`
+	Users   yamlfile.Node   `yaml:"users"`
+	Umask   yamlfile.String `yaml:"umask"`
+	// Files maps paths to a fileSource.
+	Files      yamlfile.Node  `yaml:"files"`
+	SELinux    selinuxSource  `yaml:"selinux"`
+	StaticPods []deploySource `yaml:"staticPods"`
+}
+
+type fileSource struct {
+	Content yamlfile.String `yaml:"content"`
+	From    yamlfile.String `yaml:"from"`
+	KeyPair bool            `yaml:"keyPair"`
+	Owner   yamlfile.String `yaml:"owner"`
+	Mode    yamlfile.String `yaml:"mode"`
+	Label   yamlfile.String `yaml:"label"`
+}
+
+type selinuxSource struct {
+	Mode     yamlfile.String   `yaml:"mode"`
+	Booleans yamlfile.Node     `yaml:"booleans"`
+	Modules  []yamlfile.String `yaml:"modules"`
 }
 
 type productSource struct {
@@ -116,6 +137,7 @@ type deploySource struct {
 	Version   yamlfile.String `yaml:"version"`
 	Values    yamlfile.Node   `yaml:"values"`
 	Namespace yamlfile.String `yaml:"namespace"`
+	Patches   []patchSource   `yaml:"patches"`
 }
 
 type expectSource struct {
@@ -134,4 +156,6 @@ type violationSource struct {
 	Workload   yamlfile.String   `yaml:"workload"`
 	Containers []yamlfile.String `yaml:"containers"`
 	Message    yamlfile.String   `yaml:"message"`
+	Enforced   yamlfile.Node     `yaml:"enforced"`
+	Diagnosis  yamlfile.String   `yaml:"diagnosis"`
 }

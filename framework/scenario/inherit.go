@@ -47,7 +47,7 @@ func mergeDeploy(base, own yamlfile.Node) yamlfile.Node {
 func mergeEntry(base, own yamlfile.Node) yamlfile.Node {
 	component := own.Get("component")
 	if own.Get("manifest").IsSet() || component.IsSet() && component.Value != base.Get("component").Value {
-		base = base.Without("manifest", "component", "version", "values")
+		base = base.Without("manifest", "component", "version", "values", "patches")
 	}
 	return base.Merge(own)
 }

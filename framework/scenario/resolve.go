@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
@@ -15,7 +16,9 @@ type Case struct {
 	Scenario string `json:"scenario"`
 	Name     string `json:"name"`
 	Cluster
-	Steps []Step `json:"steps"`
+	// Setup is undone after the case, so it is no part of the cluster.
+	Setup profile.NodeSetup `json:"setup,omitzero"`
+	Steps []Step            `json:"steps"`
 	// StandIns maps the images that are to be replaced to their USER.
 	StandIns map[string]string `json:"standIns,omitempty"`
 	// Selector names this case to Select.
@@ -41,6 +44,13 @@ type Unrunnable struct {
 // ID is "scenario/case".
 func (c Case) ID() string {
 	return c.Scenario + "/" + c.Name
+}
+
+// ReadsDenials reports whether the case judges running pods under SELinux.
+func (c Case) ReadsDenials() bool {
+	return c.Profile.Has(profile.SELinux) && slices.ContainsFunc(c.Steps, func(step Step) bool {
+		return step.Probe != nil || step.Expect != nil && step.Expect.NeedsRunningPods()
+	})
 }
 
 // Overrides take the place of what every case says. Zero values override nothing.
@@ -87,7 +97,7 @@ func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, err
 	}
 	var clusterErr error
 	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(s.files, overrides, definition.source.Position)
-	err := errors.Join(clusterErr, r.readStandIns(), r.readSteps())
+	err := errors.Join(clusterErr, r.readSetup(), r.readStandIns(), r.readSteps())
 	return r.resolved, err
 }
 

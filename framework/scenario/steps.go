@@ -16,7 +16,7 @@ import (
 func (r *resolver) readSteps() error {
 	source := r.definition.source
 	var faults []error
-	if len(source.Deploy) > 0 || len(source.Steps) == 0 || source.Expect.isGiven() {
+	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) > 0 || len(source.Steps) == 0 || source.Expect.isGiven() {
 		faults = append(faults, r.readFirstStep())
 	}
 	cluster := r.definition.node.Get("cluster")
@@ -37,17 +37,19 @@ func (r *resolver) readFirstStep() error {
 	source := r.definition.source
 	var step Step
 	var deployErr, expectErr error
+	static, staticErr := r.renderStatic()
 	step.Deploy, deployErr = r.render(source.Deploy)
+	step.Deploy = append(step.Deploy, static...)
 	// A cluster that must refuse to start needs nothing to run.
 	refusesToStart := slices.ContainsFunc(source.Expect.Violations, func(v violationSource) bool { return v.Source.Value == string(violation.CIS) })
-	if len(source.Deploy) == 0 && !refusesToStart {
+	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) == 0 && !refusesToStart {
 		deployErr = source.Position.Errorf("the case %q deploys nothing before its expect; add a deploy entry to it or to the scenario", r.definition.Name)
 	}
 	if source.Expect.isGiven() || len(source.Steps) == 0 {
 		step.Expect, expectErr = source.Expect.resolve(source.Position)
 	}
 	r.resolved.Steps = append(r.resolved.Steps, step)
-	return errors.Join(deployErr, expectErr)
+	return errors.Join(staticErr, deployErr, expectErr)
 }
 
 // readStep is given the cluster's settings as they are once the step is done.

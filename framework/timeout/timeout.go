@@ -48,3 +48,12 @@ func (c Config) WithDefaults() Config {
 		Cleanup:  cmp.Or(c.Cleanup, time.Minute),
 	}
 }
+
+// SlowedBy is WithDefaults for a cluster whose nodes take that many times as long. A bound that is set stays.
+func (c Config) SlowedBy(factor int) Config {
+	usual := Config{}.WithDefaults()
+	slow := func(set, usual time.Duration) time.Duration { return cmp.Or(set, usual*time.Duration(max(factor, 1))) }
+	c.Control, c.CatchUp, c.Settle = slow(c.Control, usual.Control), slow(c.CatchUp, usual.CatchUp), slow(c.Settle, usual.Settle)
+	c.Steady, c.Schedule, c.Operator = slow(c.Steady, usual.Steady), slow(c.Schedule, usual.Schedule), slow(c.Operator, usual.Operator)
+	return c.WithDefaults()
+}

@@ -56,6 +56,10 @@ func meets(entry, observed violation.Violation) bool {
 		return false
 	case entry.Containers != nil && !sameSet(entry.Containers, observed.Containers):
 		return false
+	case entry.Enforced != nil && (observed.Enforced == nil || *entry.Enforced != *observed.Enforced):
+		return false
+	case entry.Diagnosis != nil && (observed.Diagnosis == nil || entry.Diagnosis.Cause != observed.Diagnosis.Cause):
+		return false
 	default:
 		return strings.Contains(observed.Message, entry.Message)
 	}

@@ -96,3 +96,23 @@ func TestWarnings(t *testing.T) {
 		NewWithT(t).Expect(Judge(Expectation{State: result.Admitted, Warnings: test.expected}, observed).Reason).To(Equal(test.reason), name)
 	}
 }
+
+func TestADenialMustBeEnforcedAndDiagnosedAsExpected(t *testing.T) {
+	denial := func(enforced *bool, diagnosis *violation.Diagnosis) []violation.Violation {
+		return []violation.Violation{{Source: violation.SELinux, Rule: "r", Enforced: enforced, Diagnosis: diagnosis}}
+	}
+	modes, hidden := &violation.Diagnosis{Cause: violation.FileModes}, &violation.Diagnosis{Cause: violation.HiddenDenial}
+	for i, test := range []struct {
+		expected, observed []violation.Violation
+		want               result.Verdict
+	}{
+		{denial(nil, nil), denial(new(false), modes), result.Pass},
+		{denial(new(false), modes), denial(new(false), modes), result.Pass},
+		{denial(new(true), nil), denial(new(false), nil), result.Fail},
+		{denial(nil, hidden), denial(nil, modes), result.Fail},
+		{denial(nil, hidden), denial(nil, nil), result.Fail},
+	} {
+		outcome := Judge(Expectation{Violations: test.expected}, result.Observation{State: result.Blocked, Violations: test.observed})
+		NewWithT(t).Expect(outcome.Verdict).To(Equal(test.want), "row %d", i)
+	}
+}

@@ -18,6 +18,10 @@ type Violation struct {
 	Containers []string `json:"containers,omitempty"`
 	// Message is the component's own text.
 	Message string `json:"message,omitempty"`
+	// Enforced is set for a denial by SELinux, and is false if a permissive kernel only logged it.
+	Enforced *bool `json:"enforced,omitempty"`
+	// Diagnosis is set for a silent denial on a cluster.
+	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
 
 // Unknown is the rule of a refusal whose reason no parser knows.
@@ -43,16 +47,28 @@ func (v Violation) String() string {
 	if len(v.Containers) > 0 {
 		parts = append(parts, "["+strings.Join(v.Containers, ", ")+"]")
 	}
+	if v.IsOnlyLogged() {
+		parts = append(parts, "(not enforced)")
+	}
+	if v.Diagnosis != nil {
+		parts = append(parts, "(diagnosis: "+string(v.Diagnosis.Cause)+")")
+	}
 	return strings.Join(parts, " ")
+}
+
+// IsOnlyLogged reports whether this is a denial that a permissive kernel let through.
+func (v Violation) IsOnlyLogged() bool {
+	return v.Enforced != nil && !*v.Enforced
 }
 
 func (v Violation) identifiedByMessage() bool {
 	return v.Rule == Unknown || v.Rule == ""
 }
 
-// Set sorts violations and counts repeats once. The result is never nil.
+// Set sorts violations and counts repeats once, as enforced if any was. The result is never nil.
 func Set(violations []Violation) []Violation {
-	sorted := append([]Violation{}, violations...)
+	sorted := slices.DeleteFunc(append([]Violation{}, violations...), Violation.IsOnlyLogged)
+	sorted = append(sorted, slices.DeleteFunc(slices.Clone(violations), func(v Violation) bool { return !v.IsOnlyLogged() })...)
 	slices.SortStableFunc(sorted, compare)
 	return slices.CompactFunc(sorted, func(a, b Violation) bool { return compare(a, b) == 0 })
 }
@@ -77,4 +93,23 @@ func On(workload string, violations []Violation) []Violation {
 		tied[i].Workload = workload
 	}
 	return tied
+}
+
+// JoinContainers makes one violation of each rule, with all the containers that break it, as Pod Security reports.
+func JoinContainers(found []Violation) []Violation {
+	var joined []Violation
+	for _, one := range found {
+		index := slices.IndexFunc(joined, func(other Violation) bool {
+			return other.Name() == one.Name() && (!one.identifiedByMessage() || other.Message == one.Message)
+		})
+		if index < 0 {
+			joined = append(joined, one)
+			continue
+		}
+		other := &joined[index]
+		if containers := slices.Compact(slices.Sorted(slices.Values(slices.Concat(other.Containers, one.Containers)))); len(containers) > len(other.Containers) {
+			other.Containers, other.Message = containers, other.Message+"\n"+one.Message
+		}
+	}
+	return joined
 }

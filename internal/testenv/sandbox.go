@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -19,4 +20,15 @@ func Sandbox(t testing.TB) string {
 		Lacking(t, "this test runs only in hack/sandbox")
 	}
 	return socket
+}
+
+// Guest returns the folder of the guest image that the sandbox has built.
+func Guest(t testing.TB) string {
+	t.Helper()
+	Sandbox(t)
+	folder, err := exec.Command("gauntlet", "image", "build", "--provider", "vm").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(string(folder))
 }

@@ -6,7 +6,8 @@ for process in /proc/[0-9]*; do
 	*) continue ;;
 	esac
 	# A workload may run these programs too, in a network of its own.
-	[ "$process/ns/net" -ef /proc/1/ns/net ] || continue
+	[ "$process/ns/net" -ef /proc/self/ns/net ] || continue
+	[ -z "${CONTROL_PLANE_FOLDER-}" ] || [ "$process/cwd" -ef "$CONTROL_PLANE_FOLDER" ] || continue
 	printf '%s\000' "${process#/proc/}"
 	cat "$process/cmdline" 2>/dev/null
 	printf '\036'

@@ -110,6 +110,10 @@ func (c *kindCluster) Nodes() []cluster.Node {
 	return nodes
 }
 
+func (c *kindCluster) Traits() cluster.Traits {
+	return cluster.Traits{Isolated: c.offline, ControlPlane: c.controlPlane()}
+}
+
 func (c *kindCluster) Failure() <-chan error {
 	return c.failure
 }

@@ -8,6 +8,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 )
 
 const (
@@ -68,7 +70,7 @@ func (c *kindCluster) joinWorkers(ctx context.Context) error {
 		return fmt.Errorf("encoding the workers' kubeconfig: %w", err)
 	}
 	return onEach(ctx, c.nodes[1:], func(ctx context.Context, worker node) error {
-		if err := worker.write(ctx, nodeFiles{joinKubeconfig: string(kubeconfig)}); err != nil {
+		if err := worker.write(ctx, nodes.Files{joinKubeconfig: string(kubeconfig)}); err != nil {
 			return err
 		}
 		return c.kubeadm(ctx, worker, "join", "--skip-phases=preflight")

@@ -1,13 +1,13 @@
 package kind
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"io/fs"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 )
 
 // node is a container that runs a kubelet. The container and the Node object have the same name.
@@ -49,21 +49,17 @@ func (n node) stream(ctx context.Context, input io.Reader, output io.Writer, com
 	return nil
 }
 
-// nodeFiles are contents by absolute path.
-type nodeFiles map[string]string
+func (n node) write(ctx context.Context, files nodes.Files) error {
+	return nodes.Write(ctx, n, files)
+}
 
-// write creates files that only root can read. A mount would not reach a remote engine, and would need SELinux labels.
-func (n node) write(ctx context.Context, files nodeFiles) error {
-	var archive bytes.Buffer
-	writer := tar.NewWriter(&archive)
-	var faults []error
-	for path, content := range files {
-		faults = append(faults, writer.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o600, Size: int64(len(content))}))
-		_, err := io.WriteString(writer, content)
-		faults = append(faults, err)
+func (n node) RestartRuntime(ctx context.Context, umask fs.FileMode) error {
+	err := n.write(ctx, nodes.Files{"/etc/systemd/system/containerd.service.d/zz-umask.conf": fmt.Sprintf("[Service]\nUMask=%04o\n", umask)})
+	if err == nil {
+		err = n.run(ctx, "systemctl", "daemon-reload")
 	}
-	if err := errors.Join(append(faults, writer.Close())...); err != nil {
-		return fmt.Errorf("packing files for %s: %w", n.name, err)
+	if err == nil {
+		err = n.run(ctx, "systemctl", "restart", "containerd")
 	}
-	return n.stream(ctx, &archive, nil, "tar", "--extract", "--touch", "--file=-", "--directory=/")
+	return err
 }

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -25,7 +27,7 @@ Environment=HTTP_PROXY=http://127.0.0.1:1 HTTPS_PROXY=http://127.0.0.1:1 NO_PROX
 
 // prepareNodes does all that must come before the first kubelet.
 func (c *kindCluster) prepareNodes(ctx context.Context) error {
-	files := map[node]nodeFiles{}
+	files := map[node]nodes.Files{}
 	var authorities strings.Builder
 	for _, node := range c.nodes {
 		// The certificate that a kubelet makes for itself lacks the address by which the API server calls it.
@@ -34,15 +36,15 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 			return fmt.Errorf("making a certificate for %s: %w", node.name, err)
 		}
 		authorities.Write(chain)
-		files[node] = nodeFiles{kubeletCertFile: string(chain), kubeletKeyFile: string(key)}
+		files[node] = nodes.Files{kubeletCertFile: string(chain), kubeletKeyFile: string(key)}
 		maps.Copy(files[node], shadowFiles(c.spec.Profile.Nodes.Sysctls))
 		if c.offline {
 			files[node]["/etc/systemd/system/containerd.service.d/zz-gauntlet.conf"] = noRegistryUnit
 		}
 	}
-	maps.Copy(files[c.controlPlane()], nodeFiles{
+	maps.Copy(files[c.controlPlane()], nodes.Files{
 		apiServerFiles().KubeletAuthority: authorities.String(),
-		apiServerFiles().Encryption:       newEncryptionConfig(),
+		apiServerFiles().Encryption:       profile.NewEncryptionConfig(),
 	})
 	return onEach(ctx, c.nodes, func(ctx context.Context, node node) error {
 		if err := c.watch(node); err != nil {
@@ -52,7 +54,7 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 	})
 }
 
-func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodeFiles) error {
+func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Files) error {
 	if err := node.write(ctx, files); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (Provider) Name() string {
 
 // Capabilities are admission and nodes.
 func (Provider) Capabilities() capability.Set {
-	return capability.Set{capability.Admission, capability.Node}
+	return capability.Set{capability.Admission, capability.Node, capability.SeveralNodes}
 }
 
 // Available fails only if no engine is installed.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -39,29 +39,9 @@ func (c *kindCluster) checkAddOnsAdmitted(ctx context.Context) error {
 
 func (c *kindCluster) checkNodes(ctx context.Context) error {
 	for _, node := range c.nodes {
-		object, err := c.client.CoreV1().Nodes().Get(ctx, node.name, metav1.GetOptions{})
-		if err != nil {
+		if err := nodes.CheckSchedulable(ctx, c.client, node.name); err != nil {
 			return err
 		}
-		if err := checkSchedulable(object); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkSchedulable(node *corev1.Node) error {
-	ready := corev1.NodeCondition{Message: "it has reported nothing"}
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			ready = condition
-		}
-	}
-	if ready.Status != corev1.ConditionTrue {
-		return fmt.Errorf("the node %s is not Ready: %s", node.Name, ready.Message)
-	}
-	if len(node.Spec.Taints) > 0 {
-		return fmt.Errorf("the node %s has the taint %s", node.Name, node.Spec.Taints[0].ToString())
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
@@ -113,7 +114,7 @@ func (c *kindCluster) reconfigureKubelets(ctx context.Context, before profile.Ku
 		if config, err = replaceSettings(config, before, after); err != nil {
 			return fmt.Errorf("changing %s on %s: %w", path, node.name, err)
 		}
-		if err := node.write(ctx, nodeFiles{path: string(config)}); err != nil {
+		if err := node.write(ctx, nodes.Files{path: string(config)}); err != nil {
 			return err
 		}
 		if err := node.run(ctx, "systemctl", "restart", kubelet); err != nil {

@@ -2,8 +2,6 @@ package kind
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 )
 
@@ -23,7 +23,6 @@ const (
 	scheduler         = "kube-scheduler"
 	etcd              = "etcd"
 
-	manifestDir  = "/etc/kubernetes/manifests"
 	apiServerDir = "/etc/gauntlet/apiserver"
 	auditLogDir  = "/var/log/kubernetes"
 )
@@ -37,20 +36,6 @@ func apiServerFiles() profile.APIServerFiles {
 		KubeletAuthority: apiServerDir + "/kubelet-ca.crt",
 		AuditLog:         auditLogDir + "/audit.log",
 	}
-}
-
-// newEncryptionConfig can also read the Secrets that were stored before a cluster was hardened.
-func newEncryptionConfig() string {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // it never fails
-	return fmt.Sprintf(`apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-  - resources: [secrets]
-    providers:
-      - aescbc: {keys: [{name: gauntlet, secret: %q}]}
-      - identity: {}
-`, base64.StdEncoding.EncodeToString(key))
 }
 
 // components are the profile's settings, and those that every cluster here needs.
@@ -69,7 +54,7 @@ func (c *kindCluster) components() profile.Components {
 }
 
 func manifestPath(component string) string {
-	return manifestDir + "/" + component + ".yaml"
+	return cluster.StaticPodDir + "/" + component + ".yaml"
 }
 
 // generateStaticPods has kubeadm write the manifests, and keeps them as the base of every later change.
@@ -103,9 +88,9 @@ func (c *kindCluster) writeStaticPods(ctx context.Context, names ...string) erro
 	flags := map[string]profile.Flags{
 		apiServer: components.APIServer, controllerManager: components.ControllerManager, scheduler: components.Scheduler,
 	}
-	files := nodeFiles{apiServerFiles().Admission: c.spec.Profile.AdmissionConfig, apiServerFiles().AuditPolicy: components.AuditPolicy}
+	files := nodes.Files{apiServerFiles().Admission: c.spec.Profile.AdmissionConfig, apiServerFiles().AuditPolicy: components.AuditPolicy}
 	// The kubelet must not see half a file.
-	move := []string{"mv", "--target-directory=" + manifestDir}
+	move := []string{"mv", "--target-directory=" + cluster.StaticPodDir}
 	for _, name := range names {
 		manifest, err := yaml.Marshal(staticPod(c.kubeadmPods[name], flags[name], c.generation))
 		if err != nil {
@@ -144,10 +129,7 @@ func withFlags(command []string, flags profile.Flags) []string {
 		_, replaced := flags[name]
 		return replaced
 	})
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		command = append(command, "--"+name+"="+flags[name])
-	}
-	return command
+	return append(command, flags.Arguments()...)
 }
 
 func mountHostPath(pod *corev1.Pod, name, path string, readOnly bool) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 )
 
@@ -33,8 +34,8 @@ func checkSysctlNames(sysctls map[string]string) error {
 
 // shadowFiles make the shadowing a condition of every start of the kubelet, which would otherwise write to the host's
 // kernel. Mounts do not survive the restart of a node, and an engine refuses to make any inside /proc.
-func shadowFiles(chosen map[string]string) nodeFiles {
-	files := nodeFiles{
+func shadowFiles(chosen map[string]string) nodes.Files {
+	files := nodes.Files{
 		shadowScriptFile: shadowScript,
 		"/etc/systemd/system/kubelet.service.d/zz-gauntlet.conf": fmt.Sprintf("[Service]\nExecStartPre=/bin/sh %s %s\n", shadowScriptFile, shadowDir),
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"strings"
@@ -20,7 +21,7 @@ const (
 	portAttempts = 3
 )
 
-func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
+func (c *ControlPlane) startAPIServer(ctx context.Context) (err error) {
 	for range portAttempts {
 		if err = c.tryAPIServer(ctx); err == nil || !strings.Contains(err.Error(), "address already in use") {
 			break
@@ -29,7 +30,7 @@ func (c *controlPlane) startAPIServer(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *controlPlane) tryAPIServer(ctx context.Context) error {
+func (c *ControlPlane) tryAPIServer(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("choosing a port: %w", err)
@@ -41,9 +42,9 @@ func (c *controlPlane) tryAPIServer(ctx context.Context) error {
 	return c.runAPIServer(ctx, c.failure)
 }
 
-// Reconfigure restarts the controller manager too, which is quicker than its backing off from the lost server.
-func (c *controlPlane) Reconfigure(ctx context.Context, hardening profile.Profile) error {
-	if err := errors.Join(c.stopControllerManager(), c.stopAPIServer()); err != nil {
+// Reconfigure restarts the other components too, which is quicker than their backing off from the lost server.
+func (c *ControlPlane) Reconfigure(ctx context.Context, hardening profile.Profile) error {
+	if err := errors.Join(c.stopScheduler(), c.stopControllerManager(), c.stopAPIServer()); err != nil {
 		return err
 	}
 	c.spec.Profile = hardening
@@ -51,47 +52,50 @@ func (c *controlPlane) Reconfigure(ctx context.Context, hardening profile.Profil
 	if err := c.runAPIServer(ctx, nil); err != nil {
 		return err
 	}
-	return c.startControllerManager(ctx)
+	if err := c.startControllerManager(ctx); err != nil || c.link == nil {
+		return err
+	}
+	return c.startScheduler(ctx)
 }
 
-func (c *controlPlane) runAPIServer(ctx context.Context, failure <-chan error) (err error) {
+func (c *ControlPlane) runAPIServer(ctx context.Context, failure <-chan error) (err error) {
 	if err := os.WriteFile(c.path(admissionFile), []byte(c.spec.Profile.AdmissionConfig), 0o600); err != nil {
 		return err
 	}
-	_, port, _ := strings.Cut(c.address, ":")
-	if c.stopAPIServer, err = c.run(apiServer, c.apiServerFlags(port)); err != nil {
+	if c.stopAPIServer, err = c.run(apiServer, c.apiServerFlags()); err != nil {
 		return err
 	}
 	return c.awaitAPIServer(ctx, failure)
 }
 
-func (c *controlPlane) apiServerFlags(port string) []string {
-	flags := []string{
-		"--bind-address=127.0.0.1", "--secure-port=" + port,
-		"--tls-cert-file=" + servingFile, "--tls-private-key-file=" + servingFile, "--cert-dir=.",
-		"--client-ca-file=" + caFile, "--anonymous-auth=false", "--authorization-mode=Node,RBAC", "--profiling=false",
-		"--etcd-servers=" + c.etcdURL, "--etcd-cafile=" + etcdCAFile, "--etcd-certfile=" + etcdFile, "--etcd-keyfile=" + etcdFile,
-		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file=" + serviceAccountKeyFile, "--service-account-signing-key-file=" + serviceAccountKeyFile,
-		"--service-cluster-ip-range=10.96.0.0/16",
+func (c *ControlPlane) apiServerFlags() profile.Flags {
+	flags := profile.Flags{
+		"bind-address": "127.0.0.1", "secure-port": c.Port(),
+		"tls-cert-file": servingFile, "tls-private-key-file": servingFile, "cert-dir": ".",
+		"client-ca-file": caFile, "anonymous-auth": "false", "authorization-mode": "Node,RBAC", "profiling": "false",
+		"etcd-servers": c.etcdURL, "etcd-cafile": etcdCAFile, "etcd-certfile": etcdFile, "etcd-keyfile": etcdFile,
+		"service-account-issuer":   "https://kubernetes.default.svc",
+		"service-account-key-file": serviceAccountKeyFile, "service-account-signing-key-file": serviceAccountKeyFile,
+		"service-cluster-ip-range": ServiceRange,
 		// A loopback address cannot be an endpoint of the kubernetes Service.
-		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"advertise-address": "127.0.0.1", "endpoint-reconciler-type": "none",
 		// Otherwise validation refuses a privileged pod before admission sees it.
-		"--allow-privileged=true",
+		"allow-privileged": "true",
 	}
 	if !c.spec.Kubernetes.AtLeast(1, 24, 0) {
-		flags = append(flags, "--insecure-port=0")
+		flags["insecure-port"] = "0"
 	}
 	if c.spec.Profile.AdmissionConfig != "" {
-		flags = append(flags, "--admission-control-config-file="+admissionFile)
+		flags["admission-control-config-file"] = admissionFile
 	}
-	for name, value := range c.spec.Profile.APIServerFlags(c.spec.Kubernetes) {
-		flags = append(flags, "--"+name+"="+value)
+	maps.Copy(flags, c.spec.Profile.APIServerFlags(c.spec.Kubernetes))
+	if c.link != nil {
+		maps.Copy(flags, c.components().APIServer)
 	}
 	return flags
 }
 
-func (c *controlPlane) awaitAPIServer(ctx context.Context, failure <-chan error) error {
+func (c *ControlPlane) awaitAPIServer(ctx context.Context, failure <-chan error) error {
 	config := c.RESTConfig()
 	config.QPS = -1
 	client, err := discovery.NewDiscoveryClientForConfig(config)

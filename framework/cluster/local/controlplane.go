@@ -14,42 +14,54 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/process"
 )
 
-type controlPlane struct {
+// ControlPlane is a running control plane. Alone, it is a cluster with no nodes.
+type ControlPlane struct {
 	spec     cluster.Spec
 	binaries string
+	// link is nil where there are no nodes.
+	link *NodeLink
 
 	credentials credentials
 	etcdURL     string
 	address     string
 
 	// stops undo the start, last first.
-	stops                                []func() error
-	failure                              chan error
-	stopAPIServer, stopControllerManager func() error
+	stops                                               []func() error
+	failure                                             chan error
+	stopAPIServer, stopControllerManager, stopScheduler func() error
 }
 
-func (c *controlPlane) RESTConfig() *rest.Config {
+// RESTConfig has an administrator's credentials.
+func (c *ControlPlane) RESTConfig() *rest.Config {
 	return &rest.Config{
 		Host: "https://" + c.address,
 		TLSClientConfig: rest.TLSClientConfig{
-			CAData: c.credentials.ca, CertData: c.credentials.admin.Cert, KeyData: c.credentials.admin.Key,
+			CAData: c.credentials.authority.PEM(), CertData: c.credentials.admin.Cert, KeyData: c.credentials.admin.Key,
 		},
 	}
 }
 
-func (*controlPlane) Nodes() []cluster.Node {
+// Traits say that the programs run on this machine.
+func (c *ControlPlane) Traits() cluster.Traits {
+	return cluster.Traits{ControlPlane: host(c.spec.WorkDir), EmbeddedEtcd: c.path("etcd")}
+}
+
+// Nodes is empty.
+func (*ControlPlane) Nodes() []cluster.Node {
 	return nil
 }
 
-func (c *controlPlane) Failure() <-chan error {
+// Failure receives the cause if a component dies.
+func (c *ControlPlane) Failure() <-chan error {
 	return c.failure
 }
 
 // Stop kills rather than asks: the state is thrown away, and a graceful API server takes seconds.
-func (c *controlPlane) Stop(context.Context) error {
+func (c *ControlPlane) Stop(context.Context) error {
 	var faults []error
 	for _, stop := range slices.Backward(c.stops) {
 		faults = append(faults, stop())
@@ -59,33 +71,33 @@ func (c *controlPlane) Stop(context.Context) error {
 }
 
 // fail records the first death of a component.
-func (c *controlPlane) fail(cause error) {
+func (c *ControlPlane) fail(cause error) {
 	select {
 	case c.failure <- cause:
 	default:
 	}
 }
 
-func (c *controlPlane) path(name string) string {
+func (c *ControlPlane) path(name string) string {
 	return filepath.Join(c.spec.WorkDir, name)
 }
 
-func (c *controlPlane) logPath(component string) string {
+func (c *ControlPlane) logPath(component string) string {
 	return filepath.Join(c.spec.LogDir, component+".log")
 }
 
-func (c *controlPlane) openLog(component string) (*os.File, error) {
+func (c *ControlPlane) openLog(component string) (*os.File, error) {
 	return os.OpenFile(c.logPath(component), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 }
 
 // run starts a component, whose exit counts as the cluster's failure unless stop caused it.
-func (c *controlPlane) run(component string, flags []string) (stop func() error, err error) {
+func (c *ControlPlane) run(component string, flags profile.Flags) (stop func() error, err error) {
 	log, err := c.openLog(component)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	command := exec.Command(filepath.Join(c.binaries, component), flags...)
+	command := exec.Command(filepath.Join(c.binaries, component), flags.Arguments()...)
 	command.Dir, command.Stdout, command.Stderr = c.spec.WorkDir, log, log
 	// The user's proxy and kubeconfig variables must not reach it. Rarer garbage collection shortens the start.
 	command.Env = []string{"GOGC=300"}

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"os"
 
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/pki"
 )
 
@@ -19,26 +22,29 @@ const (
 
 // credentials are those that clients of the API server need.
 type credentials struct {
-	ca                       []byte
-	admin, controllerManager pki.Pair
+	authority pki.Authority
+	admin     pki.Pair
 }
 
 // writeCredentials gives etcd an authority of its own, so that no client of the API server can go around it.
-func (c *controlPlane) writeCredentials(context.Context) error {
+func (c *ControlPlane) writeCredentials(context.Context) error {
 	authority, err := pki.NewAuthority("gauntlet")
 	etcdAuthority, etcdErr := pki.NewAuthority("gauntlet-etcd")
 	if err := errors.Join(err, etcdErr); err != nil {
 		return err
 	}
-	serving, servingErr := authority.Issue(apiServer)
+	hosts := []string{APIServerService, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}
+	if c.link != nil {
+		hosts = append(hosts, c.link.Address)
+	}
+	serving, servingErr := authority.IssueServer(apiServer, hosts...)
 	admin, adminErr := authority.Issue("gauntlet", "system:masters")
-	manager, managerErr := authority.Issue("system:" + controllerManager)
 	etcd, etcdErr := etcdAuthority.Issue("etcd")
 	signingKey, keyErr := pki.NewKey()
-	if err := errors.Join(servingErr, adminErr, managerErr, etcdErr, keyErr); err != nil {
+	if err := errors.Join(servingErr, adminErr, etcdErr, keyErr); err != nil {
 		return err
 	}
-	c.credentials = credentials{ca: authority.PEM(), admin: admin, controllerManager: manager}
+	c.credentials = credentials{authority: authority, admin: admin}
 	for name, content := range map[string][]byte{
 		caFile:                authority.PEM(),
 		servingFile:           serving.PEM(),
@@ -51,4 +57,15 @@ func (c *controlPlane) writeCredentials(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// writeKubeconfig gives a component its own identity, and returns the file's name.
+func (c *ControlPlane) writeKubeconfig(component string) (string, error) {
+	identity, err := c.credentials.authority.Issue("system:" + component)
+	if err != nil {
+		return "", err
+	}
+	config, name := c.RESTConfig(), component+".kubeconfig"
+	config.CertData, config.KeyData = identity.Cert, identity.Key
+	return name, clientcmd.WriteToFile(cluster.Kubeconfig("local", config), c.path(name))
 }

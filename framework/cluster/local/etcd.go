@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-func (c *controlPlane) startEtcd(ctx context.Context) error {
+func (c *ControlPlane) startEtcd(ctx context.Context) error {
 	log, err := c.openLog("etcd")
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (c *controlPlane) startEtcd(ctx context.Context) error {
 	}
 }
 
-func (c *controlPlane) etcdConfig(logger *zap.Logger) *embed.Config {
+func (c *ControlPlane) etcdConfig(logger *zap.Logger) *embed.Config {
 	config := embed.NewConfig()
 	config.Dir = c.path("etcd")
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(logger)

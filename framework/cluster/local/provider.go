@@ -5,7 +5,9 @@ package local
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
@@ -16,6 +18,7 @@ import (
 const (
 	apiServer         = "kube-apiserver"
 	controllerManager = "kube-controller-manager"
+	scheduler         = "kube-scheduler"
 )
 
 // Provider starts local control planes.
@@ -48,21 +51,32 @@ func (Provider) Remove(context.Context, string) error {
 
 // Start runs etcd in this process, and the API server and the controller manager as its children.
 func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
-	binaries, err := p.Assets.Kubernetes(ctx, spec.Kubernetes, []string{apiServer, controllerManager}, spec.Progress)
+	plane, err := start(ctx, p.Assets, spec, nil)
 	if err != nil {
+		return nil, err
+	}
+	return plane, nil
+}
+
+func start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *NodeLink) (_ *ControlPlane, err error) {
+	plane := &ControlPlane{spec: spec, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
+	programs := []string{apiServer, controllerManager}
+	steps := []func(context.Context) error{plane.writeCredentials, plane.startEtcd, plane.startAPIServer, plane.startControllerManager}
+	if link != nil {
+		programs = append(programs, scheduler)
+		steps = append(slices.Insert(steps, 1, plane.writeNodeFiles, plane.startEgress), plane.startScheduler)
+	}
+	// The components run in the work folder, and some of their flags have its path.
+	if plane.spec.WorkDir, err = filepath.Abs(spec.WorkDir); err != nil {
+		return nil, err
+	}
+	if plane.binaries, err = assets.Kubernetes(ctx, spec.Kubernetes, programs, spec.Progress); err != nil {
 		return nil, err
 	}
 	spec.Progress.Begin("starting the control plane")
 	ctx, cancel := timeout.Within(ctx, spec.Timeouts.WithDefaults().Start, "starting the control plane")
 	defer cancel()
-
-	plane := &controlPlane{spec: spec, binaries: binaries, failure: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{
-		plane.writeCredentials,
-		plane.startEtcd,
-		plane.startAPIServer,
-		plane.startControllerManager,
-	} {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, plane.Stop(ctx))
 		}

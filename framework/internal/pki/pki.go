@@ -58,18 +58,35 @@ func (a Authority) PEM() []byte {
 
 // Issue makes a certificate for a client of the given name and groups, or for a server on loopback.
 func (a Authority) Issue(name string, groups ...string) (Pair, error) {
+	return a.issue(pkix.Name{CommonName: name, Organization: groups}, nil)
+}
+
+// IssueServer makes a certificate for a server on loopback that also has other names or addresses.
+func (a Authority) IssueServer(name string, hosts ...string) (Pair, error) {
+	return a.issue(pkix.Name{CommonName: name}, hosts)
+}
+
+func (a Authority) issue(subject pkix.Name, hosts []string) (Pair, error) {
+	name, names, addresses := subject.CommonName, []string{"localhost"}, []net.IP{net.IPv4(127, 0, 0, 1)}
+	for _, host := range hosts {
+		if address := net.ParseIP(host); address != nil {
+			addresses = append(addresses, address)
+		} else {
+			names = append(names, host)
+		}
+	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Pair{}, fmt.Errorf("making a key for %s: %w", name, err)
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: name, Organization: groups},
+		Subject:     subject,
 		NotBefore:   a.certificate.NotBefore,
 		NotAfter:    a.certificate.NotAfter,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
-		DNSNames:    []string{"localhost"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames:    names,
+		IPAddresses: addresses,
 	}, a.certificate, key.Public(), a.key)
 	if err != nil {
 		return Pair{}, fmt.Errorf("signing a certificate for %s: %w", name, err)
@@ -80,4 +97,13 @@ func (a Authority) Issue(name string, groups ...string) (Pair, error) {
 
 func encodeCertificate(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: der})
+}
+
+// Throwaway makes a key and a certificate whose authority is at once forgotten.
+func Throwaway(name string) (Pair, error) {
+	authority, err := NewAuthority(name)
+	if err != nil {
+		return Pair{}, err
+	}
+	return authority.IssueServer(name)
 }

@@ -1,0 +1,72 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+)
+
+// IsJSONPatch tells a list of operations from fields to merge.
+func (p Patch) IsJSONPatch() bool {
+	return bytes.HasPrefix(p.Content, []byte("["))
+}
+
+// Apply returns the objects with the one that the patch names changed, before any is sent. The namespace counts only if
+// both the patch and the object have one.
+func (p Patch) Apply(objects []Object) ([]Object, error) {
+	var matches []int
+	for i, object := range objects {
+		namespace := object.Body.GetNamespace()
+		if object.Body.GetKind() == p.Object.Kind && object.Body.GetName() == p.Object.Name &&
+			(p.Object.Group == "" || p.Object.Group == object.GroupKind().Group) &&
+			(p.Object.Namespace == "" || namespace == "" || p.Object.Namespace == namespace) {
+			matches = append(matches, i)
+		}
+	}
+	if len(matches) != 1 {
+		return nil, fmt.Errorf("this entry has %d objects named %s; name exactly one", len(matches), p.Object)
+	}
+	objects = slices.Clone(objects)
+	target := &objects[matches[0]]
+	patched, err := p.applyTo(*target)
+	if err == nil {
+		target.Body = &unstructured.Unstructured{}
+		err = target.Body.UnmarshalJSON(patched)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the patch does not fit %s: %w", p.Object, err)
+	}
+	return objects, nil
+}
+
+func (p Patch) applyTo(object Object) ([]byte, error) {
+	original, err := object.Body.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	if p.IsJSONPatch() {
+		operations, err := jsonpatch.DecodePatch(p.Content)
+		if err != nil {
+			return nil, err
+		}
+		return operations.Apply(original)
+	}
+	// These are the kinds whose lists, such as containers, merge by name.
+	known := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(known), appsv1.AddToScheme(known), batchv1.AddToScheme(known)); err != nil {
+		return nil, err
+	}
+	if example, err := known.New(object.Body.GroupVersionKind()); err == nil {
+		return strategicpatch.StrategicMergePatch(original, p.Content, example)
+	}
+	return jsonpatch.MergePatch(original, p.Content)
+}
