@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
 GO_TEST := go test -count=1 -timeout=30m
 
-.PHONY: build install run test test-versions test-nodes lint
+.PHONY: build install run test test-versions test-without-nodes test-nodes test-nodes-scenarios test-nodes-library test-guest test-nightly lint
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -20,11 +20,32 @@ test:
 test-versions:
 	$(GO_TEST) -tags=versions -run=TestEveryVersion -v ./framework/runner
 
-# Needs root. One package runs at a time, since each starts clusters. Gatekeeper's cases go through the command.
+test-without-nodes:
+	$(MAKE) --jobs=1 test test-versions
+
+# These need root. A sandbox runs one package at a time, and two run at once, since much of their time is waiting.
+IN_SANDBOX := hack/sandbox $(GO_TEST) -p 1 -tags=nodes
+
 test-nodes:
-	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict
-	hack/sandbox $(GO_TEST) -p 1 -tags=nodes -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
-	hack/sandbox $(GO_TEST) -p 1 -tags=nodes -run '^TestNodes' ./cmd/... ./framework/... ./hack
+	$(MAKE) --jobs=2 --output-sync test-nodes-scenarios test-nodes-library
+
+# Gatekeeper's cases go through the command.
+test-nodes-scenarios:
+	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict --parallel 1
+	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
+
+test-nodes-library:
+	$(IN_SANDBOX) -run '^TestNodes' ./cmd/... ./framework/cis ./framework/cluster/kind ./framework/image ./framework/runner ./hack
+
+test-guest:
+	$(IN_SANDBOX) -run '^TestGuest' ./cmd/... ./framework/cluster/vm/... ./framework/runner
+
+test-nightly:
+	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted --strict
+	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
+	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
+	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage
+	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
 
 lint:
 	go vet -tags=versions,nodes ./...

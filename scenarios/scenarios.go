@@ -7,7 +7,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
-//go:embed */*.yaml
+//go:embed */*.yaml */*.cil
 var files embed.FS
 
 // BuiltIn returns every built-in scenario, in order of name.

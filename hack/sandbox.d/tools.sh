@@ -1,4 +1,4 @@
-# Unpacks the engine from Debian's packages. Installing them would add a group, start services and change the firewall.
+# Unpacks the engine and QEMU from Debian's packages. Installing them would add a group, start services and change the firewall.
 
 # Vendors use Debian's release names too, but publish no suite of updates.
 debian_mirror() {
@@ -10,7 +10,7 @@ debian_mirror() {
 
 # private_apt FOLDER ARGUMENT... runs apt-get on the state in that folder.
 private_apt() {
-  (cd "$1" && apt-get --config-file "$checkout/framework/cluster/kind/nodeimage/recipe/apt.conf" -qq -o Dir::Cache::Archives="$1" "${@:2}")
+  (cd "$1" && apt-get --config-file "$checkout/framework/cluster/internal/bake/recipe/apt.conf" -qq -o Dir::Cache::Archives="$1" "${@:2}")
 }
 
 # read_index FOLDER MIRROR RELEASE
@@ -27,11 +27,11 @@ unpack_tools() {
   release=$(source /etc/os-release && echo "${VERSION_CODENAME-}")
   mirror=$(debian_mirror "$release")
   [[ $mirror ]] || fail "apt's sources name no mirror of Debian $release"
-  say "unpacking Docker from Debian's packages"
+  say "unpacking Docker and QEMU from Debian's packages"
 
   read_index "$target/apt/host" "$mirror" "$release"
-  private_apt "$target/apt/host" download containerd runc iptables iproute2
-  private_apt "$target/apt/host" install --download-only --yes iptables iproute2
+  private_apt "$target/apt/host" download containerd runc iptables iproute2 qemu-system-x86 qemu-system-common qemu-system-data seabios ipxe-qemu
+  private_apt "$target/apt/host" install --download-only --yes iptables iproute2 qemu-system-x86
   # Debian 12's dockerd cannot start a privileged container where a capability is missing. Debian 13's runs on both.
   read_index "$target/apt/trixie" "$mirror" trixie
   private_apt "$target/apt/trixie" download docker.io docker-cli
