@@ -16,10 +16,10 @@ func TestKubeletMessages(t *testing.T) {
 		"container has runAsNonRoot and image has non-numeric user (a), cannot verify user is non-root" + suffix: {"kubelet/nonNumericUser [main]"},
 		`Pod was rejected: forbidden sysctl: "net.core.somaxconn" not allowlisted`:                               {"kubelet/sysctlForbidden"},
 		"Cannot enforce AppArmor: AppArmor is not enabled on the host":                                           {"kubelet/appArmor"},
-		`secret "absent" not found`: {},
 	} {
 		NewWithT(t).Expect(described(FromKubelet(message))).To(Equal(want), message)
 	}
+	NewWithT(t).Expect(FromKubelet(`secret "absent" not found`)).To(BeEmpty())
 }
 
 func TestAKubeletThatWillNotStart(t *testing.T) {
