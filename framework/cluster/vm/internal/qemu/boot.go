@@ -77,20 +77,18 @@ func hasKVM() bool {
 }
 
 func (c Config) arguments(emulated bool) []string {
-	arguments := []string{"-accel", "kvm", "-cpu", "host"}
+	arguments := []string{"-accel", "kvm", "-cpu", "host", "-smp", strconv.Itoa(min(runtime.NumCPU(), 4))}
 	if emulated {
 		// This is x86-64-v2. Wider vectors are slower to emulate than to do without.
-		arguments = []string{"-accel", "tcg,thread=multi", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16"}
+		// With a second emulated processor, the kernel panics now and then.
+		arguments = []string{"-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16", "-smp", "1"}
 	}
 	drive := "if=none,id=disk,format=raw,cache=unsafe,file.filename=" + strings.ReplaceAll(c.Disk, ",", ",,")
 	if !c.KeepChanges {
 		drive += ",snapshot=on"
 	}
-	if c.Network {
-		arguments = append(arguments, "-nic", "user,model=virtio-net-pci")
-	}
-	return append(arguments,
-		"-machine", "q35", "-smp", strconv.Itoa(min(runtime.NumCPU(), 4)), "-m", strconv.Itoa(memoryMB),
+	arguments = append(arguments,
+		"-machine", "q35", "-m", strconv.Itoa(memoryMB),
 		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
 		// With panic=-1, a kernel that gives up ends QEMU.
 		"-no-reboot", "-kernel", c.Kernel,
@@ -99,6 +97,11 @@ func (c Config) arguments(emulated bool) []string {
 		"-drive", drive, "-device", "nvme,drive=disk,serial=gauntlet",
 		"-chardev", "socket,id=ssh,fd=3", "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=ssh",
 	)
+	// The guest knows the serial port as its first virtio device.
+	if c.Network {
+		arguments = append(arguments, "-netdev", "user,id=out", "-device", "virtio-net-pci,netdev=out")
+	}
+	return arguments
 }
 
 func launch(ctx context.Context, config Config, emulated bool) (*Machine, error) {

@@ -26,7 +26,8 @@ func TestGuestBootsWithOrWithoutKVMAndReachesTheHostIfAsked(t *testing.T) {
 	t.Log("emulated:", machine.Emulated)
 
 	g.Expect(machine.Exec(t.Context(), nil, "printf", "[%s]", "two words", "$HOME; it's")).To(BeEquivalentTo("[two words][$HOME; it's]"))
-	g.Expect(machine.Exec(t.Context(), nil, "cat", "/absent")).Error().To(MatchError(ContainSubstring("No such file")))
+	_, err = machine.Exec(t.Context(), nil, "cat", "/absent")
+	g.Expect(err).To(MatchError(ContainSubstring("No such file")))
 
 	server, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	g.Expect(err).NotTo(HaveOccurred())
