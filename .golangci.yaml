@@ -88,6 +88,7 @@ linters:
           allow: [k8s.io/client-go/util/jsonpath]
           files:
             - "**/framework/{manifest,plan,profile,release,result,scenario,verdict,violation}/**"
+            - "**/framework/scc/*.go"
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: a pure package knows nothing of clusters}

@@ -51,7 +51,7 @@ func (o Object) Role() Role {
 	case "Node", "PersistentVolume", "PodSecurityPolicy.policy", "PriorityClass.scheduling.k8s.io",
 		"RuntimeClass.node.k8s.io", "IngressClass.networking.k8s.io", "StorageClass.storage.k8s.io",
 		"CSIDriver.storage.k8s.io", "FlowSchema.flowcontrol.apiserver.k8s.io",
-		"PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io",
+		"PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io", "SecurityContextConstraints.security.openshift.io",
 		"ValidatingAdmissionPolicy.admissionregistration.k8s.io", "MutatingAdmissionPolicy.admissionregistration.k8s.io":
 		return ClusterSetting
 	case "ValidatingWebhookConfiguration.admissionregistration.k8s.io",

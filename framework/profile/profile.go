@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
@@ -21,6 +22,7 @@ type Request struct {
 	// AdmissionFile takes the place of the profile's own, as it does in RKE2. Nothing is merged.
 	AdmissionFile *AdmissionFile
 	Nodes         Nodes
+	Policies      []manifest.Object
 }
 
 // Profile is hardening resolved for one version: what a provider sets up, and what the controls must then find.
@@ -31,13 +33,17 @@ type Profile struct {
 	// PodSecurity is what the controls must find, or nil where AdmissionConfig is empty.
 	PodSecurity *PodSecurity `json:"podSecurity,omitempty"`
 	// PSP is nil where PodSecurityPolicy is off.
-	PSP   *PSP  `json:"psp,omitempty"`
-	Nodes Nodes `json:"nodes,omitzero"`
+	PSP *PSP `json:"psp,omitempty"`
+	// OpenShift is nil where no SCC is checked.
+	OpenShift *OpenShift `json:"openShift,omitempty"`
+	// Policies are the user's ValidatingAdmissionPolicies, with their bindings and parameters.
+	Policies []manifest.Object `json:"policies,omitempty"`
+	Nodes    Nodes             `json:"nodes,omitzero"`
 }
 
 // Resolve works out a request. Profiles that conflict, or that the version does not have, are an error.
 func Resolve(request Request) (Profile, error) {
-	profile := Profile{Names: slices.Compact(slices.Sorted(slices.Values(request.Names))), Nodes: request.Nodes}
+	profile := Profile{Names: slices.Compact(slices.Sorted(slices.Values(request.Names))), Nodes: request.Nodes, Policies: request.Policies}
 	if len(profile.Names) == 0 && request.AdmissionFile == nil {
 		profile.Names = []Name{Restricted}
 	}
@@ -45,6 +51,7 @@ func Resolve(request Request) (Profile, error) {
 	if err != nil {
 		return Profile{}, err
 	}
+	profile.OpenShift = profile.openShift(request)
 	if profile.Has(RKE2CIS) && !request.Kubernetes.AtLeast(1, 25, 0) {
 		profile.PSP = &PSP{ExemptNamespaces: sortedSet([]string{"kube-system"}, request.ExemptNamespaces)}
 	}
@@ -100,6 +107,8 @@ func (p Profile) checkCombination(kubernetes release.Version) error {
 		{Baseline, RancherRestricted},
 		{Baseline, RKE2CIS},
 		{OpenShift311, OpenShift4},
+		{OpenShift311, RKE2CIS},
+		{OpenShift4, RKE2CIS},
 	}
 	for _, pair := range conflicts {
 		if p.Has(pair[0]) && p.Has(pair[1]) {
@@ -119,6 +128,11 @@ func (p Profile) checkCombination(kubernetes release.Version) error {
 // Has reports whether the named profile is part of this one.
 func (p Profile) Has(name Name) bool {
 	return slices.Contains(p.Names, name)
+}
+
+// DependsOnGrants reports whether RBAC has a say in which pods are admitted.
+func (p Profile) DependsOnGrants() bool {
+	return p.PSP != nil || p.OpenShift != nil
 }
 
 // Labels returns the names as results show them. A user's file with no named profile is "custom".
@@ -153,6 +167,9 @@ func (p Profile) Modelled() []string {
 	var modelled []string
 	if p.Has(RKE2CIS) {
 		modelled = append(modelled, "rke2")
+	}
+	if p.OpenShift != nil {
+		modelled = append(modelled, "scc")
 	}
 	if p.Has(SELinux) {
 		modelled = append(modelled, "selinux-policy")

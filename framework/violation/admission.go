@@ -6,7 +6,15 @@ import "github.com/gauntlet-e2e/gauntlet/framework/release"
 // It returns nothing for a refusal that is no violation, such as an exceeded quota.
 // The server's version tells apart checks that share their wording; the zero value means that it is not known.
 func FromRefusal(message string, server release.Version) []Violation {
-	if found := parseGatekeeper(message); len(found) > 0 {
+	// A webhook or a policy may quote the words of any other, so the one of these that speaks first is the one that refused.
+	message = withoutOwnWebhook(message)
+	if at := webhookPattern.FindStringIndex(message); at != nil && !vapRefusalPattern.MatchString(message[:at[0]]) {
+		return parseWebhook(message)
+	}
+	if found, isPolicy := parseVAP(vapRefusalPattern, message); isPolicy {
+		return found
+	}
+	if found := parseSCC(message); len(found) > 0 {
 		return found
 	}
 	if found := parsePSP(message); len(found) > 0 {
@@ -20,6 +28,9 @@ func FromRefusal(message string, server release.Version) []Violation {
 
 // FromWarning reads an API warning. One that is not about a policy comes back as a bare message.
 func FromWarning(message string, server release.Version) []Violation {
+	if found, _ := parseVAP(vapWarningPattern, message); len(found) > 0 {
+		return found
+	}
 	if report, ok := findPSAWarning(message); ok {
 		return report.violations(message, server)
 	}

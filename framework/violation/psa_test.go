@@ -59,10 +59,6 @@ func TestPSARefusals(t *testing.T) {
 			40, forbidden + `"baseline:latest": hostMoon (pod must not, ever), host namespaces (hostPID=true), hostSun (container "a" shines)`,
 			[]string{"psa/hostNamespaces", `psa/unknown "hostMoon (pod must not, ever)"`, `psa/unknown "hostSun (container "a" shines)" [a]`},
 		},
-		"Kyverno quoting the same checks": {
-			30, `admission webhook "validate.kyverno.svc" denied the request: rule 'r' failed. It violates PodSecurity "restricted:latest": ` + unconfined,
-			[]string{},
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(described(FromRefusal(test.message, release.V(1, test.minor, 0)))).To(Equal(test.want))

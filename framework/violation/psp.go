@@ -12,7 +12,7 @@ var (
 		`(?s)is forbidden: (?:PodSecurityPolicy: )?(?:unable to admit pod|unable to validate against any pod security policy|unable to validate pod): \[(.*)\]`)
 	pspNoPolicyPattern = regexp.MustCompile(`is forbidden: (?:PodSecurityPolicy: )?no providers available to validate pod request`)
 	// Errors are joined by spaces, so each is found by the field path that opens it.
-	fieldErrorPattern = regexp.MustCompile(`(?:^| )([a-z][\w./\[\]-]*): (?:Invalid value|Forbidden|Required value)`)
+	fieldErrorPattern = regexp.MustCompile(`(?:^| )(\.?[a-z][\w./\[\]-]*): (?:Invalid value|Forbidden|Required value)`)
 )
 
 func parsePSP(message string) []Violation {
@@ -23,14 +23,17 @@ func parsePSP(message string) []Violation {
 	if match == nil || match[1] == "" {
 		return []Violation{{Source: PSP, Rule: noneUsable, Message: message}}
 	}
-	list := match[1]
+	return fromFieldErrors(PSP, match[1], message)
+}
+
+func fromFieldErrors(source Source, list, message string) []Violation {
 	starts := fieldErrorPattern.FindAllStringSubmatchIndex(list, -1)
 	if len(starts) == 0 {
-		return []Violation{{Source: PSP, Rule: Unknown, Message: message}}
+		return []Violation{{Source: source, Rule: Unknown, Message: message}}
 	}
 	found := make([]Violation, len(starts))
 	for i, start := range starts {
-		found[i] = Violation{Source: PSP, Rule: ruleForField(list[start[2]:start[3]]), Message: message}
+		found[i] = Violation{Source: source, Rule: ruleForField(list[start[2]:start[3]]), Message: message}
 		if found[i].Rule == Unknown {
 			end := len(list)
 			if i+1 < len(starts) {
@@ -45,7 +48,7 @@ func parsePSP(message string) []Violation {
 // ruleForField names the rule after the field that a policy refused.
 func ruleForField(path string) string {
 	// An annotation's key ends in a container's name, which can be any word.
-	if _, key, isAnnotation := strings.Cut(path, "annotations["); isAnnotation {
+	if _, key, isAnnotation := strings.Cut(path, "annotations"); isAnnotation {
 		if strings.Contains(key, "seccomp.security.") {
 			return "seccomp"
 		}

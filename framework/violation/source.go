@@ -15,11 +15,13 @@ const (
 	Gatekeeper Source = "gatekeeper"
 	Kyverno    Source = "kyverno"
 	VAP        Source = "vap"
+	// Webhook is any other than those of Gatekeeper and Kyverno.
+	Webhook Source = "webhook"
 )
 
 // Sources lists every source.
 func Sources() []Source {
-	return []Source{PSA, PSP, SCC, SELinux, CIS, Kubelet, Runtime, Gatekeeper, Kyverno, VAP}
+	return []Source{PSA, PSP, SCC, SELinux, CIS, Kubelet, Runtime, Gatekeeper, Kyverno, VAP, Webhook}
 }
 
 // Rules lists the rules of a source. It is nil where they are named after the user's own policies, types or sysctls.

@@ -1,0 +1,118 @@
+package scc
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+// Everyone is the group of all who have logged in, service accounts included.
+const Everyone = "system:authenticated"
+
+// Defaults returns the SCCs of a new cluster of an OpenShift release.
+func Defaults(openShift release.Version) []Constraints {
+	restricted := restrictedOf(openShift)
+	nonRoot := restricted.variant("nonroot", func(c *Constraints) { c.RunAsUser.Type, c.FSGroup.Type = MustRunAsNonRoot, RunAsAny })
+	anyUID := nonRoot.variant("anyuid", func(c *Constraints) {
+		c.RunAsUser.Type, c.RequiredDropCapabilities = RunAsAny, []corev1.Capability{"MKNOD"}
+	})
+	hostMount := anyUID.variant("hostmount-anyuid", func(c *Constraints) { c.allowVolumes(hostPathVolume, "nfs") })
+	hostNetwork := restricted.variant("hostnetwork", func(c *Constraints) {
+		c.AllowHostNetwork, c.AllowHostPorts, c.SupplementalGroups.Type = true, true, MustRunAs
+	})
+	hostAccess := hostNetwork.variant("hostaccess", func(c *Constraints) {
+		c.AllowHostIPC, c.AllowHostPID, c.SupplementalGroups.Type = true, true, RunAsAny
+		c.allowVolumes(hostPathVolume)
+	})
+	privileged := hostAccess.variant("privileged", allowEverything)
+
+	var later []Constraints
+	if openShift.AtLeast(4, 11, 0) {
+		later = []Constraints{restricted.variant("restricted-v2", tighten), nonRoot.variant("nonroot-v2", tighten), hostNetwork.variant("hostnetwork-v2", tighten)}
+	} else {
+		restricted.Groups = []string{Everyone}
+	}
+	if openShift.AtLeast(4, 18, 0) {
+		later = append(later, hostMount.variant("hostmount-anyuid-v2", func(c *Constraints) { c.SELinuxContext.Type = RunAsAny }))
+	}
+	if openShift.AtLeast(4, 20, 0) {
+		later = append(later, later[0].variant("restricted-v3", inUserNamespace(1000)), restricted.variant("nested-container", allowNesting))
+	}
+	anyUID.Priority, anyUID.Groups = new(int32(10)), []string{"system:cluster-admins"}
+	hostMount.Users = []string{"system:serviceaccount:openshift-infra:pv-recycler-controller"}
+	return append(later, restricted, nonRoot, anyUID, hostMount, hostNetwork, hostAccess, privileged)
+}
+
+// BoundToEveryone names the SCCs that a release grants to Everyone through RBAC.
+func BoundToEveryone(openShift release.Version) []string {
+	switch {
+	case openShift.AtLeast(4, 20, 0):
+		return []string{"restricted-v2", "restricted-v3"}
+	case openShift.AtLeast(4, 11, 0):
+		return []string{"restricted-v2"}
+	default:
+		return nil
+	}
+}
+
+func restrictedOf(openShift release.Version) Constraints {
+	c := Constraints{
+		AllowPrivilegeEscalation: new(true),
+		RequiredDropCapabilities: []corev1.Capability{"KILL", "MKNOD", "SETUID", "SETGID"},
+		RunAsUser:                UserStrategy{Type: MustRunAsRange},
+		SELinuxContext:           SELinuxStrategy{Type: MustRunAs},
+		FSGroup:                  GroupStrategy{Type: MustRunAs},
+		SupplementalGroups:       GroupStrategy{Type: RunAsAny},
+		Volumes:                  []string{"configMap", "downwardAPI", "emptyDir", "persistentVolumeClaim", "projected", "secret"},
+	}
+	c.APIVersion, c.Kind, c.Name = Group+"/v1", Kind, "restricted"
+	for volume, firstMinor := range map[string]int{"ephemeral": 12, "csi": 13, "image": 20} {
+		if openShift.AtLeast(4, firstMinor, 0) {
+			c.allowVolumes(volume)
+		}
+	}
+	return c
+}
+
+func (c Constraints) variant(name string, change func(*Constraints)) Constraints {
+	c.Name = name
+	change(&c)
+	return c
+}
+
+func (c *Constraints) allowVolumes(kinds ...string) {
+	c.Volumes = slices.Sorted(slices.Values(slices.Concat(c.Volumes, kinds)))
+	c.AllowHostDirVolumePlugin = slices.Contains(c.Volumes, hostPathVolume)
+}
+
+// tighten makes an SCC fit the Pod Security level restricted.
+func tighten(c *Constraints) {
+	c.AllowPrivilegeEscalation, c.SeccompProfiles = new(false), []string{runtimeDefault}
+	c.AllowedCapabilities, c.RequiredDropCapabilities = []corev1.Capability{"NET_BIND_SERVICE"}, []corev1.Capability{"ALL"}
+}
+
+func inUserNamespace(firstID int64) func(*Constraints) {
+	ids := IDRange{firstID, 65534}
+	return func(c *Constraints) {
+		c.UserNamespaceLevel, c.RunAsUser.UIDRangeMin, c.RunAsUser.UIDRangeMax = requireOwnUsers, &ids.Min, &ids.Max
+		c.FSGroup = GroupStrategy{Type: MustRunAs, Ranges: []IDRange{ids}}
+		c.SupplementalGroups = c.FSGroup
+	}
+}
+
+func allowNesting(c *Constraints) {
+	inUserNamespace(0)(c)
+	c.AllowedCapabilities, c.RequiredDropCapabilities = []corev1.Capability{"SETUID", "SETGID"}, nil
+	c.SELinuxContext.SELinuxOptions, c.SeccompProfiles = &corev1.SELinuxOptions{Type: "container_engine_t"}, []string{anything}
+}
+
+func allowEverything(c *Constraints) {
+	all := []string{anything}
+	c.AllowPrivilegedContainer, c.Volumes, c.SeccompProfiles, c.AllowedUnsafeSysctls = true, all, all, all
+	c.AllowedCapabilities, c.RequiredDropCapabilities = []corev1.Capability{anything}, nil
+	c.RunAsUser.Type, c.SELinuxContext.Type, c.FSGroup.Type = RunAsAny, RunAsAny, RunAsAny
+	c.Users = []string{"system:admin", "system:serviceaccount:openshift-infra:build-controller"}
+	c.Groups = []string{"system:cluster-admins", "system:nodes", "system:masters"}
+}
