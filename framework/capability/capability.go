@@ -8,12 +8,12 @@ type Capability string
 
 // The capabilities.
 const (
-	Admission    Capability = "a real API server"
-	Node         Capability = "a node that runs pods"
-	SeveralNodes Capability = "several nodes"
-	SELinux      Capability = "a kernel that enforces SELinux"
-	SCC          Capability = "OpenShift's SCC admission"
-	PolicyEngine Capability = "support for admission policies"
+	Admission      Capability = "a real API server"
+	Node           Capability = "a node that runs pods"
+	SeveralNodes   Capability = "several nodes"
+	SELinux        Capability = "a kernel that enforces SELinux"
+	SCC            Capability = "OpenShift's SCC admission"
+	MutatingPolicy Capability = "a way to wait for a MutatingAdmissionPolicy"
 )
 
 // Set is a list of capabilities.

@@ -28,9 +28,16 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod) ([]viola
 	pod.Spec.RuntimeClassName, pod.Spec.Overhead = nil, nil
 	delete(pod.Annotations, "kubernetes.io/psp")
 
+	if err := p.moveToOwnRanges(ctx, pod, admitted.Namespace); err != nil {
+		return nil, err
+	}
 	refusal, err := try(ctx, p.ordinary, p.namespace, pod)
 	if err != nil {
 		return nil, fmt.Errorf("asking whether %s needs its exemption: %w", admitted.Name, err)
+	}
+	// The user's own policies may mind the changes made above, and see only a pod that the profile has let through.
+	if p.isByUsersPolicy(refusal) {
+		return nil, nil
 	}
 	found := violation.FromRefusal(refusal, p.client.Version)
 	if refusal != "" && len(found) == 0 {

@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 const probeName = "gauntlet-probe"
@@ -49,12 +52,35 @@ func try(ctx context.Context, client kubernetes.Interface, namespace string, pod
 	return "", err
 }
 
-func mustAdmit(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.Pod) (string, error) {
-	refusal, err := try(ctx, client, namespace, pod)
-	if refusal != "" {
+func (p *Prover) isBy(refusal string, sources ...violation.Source) bool {
+	return slices.ContainsFunc(violation.FromRefusal(refusal, p.client.Version), func(v violation.Violation) bool { return slices.Contains(sources, v.Source) })
+}
+
+func (p *Prover) isByUsersPolicy(refusal string) bool {
+	return p.isBy(refusal, violation.VAP, violation.Gatekeeper, violation.Kyverno, violation.Webhook)
+}
+
+// mustAdmit accepts a refusal by the user's own policies, which see only a pod that the profile has let through.
+func (p *Prover) mustAdmit(ctx context.Context, pod *corev1.Pod) (string, error) {
+	refusal, err := try(ctx, p.client.Typed, p.namespace, pod)
+	if refusal != "" && !p.isByUsersPolicy(refusal) {
 		err = fmt.Errorf("a pod that the profile allows was refused: %s", refusal)
 	}
-	return "admitted", err
+	return cmp.Or(refusal, "admitted"), err
+}
+
+// mustRefusePrivileged sends an ordinary user's privileged pod.
+func (p *Prover) mustRefusePrivileged(ctx context.Context, source violation.Source) (string, error) {
+	refusal, err := try(ctx, p.ordinary, p.namespace, podAt(profile.LevelPrivileged))
+	isPrivileged := func(v violation.Violation) bool { return v.Source == source && v.Rule == "privileged" }
+	switch {
+	case err != nil, slices.ContainsFunc(violation.FromRefusal(refusal, p.client.Version), isPrivileged):
+		return refusal, err
+	case refusal == "":
+		return "", errAdmitted
+	default:
+		return "", fmt.Errorf("the pod was refused for another reason: %s", refusal)
+	}
 }
 
 var errAdmitted = errors.New("a pod that must be refused was admitted, so the hardening is off")

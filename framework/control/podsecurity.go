@@ -26,7 +26,7 @@ func (p *Prover) podSecurityProofs() []Proof {
 		refuses = Proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
 	}
 	proofs := []Proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
-		return mustAdmit(ctx, p.client.Typed, p.namespace, podAt(level))
+		return p.mustAdmit(ctx, podAt(level))
 	}}}
 	if settings.Warn.Level != profile.LevelPrivileged {
 		proofs = append(proofs, Proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})

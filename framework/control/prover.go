@@ -45,7 +45,7 @@ func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profi
 			return nil, err
 		}
 	}
-	if hardening.PSP != nil {
+	if hardening.DependsOnGrants() {
 		err = p.createOrdinaryUser(ctx)
 	}
 	return p, err
@@ -66,6 +66,9 @@ func (p *Prover) Profile(ctx context.Context) ([]result.Control, error) {
 	var proofs []Proof
 	if p.profile.PSP != nil {
 		proofs = append(proofs, p.pspProofs()...)
+	}
+	if p.profile.OpenShift != nil {
+		proofs = append(proofs, p.sccProofs()...)
 	}
 	if p.profile.PodSecurity != nil {
 		proofs = append(proofs, p.podSecurityProofs()...)

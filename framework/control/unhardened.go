@@ -12,7 +12,7 @@ import (
 func (p *Prover) unhardenedProofs() []Proof {
 	return []Proof{
 		{"admission allows a privileged pod", func(ctx context.Context) (string, error) {
-			return mustAdmit(ctx, p.client.Typed, p.namespace, podAt(profile.LevelPrivileged))
+			return p.mustAdmit(ctx, podAt(profile.LevelPrivileged))
 		}},
 		{"admission refuses an unknown service account", func(ctx context.Context) (string, error) {
 			pod := podAt(profile.LevelBaseline)

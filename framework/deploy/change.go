@@ -54,7 +54,7 @@ func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, prepare P
 	if object.Body == nil {
 		return err
 	}
-	return d.applyAll(ctx, []manifest.Object{object}, func(ctx context.Context, object manifest.Object) (Applied, error) {
+	err = d.applyAll(ctx, []manifest.Object{object}, func(ctx context.Context, object manifest.Object) (Applied, error) {
 		applied := Applied{Object: object}
 		stored := manifest.Object{Body: object.Body.DeepCopy(), Origin: object.Origin}
 		patch, err := d.patchFor(ctx, object, change, prepare)
@@ -71,6 +71,7 @@ func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, prepare P
 		applied.Object.Body.SetManagedFields(nil)
 		return d.yieldPods(ctx, applied)
 	})
+	return d.afterChanging(ctx, object, err)
 }
 
 // outdatePods sets aside the pods of a workload that keeps them when its template changes, since they prove nothing
@@ -125,7 +126,7 @@ func (d *Deployment) Delete(ctx context.Context, deletion manifest.Deletion, pod
 		return err
 	}
 	if !deletion.OnlyPods {
-		return d.deleteGracefully(ctx, object)
+		return d.afterChanging(ctx, object, d.deleteGracefully(ctx, object))
 	}
 	pods := podsOf(object)
 	if len(pods) == 0 {

@@ -27,6 +27,10 @@ type Target struct {
 	// Nodes is empty for a bare control plane.
 	Nodes    []cluster.Node
 	Timeouts timeout.Config
+	// AwaitPolicies returns once the server has taken in every change to ValidatingAdmissionPolicies.
+	AwaitPolicies func(context.Context) error
+	// IsProfile is set where the objects are the cluster's own, and are there before any case's.
+	IsProfile bool
 }
 
 func (t Target) runsPods() bool {
@@ -86,7 +90,7 @@ func (d *Deployment) Applied() []Applied {
 
 // NotChecked returns the objects whose effect this cluster cannot show.
 func (d *Deployment) NotChecked() []result.NotChecked {
-	notChecked := slices.Clone(d.notChecked)
+	notChecked := slices.Concat(d.notChecked, d.unpairedPolicies())
 	for _, applied := range d.applied {
 		if applied.Object.Role() != manifest.Workload || applied.Stored.Body == nil {
 			continue
@@ -100,7 +104,7 @@ func (d *Deployment) NotChecked() []result.NotChecked {
 }
 
 // Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
-func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) error {
+func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) (err error) {
 	objects = d.leaveOutUncheckable(objects)
 	definitions := withRole(objects, manifest.Definition)
 	if len(definitions) > 0 {
@@ -115,6 +119,9 @@ func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Objec
 		return err
 	}
 	rest := withRole(objects, manifest.Namespaced, manifest.ClusterGrant, manifest.ClusterSetting, manifest.Policy, manifest.Custom)
+	if rest, err = d.applyPolicies(ctx, rest); err != nil {
+		return err
+	}
 	return d.applyAll(ctx, rest, d.applyPrerequisite)
 }
 

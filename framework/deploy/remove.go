@@ -47,7 +47,10 @@ func (d *Deployment) Remove(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.removeNamespaces(ctx, own)
+	if err := d.removeNamespaces(ctx, own); err != nil {
+		return err
+	}
+	return d.settlePolicies(ctx)
 }
 
 // closeNamespace makes a namespace refuse new objects. With its finalizer gone first, the namespace controller leaves

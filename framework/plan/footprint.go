@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -29,8 +30,10 @@ func FootprintOf(c scenario.Case) Footprint {
 		switch {
 		case step.Patch != nil:
 			footprint.addRef(step.Patch.Object)
+			footprint.addChange(step.Patch.Object.Kind, c.Profile)
 		case step.Delete != nil:
 			footprint.addRef(step.Delete.Object)
+			footprint.addChange(step.Delete.Object.Kind, c.Profile)
 		case step.Probe != nil:
 			footprint.addRef(step.Probe.Object)
 		case step.Reconfigure != nil:
@@ -40,7 +43,13 @@ func FootprintOf(c scenario.Case) Footprint {
 	return footprint
 }
 
+// addChange looks out for a parameter of the profile's policies, which judge every case.
+func (f *Footprint) addChange(kind string, hardening profile.Profile) {
+	f.Whole = f.Whole || slices.ContainsFunc(hardening.Policies, func(policy manifest.Object) bool { return policy.Text("spec", "paramKind", "kind") == kind })
+}
+
 func (f *Footprint) addObject(object manifest.Object, hardening profile.Profile) {
+	f.addChange(object.Body.GetKind(), hardening)
 	f.Whole = f.Whole || object.Static
 	switch object.Role() {
 	case manifest.Namespace, manifest.Namespaced, manifest.Workload:
@@ -54,8 +63,8 @@ func (f *Footprint) addObject(object manifest.Object, hardening profile.Profile)
 		}
 	case manifest.ClusterGrant:
 		f.names[object.ID()] = true
-		// Under PodSecurityPolicy a grant decides which pods are admitted.
-		f.Whole = f.Whole || hardening.PSP != nil
+		// Under PodSecurityPolicy or SCCs, a grant decides which pods are admitted.
+		f.Whole = f.Whole || hardening.DependsOnGrants()
 	default:
 		f.Whole = true
 	}

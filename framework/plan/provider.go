@@ -60,8 +60,8 @@ func stepNeeds(step scenario.Step) capability.Set {
 		if object.Static {
 			needs = append(needs, capability.Node)
 		}
-		if object.Role() == manifest.Policy {
-			needs = append(needs, capability.PolicyEngine)
+		if object.Role() == manifest.Policy && !object.IsValidatingPolicy() {
+			needs = append(needs, capability.MutatingPolicy)
 		}
 	}
 	if step.Expect == nil {
@@ -78,14 +78,12 @@ func stepNeeds(step scenario.Step) capability.Set {
 
 func needFor(source violation.Source) capability.Capability {
 	switch source {
-	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper:
+	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper, violation.Kyverno, violation.Webhook:
 		return capability.Node
 	case violation.SELinux:
 		return capability.SELinux
 	case violation.SCC:
 		return capability.SCC
-	case violation.Kyverno, violation.VAP:
-		return capability.PolicyEngine
 	default:
 		return capability.Admission
 	}

@@ -98,6 +98,10 @@ func workloadDetails(r result.Result) []detail {
 		if names := ruleNames(r.Exempted, workload.Workload); names != "" {
 			text += ", exempt from " + names
 		}
+		separator := "; its pods never reached "
+		for _, layer := range workload.NotReached {
+			text, separator = text+separator+string(layer), ", "
+		}
 		details = append(details, detail{string(workload.State), text})
 	}
 	return details

@@ -95,6 +95,8 @@ type Workload struct {
 	Workload string `json:"workload"`
 	State    State  `json:"state"`
 	Reason   string `json:"reason,omitempty"`
+	// NotReached are the layers of the cluster that its pods did not get to, and that may refuse them next.
+	NotReached []violation.Source `json:"notReached,omitempty"`
 }
 
 // NotChecked is an object whose effect the cluster could not show.

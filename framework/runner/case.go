@@ -43,8 +43,9 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 
-	run := &caseRun{Session: s, Case: c, deployment: s.newDeployment(), result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
-	run.result.Attempts = 1
+	run := &caseRun{Session: s, Case: c, result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
+	run.deployment = s.newDeployment(run.awaitPolicies)
+	run.result.Attempts, run.notChecked = 1, slices.Clone(s.idlePolicies)
 	run.adopt(s.proved)
 	if s.runsPods() {
 		run.scope = s.proved.watcher.NewScope()
@@ -95,6 +96,10 @@ func (r *caseRun) steps(ctx context.Context) error {
 		return nil
 	}
 	return r.closeDenials(ctx)
+}
+
+func (r *caseRun) awaitPolicies(ctx context.Context) error {
+	return r.record(r.current.prover.AwaitPolicies(ctx))
 }
 
 func (r *caseRun) record(controls []result.Control, err error) error {

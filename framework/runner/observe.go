@@ -27,6 +27,7 @@ func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (resu
 			return result.Observation{}, err
 		}
 	}
+	r.addNotReached(report.Findings)
 	observation := report.Observation()
 	if report.TimedOut {
 		if err := r.blameCluster(ctx, observation.Reason); err != nil {

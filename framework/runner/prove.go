@@ -14,6 +14,7 @@ import (
 
 // proved is a profile that a cluster has been shown to have, and the means of watching it from then on.
 type proved struct {
+	profile    profile.Profile
 	watcher    *observe.Watcher
 	prover     *control.Prover
 	controls   []result.Control
@@ -33,18 +34,36 @@ func (s *Session) proveAtStart(ctx context.Context) (err error) {
 	if s.proved, err = s.prove(ctx, s.group.Profile); err != nil {
 		return err
 	}
-	controls, err := s.proveSELinux(ctx)
-	if s.proved.controls = append(s.proved.controls, controls...); err != nil {
-		return ControlError{error: err, Controls: s.proved.controls, CIS: s.proved.benchmark}
+	// The user's policies come last, since they might refuse what the other controls send.
+	for _, prove := range []func(context.Context) ([]result.Control, error){s.proveSELinux, s.installPolicies} {
+		controls, err := prove(ctx)
+		if s.proved.controls = append(s.proved.controls, controls...); err != nil {
+			return ControlError{error: err, Controls: s.proved.controls, CIS: s.proved.benchmark}
+		}
 	}
 	return nil
+}
+
+func (s *Session) installPolicies(ctx context.Context) (controls []result.Control, err error) {
+	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "installing the profile's policies")
+	defer cancel()
+	policies := s.newDeployment(func(ctx context.Context) (err error) {
+		controls, err = s.proved.prover.AwaitPolicies(ctx)
+		return err
+	})
+	policies.IsProfile = true
+	if err = policies.Namespaces(ctx, s.group.Profile.Policies); err == nil {
+		err = policies.Prerequisites(ctx, s.group.Profile.Policies)
+	}
+	s.idlePolicies = policies.NotChecked()
+	return controls, withCause(ctx, errors.Join(err, policies.Refused()))
 }
 
 // prove also opens new watches: after a restart of the API server, the old ones are stale until they reconnect.
 func (s *Session) prove(ctx context.Context, hardening profile.Profile) (proved, error) {
 	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "proving the profile")
 	defer cancel()
-	var p proved
+	p := proved{profile: hardening}
 	if err := s.prepare(ctx, hardening, &p); err != nil {
 		return p, withCause(ctx, err)
 	}
@@ -82,7 +101,7 @@ func (s *Session) install(ctx context.Context, hardening profile.Profile) error 
 	if err != nil {
 		return err
 	}
-	policies := s.newDeployment()
+	policies := s.newDeployment(nil)
 	if err := errors.Join(policies.Prerequisites(ctx, objects), policies.Refused()); err != nil || !s.hardensNodes() {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -52,6 +53,8 @@ type Session struct {
 	cluster cluster.Cluster
 	images  *image.Supplier
 	proved  proved
+	// idlePolicies are those of the profile that may have no effect.
+	idlePolicies []result.NotChecked
 	// life ends, with the cause, when the cluster dies or the session is closed.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -135,8 +138,8 @@ func (s *Session) runsPods() bool {
 	return len(s.cluster.Nodes()) > 0
 }
 
-func (s *Session) newDeployment() *deploy.Deployment {
-	return deploy.New(deploy.Target{Client: s.Client, Nodes: s.cluster.Nodes(), Timeouts: s.options.Timeouts})
+func (s *Session) newDeployment(awaitPolicies func(context.Context) error) *deploy.Deployment {
+	return deploy.New(deploy.Target{Client: s.Client, Nodes: s.cluster.Nodes(), Timeouts: s.options.Timeouts, AwaitPolicies: awaitPolicies})
 }
 
 // whileAlive returns a context that also ends when the cluster does.

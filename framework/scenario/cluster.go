@@ -29,6 +29,9 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 	} else if len(c.Profile) > 0 {
 		at = c.Profile[0].Position
 	}
+	if request.Policies, err = c.readPolicies(files, request.Kubernetes); err != nil {
+		return Cluster{}, err
+	}
 	resolved, err := profile.Resolve(request)
 	return Cluster{Kubernetes: request.Kubernetes, AnyPatch: anyPatch, Profile: resolved}, at.Wrap(err)
 }

@@ -23,7 +23,11 @@ func (r *resolver) render(entries []deploySource) ([]manifest.Object, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	return manifest.Combine(bundles...)
+	objects, err := manifest.Combine(bundles...)
+	if err == nil && r.resolved.Profile.OpenShift != nil {
+		err = checkForOpenShift(objects)
+	}
+	return objects, err
 }
 
 func (d deploySource) render(files files, overrides Overrides) (manifest.Bundle, error) {

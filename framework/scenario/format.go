@@ -94,6 +94,7 @@ type clusterSource struct {
 	Profile          []yamlfile.String `yaml:"profile"`
 	ExemptNamespaces []yamlfile.String `yaml:"exemptNamespaces"`
 	AdmissionConfig  yamlfile.String   `yaml:"admissionConfig"`
+	Policies         []yamlfile.String `yaml:"policies"`
 	RKE2             productSource     `yaml:"rke2"`
 	Rancher          productSource     `yaml:"rancher"`
 	Nodes            yamlfile.String   `yaml:"nodes"`

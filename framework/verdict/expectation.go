@@ -35,10 +35,10 @@ func (e Expectation) NeedsRunningPods() bool {
 	})
 }
 
-// covers reports whether an entry accounts for an observation. The rules in one warning share its message, so text
+// covers reports whether an entry accounts for an observation. The rules in one warning of Pod Security share its message, so text
 // stands for them all only if it quotes the words that open the warning.
 func covers(entry, observed violation.Violation) bool {
-	if entry.Source == "" && observed.Source != "" && !strings.Contains(entry.Message, "would violate") {
+	if entry.Source == "" && observed.Source == violation.PSA && !strings.Contains(entry.Message, "would violate") {
 		return false
 	}
 	return meets(entry, observed)

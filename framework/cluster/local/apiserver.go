@@ -48,6 +48,9 @@ func (c *ControlPlane) Reconfigure(ctx context.Context, hardening profile.Profil
 		return err
 	}
 	c.spec.Profile = hardening
+	if c.scc != nil && hardening.OpenShift != nil {
+		c.scc.Configure(*hardening.OpenShift)
+	}
 	// By now the failure belongs to the caller, who ends the context.
 	if err := c.runAPIServer(ctx, nil); err != nil {
 		return err

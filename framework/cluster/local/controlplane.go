@@ -15,6 +15,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/scc/webhook"
 	"github.com/gauntlet-e2e/gauntlet/internal/process"
 )
 
@@ -24,6 +25,8 @@ type ControlPlane struct {
 	binaries string
 	// link is nil where there are no nodes.
 	link *NodeLink
+	// scc is nil unless the profile is OpenShift's.
+	scc *webhook.Server
 
 	credentials credentials
 	etcdURL     string

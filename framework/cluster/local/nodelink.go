@@ -109,7 +109,13 @@ func (c *ControlPlane) startEgress(ctx context.Context) error {
 }
 
 func (c *ControlPlane) tunnel(response http.ResponseWriter, request *http.Request) {
-	target, err := c.link.Dial(request.Context(), request.RequestURI)
+	dial := c.link.Dial
+	if c.scc != nil && request.RequestURI == c.scc.Address {
+		dial = func(ctx context.Context, address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", address)
+		}
+	}
+	target, err := dial(request.Context(), request.RequestURI)
 	if err != nil {
 		http.Error(response, err.Error(), http.StatusBadGateway)
 		return

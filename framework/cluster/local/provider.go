@@ -31,9 +31,9 @@ func (Provider) Name() string {
 	return "local"
 }
 
-// Capabilities is admission alone.
+// Capabilities is admission alone, with the model of OpenShift's.
 func (Provider) Capabilities() capability.Set {
-	return capability.Set{capability.Admission}
+	return capability.Set{capability.Admission, capability.SCC}
 }
 
 // Available fails anywhere but on Linux.
@@ -61,10 +61,12 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 func start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *NodeLink) (_ *ControlPlane, err error) {
 	plane := &ControlPlane{spec: spec, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
 	programs := []string{apiServer, controllerManager}
-	steps := []func(context.Context) error{plane.writeCredentials, plane.startEtcd, plane.startAPIServer, plane.startControllerManager}
+	steps := []func(context.Context) error{
+		plane.writeCredentials, plane.listenForSCC, plane.startEtcd, plane.startAPIServer, plane.installSCC, plane.startControllerManager,
+	}
 	if link != nil {
 		programs = append(programs, scheduler)
-		steps = append(slices.Insert(steps, 1, plane.writeNodeFiles, plane.startEgress), plane.startScheduler)
+		steps = append(slices.Insert(steps, 2, plane.writeNodeFiles, plane.startEgress), plane.startScheduler)
 	}
 	// The components run in the work folder, and some of their flags have its path.
 	if plane.spec.WorkDir, err = filepath.Abs(spec.WorkDir); err != nil {

@@ -33,9 +33,9 @@ func (Provider) Name() string {
 	return "vm"
 }
 
-// Capabilities are admission, a node and SELinux.
+// Capabilities are those of local, a node and SELinux.
 func (Provider) Capabilities() capability.Set {
-	return capability.Set{capability.Admission, capability.Node, capability.SELinux}
+	return capability.Set{capability.Admission, capability.SCC, capability.Node, capability.SELinux}
 }
 
 const buildCommand = "gauntlet image build --provider vm"

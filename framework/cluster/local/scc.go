@@ -1,0 +1,25 @@
+package local
+
+import (
+	"context"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/scc/webhook"
+)
+
+// listenForSCC comes before the proxy for nodes, which lets the API server's calls to this one stay on the host.
+func (c *ControlPlane) listenForSCC(ctx context.Context) (err error) {
+	if c.spec.Profile.OpenShift == nil {
+		return nil
+	}
+	if c.scc, err = webhook.Listen(ctx, *c.spec.Profile.OpenShift); err == nil {
+		c.stops = append(c.stops, c.scc.Close)
+	}
+	return err
+}
+
+func (c *ControlPlane) installSCC(ctx context.Context) error {
+	if c.scc == nil {
+		return nil
+	}
+	return c.scc.Install(ctx, c.RESTConfig())
+}

@@ -1,0 +1,107 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// applyPolicies puts ValidatingAdmissionPolicies in force, with their parameters, and returns the objects left for
+// them to judge.
+func (d *Deployment) applyPolicies(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
+	policies := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !object.IsValidatingPolicy() })
+	if len(policies) == 0 {
+		return objects, nil
+	}
+	var parameters, rest []manifest.Object
+	for _, object := range objects {
+		if object.IsParameter(policies) {
+			parameters = append(parameters, object)
+		} else if !object.IsValidatingPolicy() {
+			rest = append(rest, object)
+		}
+	}
+	for _, stage := range [][]manifest.Object{parameters, policies} {
+		if err := d.applyAll(ctx, stage, d.applyPrerequisite); err != nil {
+			return nil, err
+		}
+	}
+	for _, policy := range policies {
+		// The server would go on using the parameters that it had seen by then.
+		if policy.Text("spec", "paramKind", "kind") != "" {
+			d.spoiled = "a policy had parameters, and a server that has stopped watching their kind does not start again"
+		}
+		for _, reason := range d.blindSpots(policy) {
+			d.notChecked = append(d.notChecked, result.NotChecked{Object: policy.ID(), Reason: reason})
+		}
+	}
+	return rest, d.settlePolicies(ctx)
+}
+
+// blindSpots says what a policy, which the server has accepted, does not get to see.
+func (d *Deployment) blindSpots(object manifest.Object) (reasons []string) {
+	var policy admissionv1.ValidatingAdmissionPolicy
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Body.Object, &policy) != nil || policy.Spec.MatchConstraints == nil {
+		return nil
+	}
+	for _, rule := range policy.Spec.MatchConstraints.ResourceRules {
+		for _, resource := range rule.Resources {
+			switch name, _, _ := strings.Cut(resource, "/"); {
+			case !d.IsProfile && slices.Contains([]string{"*", "namespaces", "customresourcedefinitions"}, name):
+				reasons = append(reasons, "the namespaces and CRDs of its step went in before it; put it in cluster.policies to judge them")
+			case name != "*" && !d.serves(rule.APIGroups, name):
+				reasons = append(reasons, fmt.Sprintf("the server has no resource %q in the groups %q", name, rule.APIGroups))
+			}
+		}
+	}
+	return slices.Compact(reasons)
+}
+
+func (d *Deployment) serves(groups []string, resource string) bool {
+	return slices.ContainsFunc(groups, func(group string) bool {
+		wanted := schema.GroupResource{Group: group, Resource: resource}
+		// The mapper also finds a singular, which a rule does not. Its error means that it found nothing.
+		found, _ := d.objects.RESTMapper().ResourcesFor(wanted.WithVersion(""))
+		return group == "*" || slices.ContainsFunc(found, func(one schema.GroupVersionResource) bool { return one.GroupResource() == wanted })
+	})
+}
+
+// unpairedPolicies returns the policies that the case has not bound, and its bindings of no policy.
+func (d *Deployment) unpairedPolicies() (unpaired []result.NotChecked) {
+	var policies []manifest.Object
+	for _, applied := range d.applied {
+		if applied.Stored.Body != nil && applied.Stored.IsValidatingPolicy() {
+			policies = append(policies, applied.Stored)
+		}
+	}
+	for _, policy := range policies {
+		if !policy.IsPaired(policies) {
+			unpaired = append(unpaired, result.NotChecked{Object: policy.ID(), Reason: "no policyName among the case's objects pairs it, so it may have no effect"})
+		}
+	}
+	return unpaired
+}
+
+// settlePolicies waits for the server, if the case has ever stored a policy.
+func (d *Deployment) settlePolicies(ctx context.Context) error {
+	if slices.ContainsFunc(d.applied, func(applied Applied) bool { return applied.Stored.Body != nil && applied.Stored.IsValidatingPolicy() }) {
+		return d.AwaitPolicies(ctx)
+	}
+	return nil
+}
+
+// afterChanging waits for the server, if what a step has changed without error is a policy.
+func (d *Deployment) afterChanging(ctx context.Context, object manifest.Object, err error) error {
+	if err != nil || !object.IsValidatingPolicy() {
+		return err
+	}
+	return d.AwaitPolicies(ctx)
+}
