@@ -58,6 +58,9 @@ func TestHardeningThatIsSilentlyOffIsAnError(t *testing.T) {
 		"no PSP plugin": {
 			"{kubernetes: '1.24', profile: rke2-cis}", func(spec *cluster.Spec) { spec.Profile.PSP = nil }, `"psp refuses a privileged pod" failed`,
 		},
+		"no SCC admission": {
+			"{kubernetes: '1.30', profile: openshift-4}", func(spec *cluster.Spec) { spec.Profile.OpenShift = nil }, `"scc refuses a privileged pod" failed`,
+		},
 		"another version":            {baseline, func(spec *cluster.Spec) { spec.Kubernetes = release.V(1, 25, 3) }, "not the 1.30.3 that was asked for"},
 		"a server that cannot start": {baseline, inAdmissionConfig("enforce: baseline", "enforce: bogus"), "enforce: must be one of"},
 	} {

@@ -42,6 +42,19 @@ func stuckOn(reason string) types.GomegaMatcher {
 
 const denied = "echo 'open /etc/app: permission denied'"
 
+const closedWebhook = `---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: closed}
+webhooks:
+  - name: closed.example.com
+    clientConfig: {url: "https://127.0.0.1:1"}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: closed-webhook}}
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]
+`
+
 // readinessTest is a case that deploys its manifest, expects it to be ready, and then takes its steps.
 type readinessTest struct {
 	manifest, steps string
@@ -70,6 +83,10 @@ func readinessTests() map[string]readinessTest {
 		"failed-job": {
 			manifest: strings.Replace(running("Job", "", "echo the user was told that permission denied means no; exit 3"), "spec: {", "spec: {backoffLimit: 0, ", 1),
 			want:     stuckOn("exit code 3"),
+		},
+		"closed-webhook": {
+			manifest: staysUp + closedWebhook, steps: "{delete: {podsOf: closed-webhook/Deployment/w}, expect: {state: ready}}",
+			want: stuckOn(`failed calling webhook "closed.example.com"`),
 		},
 		"no-image": {manifest: workload("Deployment", "", ""), want: stuckOn("cannot get the image registry.example/w:1")},
 		"no-node":  {manifest: running("Deployment", "nodeSelector: {disk: none}, ", "true"), want: stuckOn("cannot be scheduled")},
