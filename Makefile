@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
 GO_TEST := go test -count=1 -timeout=30m
 
-.PHONY: build install run test test-versions test-without-nodes test-nodes test-nodes-scenarios test-nodes-library test-guest test-nightly lint
+.PHONY: build install run test test-versions test-nodes test-nodes-scenarios test-nodes-library test-guest test-nightly lint
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -19,9 +19,6 @@ test:
 # Starts every minor of Kubernetes that can be had, which takes about 250 MB of cache each.
 test-versions:
 	$(GO_TEST) -tags=versions -run=TestEveryVersion -v ./framework/runner
-
-test-without-nodes:
-	$(MAKE) --jobs=1 test test-versions
 
 # These need root. A sandbox runs one package at a time, and two run at once, since much of their time is waiting.
 IN_SANDBOX := hack/sandbox $(GO_TEST) -p 1 -tags=nodes
@@ -40,7 +37,9 @@ test-nodes-library:
 test-guest:
 	$(IN_SANDBOX) -run '^TestGuest' ./cmd/... ./framework/cluster/vm/... ./framework/runner
 
-test-nightly:
+test-nightly: test-versions
+	hack/sandbox gauntlet run agents-selinux --strict
+	hack/sandbox gauntlet run gatekeeper-openshift-scc/today gatekeeper-openshift-scc/today-nonroot-v2 --provider vm --strict
 	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted --strict
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict

@@ -33,9 +33,9 @@ func (w workplace) resultsByID() map[string]result.Result {
 func TestGuestReproducesBothReportsOnOneNode(t *testing.T) {
 	testenv.Guest(t)
 	w := newWorkplace(t, nil)
-	run := w.run("run", "kubeadm-selinux-certs", "rke2-etcd-denied", "agents-selinux", testenv.Root("cmd", "gauntlet", "testdata", "guest"))
+	run := w.run("run", "kubeadm-selinux-certs", "rke2-etcd-denied", testenv.Root("cmd", "gauntlet", "testdata", "guest"))
 	t.Log(run.Stdout)
-	w.Expect(run.Stdout).To(HaveSuffix("11 passed, 1 failed\n"))
+	w.Expect(run.Stdout).To(HaveSuffix("10 passed, 1 failed\n"))
 	w.Expect(filepath.Glob(w.path("artifacts", "clusters", "*", "*", "console.log"))).To(HaveLen(1), "a case was not undone")
 
 	results := w.resultsByID()
