@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
 GO_TEST := go test -count=1 -timeout=30m
 
-.PHONY: build install run test test-versions test-nodes test-nodes-scenarios test-nodes-library test-guest test-nightly lint
+.PHONY: build install run test test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -24,11 +24,13 @@ test-versions:
 IN_SANDBOX := hack/sandbox $(GO_TEST) -p 1 -tags=nodes
 
 test-nodes:
-	$(MAKE) --jobs=2 --output-sync test-nodes-scenarios test-nodes-library
+	$(MAKE) --jobs=2 --output-sync test-nodes-library test-nodes-gatekeeper test-nodes-scenarios
 
 # Gatekeeper's cases go through the command.
-test-nodes-scenarios:
+test-nodes-gatekeeper:
 	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict --parallel 1
+
+test-nodes-scenarios:
 	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
 
 test-nodes-library:
@@ -39,7 +41,7 @@ test-guest:
 
 test-nightly: test-versions
 	hack/sandbox gauntlet run agents-selinux --strict
-	hack/sandbox gauntlet run gatekeeper-openshift-scc/today gatekeeper-openshift-scc/today-nonroot-v2 --provider vm --strict
+	hack/sandbox gauntlet run gatekeeper-openshift-scc/as-reported gatekeeper-openshift-scc/nonroot-with-seccomp --provider vm --kubernetes 1.34 --strict
 	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted --strict
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
