@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
@@ -75,8 +76,8 @@ func (s *Supplier) Supply(ctx context.Context, objects []manifest.Object, standI
 		}
 		s.adapt(c, origins[written], &supplied)
 	}
-	supplied.Modelled = slices.Compact(slices.Sorted(slices.Values(supplied.Modelled)))
-	supplied.Lacking = slices.Compact(slices.Sorted(slices.Values(supplied.Lacking)))
+	supplied.Modelled = sorted.Set(supplied.Modelled)
+	supplied.Lacking = sorted.Set(supplied.Lacking)
 	return supplied, nil
 }
 

@@ -3,6 +3,7 @@ package profile
 import (
 	"slices"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
@@ -21,7 +22,7 @@ func (o OpenShift) Exempts(namespace string, labels map[string]string) bool {
 func (p Profile) openShift(request Request) *OpenShift {
 	// 4.17 ships Kubernetes 1.30.
 	const minorsApart = 13
-	settings := &OpenShift{ExemptNamespaces: sortedSet([]string{"kube-system"}, request.ExemptNamespaces)}
+	settings := &OpenShift{ExemptNamespaces: sorted.Set([]string{"kube-system"}, request.ExemptNamespaces)}
 	switch {
 	case p.Has(OpenShift311):
 		settings.Release = release.V(3, 11, 0)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
@@ -43,7 +44,7 @@ type Profile struct {
 
 // Resolve works out a request. Profiles that conflict, or that the version does not have, are an error.
 func Resolve(request Request) (Profile, error) {
-	profile := Profile{Names: slices.Compact(slices.Sorted(slices.Values(request.Names))), Nodes: request.Nodes, Policies: request.Policies}
+	profile := Profile{Names: sorted.Set(request.Names), Nodes: request.Nodes, Policies: request.Policies}
 	if len(profile.Names) == 0 && request.AdmissionFile == nil {
 		profile.Names = []Name{Restricted}
 	}
@@ -53,7 +54,7 @@ func Resolve(request Request) (Profile, error) {
 	}
 	profile.OpenShift = profile.openShift(request)
 	if profile.Has(RKE2CIS) && !request.Kubernetes.AtLeast(1, 25, 0) {
-		profile.PSP = &PSP{ExemptNamespaces: sortedSet([]string{"kube-system"}, request.ExemptNamespaces)}
+		profile.PSP = &PSP{ExemptNamespaces: sorted.Set([]string{"kube-system"}, request.ExemptNamespaces)}
 	}
 	// In 1.22 the plugin is off unless it is asked for.
 	if !request.Kubernetes.AtLeast(1, 23, 0) && promised.Enforce.Level == LevelPrivileged && request.AdmissionFile == nil {
@@ -63,7 +64,7 @@ func Resolve(request Request) (Profile, error) {
 	if request.AdmissionFile != nil {
 		file = *request.AdmissionFile
 	}
-	file.PodSecurity.ExemptNamespaces = sortedSet(file.PodSecurity.ExemptNamespaces, request.ExemptNamespaces)
+	file.PodSecurity.ExemptNamespaces = sorted.Set(file.PodSecurity.ExemptNamespaces, request.ExemptNamespaces)
 	if profile.AdmissionConfig, err = file.render(request.Kubernetes); err != nil {
 		return Profile{}, err
 	}
@@ -175,8 +176,4 @@ func (p Profile) Modelled() []string {
 		modelled = append(modelled, "selinux-policy")
 	}
 	return modelled
-}
-
-func sortedSet(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

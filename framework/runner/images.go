@@ -8,6 +8,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -31,13 +32,13 @@ func (r *caseRun) supplyImages(ctx context.Context, objects []manifest.Object) (
 	if err != nil {
 		return nil, fmt.Errorf("supplying images: %w", err)
 	}
-	r.result.Modelled = sortedSet(r.result.Modelled, supplied.Modelled)
+	r.result.Modelled = sorted.Set(r.result.Modelled, supplied.Modelled)
 	for _, one := range supplied.Images {
 		index := slices.IndexFunc(r.result.Images, func(other result.Image) bool { return other.Reference == one.Reference })
 		if index < 0 {
 			r.result.Images = append(r.result.Images, one)
 		} else {
-			r.result.Images[index].PullPolicyChanged = sortedSet(r.result.Images[index].PullPolicyChanged, one.PullPolicyChanged)
+			r.result.Images[index].PullPolicyChanged = sorted.Set(r.result.Images[index].PullPolicyChanged, one.PullPolicyChanged)
 		}
 	}
 	return supplied.Objects, nil

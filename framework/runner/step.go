@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/probe"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -102,7 +102,7 @@ func (r *caseRun) reconfigure(ctx context.Context, hardening profile.Profile) er
 			Object: "profile " + string(profile.RKE2CIS), Reason: "only its admission side was reconfigured; the nodes stayed as they were",
 		})
 	}
-	r.result.Modelled = sortedSet(r.result.Modelled, hardening.Modelled())
+	r.result.Modelled = sorted.Set(r.result.Modelled, hardening.Modelled())
 	admissionOnly := hardening
 	admissionOnly.Names = started.Names
 	if err := r.cluster.Reconfigure(ctx, admissionOnly); err != nil {
@@ -137,8 +137,4 @@ func (r *caseRun) blameCluster(ctx context.Context, waitedFor string) error {
 		return fmt.Errorf("%s; %w", waitedFor, err)
 	}
 	return nil
-}
-
-func sortedSet(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 )
 
 // fill gives the pod the SCC's choice for all that the pod leaves open.
@@ -95,8 +97,5 @@ func (c Constraints) filledCapabilities(own *corev1.Capabilities) *corev1.Capabi
 	if len(add)+len(drop) == 0 {
 		return own
 	}
-	union := func(a, b []corev1.Capability) []corev1.Capability {
-		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-	}
-	return &corev1.Capabilities{Add: union(asked.Add, add), Drop: union(asked.Drop, drop)}
+	return &corev1.Capabilities{Add: sorted.Set(asked.Add, add), Drop: sorted.Set(asked.Drop, drop)}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
@@ -66,8 +67,7 @@ func meets(entry, observed violation.Violation) bool {
 }
 
 func sameSet(a, b []string) bool {
-	set := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
-	return slices.Equal(set(a), set(b))
+	return slices.Equal(sorted.Set(a), sorted.Set(b))
 }
 
 // compare returns the entries that nothing met, and the observations that no entry covers.
