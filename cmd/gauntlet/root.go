@@ -27,7 +27,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 	global.register(root)
 	root.AddCommand(
 		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
-		newDoctorCommand(global), newVersionCommand(global), newWorkerCommand(),
+		newDoctorCommand(global), newPreflightCommand(global), newVersionCommand(global), newWorkerCommand(),
 		newUpCommand(global), newDownCommand(global), newCleanCommand(global), newFetchCommand(global), newImageCommand(global),
 	)
 	root.InitDefaultCompletionCmd()
@@ -42,7 +42,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 
 // refuseEmptyFlags keeps a CI job whose variable is unset from passing on the scenario's own version or profile.
 func refuseEmptyFlags(command *cobra.Command, _ []string) error {
-	for _, name := range []string{"kubernetes", "profile", "namespace", "artifacts"} {
+	for _, name := range []string{"kubernetes", "profile", "namespace", "artifacts", "rke2", "config", "kubeconfig", "context", "rancher-url"} {
 		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return fmt.Errorf("--%s is empty; give it a value or leave it out", name)
 		}

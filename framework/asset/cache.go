@@ -46,14 +46,19 @@ func isIntact(path string) bool {
 	if err != nil {
 		return false
 	}
+	actual, err := checksumOf(path)
+	return err == nil && actual == string(recorded)
+}
+
+func checksumOf(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return "", err
 	}
 	defer file.Close()
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
-	return err == nil && hex.EncodeToString(hash.Sum(nil)) == string(recorded)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // lockFolder creates a folder of the cache and keeps other runs from writing to it.

@@ -8,20 +8,28 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
-// File is an upstream file whose checksum is known.
+// File is an upstream file. Without a checksum it is taken as it comes, and without a URL only from the mirror.
 type File struct {
 	URL    string
 	SHA256 string
 	// MirrorPath is where a mirror has it: PROJECT/VERSION/NAME.
 	MirrorPath string
+	// Private is set for a secret on the user's own server. It is never cached, and is fetched offline too.
+	Private bool
+	// Authority is that server's, in PEM, if the system does not know it.
+	Authority string
 }
 
 // File returns a file's content from the cache, the mirror or its own address, in that order.
 func (s Store) File(ctx context.Context, file File) ([]byte, error) {
+	switch {
+	case file.Private:
+		return s.private(ctx, file)
+	case file.SHA256 == "":
+		return s.unpinned(ctx, file)
+	}
 	dir := filepath.Join(s.Cache, "files")
 	cached := filepath.Join(dir, file.SHA256)
 	if !isIntact(cached) {
@@ -38,9 +46,8 @@ func (s Store) File(ctx context.Context, file File) ([]byte, error) {
 }
 
 func (s Store) fetchFile(ctx context.Context, file File, target string) error {
-	stall := timeout.Config{Download: s.Stall}.WithDefaults().Download
 	get := func(base, name string) error {
-		return site{base: base, stall: stall}.read(ctx, name, func(body io.Reader, _ int64) error { return install(body, target, file.SHA256) })
+		return s.site(base).read(ctx, name, func(body io.Reader, _ int64) error { return install(body, target, file.SHA256) })
 	}
 	err := errAbsent
 	if s.Mirror != "" {
@@ -49,7 +56,7 @@ func (s Store) fetchFile(ctx context.Context, file File, target string) error {
 	switch {
 	case !errors.Is(err, errAbsent):
 		return err
-	case s.Offline:
+	case !s.mayContact(file.URL):
 		return fmt.Errorf("%s is %w; name a mirror that has it with --mirror", file.MirrorPath, ErrUnavailable)
 	}
 	slash := strings.LastIndex(file.URL, "/")

@@ -14,7 +14,6 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
 const kubernetesUpstream = "https://dl.k8s.io"
@@ -89,17 +88,16 @@ func (s Store) fetch(ctx context.Context, wanted request, notes []string) error 
 }
 
 func (s Store) sources() []source {
-	stall := timeout.Config{Download: s.Stall}.WithDefaults().Download
 	var sources []source
 	if s.Mirror != "" {
 		// A mirror is a copy of the upstream site, or has a folder for each project and version.
-		sources = append(sources, source{"the mirror", site{base: s.Mirror, stall: stall}.kubernetes("release", "kubernetes")})
+		sources = append(sources, source{"the mirror", s.site(s.Mirror).kubernetes("release", "kubernetes")})
 	}
 	if s.Micromamba != "" && runtime.GOOS == "linux" {
 		sources = append(sources, source{"micromamba", micromamba(s.Micromamba).fetch})
 	}
 	if !s.Offline {
-		sources = append(sources, source{"the download site", site{base: cmp.Or(s.Upstream, kubernetesUpstream), stall: stall}.kubernetes("release")})
+		sources = append(sources, source{"the download site", s.site(cmp.Or(s.Upstream, kubernetesUpstream)).kubernetes("release")})
 	}
 	return sources
 }

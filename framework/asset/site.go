@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
 const (
@@ -25,8 +26,13 @@ const (
 
 // site is a folder or an HTTP(S) address that has a checksum file beside each file.
 type site struct {
-	base  string
-	stall time.Duration
+	base   string
+	stall  time.Duration
+	client *http.Client
+}
+
+func (s Store) site(base string) site {
+	return site{base: base, stall: timeout.Config{Download: s.Stall}.WithDefaults().Download, client: http.DefaultClient}
 }
 
 // IsURL tells a mirror's address from a folder.
@@ -36,7 +42,7 @@ func IsURL(mirror string) bool {
 
 // Redacted returns a mirror's name without its password.
 func Redacted(mirror string) string {
-	if parsed, err := url.Parse(mirror); err == nil && IsURL(mirror) {
+	if parsed, err := url.Parse(mirror); err == nil && parsed.User != nil {
 		return parsed.Redacted()
 	}
 	return mirror
@@ -44,12 +50,17 @@ func Redacted(mirror string) string {
 
 var errCut = errors.New("the transfer was cut")
 
-// download verifies a file and installs it at the target. A transfer that is cut is tried again.
+// download verifies a file and installs it at the target.
 func (s site) download(ctx context.Context, file, target string, report progress.Func) error {
 	checksum, err := s.checksum(ctx, file)
 	if err != nil {
 		return err
 	}
+	return s.transfer(ctx, file, target, checksum, report)
+}
+
+// transfer tries again if it is cut.
+func (s site) transfer(ctx context.Context, file, target, checksum string, report progress.Func) (err error) {
 	for range downloadAttempts {
 		err = s.read(ctx, file, func(body io.Reader, size int64) error {
 			metered := &meter{reader: body, report: report, event: progress.Event{Task: "downloading " + path.Base(file), Total: max(size, 0)}}
@@ -90,7 +101,7 @@ func (s site) read(ctx context.Context, file string, consume func(body io.Reader
 	location := strings.TrimSuffix(s.base, "/") + "/" + file
 	open := openFile
 	if IsURL(s.base) {
-		open = openURL
+		open = s.openURL
 	}
 	body, size, err := open(ctx, location)
 	if err == nil {
@@ -127,11 +138,11 @@ func openFile(_ context.Context, location string) (io.ReadCloser, int64, error) 
 	return file, -1, nil
 }
 
-func openURL(ctx context.Context, location string) (io.ReadCloser, int64, error) {
+func (s site) openURL(ctx context.Context, location string) (io.ReadCloser, int64, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	var response *http.Response
 	if err == nil {
-		response, err = http.DefaultClient.Do(request)
+		response, err = s.client.Do(request)
 	}
 	// The outer error repeats the address, and may have the password in it.
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {

@@ -20,6 +20,10 @@ type Store struct {
 	Offline bool `json:"offline,omitempty"`
 	// Upstream defaults to Kubernetes' own download site.
 	Upstream string `json:"upstream,omitempty"`
+	// RKE2Folder has the files of one release of RKE2, as for an air-gapped install.
+	RKE2Folder string `json:"rke2Folder,omitempty"`
+	// RKE2Upstream defaults to RKE2's releases on GitHub.
+	RKE2Upstream string `json:"rke2Upstream,omitempty"`
 	// Stall is how long a transfer may go without a byte.
 	Stall time.Duration `json:"stall,omitempty"`
 }

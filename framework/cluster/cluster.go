@@ -80,7 +80,24 @@ type Traits struct {
 	ControlPlane Machine
 	// EmbeddedEtcd is the data folder of an etcd that is no process of its own.
 	EmbeddedEtcd string
+	// Etcd is where etcd runs, if that is not ControlPlane.
+	Etcd Machine
+	// Network is the engine's network that the nodes are in, where they are containers.
+	Network string
+	// SelfHardened is set where the cluster puts its profile in force by itself, so that nothing may be added to it.
+	SelfHardened bool
+	// Borrowed is set for a cluster that is the user's. Its nodes run no command, and only what a run makes may be changed.
+	Borrowed bool
+	// Genuine lists the entries of Profile.Modelled of which the cluster has the real thing.
+	Genuine []string
 }
 
 // ErrLeftovers is wrapped by the error of a start that failed, and whose cluster could then not be removed.
 var ErrLeftovers = errors.New("`gauntlet clean` will remove what is left")
+
+// Unprovable is the reason why a case cannot be proved on the cluster that it got, which makes it a skip.
+type Unprovable string
+
+func (u Unprovable) Error() string {
+	return string(u)
+}

@@ -19,6 +19,8 @@ func (p Profile) APIServerFlags(kubernetes release.Version) Flags {
 	if p.PodSecurity != nil && !kubernetes.AtLeast(1, 23, 0) {
 		flags["feature-gates"] = "PodSecurity=true"
 	}
+	// As in RKE2, the user's flag takes the place of the default.
+	maps.Copy(flags, p.RKE2.admissionArguments())
 	return flags
 }
 

@@ -24,6 +24,9 @@ type Request struct {
 	AdmissionFile *AdmissionFile
 	Nodes         Nodes
 	Policies      []manifest.Object
+	// RKE2Config adds RKE2CIS to the names if it asks for that. Alone, one that does not is Privileged.
+	RKE2Config *RKE2Config
+	NoEtcdUser bool
 }
 
 // Profile is hardening resolved for one version: what a provider sets up, and what the controls must then find.
@@ -40,11 +43,19 @@ type Profile struct {
 	// Policies are the user's ValidatingAdmissionPolicies, with their bindings and parameters.
 	Policies []manifest.Object `json:"policies,omitempty"`
 	Nodes    Nodes             `json:"nodes,omitzero"`
+	RKE2     RKE2              `json:"rke2,omitzero"`
+	// AsFound is set where no hardening is asked for, and the controls are to find out what a cluster has.
+	AsFound bool `json:"asFound,omitempty"`
 }
 
 // Resolve works out a request. Profiles that conflict, or that the version does not have, are an error.
 func Resolve(request Request) (Profile, error) {
-	profile := Profile{Names: sorted.Set(request.Names), Nodes: request.Nodes, Policies: request.Policies}
+	rke2 := RKE2{Release: request.RKE2, Config: request.RKE2Config, NoEtcdUser: request.NoEtcdUser}
+	names, err := rke2.namesWith(request.Names, request.AdmissionFile != nil)
+	if err != nil {
+		return Profile{}, err
+	}
+	profile := Profile{Names: sorted.Set(names), Nodes: request.Nodes, Policies: request.Policies, RKE2: rke2}
 	if len(profile.Names) == 0 && request.AdmissionFile == nil {
 		profile.Names = []Name{Restricted}
 	}
@@ -85,10 +96,7 @@ func (p Profile) promisedPodSecurity(request Request) (PodSecurity, error) {
 		exempt, err := rancherExemptions(request.Rancher)
 		return clusterDefault(LevelRestricted, exempt), err
 	case p.Has(RKE2CIS) && request.Kubernetes.AtLeast(1, 25, 0):
-		if request.RKE2 == (release.RKE2{}) {
-			request.RKE2 = release.RKE2{Kubernetes: request.Kubernetes, Revision: 1}
-		}
-		return clusterDefault(LevelRestricted, rke2Exemptions(request.RKE2)), nil
+		return clusterDefault(LevelRestricted, rke2Exemptions(p.RKE2.ReleaseFor(request.Kubernetes))), nil
 	case p.Has(Restricted):
 		return clusterDefault(LevelRestricted, []string{"kube-system"}), nil
 	case p.Has(Baseline):
@@ -138,6 +146,9 @@ func (p Profile) DependsOnGrants() bool {
 
 // Labels returns the names as results show them. A user's file with no named profile is "custom".
 func (p Profile) Labels() []string {
+	if p.AsFound && len(p.Names) == 0 {
+		return []string{"as-found"}
+	}
 	if len(p.Names) == 0 {
 		return []string{"custom"}
 	}
@@ -157,20 +168,29 @@ func (p Profile) Needs() capability.Set {
 	if p.Nodes.Workers > 0 {
 		needs = append(needs, capability.Node, capability.SeveralNodes)
 	}
-	if len(p.Nodes.Sysctls) > 0 {
+	if len(p.Nodes.Roles) > 0 {
+		needs = append(needs, capability.RKE2)
+	}
+	if len(p.Nodes.Sysctls) > 0 || p.RKE2.NoEtcdUser {
 		needs = append(needs, capability.Node)
 	}
 	return needs
 }
 
+// The entries of Modelled that a cluster may have the real thing of.
+const (
+	ModelledRKE2 = "rke2"
+	ModelledSCC  = "scc"
+)
+
 // Modelled lists what the profile imitates when it is laid over upstream Kubernetes.
 func (p Profile) Modelled() []string {
 	var modelled []string
-	if p.Has(RKE2CIS) {
-		modelled = append(modelled, "rke2")
+	if p.Has(RKE2CIS) || p.RKE2.MayBeRefused() {
+		modelled = append(modelled, ModelledRKE2)
 	}
 	if p.OpenShift != nil {
-		modelled = append(modelled, "scc")
+		modelled = append(modelled, ModelledSCC)
 	}
 	if p.Has(SELinux) {
 		modelled = append(modelled, "selinux-policy")

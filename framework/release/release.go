@@ -81,3 +81,13 @@ func (v *Version) UnmarshalText(text []byte) (err error) {
 	*v, err = Parse(string(text))
 	return err
 }
+
+// Reached reports whether v has a change that came with the given patch releases, listed oldest first.
+func (v Version) Reached(firsts ...Version) bool {
+	for _, first := range firsts {
+		if v.Series() == first.Series() {
+			return v.Patch >= first.Patch
+		}
+	}
+	return v.Compare(firsts[len(firsts)-1]) > 0
+}

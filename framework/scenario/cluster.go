@@ -17,12 +17,9 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 	if err != nil {
 		return Cluster{}, err
 	}
-	anyPatch := !release.NamesPatch(c.Kubernetes.Value)
-	if overrides.Kubernetes != (release.Version{}) {
-		if overrides.Kubernetes != request.Kubernetes {
-			request.RKE2 = release.RKE2{}
-		}
-		request.Kubernetes, anyPatch = overrides.Kubernetes, overrides.AnyPatch
+	anyPatch := c.overrideVersions(&request, overrides)
+	if err := c.readRKE2(files, &request); err != nil {
+		return Cluster{}, err
 	}
 	if len(overrides.Profiles) > 0 {
 		request.Names = overrides.Profiles
@@ -33,7 +30,28 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 		return Cluster{}, err
 	}
 	resolved, err := profile.Resolve(request)
-	return Cluster{Kubernetes: request.Kubernetes, AnyPatch: anyPatch, Profile: resolved}, at.Wrap(err)
+	if overrides.Existing != (release.Version{}) && len(request.Names)+len(request.ExemptNamespaces) == 0 && request.AdmissionFile == nil && request.RKE2Config == nil {
+		resolved, err = profile.Profile{AsFound: true, Nodes: request.Nodes, Policies: request.Policies}, nil
+	}
+	return Cluster{Kubernetes: request.Kubernetes, AnyPatch: anyPatch, PrefersRKE2: c.RKE2.PreferReal, Profile: resolved}, at.Wrap(err)
+}
+
+// overrideVersions reports whether any patch release of the resulting minor will do.
+func (c clusterSource) overrideVersions(request *profile.Request, overrides Overrides) (anyPatch bool) {
+	switch {
+	case overrides.RKE2 != (release.RKE2{}):
+		request.Kubernetes, request.RKE2 = overrides.RKE2.Kubernetes, overrides.RKE2
+		return false
+	case overrides.Kubernetes != (release.Version{}):
+		if overrides.Kubernetes != request.Kubernetes {
+			request.RKE2 = release.RKE2{}
+		}
+		request.Kubernetes = overrides.Kubernetes
+		return overrides.AnyPatch
+	case overrides.Existing != (release.Version{}) && !c.Kubernetes.IsSet() && !c.RKE2.Version.IsSet():
+		request.Kubernetes = overrides.Existing
+	}
+	return !release.NamesPatch(c.Kubernetes.Value)
 }
 
 func (c clusterSource) request(files files) (profile.Request, error) {

@@ -95,10 +95,11 @@ type clusterSource struct {
 	ExemptNamespaces []yamlfile.String `yaml:"exemptNamespaces"`
 	AdmissionConfig  yamlfile.String   `yaml:"admissionConfig"`
 	Policies         []yamlfile.String `yaml:"policies"`
-	RKE2             productSource     `yaml:"rke2"`
+	RKE2             rke2Source        `yaml:"rke2"`
 	Rancher          productSource     `yaml:"rancher"`
-	Nodes            yamlfile.String   `yaml:"nodes"`
-	Node             nodeSource        `yaml:"node"`
+	// Nodes is a number, or a list of roles.
+	Nodes yamlfile.Node `yaml:"nodes"`
+	Node  nodeSource    `yaml:"node"`
 }
 
 type nodeSource struct {
@@ -124,6 +125,14 @@ type selinuxSource struct {
 	Mode     yamlfile.String   `yaml:"mode"`
 	Booleans yamlfile.Node     `yaml:"booleans"`
 	Modules  []yamlfile.String `yaml:"modules"`
+}
+
+type rke2Source struct {
+	Version yamlfile.String `yaml:"version"`
+	// Config is the name of a file, or a mapping.
+	Config     yamlfile.Node `yaml:"config"`
+	EtcdUser   yamlfile.Node `yaml:"etcdUser"`
+	PreferReal bool          `yaml:"preferReal"`
 }
 
 type productSource struct {

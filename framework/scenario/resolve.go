@@ -33,6 +33,8 @@ type Cluster struct {
 	// AnyPatch is set where only a minor was named.
 	AnyPatch bool            `json:"anyPatch,omitempty"`
 	Profile  profile.Profile `json:"profile"`
+	// PrefersRKE2 is set where RKE2 itself is worth its cost, if it can be had.
+	PrefersRKE2 bool `json:"prefersRKE2,omitempty"`
 }
 
 // Unrunnable is how a case ends without running.
@@ -63,6 +65,11 @@ type Overrides struct {
 	Namespace string
 	// Fetch gets upstream manifests. Without it the cases are checked, and those that need one cannot be run.
 	Fetch func(asset.File) ([]byte, error)
+	// RKE2 also sets the version of Kubernetes.
+	RKE2 release.RKE2
+	// Existing is the version of a cluster that is there already. A case that names no version takes it, and one that names
+	// no hardening takes what that cluster has.
+	Existing release.Version
 }
 
 // Resolve reads the files that the cases name and renders their objects. It reports every fault that it finds.

@@ -12,6 +12,10 @@ type Config struct {
 	Download time.Duration `json:"download,omitempty"`
 	// Start is for a cluster to answer, once its programs are at hand.
 	Start time.Duration `json:"start,omitempty"`
+	// Boot is for RKE2 or a Rancher server to start, which unpack images and install charts.
+	Boot time.Duration `json:"boot,omitempty"`
+	// Connect is for Rancher to give a manifest, and to see its agent once that is Ready.
+	Connect time.Duration `json:"connect,omitempty"`
 	// Control is for the proofs of a profile.
 	Control time.Duration `json:"control,omitempty"`
 	// CatchUp is for the API server's admission caches to learn of a change.
@@ -37,6 +41,8 @@ func (c Config) WithDefaults() Config {
 	return Config{
 		Download: cmp.Or(c.Download, time.Minute),
 		Start:    cmp.Or(c.Start, 3*time.Minute),
+		Boot:     cmp.Or(c.Boot, 15*time.Minute),
+		Connect:  cmp.Or(c.Connect, 5*time.Minute),
 		Control:  cmp.Or(c.Control, time.Minute),
 		CatchUp:  cmp.Or(c.CatchUp, 5*time.Second),
 		Apply:    cmp.Or(c.Apply, 5*time.Minute),

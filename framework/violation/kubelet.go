@@ -31,9 +31,9 @@ func FromKubelet(message string) []Violation {
 	return nil
 }
 
-// FromNodeStart reads the log of a kubelet that would not run with the kernel settings that it found.
+// FromNodeStart reads the log of RKE2, or of a kubelet, that would not run on the node that it found.
 func FromNodeStart(log string) []Violation {
-	var found []Violation
+	found := FromRKE2(log)
 	for line := range strings.Lines(log) {
 		for _, match := range kernelFlagPattern.FindAllStringSubmatch(line, -1) {
 			found = append(found, Violation{Source: CIS, Rule: "sysctl:" + strings.ReplaceAll(match[1], "/", "."), Message: strings.TrimSpace(line)})

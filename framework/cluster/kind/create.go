@@ -16,11 +16,12 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/process"
 )
 
 func (c *kindCluster) library() *kindcluster.Provider {
-	if c.engine == podman {
+	if c.engine == engine.Podman {
 		return kindcluster.NewProvider(kindcluster.ProviderWithPodman())
 	}
 	return kindcluster.NewProvider(kindcluster.ProviderWithDocker())
@@ -81,7 +82,7 @@ func (c *kindCluster) keepConsole(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	ctx, cancel := context.WithTimeout(ctx, engineSilence)
+	ctx, cancel := context.WithTimeout(ctx, engine.Silence)
 	defer cancel()
 	command := exec.Command(string(c.engine), "logs", c.spec.Name+"-"+controlPlaneRole)
 	command.Stdout = log

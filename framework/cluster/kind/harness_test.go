@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -60,7 +61,7 @@ func newSpec(t *testing.T, request profile.Request) (Provider, cluster.Spec) {
 	sysctls, volumes := hostSysctls(t), listVolumes(t)
 	t.Cleanup(func() {
 		g := NewWithT(t)
-		g.Expect(docker.containers(context.WithoutCancel(t.Context()), spec.Name)).To(BeEmpty())
+		g.Expect(engine.Docker.Containers(context.WithoutCancel(t.Context()), clusterLabel(spec.Name))).To(BeEmpty())
 		g.Expect(listVolumes(t)).To(ConsistOf(volumes))
 		g.Expect(hostSysctls(t)).To(Equal(sysctls))
 		g.Expect(kubeconfig).NotTo(BeAnExistingFile())
@@ -111,7 +112,7 @@ func hostSysctls(t *testing.T) map[string]string {
 
 func listVolumes(t *testing.T) []string {
 	t.Helper()
-	names, err := docker.ask(context.WithoutCancel(t.Context()), "volume", "ls", "--quiet")
+	names, err := engine.Docker.Ask(context.WithoutCancel(t.Context()), "volume", "ls", "--quiet")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return strings.Fields(names)
 }

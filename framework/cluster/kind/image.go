@@ -8,6 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind/nodeimage"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
@@ -61,33 +62,33 @@ func candidateImages(wanted release.Version, anyPatch bool, built []release.Vers
 }
 
 // ensureImage gives the engine an image before kind looks for it: kind would pull, offline or not, and past a Ctrl-C.
-func (p Provider) ensureImage(ctx context.Context, engine engine, spec cluster.Spec) (image, error) {
+func (p Provider) ensureImage(ctx context.Context, engine engine.Engine, spec cluster.Spec) (image, error) {
 	built := nodeimage.Cached(p.Assets)
-	if !slices.Contains(built, spec.Kubernetes) && engine.hasImage(ctx, nodeimage.Reference(spec.Kubernetes)) {
+	if !slices.Contains(built, spec.Kubernetes) && engine.HasImage(ctx, nodeimage.Reference(spec.Kubernetes)) {
 		built = append(built, spec.Kubernetes)
 	}
 	for _, candidate := range candidateImages(spec.Kubernetes, spec.AnyPatch, built) {
 		switch {
-		case engine.hasImage(ctx, candidate.reference):
+		case engine.HasImage(ctx, candidate.reference):
 			return candidate, nil
 		case candidate.built:
 			spec.Progress.Begin("loading the node image")
 			archive := nodeimage.Archive(p.Assets, candidate.kubernetes)
-			if err := engine.stream(ctx, nil, nil, "load", "--input", archive); err != nil {
+			if err := engine.Stream(ctx, nil, nil, "load", "--input", archive); err != nil {
 				return image{}, fmt.Errorf("loading %s into %s: %w", archive, engine, err)
 			}
 			return candidate, nil
 		case !p.Assets.Offline:
 			spec.Progress.Begin("pulling the node image")
 			// Podman has no default registry.
-			if err := engine.stream(ctx, nil, nil, "pull", "docker.io/"+candidate.reference); err != nil {
+			if err := engine.Stream(ctx, nil, nil, "pull", "docker.io/"+candidate.reference); err != nil {
 				return image{}, fmt.Errorf("pulling %s: %w; with no registry, %s", candidate.reference, err, buildAdvice(spec.Kubernetes))
 			}
 			return candidate, nil
 		}
 	}
 	// An engine that has stopped answering seems to have no image, and that must not become a skip.
-	if _, err := engine.containers(ctx, spec.Name); err != nil {
+	if _, err := engine.Containers(ctx, clusterLabel(spec.Name)); err != nil {
 		return image{}, err
 	}
 	return image{}, noImageError{kubernetes: spec.Kubernetes, offline: p.Assets.Offline}

@@ -69,7 +69,7 @@ func (c *kindCluster) joinWorkers(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("encoding the workers' kubeconfig: %w", err)
 	}
-	return onEach(ctx, c.nodes[1:], func(ctx context.Context, worker node) error {
+	return nodes.OnEach(ctx, c.nodes[1:], func(ctx context.Context, worker node) error {
 		if err := worker.write(ctx, nodes.Files{joinKubeconfig: string(kubeconfig)}); err != nil {
 			return err
 		}

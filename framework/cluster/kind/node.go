@@ -8,11 +8,12 @@ import (
 	"io/fs"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 )
 
 // node is a container that runs a kubelet. The container and the Node object have the same name.
 type node struct {
-	engine engine
+	engine engine.Engine
 	name   string
 	// role is kind's suffix of the name: control-plane, worker, worker2 and so on.
 	role    string
@@ -36,17 +37,7 @@ func (n node) run(ctx context.Context, command ...string) error {
 }
 
 func (n node) stream(ctx context.Context, input io.Reader, output io.Writer, command ...string) error {
-	if len(command) == 0 {
-		return fmt.Errorf("no command was given to run on %s", n.name)
-	}
-	arguments := []string{"exec"}
-	if input != nil {
-		arguments = append(arguments, "--interactive")
-	}
-	if err := n.engine.stream(ctx, input, output, append(append(arguments, n.name), command...)...); err != nil {
-		return fmt.Errorf("%s on %s: %w", command[0], n.name, err)
-	}
-	return nil
+	return n.engine.Exec(ctx, n.name, input, output, command...)
 }
 
 func (n node) write(ctx context.Context, files nodes.Files) error {

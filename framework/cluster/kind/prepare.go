@@ -46,7 +46,7 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 		apiServerFiles().KubeletAuthority: authorities.String(),
 		apiServerFiles().Encryption:       profile.NewEncryptionConfig(),
 	})
-	return onEach(ctx, c.nodes, func(ctx context.Context, node node) error {
+	return nodes.OnEach(ctx, c.nodes, func(ctx context.Context, node node) error {
 		if err := c.watch(node); err != nil {
 			return err
 		}

@@ -8,12 +8,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 )
 
 // Provider starts kind clusters.
@@ -33,42 +33,39 @@ func (Provider) Capabilities() capability.Set {
 
 // Available fails only if no engine is installed.
 func (Provider) Available(ctx context.Context) error {
-	_, err := findEngine(ctx)
+	_, err := engine.Find(ctx)
 	return err
 }
 
 // Site is the engine and, for Docker, its address.
 func (Provider) Site(ctx context.Context) string {
-	engine, _ := findEngine(ctx)
-	if engine != docker {
-		return string(engine)
-	}
-	return "docker at " + dockerHost(ctx)
+	found, _ := engine.Find(ctx)
+	return found.Site(ctx)
 }
 
 // Remove deletes the cluster's nodes and their volumes.
 func (Provider) Remove(ctx context.Context, name string) error {
-	if err := checkName(name); err != nil {
+	if err := nodes.CheckName(name); err != nil {
 		return err
 	}
-	engine, err := findEngine(ctx)
+	engine, err := engine.Find(ctx)
 	if err != nil {
 		return err
 	}
-	return engine.removeCluster(ctx, name)
+	return engine.Remove(ctx, clusterLabel(name))
 }
 
 // Start creates the nodes and sets up Kubernetes on them.
 func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
-	if err := errors.Join(checkName(spec.Name), checkSysctlNames(spec.Profile.Nodes.Sysctls)); err != nil {
+	if err := errors.Join(nodes.CheckName(spec.Name), checkSysctlNames(spec.Profile.Nodes.Sysctls)); err != nil {
 		return nil, err
 	}
 	spec.Timeouts = spec.Timeouts.WithDefaults()
-	engine, err := findEngine(ctx)
+	engine, err := engine.Find(ctx)
 	if err != nil {
 		return nil, err
 	}
-	taken, err := engine.containers(ctx, spec.Name)
+	taken, err := engine.Containers(ctx, clusterLabel(spec.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -81,22 +78,12 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	}
 	c := newCluster(ctx, spec, engine, image, p.Assets.Offline)
 	if err := c.start(ctx); err != nil {
-		ctx, cancel := timeout.Within(context.WithoutCancel(ctx), spec.Timeouts.Cleanup, "removing the nodes")
-		defer cancel()
-		if stopErr := c.Stop(ctx); stopErr != nil {
-			return nil, errors.Join(err, stopErr, cluster.ErrLeftovers)
-		}
-		return nil, err
+		return nil, nodes.Abandon(ctx, c, spec.Timeouts.Cleanup, err)
 	}
 	return c, nil
 }
 
-var namePattern = regexp.MustCompile(`^gauntlet-[a-z0-9-]{0,20}[a-z0-9]$`)
-
-// checkName keeps the provider away from the user's own kind clusters.
-func checkName(name string) error {
-	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%q cannot name a cluster; use a DNS label of at most 30 characters that starts with gauntlet-", name)
-	}
-	return nil
+// clusterLabel is kind's label on each of a cluster's containers.
+func clusterLabel(name string) string {
+	return "io.x-k8s.kind.cluster=" + name
 }

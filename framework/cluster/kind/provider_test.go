@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 )
 
@@ -21,7 +22,7 @@ func TestOnlyGauntletsClustersAreTouched(t *testing.T) {
 		g.Expect(Provider{}.Remove(t.Context(), name)).To(MatchError(ContainSubstring("cannot name a cluster")))
 		g.Expect(Provider{}.Start(t.Context(), cluster.Spec{Name: name})).Error().To(MatchError(ContainSubstring("cannot name a cluster")))
 	}
-	g.Expect(checkName("gauntlet-012345678901234567890")).To(Succeed())
+	g.Expect(nodes.CheckName("gauntlet-012345678901234567890")).To(Succeed())
 }
 
 func TestSysctlsHaveDottedNames(t *testing.T) {

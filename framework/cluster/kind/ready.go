@@ -3,7 +3,6 @@ package kind
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,17 +23,7 @@ func (c *kindCluster) awaitNodes(ctx context.Context) error {
 }
 
 func (c *kindCluster) checkAddOnsAdmitted(ctx context.Context) error {
-	events, err := c.client.CoreV1().Events(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
-	if err != nil {
-		return err
-	}
-	for _, event := range events.Items {
-		if strings.Contains(event.Message, `violates PodSecurity "`) {
-			return timeout.Final(fmt.Errorf("the cluster's own %s cannot run; exempt the namespace kube-system in the admission file: %s",
-				event.InvolvedObject.Name, event.Message))
-		}
-	}
-	return nil
+	return nodes.CheckAddOnsAdmitted(ctx, c.client)
 }
 
 func (c *kindCluster) checkNodes(ctx context.Context) error {

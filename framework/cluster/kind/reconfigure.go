@@ -27,10 +27,10 @@ func (c *kindCluster) Reconfigure(ctx context.Context, hardening profile.Profile
 	before := c.components().Kubelet
 	c.spec.Profile = hardening
 	c.generation++
-	return c.perform(ctx, "reconfiguring the cluster",
-		step{"restarting the API server", c.restartAPIServer},
-		step{"restarting the controllers", c.restartControllers},
-		step{"reconfiguring the kubelets", func(ctx context.Context) error { return c.reconfigureKubelets(ctx, before) }},
+	return c.Perform(ctx, c.spec.Timeouts.Start, "reconfiguring the cluster",
+		nodes.Step{Task: "restarting the API server", Run: c.restartAPIServer},
+		nodes.Step{Task: "restarting the controllers", Run: c.restartControllers},
+		nodes.Step{Task: "reconfiguring the kubelets", Run: func(ctx context.Context) error { return c.reconfigureKubelets(ctx, before) }},
 	)
 }
 
@@ -105,7 +105,7 @@ func (c *kindCluster) reconfigureKubelets(ctx context.Context, before profile.Ku
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	return onEach(ctx, c.nodes, func(ctx context.Context, node node) error {
+	return nodes.OnEach(ctx, c.nodes, func(ctx context.Context, node node) error {
 		const path = "/var/lib/kubelet/config.yaml"
 		config, err := node.Exec(ctx, nil, "cat", path)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -43,7 +44,7 @@ func TestNodesHardenedPair(t *testing.T) {
 		{"the name is not reused", func(t *testing.T, c *kindCluster) {
 			g := NewWithT(t)
 			g.Expect(provider.Start(t.Context(), spec)).Error().To(MatchError(ContainSubstring("exists already")))
-			g.Expect(docker.containers(t.Context(), c.spec.Name)).To(HaveLen(2))
+			g.Expect(engine.Docker.Containers(t.Context(), clusterLabel(c.spec.Name))).To(HaveLen(2))
 		}},
 		{"a killed node is a failure", checkKilledNode},
 	})
@@ -115,10 +116,10 @@ func checkShadowedAgain(t *testing.T, c *kindCluster) {
 	inode := func(path string) string { return output(t, worker, "stat", "--format=%d:%i", path) }
 	g := NewWithT(t)
 	output(t, worker, "umount", sysctlPath("kernel.panic"))
-	g.Expect(inode(sysctlPath("kernel.panic"))).NotTo(Equal(inode(shadowDir + "/kernel.panic")))
+	g.Expect(inode(sysctlPath("kernel.panic"))).NotTo(Equal(inode(engine.ShadowDir + "/kernel.panic")))
 	output(t, worker, "systemctl", "restart", kubelet)
 	for name, value := range profile.HostSysctls() {
-		g.Expect(inode(sysctlPath(name))).To(Equal(inode(shadowDir + "/" + name)))
+		g.Expect(inode(sysctlPath(name))).To(Equal(inode(engine.ShadowDir + "/" + name)))
 		g.Expect(output(t, worker, "cat", sysctlPath(name))).To(Equal(value))
 	}
 }
@@ -139,7 +140,7 @@ func checkProbes(t *testing.T, c *kindCluster) {
 func checkKilledNode(t *testing.T, c *kindCluster) {
 	g := NewWithT(t)
 	g.Expect(c.Failure()).NotTo(Receive())
-	g.Expect(docker.ask(t.Context(), "kill", c.nodes[1].name)).Error().NotTo(HaveOccurred())
+	g.Expect(engine.Docker.Ask(t.Context(), "kill", c.nodes[1].name)).Error().NotTo(HaveOccurred())
 	g.Eventually(c.Failure(), promptly).Should(Receive(MatchError(ContainSubstring("the node " + c.nodes[1].name + " died"))))
 }
 
@@ -162,7 +163,7 @@ func TestNodesHardenedLater(t *testing.T) {
 
 	runChecks(t, c, []check{
 		{"the kubelet writes to the shadow", func(t *testing.T, c *kindCluster) {
-			NewWithT(t).Expect(output(t, c.controlPlane(), "cat", shadowDir+"/kernel.panic")).To(Equal("10"))
+			NewWithT(t).Expect(output(t, c.controlPlane(), "cat", engine.ShadowDir+"/kernel.panic")).To(Equal("10"))
 		}},
 		{"Reconfigure hardens it", func(t *testing.T, c *kindCluster) {
 			NewWithT(t).Expect(admit(t, c)).To(Succeed())
@@ -188,9 +189,9 @@ func TestNodesHardenedLater(t *testing.T) {
 
 			t.Setenv("DOCKER_HOST", "unix://"+socket)
 			g.Expect(Provider{}.Remove(t.Context(), spec.Name[:len(spec.Name)-1])).To(Succeed())
-			g.Expect(docker.containers(t.Context(), spec.Name)).To(HaveLen(1))
+			g.Expect(engine.Docker.Containers(t.Context(), clusterLabel(spec.Name))).To(HaveLen(1))
 			g.Expect(Provider{}.Remove(t.Context(), spec.Name)).To(Succeed())
-			g.Expect(docker.containers(t.Context(), spec.Name)).To(BeEmpty())
+			g.Expect(engine.Docker.Containers(t.Context(), clusterLabel(spec.Name))).To(BeEmpty())
 		}},
 	})
 }

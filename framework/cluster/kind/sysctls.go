@@ -10,15 +10,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-)
-
-//go:embed shadow-sysctls.sh
-var shadowScript string
-
-const (
-	shadowScriptFile = "/etc/gauntlet/shadow-sysctls.sh"
-	shadowDir        = "/etc/gauntlet/sysctls"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 )
 
 var sysctlPattern = regexp.MustCompile(`^[a-z0-9_]+(\.[A-Za-z0-9_-]+)+$`)
@@ -35,28 +27,21 @@ func checkSysctlNames(sysctls map[string]string) error {
 // shadowFiles make the shadowing a condition of every start of the kubelet, which would otherwise write to the host's
 // kernel. Mounts do not survive the restart of a node, and an engine refuses to make any inside /proc.
 func shadowFiles(chosen map[string]string) nodes.Files {
-	files := nodes.Files{
-		shadowScriptFile: shadowScript,
-		"/etc/systemd/system/kubelet.service.d/zz-gauntlet.conf": fmt.Sprintf("[Service]\nExecStartPre=/bin/sh %s %s\n", shadowScriptFile, shadowDir),
-	}
-	sysctls := profile.HostSysctls()
-	maps.Copy(sysctls, chosen)
-	for name, value := range sysctls {
-		files[shadowDir+"/"+name] = value + "\n"
-	}
+	files := engine.ShadowFiles(chosen)
+	files["/etc/systemd/system/kubelet.service.d/zz-gauntlet.conf"] = fmt.Sprintf("[Service]\nExecStartPre=/bin/sh %s %s\n", engine.ShadowScript, engine.ShadowDir)
 	return files
 }
 
 // shadowSysctls puts shadowFiles in force, and checks that they are.
 func (n node) shadowSysctls(ctx context.Context) error {
-	if err := n.run(ctx, "sh", shadowScriptFile, shadowDir); err != nil {
+	if err := n.run(ctx, "sh", engine.ShadowScript, engine.ShadowDir); err != nil {
 		return fmt.Errorf("shadowing the host's sysctls: %w", err)
 	}
 	before, err := n.Exec(ctx, nil, "systemctl", "show", "--property=ExecStartPre", "kubelet")
 	if err != nil {
 		return err
 	}
-	if !strings.Contains(string(before), shadowScriptFile) {
+	if !strings.Contains(string(before), engine.ShadowScript) {
 		return fmt.Errorf("the kubelet's unit on %s ignores its drop-in, and could change the host's sysctls; use another node image", n.name)
 	}
 	return nil

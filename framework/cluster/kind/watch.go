@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/engine"
 )
 
 //go:embed follow-logs.sh
@@ -67,9 +68,9 @@ func (c *kindCluster) watch(node node) error {
 	}
 	output, input := io.Pipe()
 	c.watchers.Go(func() {
-		err := node.stream(c.life, strings.NewReader(followScript), input, append([]string{"sh", "-s"}, containers...)...)
+		err := node.stream(c.Context(), strings.NewReader(followScript), input, append([]string{"sh", "-s"}, containers...)...)
 		input.Close()
-		c.fail(w.explainEnd(c.life, err))
+		c.Fail(w.explainEnd(c.Context(), err))
 	})
 	c.watchers.Go(func() {
 		defer w.closeLogs()
@@ -85,8 +86,8 @@ func (w *nodeWatcher) closeLogs() {
 }
 
 func (w *nodeWatcher) read(output io.Reader) {
-	silence := time.AfterFunc(engineSilence, func() {
-		w.cluster.fail(fmt.Errorf("the node %s has not answered for %s; it or %s hangs", w.node.name, engineSilence, w.node.engine))
+	silence := time.AfterFunc(engine.Silence, func() {
+		w.cluster.Fail(fmt.Errorf("the node %s has not answered for %s; it or %s hangs", w.node.name, engine.Silence, w.node.engine))
 	})
 	defer silence.Stop()
 	var suspect *crash
@@ -95,7 +96,7 @@ func (w *nodeWatcher) read(output io.Reader) {
 		if err != nil {
 			return
 		}
-		silence.Reset(engineSilence)
+		silence.Reset(engine.Silence)
 		component, text, _ := strings.Cut(line, " ")
 		if log, known := w.logs[component]; known {
 			fmt.Fprint(log, text)
@@ -117,19 +118,19 @@ func (w *nodeWatcher) report(crash crash) {
 		return
 	}
 	if crash.cause != nil {
-		w.cluster.fail(crash.cause)
+		w.cluster.Fail(crash.cause)
 		return
 	}
 	lastWords := cluster.LogTail(w.logs[crash.component].Name())
 	// The controller manager gives a slow API server only ten seconds, and is then started again.
 	if !strings.Contains(lastWords, "failed to wait for apiserver") {
-		w.cluster.fail(fmt.Errorf("%s keeps crashing on %s; the end of its log: %s", crash.component, w.node.name, lastWords))
+		w.cluster.Fail(fmt.Errorf("%s keeps crashing on %s; the end of its log: %s", crash.component, w.node.name, lastWords))
 	}
 }
 
 // explainEnd asks the engine why the node's logs ended.
 func (w *nodeWatcher) explainEnd(ctx context.Context, ended error) error {
-	if _, err := w.node.engine.containers(ctx, w.cluster.spec.Name); err != nil {
+	if _, err := w.node.engine.Containers(ctx, clusterLabel(w.cluster.spec.Name)); err != nil {
 		return fmt.Errorf("the node %s was lost: %w", w.node.name, err)
 	}
 	return errors.Join(fmt.Errorf("the node %s died", w.node.name), ended)

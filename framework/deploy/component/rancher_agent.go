@@ -39,7 +39,7 @@ func renderRancherAgent(target target) ([]manifest.Object, error) {
 		return nil, err
 	}
 	version := target.Version
-	if values.PreBootstrap && !inAnyLine(version, release.V(2, 8, 9), release.V(2, 9, 3)) {
+	if values.PreBootstrap && !version.Reached(release.V(2, 8, 9), release.V(2, 9, 3)) {
 		return nil, target.Values.Get("preBootstrap").Errorf("rancher-agent has preBootstrap from 2.8.9 and 2.9.3; remove it, or raise the version")
 	}
 	shape := rancherAgentShape{
@@ -48,7 +48,7 @@ func renderRancherAgent(target target) ([]manifest.Object, error) {
 		OSLabel:            "beta.kubernetes.io/os",
 		RegistryVariable:   "CATTLE_CLUSTER_REGISTRY",
 		IsRKEVariable:      !version.AtLeast(2, 12, 0),
-		CredentialName:     inAnyLine(version, release.V(2, 9, 9), release.V(2, 10, 5), release.V(2, 11, 1)),
+		CredentialName:     version.Reached(release.V(2, 9, 9), release.V(2, 10, 5), release.V(2, 11, 1)),
 		ToleratesMaster:    !version.AtLeast(2, 15, 0),
 	}
 	if version.AtLeast(2, 12, 0) {
@@ -58,14 +58,4 @@ func renderRancherAgent(target target) ([]manifest.Object, error) {
 		shape.RegistryVariable = "CATTLE_SYSTEM_DEFAULT_REGISTRY"
 	}
 	return manifest.Render("rancher-agent", rancherAgentTemplate, shape)
-}
-
-// inAnyLine reports whether a version has a change that came with the given patch releases, listed oldest first.
-func inAnyLine(version release.Version, firsts ...release.Version) bool {
-	for _, first := range firsts {
-		if version.Series() == first.Series() {
-			return version.Patch >= first.Patch
-		}
-	}
-	return version.Compare(firsts[len(firsts)-1]) > 0
 }

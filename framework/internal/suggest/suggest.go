@@ -39,3 +39,16 @@ func Unknown[S ~string](what, name string, valid []S) error {
 	return fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)",
 		what, name, Nearest(name, valid), strings.Join(names, ", "))
 }
+
+// Mistyped returns the valid name that is only a slip of the finger away, or "".
+func Mistyped(name string, valid []string) string {
+	const maxEdits, lettersPerEdit = 2, 3
+	for edits := 0; edits <= min(maxEdits, len(name)/lettersPerEdit); edits++ {
+		for _, candidate := range valid {
+			if levenshtein.ComputeDistance(strings.ToLower(name), candidate) == edits {
+				return candidate
+			}
+		}
+	}
+	return ""
+}

@@ -8,8 +8,9 @@ import (
 
 // builder turns the parser's tree into Nodes, with aliases and merge keys resolved.
 type builder struct {
-	file   string
-	offset int
+	file         string
+	offset       int
+	allowRepeats bool
 	// built lets aliases share their anchor's node, so that they cost nothing here. A nil entry is still being built.
 	built map[*yaml.Node]*Node
 }
@@ -79,7 +80,7 @@ func (b builder) fields(mapping *yaml.Node) ([]Field, error) {
 			}
 			continue
 		}
-		if first, repeated := seen[key.Value]; repeated {
+		if first, repeated := seen[key.Value]; repeated && !b.allowRepeats {
 			return nil, at.Errorf("duplicate key %q, first set on line %d; keep one, or put --- between documents", key.Value, first)
 		}
 		seen[key.Value] = at.Line

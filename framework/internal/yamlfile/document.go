@@ -25,7 +25,16 @@ type chunk struct {
 
 // Documents parses a file of YAML documents or JSON values.
 func Documents(file string, data []byte) ([]Document, error) {
-	text, err := Text(file, data)
+	return parse(builder{file: file}, data)
+}
+
+// DocumentsWithRepeats is Documents for a format in which a key may be repeated. A mapping has a field for each time.
+func DocumentsWithRepeats(file string, data []byte) ([]Document, error) {
+	return parse(builder{file: file, allowRepeats: true}, data)
+}
+
+func parse(builder builder, data []byte) ([]Document, error) {
+	text, err := Text(builder.file, data)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +44,7 @@ func Documents(file string, data []byte) ([]Document, error) {
 	}
 	var documents []Document
 	for _, chunk := range chunks {
-		root, err := chunk.parse(file)
+		root, err := chunk.parse(builder)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +116,7 @@ func splitYAML(text string) []chunk {
 	return append(chunks, chunk{text: current.String(), offset: offset})
 }
 
-func (c chunk) parse(file string) (Node, error) {
+func (c chunk) parse(builder builder) (Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(c.text))
 	var document, rest yaml.Node
 	err := decoder.Decode(&document)
@@ -121,8 +130,8 @@ func (c chunk) parse(file string) (Node, error) {
 		}
 	}
 	if err != nil {
-		return Node{}, c.explain(file, err)
+		return Node{}, c.explain(builder.file, err)
 	}
-	builder := builder{file: file, offset: c.offset, built: map[*yaml.Node]*Node{}}
+	builder.offset, builder.built = c.offset, map[*yaml.Node]*Node{}
 	return builder.build(document.Content[0])
 }

@@ -1,0 +1,117 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+// RKE2 is what a scenario says of RKE2 besides the profile's name. The zero value is the first release for the cluster's
+// Kubernetes, configured to match the profile.
+type RKE2 struct {
+	Release release.RKE2 `json:"release,omitzero"`
+	Config  *RKE2Config  `json:"config,omitempty"`
+	// NoEtcdUser leaves the servers without the user and the group that RKE2's profiles demand.
+	NoEtcdUser bool `json:"noEtcdUser,omitempty"`
+}
+
+// ReleaseFor returns the release that a cluster of that Kubernetes is to have.
+func (r RKE2) ReleaseFor(kubernetes release.Version) release.RKE2 {
+	return cmp.Or(r.Release, release.RKE2{Kubernetes: kubernetes, Revision: 1})
+}
+
+// MayBeRefused reports whether the scenario has a say in what RKE2 checks when it starts.
+func (r RKE2) MayBeRefused() bool {
+	return r.Config != nil || r.NoEtcdUser
+}
+
+// RKE2ProfileNames lists the values of the key profile that a release starts with, the recommended one first.
+func RKE2ProfileNames(kubernetes release.Version) []string {
+	switch {
+	case !kubernetes.AtLeast(1, 25, 0):
+		return []string{"cis-1.6", "cis-1.5"}
+	case !kubernetes.Reached(release.V(1, 25, 15), release.V(1, 26, 10), release.V(1, 27, 7), release.V(1, 28, 2)):
+		return []string{"cis-1.23"}
+	case !kubernetes.AtLeast(1, 30, 0):
+		return []string{"cis", "cis-1.23"}
+	case !kubernetes.Reached(release.V(1, 30, 14), release.V(1, 31, 10), release.V(1, 32, 6), release.V(1, 33, 2)):
+		return []string{"cis"}
+	default:
+		return []string{"cis", "etcd"}
+	}
+}
+
+// RKE2Config returns the user's configuration or else the least that gives this profile.
+func (p Profile) RKE2Config(kubernetes release.Version) *RKE2Config {
+	switch {
+	case p.RKE2.Config != nil:
+		return p.RKE2.Config
+	case p.Has(RKE2CIS):
+		name := RKE2ProfileNames(p.RKE2.ReleaseFor(kubernetes).Kubernetes)[0]
+		return &RKE2Config{Settings: []RKE2Setting{{Key: "profile", Values: []string{name}}}}
+	default:
+		return &RKE2Config{}
+	}
+}
+
+// HasRKE2sAdmission reports whether admission is just what RKE2 sets up by itself, with or without its CIS mode.
+func (p Profile) HasRKE2sAdmission(kubernetes release.Version) bool {
+	request := Request{Kubernetes: kubernetes, Names: []Name{Privileged}, RKE2: p.RKE2.Release}
+	if p.Has(RKE2CIS) {
+		request.Names = []Name{RKE2CIS}
+	}
+	own, err := Resolve(request)
+	return err == nil && own.AdmissionConfig == p.AdmissionConfig && reflect.DeepEqual(own.PSP, p.PSP)
+}
+
+// namesWith adds what the configuration amounts to. It is the configuration that decides whether CIS mode is on.
+func (r RKE2) namesWith(names []Name, hasAdmissionFile bool) ([]Name, error) {
+	switch {
+	case r.Config == nil:
+		return names, nil
+	case r.Config.AsksForCIS():
+		return append(slices.Clone(names), RKE2CIS), nil
+	case slices.Contains(names, RKE2CIS):
+		return nil, fmt.Errorf("RKE2's configuration does not turn CIS mode on; set profile in it, or leave %s out", RKE2CIS)
+	case len(names) == 0 && !hasAdmissionFile:
+		return []Name{Privileged}, nil
+	default:
+		return names, nil
+	}
+}
+
+// admissionArguments are the entries of kube-apiserver-arg that every provider passes on.
+func (r RKE2) admissionArguments() Flags {
+	flags := r.Config.APIServerArguments()
+	maps.DeleteFunc(flags, func(name, _ string) bool {
+		return !slices.Contains([]string{"enable-admission-plugins", "disable-admission-plugins", "feature-gates", "runtime-config", "allow-privileged"}, name)
+	})
+	return flags
+}
+
+// Unapplied lists the keys of the configuration that have no effect on a cluster, which runs RKE2 itself or does not.
+func (r RKE2) Unapplied(onRKE2 bool) (keys []string) {
+	if r.Config == nil {
+		return nil
+	}
+	for _, setting := range r.Config.Settings {
+		switch {
+		case onRKE2 && !setting.IsAboutOneHost(), setting.Key == "profile", setting.Key == RKE2AdmissionKey:
+		case setting.Key == "protect-kernel-defaults" && r.Config.AsksForCIS():
+		case setting.Key == apiServerArgumentKey:
+			passed := r.admissionArguments()
+			for _, name := range slices.Sorted(maps.Keys(r.Config.APIServerArguments())) {
+				if _, isPassed := passed[name]; !isPassed && name != admissionFlag {
+					keys = append(keys, setting.Key+" "+name)
+				}
+			}
+		default:
+			keys = append(keys, setting.Key)
+		}
+	}
+	return keys
+}

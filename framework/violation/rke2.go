@@ -1,0 +1,57 @@
+package violation
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// The rules of the source CIS that have no sysctl's name in them.
+const (
+	RKE2Profile = "profile"
+	EtcdUser    = "etcd-user"
+)
+
+var (
+	// On a terminal, logrus writes the level and the seconds since the start.
+	fatalPattern       = regexp.MustCompile(`level=fatal msg=("(?:[^"\\]|\\.)*"?|\S+)|FATA\[\d+\] *(.*)`)
+	rke2SysctlPattern  = regexp.MustCompile(`invalid kernel parameter value ([\w.]+)=`)
+	etcdUserPattern    = regexp.MustCompile(`missing required:? (?:user|group): unknown (?:user|group) etcd`)
+	rke2ProfilePattern = regexp.MustCompile(`invalid value provided for --profile|profile is deprecated\. Please|must be true when using --profile`)
+	// These are faults of the network or of the machine, and no refusal.
+	mishapPattern = regexp.MustCompile(`(?i)failed to (?:pull|get CA certs)|dial tcp|no such host|i/o timeout|deadline exceeded|no space left|too many open files`)
+)
+
+// IsRKE2Fatal reports whether RKE2 ends with this line of its log.
+func IsRKE2Fatal(line string) bool {
+	return fatalPattern.MatchString(line)
+}
+
+// FromRKE2 reads the fatal lines of RKE2's log. One that tells of a failed download, or the like, is no violation.
+func FromRKE2(log string) []Violation {
+	var found []Violation
+	for _, match := range fatalPattern.FindAllStringSubmatch(log, -1) {
+		message := match[1] + match[2]
+		if unquoted, err := strconv.Unquote(message); err == nil {
+			message = unquoted
+		}
+		message = strings.TrimSpace(message)
+		var rules []string
+		for _, sysctl := range rke2SysctlPattern.FindAllStringSubmatch(message, -1) {
+			rules = append(rules, "sysctl:"+sysctl[1])
+		}
+		if etcdUserPattern.MatchString(message) {
+			rules = append(rules, EtcdUser)
+		}
+		if rke2ProfilePattern.MatchString(message) {
+			rules = append(rules, RKE2Profile)
+		}
+		if len(rules) == 0 && !mishapPattern.MatchString(message) {
+			rules = []string{Unknown}
+		}
+		for _, rule := range rules {
+			found = append(found, Violation{Source: CIS, Rule: rule, Message: message})
+		}
+	}
+	return Set(found)
+}
