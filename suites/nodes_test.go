@@ -13,11 +13,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
-// TestNodesSuite runs the built-in cases that need kind. Ginkgo allows only one suite in a process.
+// TestNodesSuite runs the built-in cases that need kind, but for those that need Rancher's or Fleet's own images.
+// Ginkgo allows only one suite in a process.
 func TestNodesSuite(t *testing.T) {
 	testenv.Sandbox(t)
 	runBuiltIn(t, kind.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool {
-		return needsNode(c) && !plan.Needs(c).Has(capability.SELinux)
+		return needsNode(c) && !plan.Needs(c).Has(capability.SELinux) && !c.RealImages && c.Scenario != "rancher-agent-ready"
 	})
 }
 

@@ -49,9 +49,9 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 		Options: func(plan.Group) runner.Options {
 			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir(), Images: images}
 		},
-		// An offline machine without the upstream material has no manifest of Gatekeeper.
+		// An offline machine without the upstream material has no manifest of Gatekeeper, and no chart of Fleet.
 		MaySkip: func(skipped result.Result) bool {
-			return os.Getenv("CI") == "" && strings.Contains(skipped.Reason, "gatekeeper.yaml")
+			return os.Getenv("CI") == "" && strings.Contains(skipped.Reason, "--mirror")
 		},
 	}.Run(t.Context(), t, "gauntlet")
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/existing"
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
+	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
@@ -22,7 +24,7 @@ func newCleanCommand(global *globalFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:   "clean",
 		Short: "Remove what a killed run left behind",
-		Long: `Remove the containers and files of every cluster whose gauntlet process is gone.
+		Long: `Remove the containers and files of every cluster whose gauntlet process is gone, and its objects in a cluster of your own.
 Only what gauntlet recorded as its own is touched. Clusters in use, kept clusters, the cache and artifacts stay.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -67,11 +69,14 @@ func (c *cleaner) removeIfAbandoned(ctx context.Context, record ledger.Record) (
 	if entry == nil {
 		return false, err
 	}
-	ctx, cancel := timeout.Within(ctx, timeout.Config{}.WithDefaults().Cleanup, "removing it")
+	ctx, cancel := timeout.Within(ctx, existingCleanup, "removing it")
 	defer cancel()
-	candidates, err := providerSettings{Assets: c.assets}.providersNamed(record.Provider)
+	candidates, err := providerSettings{Assets: c.assets, Existing: existing.AtSite(record.Site)}.providersNamed(record.Provider)
 	if err == nil && cluster.SiteOf(ctx, candidates[0]) != record.Site {
-		err = fmt.Errorf("it was made on %s, which is not the engine in use; switch to it, or delete the record in %s", record.Site, c.ledger)
+		err = fmt.Errorf("it was made on %s, which is not the engine or cluster in use; switch to it, or delete the record in %s", record.Site, c.ledger)
+	}
+	if err == nil && record.RancherServer {
+		err = rancher.Server{Cluster: record.Name}.Remove(ctx)
 	}
 	if err == nil {
 		err = errors.Join(candidates[0].Remove(ctx, record.Name), os.RemoveAll(record.WorkDir))

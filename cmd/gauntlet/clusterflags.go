@@ -18,6 +18,7 @@ import (
 // clusterFlags belong to the commands that start clusters.
 type clusterFlags struct {
 	provider, artifacts, images, guest string
+	rke2Files, rke2Image               string
 	standIns, guestNetwork             bool
 }
 
@@ -29,6 +30,8 @@ func (c *clusterFlags) register(command *cobra.Command) {
 	flags.BoolVar(&c.standIns, "stand-ins", false, "replace a known image that cannot be had by one that only stays up")
 	flags.StringVar(&c.guest, "guest", "", "`folder` of your own guest image for the provider vm (GAUNTLET_GUEST)")
 	flags.BoolVar(&c.guestNetwork, "guest-network", false, "let the guest of the provider vm reach all that this machine can")
+	flags.StringVar(&c.rke2Files, "rke2-files", "", "`folder` with a release of RKE2, as for an air-gapped install (GAUNTLET_RKE2_FILES)")
+	flags.StringVar(&c.rke2Image, "rke2-image", "", "`image` with systemd and iptables, for the nodes of the provider rke2")
 	completeWith(command, "provider", providerNames())
 }
 
@@ -45,7 +48,10 @@ func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (wo
 	if err != nil {
 		return workerSettings{}, nil, err
 	}
-	chosen := providerSettings{Assets: assets}
+	if assets.RKE2Folder, err = existingFolder("rke2-files", setting(command, "rke2-files", c.rke2Files)); err != nil {
+		return workerSettings{}, nil, err
+	}
+	chosen := providerSettings{Assets: assets, RKE2Image: c.rke2Image}
 	if chosen.Guest, err = c.guestOptions(command, assets); err != nil {
 		return workerSettings{}, nil, err
 	}

@@ -73,7 +73,11 @@ func setting(command *cobra.Command, flag, value string) string {
 	if command.Flags().Changed(flag) {
 		return value
 	}
-	return os.Getenv("GAUNTLET_" + strings.ToUpper(flag))
+	return os.Getenv(variableOf(flag))
+}
+
+func variableOf(flag string) string {
+	return "GAUNTLET_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func cacheFolder(path string) (string, error) {
@@ -92,7 +96,7 @@ func existingFolder(flag, path string) (string, error) {
 		return "", nil
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is not a folder; check --%s and GAUNTLET_%s", path, flag, strings.ToUpper(flag))
+		return "", fmt.Errorf("%s is not a folder; check --%s and %s", path, flag, variableOf(flag))
 	}
 	return filepath.Abs(path)
 }

@@ -71,3 +71,11 @@ func TestNodesCleanRemovesTheNodeOfAKilledSupervisor(t *testing.T) {
 	w.Expect(w.run("clean")).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("removed "+record.Name))))
 	w.expectEmptyEngine()
 }
+
+func TestNodesTheDoubleOfRKE2YieldsNoResult(t *testing.T) {
+	const version = "v1.25.5+rke2r1"
+	testenv.LeavesNothing(t)
+	w := newWorkplace(t, nil)
+	finished := w.run("run", "rke2-cis-profile-name/as-reported", "--rke2-files", testenv.WriteFiles(t, testenv.RKE2Release(t, version)))
+	w.Expect(finished).To(And(HaveField("Status", 3), HaveField("Stdout", ContainSubstring("is not RKE2's release "+version))))
+}

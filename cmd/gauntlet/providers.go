@@ -6,8 +6,10 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/existing"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/rke2"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/vm"
 )
 
@@ -15,13 +17,18 @@ const autoProvider = "auto"
 
 // providerSettings are what the providers are made from.
 type providerSettings struct {
-	Assets asset.Store `json:"assets"`
-	Guest  vm.Options  `json:"guest"`
+	Assets    asset.Store       `json:"assets"`
+	Guest     vm.Options        `json:"guest"`
+	RKE2Image string            `json:"rke2Image,omitempty"`
+	Existing  existing.Provider `json:"existing"`
 }
 
-// providers are listed cheapest first.
+// providers are those that auto chooses from, cheapest first.
 func (s providerSettings) providers() []cluster.Provider {
-	return []cluster.Provider{local.Provider{Assets: s.Assets}, kind.Provider{Assets: s.Assets}, vm.Provider{Assets: s.Assets, Options: s.Guest}}
+	return []cluster.Provider{
+		local.Provider{Assets: s.Assets}, kind.Provider{Assets: s.Assets}, vm.Provider{Assets: s.Assets, Options: s.Guest},
+		rke2.Provider{Assets: s.Assets, Image: s.RKE2Image},
+	}
 }
 
 func providerNames() []string {
@@ -29,16 +36,16 @@ func providerNames() []string {
 	for _, provider := range (providerSettings{}).providers() {
 		names = append(names, provider.Name())
 	}
-	return names
+	return append(names, existing.Provider{}.Name())
 }
 
-// providersNamed returns the one provider of that name, or all of them for auto.
+// providersNamed returns the one provider of that name, or for auto all but the user's own cluster.
 func (s providerSettings) providersNamed(name string) ([]cluster.Provider, error) {
 	all := s.providers()
 	if name == autoProvider {
 		return all, nil
 	}
-	for _, provider := range all {
+	for _, provider := range append(all, s.Existing) {
 		if provider.Name() == name {
 			return []cluster.Provider{provider}, nil
 		}

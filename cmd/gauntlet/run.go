@@ -17,6 +17,8 @@ import (
 type runFlags struct {
 	overrideFlags
 	clusterFlags
+	existingFlags
+	rancherFlags
 	strict, keep bool
 	parallel     int
 	settle       time.Duration
@@ -39,6 +41,8 @@ The artifacts folder gets results.json, junit.xml and each case's evidence.`,
 	}
 	options.overrideFlags.register(command)
 	options.clusterFlags.register(command)
+	options.existingFlags.register(command)
+	options.rancherFlags.register(command)
 	flags := command.Flags()
 	flags.BoolVar(&options.keep, "keep", false, "leave the clusters running, with their last cases' objects, until gauntlet down")
 	flags.BoolVar(&options.strict, "strict", false, "exit with 3 if any case is skipped")
@@ -57,7 +61,13 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	}
 	// The default is longer on an emulated node.
 	if settings.Keep = r.keep; command.Flags().Changed("timeout") {
-		settings.Timeouts.Settle = r.settle
+		settings.Timeouts.Settle, settings.Timeouts.Connect = r.settle, r.settle
+	}
+	if settings.Rancher, err = r.rancherOptions(command); err != nil {
+		return err
+	}
+	if candidates, err = r.useExisting(command, &settings, candidates); err != nil {
+		return err
 	}
 	cases, err := r.resolve(selectors, func(file asset.File) ([]byte, error) { return settings.Assets.File(command.Context(), file) })
 	if err != nil {

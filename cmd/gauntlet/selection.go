@@ -25,13 +25,16 @@ func selectScenarios(selectors []string) ([]scenario.Scenario, error) {
 
 // overrideFlags take the place of what the scenarios say.
 type overrideFlags struct {
-	kubernetes, namespace string
-	profiles              []string
+	kubernetes, rke2, namespace string
+	profiles                    []string
+	// existing is the version of the user's own cluster, once that has been asked.
+	existing release.Version
 }
 
 func (o *overrideFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&o.kubernetes, "kubernetes", "", "Kubernetes `version` for every case, such as 1.30 or 1.30.3")
+	flags.StringVar(&o.rke2, "rke2", "", "`release` of RKE2 for every case, such as v1.30.3+rke2r1; it sets the version of Kubernetes")
 	flags.StringSliceVar(&o.profiles, "profile", nil, "`profiles` for every case; a list combines them")
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` for objects that name none")
 
@@ -58,7 +61,7 @@ func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]by
 }
 
 func (o *overrideFlags) parse() (scenario.Overrides, error) {
-	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes)}
+	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing}
 	var faults []error
 	check := func(flag string, err error) {
 		if err != nil {
@@ -69,6 +72,13 @@ func (o *overrideFlags) parse() (scenario.Overrides, error) {
 		var err error
 		overrides.Kubernetes, err = release.Kubernetes(o.kubernetes)
 		check("kubernetes", err)
+	}
+	if o.rke2 != "" {
+		var err error
+		if overrides.RKE2, err = parseRKE2Flag(o.rke2); err == nil && o.kubernetes != "" {
+			err = errors.New("--rke2 sets the version of Kubernetes; leave --kubernetes out")
+		}
+		faults, overrides.Kubernetes, overrides.AnyPatch = append(faults, err), overrides.RKE2.Kubernetes, false
 	}
 	for _, text := range o.profiles {
 		name, err := profile.ParseName(text)

@@ -134,7 +134,9 @@ func startWorker(logPath string) (worker *process.Process, input io.WriteCloser,
 
 	command := exec.Command(self, workerCommand)
 	command.Stdout, command.Stderr, command.ExtraFiles = log, log, []*os.File{sending}
-	command.Env = append(os.Environ(), "GINKGO_NO_COLOR=true")
+	command.Env = append(os.Environ(), "GINKGO_NO_COLOR=true",
+		// The ledger does that reaper's job, and it would end a cluster that is kept.
+		"TESTCONTAINERS_RYUK_DISABLED=true")
 	if input, err = command.StdinPipe(); err == nil {
 		// It needs no signal on being orphaned: its input closes, and it cleans up.
 		worker, err = process.Start(command, 0)

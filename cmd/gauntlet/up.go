@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/existing"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -39,6 +40,9 @@ It runs until gauntlet down.`,
 }
 
 func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
+	if u.provider == (existing.Provider{}).Name() {
+		return errors.New("--provider existing is a cluster that is up already; use it with gauntlet run")
+	}
 	settings, candidates, err := u.settings(command, global)
 	if err != nil {
 		return err
@@ -87,11 +91,13 @@ func (u *upFlags) wantedCase(selectors []string) (scenario.Case, error) {
 		cases[0].Unrunnable = nil
 		return cases[0], nil
 	}
-	u.kubernetes = cmp.Or(u.kubernetes, release.DefaultKubernetes)
+	if u.rke2 == "" {
+		u.kubernetes = cmp.Or(u.kubernetes, release.DefaultKubernetes)
+	}
 	overrides, err := u.parse()
 	if err != nil {
 		return scenario.Case{}, err
 	}
-	hardening, err := profile.Resolve(profile.Request{Kubernetes: overrides.Kubernetes, Names: overrides.Profiles})
+	hardening, err := profile.Resolve(profile.Request{Kubernetes: overrides.Kubernetes, Names: overrides.Profiles, RKE2: overrides.RKE2})
 	return scenario.Case{Cluster: scenario.Cluster{Kubernetes: overrides.Kubernetes, AnyPatch: overrides.AnyPatch, Profile: hardening}}, err
 }

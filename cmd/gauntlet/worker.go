@@ -16,6 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
@@ -32,10 +33,11 @@ const (
 
 type workerSettings struct {
 	providerSettings
-	Artifacts string         `json:"artifacts"`
-	Timeouts  timeout.Config `json:"timeouts"`
-	Images    image.Options  `json:"images"`
-	Ledger    ledger.Ledger  `json:"ledger"`
+	Artifacts string          `json:"artifacts"`
+	Timeouts  timeout.Config  `json:"timeouts"`
+	Images    image.Options   `json:"images"`
+	Ledger    ledger.Ledger   `json:"ledger"`
+	Rancher   rancher.Options `json:"rancher"`
 	// Keep makes the worker stay, as the supervisor of its cluster.
 	Keep bool `json:"keep"`
 }
@@ -97,7 +99,7 @@ func runWorker(ctx context.Context, input io.Reader, output io.WriteCloser) erro
 	}
 	options := runner.Options{
 		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
-		Images: job.Images, Ledger: job.Ledger,
+		Images: job.Images, Ledger: job.Ledger, Rancher: job.Rancher,
 		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
 	}
 	kept, err := job.work(ctx, options, send)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -64,4 +65,11 @@ func (s Store) fetchFile(ctx context.Context, file File, target string) error {
 		return fmt.Errorf("%w; name a mirror that has %s with --mirror", err, file.MirrorPath)
 	}
 	return nil
+}
+
+var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// IsSHA256 reports whether the text can be a File's checksum.
+func IsSHA256(text string) bool {
+	return sha256Pattern.MatchString(text)
 }

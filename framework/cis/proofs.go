@@ -76,7 +76,7 @@ func (a *auditor) proveEncryption(ctx context.Context) (string, error) {
 	if _, err := core.ConfigMaps(a.namespace).Create(ctx, configMap, metav1.CreateOptions{}); err != nil {
 		return "", fmt.Errorf("creating a ConfigMap: %w", err)
 	}
-	found, err := a.traits.ControlPlane.Exec(ctx, strings.NewReader(hidden+"\n"+plain+"\n"),
+	found, err := a.etcdMachine().Exec(ctx, strings.NewReader(hidden+"\n"+plain+"\n"),
 		"grep", "--recursive", "--text", "--only-matching", "--no-filename", "--fixed-strings", "--file=-", dataDir)
 	switch {
 	case strings.Contains(string(found), hidden):

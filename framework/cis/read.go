@@ -19,7 +19,7 @@ import (
 func (a *auditor) read(ctx context.Context) error {
 	a.found = snapshot{kubernetes: a.client.Version, kubelets: make([]component, len(a.nodes))}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, read := range []func(context.Context) error{a.readControlPlane, a.readNamespaces, a.tryPrivilegedPod, a.measureNetwork} {
+	for _, read := range []func(context.Context) error{a.readControlPlane, a.readEtcd, a.readNamespaces, a.tryPrivilegedPod, a.measureNetwork} {
 		group.Go(func() error { return read(ctx) })
 	}
 	for i, node := range a.nodes {
@@ -32,16 +32,12 @@ func (a *auditor) read(ctx context.Context) error {
 }
 
 func (a *auditor) readControlPlane(ctx context.Context) error {
-	programs := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
-	if a.found.embedsEtcd = a.traits.EmbeddedEtcd != ""; !a.found.embedsEtcd {
-		programs = append(programs, "etcd")
-	}
-	running, err := readProcesses(ctx, a.traits.ControlPlane, programs...)
+	running, err := readProcesses(ctx, a.traits.ControlPlane, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 	if err != nil {
 		return err
 	}
 	a.found.apiServer, a.found.controllerManager = running["kube-apiserver"], running["kube-controller-manager"]
-	a.found.scheduler, a.found.etcd = running["kube-scheduler"], running["etcd"]
+	a.found.scheduler = running["kube-scheduler"]
 	err = a.readAPIServerFile(ctx, encryptionFlag, func(content []byte) (err error) {
 		a.found.secretsProvider, err = secretsProvider(content)
 		return err

@@ -31,6 +31,7 @@ func create[T any](ctx context.Context, p *Prover, template string, values T) ([
 		return nil, err
 	}
 	for i, object := range objects {
+		p.client.Mark(object.Body.GetKind(), object.Body)
 		if err := p.client.Objects.Create(ctx, object.Body); err != nil {
 			if kube.IsRefusal(err) {
 				err = fmt.Errorf("%w; a policy must leave alone the objects whose names start with gauntlet-", err)

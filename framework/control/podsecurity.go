@@ -45,7 +45,9 @@ func (p *Prover) Namespaces(ctx context.Context, names []string) ([]result.Contr
 	}
 	proofs := make([]Proof, len(names))
 	for i, name := range names {
-		proofs[i] = p.namespaceProof(name)
+		if proofs[i] = p.namespaceProof(name); p.profile.AsFound {
+			proofs[i] = p.learnNamespace(name)
+		}
 	}
 	return Run(ctx, proofs)
 }

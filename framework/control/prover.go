@@ -54,6 +54,7 @@ func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profi
 // CreateNamespace makes a namespace for a control, and returns its name once it can have pods.
 func CreateNamespace(ctx context.Context, client *kube.Client, labels map[string]string) (string, error) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gauntlet-control-", Labels: labels}}
+	client.Mark("Namespace", namespace)
 	created, err := client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	if err != nil {
 		return "", fmt.Errorf("creating a namespace for the controls: %w", err)

@@ -25,14 +25,15 @@ func (p *Prover) sccProofs() []Proof {
 }
 
 func (p *Prover) mustAssignUser(ctx context.Context) (string, error) {
-	ranges, err := p.rangesOf(ctx, p.namespace)
-	if err != nil {
-		return "", err
-	}
 	pod, err := p.ordinary.CoreV1().Pods(p.namespace).Create(ctx, podAt(profile.LevelBaseline), dryRun())
 	if kube.IsRefusal(err) && (p.isBy(err.Error(), violation.PSA) || p.isByUsersPolicy(err.Error())) {
 		return "it got past the SCCs, and then: " + err.Error(), nil
 	}
+	if err != nil {
+		return "", err
+	}
+	// OpenShift gives a new namespace its ranges a moment later, and admits no pod until then.
+	ranges, err := p.rangesOf(ctx, p.namespace)
 	if err != nil {
 		return "", err
 	}

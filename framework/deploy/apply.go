@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,9 +30,9 @@ func (d *Deployment) apply(ctx context.Context, object manifest.Object) (Applied
 	var err error
 	if earlier, deployed := d.lastManifest(object); deployed {
 		err = d.update(ctx, earlier, stored)
-	} else if err = d.create(ctx, stored); apierrors.IsAlreadyExists(err) && object.Role() != manifest.Workload {
-		// An existing workload's pods were admitted before this case, so they would prove nothing about it.
-		err = d.merge(ctx, stored)
+	} else if err = d.create(ctx, stored); apierrors.IsAlreadyExists(err) {
+		stored.Body = object.Body.DeepCopy()
+		err = d.merge(ctx, stored, err)
 	}
 	return applied.answered(stored, err)
 }
@@ -59,6 +60,7 @@ func (d *Deployment) lastManifest(object manifest.Object) (manifest.Object, bool
 }
 
 func (d *Deployment) create(ctx context.Context, object manifest.Object) error {
+	d.Client.Mark(object.Body.GetKind(), object.Body)
 	if err := d.objects.Create(ctx, object.Body, strict); err != nil {
 		return err
 	}
@@ -72,6 +74,13 @@ func (d *Deployment) create(ctx context.Context, object manifest.Object) error {
 func (d *Deployment) update(ctx context.Context, earlier, object manifest.Object) error {
 	live := manifest.Object{Body: object.Body.DeepCopy()}
 	if err := d.objects.Get(ctx, client.ObjectKeyFromObject(live.Body), live.Body); err != nil {
+		return err
+	}
+	if isAsWanted(object, live) && isAsWanted(earlier, object) {
+		live.Body.DeepCopyInto(object.Body)
+		return nil
+	}
+	if err := d.checkOwn(live); err != nil {
 		return err
 	}
 	original, originalErr := earlier.Body.MarshalJSON()
@@ -106,10 +115,19 @@ func threeWayPatch(object manifest.Object, original, wanted, current []byte) (cl
 	return client.RawPatch(types.StrategicMergePatchType, patch), err
 }
 
-func (d *Deployment) merge(ctx context.Context, object manifest.Object) error {
+// merge lays an object over the one that kept it from being created.
+func (d *Deployment) merge(ctx context.Context, object manifest.Object, exists error) error {
 	before := object.Body.DeepCopy()
 	if err := d.objects.Get(ctx, client.ObjectKeyFromObject(before), before); err != nil {
 		return err
+	}
+	if isAsWanted(object, manifest.Object{Body: before}) {
+		before.DeepCopyInto(object.Body)
+		return nil
+	}
+	// An existing workload's pods were admitted before this case, so they would prove nothing about it.
+	if err := d.checkOwn(manifest.Object{Body: before}); err != nil || object.Role() == manifest.Workload {
+		return cmp.Or(err, exists)
 	}
 	if err := d.objects.Patch(ctx, object.Body, client.Merge, strict); err != nil {
 		return err

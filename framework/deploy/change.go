@@ -29,12 +29,11 @@ func (d *Deployment) find(ctx context.Context, ref manifest.Ref) (manifest.Objec
 	}
 	object, err := d.Client.Find(ctx, d.objects, ref)
 	if kube.IsRefusal(err) {
-		named := &unstructured.Unstructured{}
-		named.SetKind(ref.Kind)
-		named.SetNamespace(ref.Namespace)
-		named.SetName(ref.Name)
-		d.record(Applied{Object: manifest.Object{Body: named, Origin: ref.String()}, Refusal: err.Error()})
+		d.Refuse(ref, err.Error())
 		return manifest.Object{}, nil
+	}
+	if err == nil {
+		err = d.checkOwn(object)
 	}
 	if err != nil {
 		return manifest.Object{}, err

@@ -88,6 +88,11 @@ func (d *Deployment) Applied() []Applied {
 	return d.applied
 }
 
+// OwnNamespaces returns those of NamespaceNames that the case has created.
+func (d *Deployment) OwnNamespaces() []string {
+	return slices.DeleteFunc(d.NamespaceNames(), func(name string) bool { return !d.ownsNamespace(name) })
+}
+
 // NotChecked returns the objects whose effect this cluster cannot show.
 func (d *Deployment) NotChecked() []result.NotChecked {
 	notChecked := slices.Concat(d.notChecked, d.unpairedPolicies())

@@ -43,7 +43,7 @@ func (d *Deployment) NamespaceNames() []string {
 
 func (d *Deployment) applyNamespace(ctx context.Context, object manifest.Object) (Applied, error) {
 	name := object.Namespace()
-	if _, again := d.lastManifest(object); !again {
+	if _, again := d.lastManifest(object); !again && !slices.Contains(d.NamespaceNames(), name) {
 		_, err := d.Client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 		if err == nil {
 			err = d.borrow(ctx, name)

@@ -22,6 +22,9 @@ import (
 //
 // It empties namespaces itself, since the namespace controller waits five seconds before it starts.
 func (d *Deployment) Remove(ctx context.Context) error {
+	if d.isBorrowed() {
+		return errors.New("on a cluster of your own, the provider removes what a run made")
+	}
 	if d.spoiled != "" {
 		return errors.New(d.spoiled)
 	}

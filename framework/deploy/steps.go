@@ -1,7 +1,10 @@
 package deploy
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
 // BeginStep starts the next step of a case.
@@ -11,6 +14,15 @@ func (d *Deployment) BeginStep() {
 
 func (d *Deployment) record(applied ...Applied) {
 	d.applied = append(d.applied, applied...)
+}
+
+// Refuse records a refusal of something that was not sent as an object.
+func (d *Deployment) Refuse(ref manifest.Ref, reason string) {
+	named := &unstructured.Unstructured{}
+	named.SetKind(ref.Kind)
+	named.SetNamespace(ref.Namespace)
+	named.SetName(ref.Name)
+	d.record(Applied{Object: manifest.Object{Body: named, Origin: ref.String()}, Refusal: reason})
 }
 
 // Current returns the latest answer for every object that still exists, and this step's refusals.

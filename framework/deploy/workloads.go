@@ -38,7 +38,7 @@ func (d *Deployment) yieldPods(ctx context.Context, applied Applied) (Applied, e
 	case applied.Stored.Role() != manifest.Workload:
 	case kind == "CronJob":
 		applied.Fired, err = d.fire(ctx, applied.Stored)
-	case kind == "DaemonSet" && !d.runsPods():
+	case kind == "DaemonSet" && !d.runsPods() && !d.isBorrowed():
 		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
 	}
 	if kube.IsRefusal(err) {

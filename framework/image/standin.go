@@ -21,6 +21,7 @@ type standIn struct {
 func knownUser(image reference) (user string, known bool) {
 	user, known = map[string]string{
 		"docker.io/rancher/rancher-agent":      "root",
+		"docker.io/rancher/fleet":              "1000",
 		"docker.io/rancher/fleet-agent":        "1000",
 		"docker.io/openpolicyagent/gatekeeper": "65532:65532",
 	}[image.repository]

@@ -24,6 +24,8 @@ type Client struct {
 	Metadata metadata.Interface
 	// Objects handles objects of any kind.
 	Objects client.Client
+	// Owner is set where the cluster is not the run's own. It is the run's name, for Mark.
+	Owner string
 
 	config      *rest.Config
 	discovering sync.Mutex
@@ -32,9 +34,16 @@ type Client struct {
 
 // Connect builds a client and asks the server for its version.
 func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
-	c := &Client{config: rest.CopyConfig(config)}
-	// The server is this run's own, so there is nobody to be fair to.
-	c.config.QPS = -1
+	return ConnectAs(ctx, config, "")
+}
+
+// ConnectAs is Connect with an Owner.
+func ConnectAs(ctx context.Context, config *rest.Config, owner string) (*Client, error) {
+	c := &Client{config: rest.CopyConfig(config), Owner: owner}
+	// On a server that is this run's own, there is nobody to be fair to.
+	if owner == "" {
+		c.config.QPS = -1
+	}
 	c.config.UserAgent = "gauntlet"
 	c.config.WarningHandlerWithContext = warningHandler{}
 
@@ -57,6 +66,16 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("reading the API server's version: %w", err)
 	}
 	return c, nil
+}
+
+// RESTConfig returns a copy of what the client connects with.
+func (c *Client) RESTConfig() *rest.Config {
+	return rest.CopyConfig(c.config)
+}
+
+// Serves reports whether the server has an API group.
+func (c *Client) Serves(ctx context.Context, group string) bool {
+	return c.Typed.CoreV1().RESTClient().Get().AbsPath("/apis", group).Do(ctx).Error() == nil
 }
 
 // Klient returns an e2e-framework client. Each call gives a new one, since a klient remembers the last namespace that

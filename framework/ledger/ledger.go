@@ -36,6 +36,8 @@ type Record struct {
 	PID     int    `json:"pid"`
 	// Started tells that process from a later one with the same id.
 	Started string `json:"started,omitempty"`
+	// RancherServer is set once a container has been started for one.
+	RancherServer bool `json:"rancherServer,omitempty"`
 	// Kubeconfig is set for a cluster that is kept on purpose.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 }

@@ -42,6 +42,15 @@ func Combine(bundles ...Bundle) ([]Object, error) {
 	return combined, nil
 }
 
+// Place returns copies of the objects, with those that name no namespace in the given one.
+func Place(objects []Object, namespace string) []Object {
+	placed := make([]Object, len(objects))
+	for i, object := range objects {
+		placed[i] = object.placed(namespace, objects)
+	}
+	return placed
+}
+
 func (o Object) placed(namespace string, all []Object) Object {
 	o.Body = o.Body.DeepCopy()
 	if o.clusterScoped(all) {

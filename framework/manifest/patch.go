@@ -20,15 +20,19 @@ func (p Patch) IsJSONPatch() bool {
 	return bytes.HasPrefix(p.Content, []byte("["))
 }
 
-// Apply returns the objects with the one that the patch names changed, before any is sent. The namespace counts only if
-// both the patch and the object have one.
+// Names reports whether the patch is for an object. The namespace counts only if both have one.
+func (p Patch) Names(object Object) bool {
+	namespace := object.Body.GetNamespace()
+	return object.Body.GetKind() == p.Object.Kind && object.Body.GetName() == p.Object.Name &&
+		(p.Object.Group == "" || p.Object.Group == object.GroupKind().Group) &&
+		(p.Object.Namespace == "" || namespace == "" || p.Object.Namespace == namespace)
+}
+
+// Apply returns the objects with the one that the patch names changed, before any is sent.
 func (p Patch) Apply(objects []Object) ([]Object, error) {
 	var matches []int
 	for i, object := range objects {
-		namespace := object.Body.GetNamespace()
-		if object.Body.GetKind() == p.Object.Kind && object.Body.GetName() == p.Object.Name &&
-			(p.Object.Group == "" || p.Object.Group == object.GroupKind().Group) &&
-			(p.Object.Namespace == "" || namespace == "" || p.Object.Namespace == namespace) {
+		if p.Names(object) {
 			matches = append(matches, i)
 		}
 	}

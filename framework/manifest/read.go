@@ -90,9 +90,9 @@ func inheritKind(list *unstructured.Unstructured, item any) {
 func validate(body *unstructured.Unstructured) error {
 	switch {
 	case strings.HasPrefix(body.GetAPIVersion(), "kustomize.config.k8s.io/"), body.GetKind() == "" && body.Object["resources"] != nil:
-		return errors.New("this is a kustomization; render it first, with kubectl kustomize")
+		return errors.New("this is a kustomization; name its folder with kustomize, not manifest")
 	case body.GetKind() == "" && body.Object["name"] != nil && body.Object["version"] != nil:
-		return errors.New("this is a Helm chart; render it first, with helm template")
+		return errors.New("this is a Helm chart; name its folder with chart, not manifest")
 	case body.GetKind() == "":
 		return errors.New("this object has no kind; add one, such as kind: Deployment")
 	case body.GetAPIVersion() == "":

@@ -26,7 +26,9 @@ type Query struct {
 	Applied []deploy.Applied
 	// Ready follows pods onto their nodes. Otherwise the wait ends at admission.
 	Ready bool
-	Scope Scope
+	// Complete makes a bare pod ready only once it has succeeded.
+	Complete bool
+	Scope    Scope
 	// Awaited are workloads that must have a finding, although the case may not have deployed them itself.
 	// An empty name stands for any workload.
 	Awaited []string
@@ -59,6 +61,14 @@ type Report struct {
 	TimedOut bool
 	// NothingAdded is set if no workload came of Query.ExpectAddition.
 	NothingAdded bool
+}
+
+// With returns the findings and warnings of both reports.
+func (r Report) With(other Report) Report {
+	return Report{
+		Findings: slices.Concat(r.Findings, other.Findings), Warnings: slices.Concat(r.Warnings, other.Warnings),
+		TimedOut: r.TimedOut || other.TimedOut, NothingAdded: r.NothingAdded || other.NothingAdded,
+	}
 }
 
 // wait is one call of Await.

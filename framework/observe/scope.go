@@ -13,6 +13,8 @@ type Scope struct {
 	// Namespaces are the case's own. Everywhere is for a case that has the cluster to itself.
 	Namespaces []string
 	Everywhere bool
+	// Named are workloads that count wherever they are.
+	Named []string
 
 	// before has the workloads from before the case, and earlier those from before the step.
 	before, earlier map[types.UID]bool
@@ -50,13 +52,14 @@ func (w *Watcher) all() []metav1.Object {
 
 // added returns the workloads in the scope that are new, and that no other workload has made.
 func (w *Watcher) added(scope Scope) []metav1.Object {
-	if !scope.Everywhere && len(scope.Namespaces) == 0 {
+	if !scope.Everywhere && len(scope.Namespaces)+len(scope.Named) == 0 {
 		return nil
 	}
 	return slices.DeleteFunc(w.all(), func(workload metav1.Object) bool {
 		namespace := workload.GetNamespace()
 		// The controls have namespaces of their own.
 		inScope := slices.Contains(scope.Namespaces, namespace) || scope.Everywhere && !strings.HasPrefix(namespace, "gauntlet-")
+		inScope = inScope || slices.Contains(scope.Named, topOwnerID(workload))
 		return !inScope || scope.before[workload.GetUID()] || workload.GetDeletionTimestamp() != nil || w.hasBuiltInOwner(workload)
 	})
 }

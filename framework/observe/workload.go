@@ -92,6 +92,9 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 		t.State, t.Reason = result.Stuck, "it yields no pod, because "+rollout.noPod
 		return
 	}
+	if w.Complete && t.kind == "Pod" {
+		rollout.unfinished = "it has not completed"
+	}
 	wanted := rollout.toAdmit
 	if w.Ready {
 		wanted = rollout.toRun

@@ -24,8 +24,12 @@ func FootprintOf(c scenario.Case) Footprint {
 		footprint.names["selinux"] = true
 	}
 	for _, step := range c.Steps {
-		for _, object := range step.Deploy {
+		for _, object := range step.Objects() {
 			footprint.addObject(object, c.Profile)
+		}
+		for _, install := range step.Installs {
+			// Rancher installs more once it is connected, and such a chart may render more than its preview has.
+			footprint.Whole = footprint.Whole || install.Chart == nil || install.Chart.AsksTheCluster()
 		}
 		switch {
 		case step.Patch != nil:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
@@ -27,17 +29,27 @@ type Group struct {
 	Name     string `json:"name"`
 	Provider string `json:"provider"`
 	scenario.Cluster
-	Cases []scenario.Case `json:"cases"`
+	// Genuine lists the entries of the profile's Modelled of which this cluster has the real thing.
+	Genuine []string        `json:"genuine,omitempty"`
+	Cases   []scenario.Case `json:"cases"`
 }
 
 // Make gives each case to the first provider that can prove it, so providers are listed cheapest first.
 func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 	var plan Plan
 	for _, c := range cases {
-		provider, skipReason := choose(providers, Needs(c))
-		group, err := NewGroup(provider, c.Cluster)
+		provider, skipReason := choose(providers, c)
+		runsRKE2, wanted := provider.Capabilities.Has(capability.RKE2), c.Cluster
+		// RKE2 brings its own patch release.
+		if runsRKE2 && wanted.AnyPatch {
+			wanted.Kubernetes = wanted.Profile.RKE2.ReleaseFor(wanted.Kubernetes).Kubernetes
+		}
+		group, err := NewGroup(provider.Name, wanted)
 		if err != nil {
 			return Plan{}, err
+		}
+		if runsRKE2 {
+			group.Genuine = []string{profile.ModelledRKE2}
 		}
 		blank := group.Blank(c)
 		switch {
@@ -80,10 +92,19 @@ func (g Group) Title() string {
 	return fmt.Sprintf("%s %s %s", g.Provider, g.Kubernetes, strings.Join(g.Profile.Labels(), "+"))
 }
 
+// Modelled lists what is imitated when this cluster has a profile.
+func (g Group) Modelled(hardening profile.Profile) []string {
+	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.Genuine, entry) })
+}
+
 // Blank is the result of a case that has not run.
 func (g Group) Blank(c scenario.Case) result.Result {
-	return result.Result{
+	blank := result.Result{
 		ID: c.ID(), Scenario: c.Scenario, Case: c.Name,
-		Provider: g.Provider, Kubernetes: g.Kubernetes.String(), Profiles: g.Profile.Labels(), Modelled: g.Profile.Modelled(),
-	}.Ended(result.Error, "the run ended before this case did")
+		Provider: g.Provider, Kubernetes: g.Kubernetes.String(), Profiles: g.Profile.Labels(), Modelled: g.Modelled(g.Profile),
+	}
+	if g.Profile.RKE2.MayBeRefused() || slices.Contains(g.Genuine, profile.ModelledRKE2) {
+		blank.RKE2 = g.Profile.RKE2.ReleaseFor(g.Kubernetes).String()
+	}
+	return blank.Ended(result.Error, "the run ended before this case did")
 }

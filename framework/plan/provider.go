@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"strings"
+	"strconv"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -18,6 +20,13 @@ type Provider struct {
 	Capabilities capability.Set
 	// Unavailable says why the provider cannot run on this machine, and what to install.
 	Unavailable string
+	// Serves, if set, returns why the provider cannot give a cluster. With atHand, having to download it is a reason.
+	Serves func(wanted scenario.Cluster, atHand bool) error
+}
+
+// particular is a provider that has only some versions and profiles.
+type particular interface {
+	Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, atHand bool) error
 }
 
 // Describable is the part of a cluster.Provider that Describe asks.
@@ -35,14 +44,29 @@ func Describe[P Describable](ctx context.Context, providers ...P) []Provider {
 		if err := provider.Available(ctx); err != nil {
 			described[i].Unavailable = err.Error()
 		}
+		if asked, ok := Describable(provider).(particular); ok {
+			described[i].Serves = askOnce(ctx, asked)
+		}
 	}
 	return described
+}
+
+// askOnce remembers the answers, each of which may take reading a release's files.
+func askOnce(ctx context.Context, provider particular) func(scenario.Cluster, bool) error {
+	answers := map[string]error{}
+	return func(wanted scenario.Cluster, atHand bool) error {
+		group, err := NewGroup(strconv.FormatBool(atHand), wanted)
+		if _, known := answers[group.Name]; !known && err == nil {
+			answers[group.Name] = provider.Serves(ctx, wanted.Kubernetes, wanted.Profile, atHand)
+		}
+		return cmp.Or(err, answers[group.Name])
+	}
 }
 
 // Needs lists what a cluster must be capable of to prove a case.
 func Needs(c scenario.Case) capability.Set {
 	needs := c.Profile.Needs()
-	if !c.Setup.IsEmpty() {
+	if !c.Setup.IsEmpty() || c.RealImages {
 		needs = append(needs, capability.Node)
 	}
 	for _, step := range c.Steps {
@@ -56,7 +80,7 @@ func stepNeeds(step scenario.Step) capability.Set {
 	if step.Probe != nil && step.Probe.Field == "" {
 		needs = append(needs, capability.Node)
 	}
-	for _, object := range step.Deploy {
+	for _, object := range step.Objects() {
 		if object.Static {
 			needs = append(needs, capability.Node)
 		}
@@ -71,13 +95,17 @@ func stepNeeds(step scenario.Step) capability.Set {
 		needs = append(needs, capability.Node)
 	}
 	for _, expected := range step.Expect.Violations {
-		needs = append(needs, needFor(expected.Source))
+		needs = append(needs, needFor(expected))
 	}
 	return needs
 }
 
-func needFor(source violation.Source) capability.Capability {
-	switch source {
+func needFor(expected violation.Violation) capability.Capability {
+	// RKE2's configuration alone decides this.
+	if expected.Source == violation.CIS && expected.Rule == violation.RKE2Profile {
+		return capability.Admission
+	}
+	switch expected.Source {
 	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper, violation.Kyverno, violation.Webhook:
 		return capability.Node
 	case violation.SELinux:
@@ -87,28 +115,4 @@ func needFor(source violation.Source) capability.Capability {
 	default:
 		return capability.Admission
 	}
-}
-
-// choose returns the first provider that meets the needs, or else why each does not.
-// A skipped case keeps the provider's name where there was only one to choose.
-func choose(providers []Provider, needs capability.Set) (name, skipReason string) {
-	reasons := make([]string, len(providers))
-	for i, provider := range providers {
-		lacking := provider.Capabilities.Lacks(needs)
-		switch {
-		case len(lacking) > 0:
-			reasons[i] = fmt.Sprintf("the case needs %s, which %s does not have", lacking[0], provider.Name)
-		case provider.Unavailable != "":
-			reasons[i] = fmt.Sprintf("%s cannot run here: %s", provider.Name, provider.Unavailable)
-		default:
-			return provider.Name, ""
-		}
-	}
-	switch len(providers) {
-	case 0:
-		return "", "there is no provider"
-	case 1:
-		name = providers[0].Name
-	}
-	return name, strings.Join(reasons, "; ")
 }

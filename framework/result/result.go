@@ -33,12 +33,14 @@ const (
 
 // Result is the outcome of one case.
 type Result struct {
-	ID         string   `json:"id"`
-	Scenario   string   `json:"scenario"`
-	Case       string   `json:"case"`
-	Provider   string   `json:"provider"`
-	Kubernetes string   `json:"kubernetes"`
-	Profiles   []string `json:"profiles"`
+	ID         string `json:"id"`
+	Scenario   string `json:"scenario"`
+	Case       string `json:"case"`
+	Provider   string `json:"provider"`
+	Kubernetes string `json:"kubernetes"`
+	// RKE2 is the release that ran or, if Modelled says so, the one whose checks were imitated.
+	RKE2     string   `json:"rke2,omitempty"`
+	Profiles []string `json:"profiles"`
 
 	Outcome
 	Seconds  float64 `json:"seconds"`

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -46,14 +44,14 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 // unrun is the result of a case whose cluster could not be had.
 func unrun(group plan.Group, c scenario.Case, err error) result.Result {
 	blank := group.Blank(c)
-	if errors.Is(err, asset.ErrUnavailable) {
+	if isSkip(err) {
 		return blank.Ended(result.Skip, err.Error())
 	}
 	if failed, ok := errors.AsType[ControlError](err); ok {
 		blank.Controls, blank.CIS = failed.Controls, failed.CIS
 	}
 	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(ClusterDir("", group))
-	if refusal := violation.FromNodeStart(err.Error()); errors.Is(err, cluster.ErrNodeRefused) && len(refusal) > 0 {
+	if refusal := refusalIn(err); len(refusal) > 0 {
 		blank.Outcome = judgeRefusedStart(c, refusal)
 		blank.Steps = []result.Step{{Action: "start", Outcome: blank.Outcome}}
 		return blank
@@ -121,7 +119,7 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 		}
 		done := <-finished
 		delete(running, done.id)
-		if done.cleanupErr != nil && !discarded && ctx.Err() == nil && len(waiting) > 0 {
+		if done.cleanupErr != nil && !discarded && ctx.Err() == nil && len(waiting) > 0 && !b.session.cluster.Traits().Borrowed {
 			b.session.options.Progress.Begin("discarding the cluster after " + done.id + ": " + done.cleanupErr.Error())
 		}
 		discarded = discarded || done.cleanupErr != nil

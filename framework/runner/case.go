@@ -6,10 +6,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/helm"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/nodesetup"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/selinux"
@@ -27,7 +34,10 @@ type caseRun struct {
 	reconfigured bool
 	scope        observe.Scope
 	deployment   *deploy.Deployment
-	nodeChange   nodesetup.Change
+	releases     releases
+	// imported is nil until a Rancher server has this cluster.
+	imported   *rancher.Import
+	nodeChange nodesetup.Change
 	// denials is nil unless the case reads them.
 	denials *selinux.Reader
 	// findings are by step, for those that read denials.
@@ -45,6 +55,7 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 
 	run := &caseRun{Session: s, Case: c, result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
 	run.deployment = s.newDeployment(run.awaitPolicies)
+	run.releases = releases{Releases: helm.New(s.Client.RESTConfig()), judged: map[types.UID]bool{}, failed: map[string]string{}}
 	run.result.Attempts, run.notChecked = 1, slices.Clone(s.idlePolicies)
 	run.adopt(s.proved)
 	if s.runsPods() {
@@ -56,12 +67,12 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 		run.result.Outcome = result.Summarize(run.result.Steps)
 	}
 	run.result.NotChecked = slices.Concat(run.notChecked, run.deployment.NotChecked(), run.result.NotChecked)
-	if saveErr := run.saveEvidence(ctx); errors.Is(err, asset.ErrUnavailable) && saveErr == nil {
+	if saveErr := run.saveEvidence(ctx); isSkip(err) && saveErr == nil {
 		run.result = run.result.Ended(result.Skip, err.Error())
 	} else if err = errors.Join(err, saveErr); err != nil {
 		run.result = run.result.Ended(result.Error, err.Error())
 	}
-	return run.result, run.cleanUp
+	return run.withoutSecrets(run.result), run.cleanUp
 }
 
 // adopt goes on with a profile that has been proved, and puts its proofs in the result.
@@ -69,15 +80,40 @@ func (r *caseRun) adopt(p proved) {
 	r.current, r.result.CIS = p, p.benchmark
 	r.result.Controls = append(r.result.Controls, p.controls...)
 	for _, gap := range p.notChecked {
-		if !slices.Contains(r.notChecked, gap) {
-			r.notChecked = append(r.notChecked, gap)
-		}
+		r.skipCheck(gap.Object, gap.Reason)
 	}
 }
 
-func (r *caseRun) steps(ctx context.Context) error {
+func (r *caseRun) skipCheck(object, reason string) {
+	if gap := (result.NotChecked{Object: object, Reason: reason}); !slices.Contains(r.notChecked, gap) {
+		r.notChecked = append(r.notChecked, gap)
+	}
+}
+
+// followsPods reports whether the case is about more than admission.
+func (r *caseRun) followsPods() bool {
+	return r.runsPods() && plan.Needs(r.Case).Has(capability.Node)
+}
+
+// checkBeforehand keeps a case from starting, and above all from running a hook, where it could not finish.
+func (r *caseRun) checkBeforehand(ctx context.Context) error {
 	if !slices.ContainsFunc(r.Steps, scenario.Step.Checks) {
 		return errors.New("the case has no step that checks anything")
+	}
+	if r.cluster.Traits().Borrowed && !r.runsPods() && plan.Needs(r.Case).Has(capability.Node) {
+		return cluster.Unprovable("the case needs " + string(capability.Node) + ", and the cluster has none that is Ready")
+	}
+	var objects []manifest.Object
+	for _, step := range r.Steps {
+		objects = append(objects, step.Objects()...)
+	}
+	r.secrets.AddFrom(objects)
+	return r.deployment.CheckAbsent(ctx, objects)
+}
+
+func (r *caseRun) steps(ctx context.Context) error {
+	if err := r.checkBeforehand(ctx); err != nil {
+		return err
 	}
 	if err := r.setUpNodes(ctx); err != nil {
 		return err
@@ -116,6 +152,8 @@ func (r *caseRun) cleanUp(ctx context.Context) error {
 	// A request that failed may still have created something that was not recorded.
 	case r.result.Verdict == result.Error:
 		return errors.New("the case ended in an error, so what it left is not known")
+	case r.imports() && r.rancher.client != nil:
+		return errors.New("the cluster was imported into Rancher, which may have left anything anywhere")
 	case r.reconfigured:
 		return errors.New("the case changed the profile")
 	}

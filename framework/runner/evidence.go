@@ -59,8 +59,9 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 	events, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
 	applied, err := r.appliedYAML()
 	if err = errors.Join(err,
-		os.WriteFile(filepath.Join(dir, "applied.yaml"), applied, 0o644),
-		os.WriteFile(filepath.Join(dir, "events.log"), r.eventLog(events), 0o644),
+		r.saveText(filepath.Join(dir, "applied.yaml"), string(applied)),
+		r.saveText(filepath.Join(dir, "events.log"), string(r.eventLog(events))),
+		r.saveRancherLog(ctx, filepath.Join(dir, "rancher.log")),
 		r.savePodLogs(ctx, pods, filepath.Join(dir, "pods")),
 		r.saveAudit(ctx, filepath.Join(dir, "audit.log")),
 		linkLogs(r.logDir, dir),
@@ -114,7 +115,7 @@ func (r *caseRun) savePodLogs(ctx context.Context, pods []*corev1.Pod, dir strin
 					continue
 				}
 				path := filepath.Join(dir, pod.Namespace+"_"+pod.Name+"_"+status.Name+suffix)
-				if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(path, []byte(log), 0o644)); err != nil {
+				if err := errors.Join(os.MkdirAll(dir, 0o755), r.saveText(path, log)); err != nil {
 					return err
 				}
 			}
@@ -131,7 +132,7 @@ func (r *caseRun) saveAudit(ctx context.Context, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, r.options.Timeouts.CatchUp)
 	defer cancel()
 	if records, err := r.denials.Records(ctx); err == nil {
-		return os.WriteFile(path, []byte(records), 0o644)
+		return r.saveText(path, records)
 	}
 	return nil
 }

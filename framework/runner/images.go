@@ -7,30 +7,36 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
 // supplyImages puts the objects' images on the nodes, for a case whose pods must run.
 // A user's image that cannot be had leaves its workload stuck, and a component's makes the case a skip.
 func (r *caseRun) supplyImages(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
-	if !r.runsPods() || !plan.Needs(r.Case).Has(capability.Node) {
+	if !r.followsPods() {
 		return objects, nil
 	}
 	upstream := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return object.Component == "" })
 	supplied, err := r.images.Supply(ctx, upstream, r.StandIns)
+	// A stand-in connects to nothing.
+	needsReal, advice := r.RealImages || r.imports(), "name a folder that has its archive with --images"
+	if !needsReal {
+		advice += ", or allow --stand-ins"
+	}
 	if err == nil && len(supplied.Lacking) > 0 {
-		return nil, fmt.Errorf("the image %s is %w; name a folder that has its archive with --images, or allow --stand-ins",
-			strings.Join(supplied.Lacking, ", "), asset.ErrUnavailable)
+		return nil, fmt.Errorf("the image %s is %w; %s", strings.Join(supplied.Lacking, ", "), asset.ErrUnavailable, advice)
 	}
 	if err == nil {
 		supplied, err = r.images.Supply(ctx, objects, r.StandIns)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("supplying images: %w", err)
+	}
+	if needsReal && len(supplied.Modelled) > 0 {
+		return nil, cluster.Unprovable(fmt.Sprintf("only the real programs can prove this case, and it would have %s; %s", strings.Join(supplied.Modelled, ", "), advice))
 	}
 	r.result.Modelled = sorted.Set(r.result.Modelled, supplied.Modelled)
 	for _, one := range supplied.Images {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/control"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -20,6 +22,13 @@ func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (resu
 	report, err := r.current.watcher.Await(ctx, r.query(expect))
 	if err != nil {
 		return result.Observation{}, err
+	}
+	if err := r.addConnection(ctx, report.Findings); err != nil {
+		return result.Observation{}, err
+	}
+	report = r.releases.hooks.With(report)
+	if state := report.Observation().State; state == result.Ready || state == result.Admitted {
+		report.Findings = append(report.Findings, r.releases.failures()...)
 	}
 	if r.denials != nil && expect.NeedsRunningPods() {
 		r.findings[len(r.result.Steps)] = report.Findings
@@ -46,12 +55,24 @@ func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (resu
 
 func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 	query := observe.Query{
-		Applied: r.deployment.Current(), Later: len(r.result.Steps) > 0, Superseded: r.deployment.Superseded, Timeouts: r.options.Timeouts,
+		Applied: slices.DeleteFunc(r.deployment.Current(), func(applied deploy.Applied) bool {
+			return applied.Stored.Body != nil && r.releases.judged[applied.Stored.Body.GetUID()]
+		}),
+		Superseded: func(uid types.UID) bool { return r.deployment.Superseded(uid) || r.releases.judged[uid] },
+		Later:      len(r.result.Steps) > 0, Timeouts: r.options.Timeouts,
 	}
 	if !r.runsPods() {
 		return query
 	}
 	r.scope.Namespaces, r.scope.Everywhere = r.deployment.NamespaceNames(), plan.FootprintOf(r.Case).Whole
+	// Others add workloads to the user's own cluster, so only those count that can be told to be the case's.
+	if r.cluster.Traits().Borrowed {
+		r.scope.Namespaces, r.scope.Everywhere = r.deployment.OwnNamespaces(), false
+		r.scope.Named = append(r.scope.Named, expect.Workloads...)
+		for _, entry := range expect.Violations {
+			r.scope.Named = append(r.scope.Named, entry.Workload)
+		}
+	}
 	query.Ready, query.Scope = expect.NeedsRunningPods(), r.scope
 	if r.denials != nil {
 		query.Explain = r.denials.Explain
@@ -65,7 +86,8 @@ func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 	}
 	query.Awaited = append(query.Awaited, expect.Workloads...)
 	query.Awaited = slices.DeleteFunc(query.Awaited, func(id string) bool {
-		return slices.ContainsFunc(query.Applied, func(applied deploy.Applied) bool { return applied.Object.ID() == id })
+		return slices.ContainsFunc(query.Applied, func(applied deploy.Applied) bool { return applied.Object.ID() == id }) ||
+			slices.ContainsFunc(r.releases.hooks.Findings, func(hook observe.Finding) bool { return id == "" || hook.Workload.Workload == id })
 	})
 	query.ExpectAddition = len(r.newCustomResources()) > 0 && !slices.ContainsFunc(query.Awaited, func(id string) bool { return id != "" }) &&
 		len(expect.Workloads) == 0

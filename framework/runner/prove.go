@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cis"
 	"github.com/gauntlet-e2e/gauntlet/framework/control"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
@@ -34,6 +35,7 @@ func (s *Session) proveAtStart(ctx context.Context) (err error) {
 	if s.proved, err = s.prove(ctx, s.group.Profile); err != nil {
 		return err
 	}
+	s.group.Profile = s.proved.profile
 	// The user's policies come last, since they might refuse what the other controls send.
 	for _, prove := range []func(context.Context) ([]result.Control, error){s.proveSELinux, s.installPolicies} {
 		controls, err := prove(ctx)
@@ -73,6 +75,7 @@ func (s *Session) prove(ctx context.Context, hardening profile.Profile) (proved,
 		audit, err = cis.Audit(ctx, s.Client, s.cluster, s.group.Profile, s.images)
 		p.controls, p.benchmark, p.notChecked = append(p.controls, audit.Controls...), audit.Benchmark, audit.NotChecked
 	}
+	p.notChecked = append(p.notChecked, s.unapplied(hardening)...)
 	if err != nil {
 		return p, ControlError{error: withCause(ctx, err), Controls: p.controls, CIS: p.benchmark}
 	}
@@ -80,7 +83,18 @@ func (s *Session) prove(ctx context.Context, hardening profile.Profile) (proved,
 }
 
 func (s *Session) hardensNodes() bool {
-	return s.runsPods() && s.group.Profile.HardensNodes()
+	return len(s.ownNodes()) > 0 && s.group.Profile.HardensNodes()
+}
+
+// unapplied lists the parts of a profile that this cluster is not known to have.
+func (s *Session) unapplied(hardening profile.Profile) (gaps []result.NotChecked) {
+	for _, key := range hardening.RKE2.Unapplied(s.options.Provider.Capabilities().Has(capability.RKE2)) {
+		gaps = append(gaps, result.NotChecked{Object: "RKE2's setting " + key, Reason: "it has no effect on this cluster"})
+	}
+	if s.cluster.Traits().Borrowed && hardening.HardensNodes() {
+		gaps = append(gaps, result.NotChecked{Object: "profile " + string(profile.RKE2CIS), Reason: "only its admission side was proved; the nodes were not read"})
+	}
+	return gaps
 }
 
 func (s *Session) prepare(ctx context.Context, hardening profile.Profile, p *proved) (err error) {
@@ -93,12 +107,17 @@ func (s *Session) prepare(ctx context.Context, hardening profile.Profile, p *pro
 	if p.prover, err = control.NewProver(ctx, s.Client, hardening, s.options.Timeouts); err != nil {
 		return err
 	}
+	if s.cluster.Traits().Borrowed {
+		if p.profile, err = p.prover.Learn(ctx); err != nil {
+			return fmt.Errorf("learning what the cluster enforces: %w", err)
+		}
+	}
 	return p.watcher.Synced(ctx)
 }
 
 func (s *Session) install(ctx context.Context, hardening profile.Profile) error {
 	objects, err := hardening.Objects()
-	if err != nil {
+	if err != nil || s.cluster.Traits().SelfHardened {
 		return err
 	}
 	policies := s.newDeployment(nil)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -18,6 +19,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
@@ -30,8 +32,10 @@ type Options struct {
 	// Scratch is where clusters keep their state. It defaults to the system's folder for temporary files.
 	Scratch string
 	// Ledger, if set, has a record of each cluster for as long as it exists.
-	Ledger   ledger.Ledger
-	Images   image.Options
+	Ledger ledger.Ledger
+	Images image.Options
+	// Rancher is the server for cases that import their cluster. Without one, such a case starts its own.
+	Rancher  rancher.Options
 	Timeouts timeout.Config
 	Progress progress.Func
 	// Keep, if set, is handed a group's last session, with the last cases' objects in it, and must close it.
@@ -53,6 +57,8 @@ type Session struct {
 	cluster cluster.Cluster
 	images  *image.Supplier
 	proved  proved
+	rancher rancherLink
+	secrets rancher.Secrets
 	// idlePolicies are those of the profile that may have no effect.
 	idlePolicies []result.NotChecked
 	// life ends, with the cause, when the cluster dies or the session is closed.
@@ -67,7 +73,7 @@ func Open(ctx context.Context, group plan.Group, options Options) (*Session, err
 	s := &Session{Name: ledger.Prefix + rand.String(8), group: group, options: options}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	start := func(ctx context.Context) error { return s.start(ctx, chosen) }
-	for _, step := range []func(context.Context) error{s.register, start, s.connect, s.proveAtStart} {
+	for _, step := range []func(context.Context) error{s.register, s.checkConfiguration, start, s.checkHost, s.connect, s.proveAtStart} {
 		err := context.Cause(ctx)
 		if err == nil {
 			err = step(ctx)
@@ -109,7 +115,8 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 	}
 	traits := started.Traits()
 	s.options.Timeouts, s.options.Images.Offline = chosen.SlowedBy(traits.Slowdown), s.options.Images.Offline || traits.Isolated
-	s.cluster, s.images = started, image.NewSupplier(started.Nodes(), s.options.Images)
+	s.cluster, s.group.Genuine = started, slices.Concat(s.group.Genuine, traits.Genuine)
+	s.images = image.NewSupplier(s.ownNodes(), s.options.Images)
 	go func() {
 		select {
 		case cause := <-started.Failure():
@@ -123,12 +130,19 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 func (s *Session) connect(ctx context.Context) (err error) {
 	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "connecting")
 	defer cancel()
-	if s.Client, err = kube.Connect(ctx, s.cluster.RESTConfig()); err != nil {
+	owner, isBorrowed := "", s.cluster.Traits().Borrowed
+	if isBorrowed {
+		owner = s.Name
+	}
+	if s.Client, err = kube.ConnectAs(ctx, s.cluster.RESTConfig(), owner); err != nil {
 		return withCause(ctx, err)
 	}
 	wanted, got := s.group.Kubernetes, s.Client.Version
 	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
-		return fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted)
+		if err = fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted); isBorrowed {
+			return cluster.Unprovable(err.Error())
+		}
+		return err
 	}
 	s.group.Kubernetes = got
 	return nil
@@ -136,6 +150,14 @@ func (s *Session) connect(ctx context.Context) (err error) {
 
 func (s *Session) runsPods() bool {
 	return len(s.cluster.Nodes()) > 0
+}
+
+// ownNodes are those on which commands may be run.
+func (s *Session) ownNodes() []cluster.Node {
+	if s.cluster.Traits().Borrowed {
+		return nil
+	}
+	return s.cluster.Nodes()
 }
 
 func (s *Session) newDeployment(awaitPolicies func(context.Context) error) *deploy.Deployment {
@@ -174,11 +196,11 @@ func withCause(ctx context.Context, err error) error {
 // The ledger keeps the record of a cluster that could not be removed.
 func (s *Session) Close(ctx context.Context) error {
 	s.end(errors.New("the cluster was stopped"))
-	var err error
+	err := s.closeRancher(ctx)
 	if s.cluster != nil {
 		ctx, cancel := timeout.Within(context.WithoutCancel(ctx), s.options.Timeouts.Cleanup, "stopping the cluster")
 		defer cancel()
-		err = s.cluster.Stop(ctx)
+		err = errors.Join(err, s.cluster.Stop(ctx))
 	}
 	err = errors.Join(err, os.RemoveAll(s.workDir))
 	switch {

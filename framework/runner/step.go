@@ -8,6 +8,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/probe"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -19,6 +20,7 @@ import (
 // step carries a step out and judges it. The error is for one that could not be tested.
 func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome, error) {
 	r.deployment.BeginStep()
+	r.releases.hooks = observe.Report{}
 	if r.runsPods() {
 		r.current.watcher.BeginStep(&r.scope)
 	}
@@ -37,6 +39,9 @@ func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome,
 	if refused := r.deployment.Refused(); refused != nil {
 		return failed("the server refused " + refused.Error()), nil //nolint:nilerr // a refusal is a verdict
 	}
+	if hooks := r.releases.hooks.Observation(); len(hooks.Workloads) > 0 && (hooks.State == result.Blocked || hooks.State == result.Stuck) {
+		return verdict.Judge(verdict.Expectation{State: result.Admitted}, hooks), nil
+	}
 	return result.Outcome{Verdict: result.Pass}, nil
 }
 
@@ -44,12 +49,42 @@ func failed(reason string) result.Outcome {
 	return result.Outcome{Verdict: result.Fail, Observation: result.Observation{Reason: reason}}
 }
 
-func (r *caseRun) act(ctx context.Context, step scenario.Step) (err error) {
-	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "the step "+step.Action())
+func (r *caseRun) act(ctx context.Context, step scenario.Step) error {
+	switch {
+	case step.Uninstall != "":
+		return r.uninstall(ctx, step.Uninstall)
+	case len(step.Deploy)+len(step.Installs) > 0:
+		return r.install(ctx, step)
+	default:
+		return r.change(ctx, step)
+	}
+}
+
+// install has no bound of its own, since each hook has one.
+func (r *caseRun) install(ctx context.Context, step scenario.Step) error {
+	err := r.deploy(ctx, step.Deploy)
+	for i := 0; err == nil && i < len(step.Installs); i++ {
+		install := step.Installs[i]
+		if install.Chart != nil {
+			err = r.deployRelease(ctx, *install.Chart)
+		} else {
+			err = r.importAgent(ctx, *install.Rancher)
+		}
+		if err == nil {
+			err = r.deploy(ctx, install.Then)
+		}
+	}
+	return err
+}
+
+func (r *caseRun) change(ctx context.Context, step scenario.Step) (err error) {
+	bound := r.options.Timeouts.Apply
+	if r.cluster.Traits().SelfHardened && step.Reconfigure != nil {
+		bound = r.options.Timeouts.Boot
+	}
+	ctx, cancel := timeout.Within(ctx, bound, "the step "+step.Action())
 	defer cancel()
 	switch {
-	case len(step.Deploy) > 0:
-		return r.deploy(ctx, step.Deploy)
 	case step.Patch != nil:
 		err = r.deployment.Patch(ctx, *step.Patch, r.supplyImages)
 	case step.Delete != nil:
@@ -70,6 +105,11 @@ func (r *caseRun) act(ctx context.Context, step scenario.Step) (err error) {
 }
 
 func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "the step deploy")
+	defer cancel()
 	objects, err := r.supplyImages(ctx, objects)
 	if err != nil {
 		return err
@@ -102,7 +142,7 @@ func (r *caseRun) reconfigure(ctx context.Context, hardening profile.Profile) er
 			Object: "profile " + string(profile.RKE2CIS), Reason: "only its admission side was reconfigured; the nodes stayed as they were",
 		})
 	}
-	r.result.Modelled = sorted.Set(r.result.Modelled, hardening.Modelled())
+	r.result.Modelled = sorted.Set(r.result.Modelled, r.group.Modelled(hardening))
 	admissionOnly := hardening
 	admissionOnly.Names = started.Names
 	if err := r.cluster.Reconfigure(ctx, admissionOnly); err != nil {
@@ -130,7 +170,7 @@ func (r *caseRun) probe(ctx context.Context, question scenario.Probe) (wrong str
 // blameCluster returns an error if a time-out was the cluster's doing rather than the workload's.
 func (r *caseRun) blameCluster(ctx context.Context, waitedFor string) error {
 	var nodes []string
-	for _, node := range r.cluster.Nodes() {
+	for _, node := range r.ownNodes() {
 		nodes = append(nodes, node.Name())
 	}
 	if err := errors.Join(r.record(r.current.prover.Controllers(ctx)), r.record(r.current.prover.Kubelets(ctx, nodes))); err != nil {

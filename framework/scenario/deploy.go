@@ -3,64 +3,137 @@ package scenario
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
-// render returns the objects of all entries, each in its namespace.
-func (r *resolver) render(entries []deploySource) ([]manifest.Object, error) {
-	bundles := make([]manifest.Bundle, len(entries))
-	faults := make([]error, len(entries))
-	for i, entry := range entries {
-		bundle, err := entry.render(r.files, r.overrides)
-		if err == nil {
-			bundle.Objects, err = entry.patch(bundle.Objects)
+// render returns a step that deploys the entries. Manifests go in together, but for those that come after an install.
+func (r *resolver) render(entries []deploySource) (Step, error) {
+	var step Step
+	stages := make([][]manifest.Bundle, 1)
+	var faults []error
+	for _, entry := range entries {
+		bundle, installs, err := r.renderEntry(entry)
+		faults = append(faults, r.setAside(err))
+		stages[len(stages)-1] = append(stages[len(stages)-1], bundle)
+		for _, install := range installs {
+			step.Installs, stages = append(step.Installs, install), append(stages, nil)
 		}
-		bundle.Namespace = cmp.Or(bundle.Namespace, r.overrides.Namespace)
-		bundles[i], faults[i] = bundle, r.setAside(err)
 	}
 	if err := errors.Join(faults...); err != nil {
-		return nil, err
+		return Step{}, err
 	}
-	objects, err := manifest.Combine(bundles...)
-	if err == nil && r.resolved.Profile.OpenShift != nil {
-		err = checkForOpenShift(objects)
+	objects := make([][]manifest.Object, len(stages))
+	for i, stage := range stages {
+		var err error
+		if objects[i], err = manifest.Combine(stage...); err != nil {
+			return Step{}, err
+		}
 	}
-	return objects, err
+	step.Deploy = objects[0]
+	for i := range step.Installs {
+		step.Installs[i].Then = objects[i+1]
+	}
+	if err := step.checkInstalls(); err != nil || r.resolved.Profile.OpenShift == nil {
+		return step, err
+	}
+	return step, checkForOpenShift(step.Objects())
 }
 
-func (d deploySource) render(files files, overrides Overrides) (manifest.Bundle, error) {
-	if d.Namespace.IsSet() {
-		if err := manifest.ValidateNamespace(d.Namespace.Value); err != nil {
-			return manifest.Bundle{}, d.Namespace.Wrap(err)
+// renderEntry returns an entry's objects, or else what it installs.
+func (r *resolver) renderEntry(entry deploySource) (manifest.Bundle, []Install, error) {
+	parts, err := entry.read(r.files, r.overrides.Fetch)
+	if err != nil {
+		return manifest.Bundle{}, nil, err
+	}
+	parts.Namespace = cmp.Or(parts.Namespace, entry.Namespace.Value, r.overrides.Namespace)
+	if len(parts.Charts) > 0 {
+		installs, err := r.preview(entry, parts.Charts, parts.Namespace)
+		return manifest.Bundle{}, installs, err
+	}
+	patches, err := entry.readPatches()
+	for i := 0; err == nil && i < len(patches); i++ {
+		parts.Objects, err = patches[i].Apply(parts.Objects)
+		err = entry.Patches[i].Position.Wrap(err)
+	}
+	if err != nil || parts.RancherServer == "" {
+		return parts.Bundle, nil, err
+	}
+	imported := &RancherImport{Version: parts.RancherServer, Origin: parts.Objects[0].Origin, Patches: patches}
+	return manifest.Bundle{}, []Install{{Rancher: imported, Preview: manifest.Place(parts.Objects, parts.Namespace)}}, nil
+}
+
+func (d deploySource) read(files files, fetch component.Fetcher) (parts component.Parts, err error) {
+	switch err = d.check(); {
+	case err != nil:
+	case d.Component.IsSet():
+		return component.Resolve(component.Request{
+			Name: d.Component, Version: d.Version, Namespace: d.Namespace, Values: d.Values, Fetch: fetch, Read: files.read,
+		})
+	case d.Chart.IsSet():
+		parts.Charts = make([]chart.Release, 1)
+		parts.Charts[0], err = d.readChart(files, fetch)
+	case d.Kustomize.IsSet():
+		parts.Objects, err = d.readKustomization(files)
+	default:
+		parts.Objects, err = d.readManifests(files)
+		err = blameReference(d.Manifest, err)
+	}
+	return parts, err
+}
+
+// check wants one source, and no key that the source would ignore.
+func (d deploySource) check() error {
+	var sources []string
+	for i, source := range []yamlfile.String{d.Manifest, d.Component, d.Chart, d.Kustomize} {
+		if source.IsSet() {
+			sources = append(sources, []string{"manifest", "component", "chart", "kustomization"}[i])
 		}
 	}
 	switch {
-	case d.Manifest.IsSet() && d.Component.IsSet():
-		return manifest.Bundle{}, d.Position.Errorf("this entry has both a manifest and a component; make it two entries")
-	case d.Component.IsSet():
-		return component.Render(component.Request{Name: d.Component, Version: d.Version, Namespace: d.Namespace, Values: d.Values, Fetch: overrides.Fetch})
-	case !d.Manifest.IsSet():
-		return manifest.Bundle{}, d.Position.Errorf("this entry has no manifest or component; add one, or give it the name of the scenario's entry that it changes")
-	case d.Version.IsSet() || d.Values.IsSet():
-		return manifest.Bundle{}, cmp.Or(d.Version.Position, d.Values.Position).Errorf("a manifest has no version or values; remove them")
+	case len(sources) == 0:
+		return d.Position.Errorf("this entry has no manifest, chart, kustomize or component; add one, or give it the name of the scenario's entry that it changes")
+	case len(sources) > 1:
+		return d.Position.Errorf("this entry has both a %s and a %s; make it two entries", sources[0], sources[1])
+	case !d.Chart.IsSet() && (d.Repo.IsSet() || d.Release.IsSet() || len(d.ValuesFiles) > 0):
+		return d.Position.Errorf("only a chart has repo, release and valuesFiles; remove them")
+	case !d.Chart.IsSet() && !d.Component.IsSet() && (d.Version.IsSet() || d.Values.IsSet()):
+		return cmp.Or(d.Version.Position, d.Values.Position).Errorf("a %s has no version or values; remove them", sources[0])
+	case d.Namespace.IsSet():
+		return d.Namespace.Wrap(manifest.ValidateNamespace(d.Namespace.Value))
+	default:
+		return nil
 	}
-	objects, err := d.readManifests(files)
-	return manifest.Bundle{Objects: objects, Namespace: d.Namespace.Value}, blameReference(d.Manifest, err)
 }
 
-func (d deploySource) patch(objects []manifest.Object) ([]manifest.Object, error) {
+func (d deploySource) readPatches() (patches []manifest.Patch, _ error) {
 	for _, source := range d.Patches {
 		patch, err := source.resolve()
 		if err != nil {
 			return nil, err
 		}
-		if objects, err = patch.Apply(objects); err != nil {
-			return nil, source.Position.Wrap(err)
-		}
+		patches = append(patches, *patch)
 	}
-	return objects, nil
+	return patches, nil
+}
+
+func (d deploySource) readKustomization(files files) ([]manifest.Object, error) {
+	if files.embedded() {
+		return nil, d.Kustomize.Errorf("a kustomization must be on the disk, and this scenario is not")
+	}
+	objects, err := kustomize.Build(d.Kustomize.Resolve(d.Kustomize.Value))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, blameReference(d.Kustomize, err)
+	}
+	for i := range objects {
+		objects[i].Origin = d.Kustomize.String() + " (a kustomization)"
+	}
+	return objects, d.Kustomize.Wrap(err)
 }
 
 func (d deploySource) readManifests(files files) (objects []manifest.Object, err error) {

@@ -23,14 +23,15 @@ type scenarioSource struct {
 }
 
 type caseSource struct {
-	Position yamlfile.Position
-	Name     yamlfile.String `yaml:"name"`
-	Summary  yamlfile.String `yaml:"summary"`
-	Cluster  clusterSource   `yaml:"cluster"`
-	Deploy   []deploySource  `yaml:"deploy"`
-	StandIns []standInSource `yaml:"standIns"`
-	Expect   expectSource    `yaml:"expect"`
-	Steps    []stepSource    `yaml:"steps"`
+	Position   yamlfile.Position
+	Name       yamlfile.String `yaml:"name"`
+	Summary    yamlfile.String `yaml:"summary"`
+	Cluster    clusterSource   `yaml:"cluster"`
+	Deploy     []deploySource  `yaml:"deploy"`
+	StandIns   []standInSource `yaml:"standIns"`
+	RealImages bool            `yaml:"realImages"`
+	Expect     expectSource    `yaml:"expect"`
+	Steps      []stepSource    `yaml:"steps"`
 }
 
 type standInSource struct {
@@ -43,6 +44,7 @@ type stepSource struct {
 	Deploy      []deploySource    `yaml:"deploy"`
 	Patch       patchSource       `yaml:"patch"`
 	Delete      deleteSource      `yaml:"delete"`
+	Uninstall   yamlfile.String   `yaml:"uninstall"`
 	Probe       probeSource       `yaml:"probe"`
 	Reconfigure reconfigureSource `yaml:"reconfigure"`
 	Expect      expectSource      `yaml:"expect"`
@@ -140,14 +142,19 @@ type productSource struct {
 }
 
 type deploySource struct {
-	Position  yamlfile.Position
-	Name      yamlfile.String `yaml:"name"`
-	Manifest  yamlfile.String `yaml:"manifest"`
-	Component yamlfile.String `yaml:"component"`
-	Version   yamlfile.String `yaml:"version"`
-	Values    yamlfile.Node   `yaml:"values"`
-	Namespace yamlfile.String `yaml:"namespace"`
-	Patches   []patchSource   `yaml:"patches"`
+	Position    yamlfile.Position
+	Name        yamlfile.String   `yaml:"name"`
+	Manifest    yamlfile.String   `yaml:"manifest"`
+	Kustomize   yamlfile.String   `yaml:"kustomize"`
+	Component   yamlfile.String   `yaml:"component"`
+	Chart       yamlfile.String   `yaml:"chart"`
+	Repo        yamlfile.String   `yaml:"repo"`
+	Release     yamlfile.String   `yaml:"release"`
+	ValuesFiles []yamlfile.String `yaml:"valuesFiles"`
+	Version     yamlfile.String   `yaml:"version"`
+	Values      yamlfile.Node     `yaml:"values"`
+	Namespace   yamlfile.String   `yaml:"namespace"`
+	Patches     []patchSource     `yaml:"patches"`
 }
 
 type expectSource struct {

@@ -46,8 +46,14 @@ func mergeDeploy(base, own yamlfile.Node) yamlfile.Node {
 // mergeEntry lets a case swap an entry's source, which leaves the old source's settings behind.
 func mergeEntry(base, own yamlfile.Node) yamlfile.Node {
 	component := own.Get("component")
-	if own.Get("manifest").IsSet() || component.IsSet() && component.Value != base.Get("component").Value {
-		base = base.Without("manifest", "component", "version", "values", "patches")
+	switch {
+	// Another version of a chart, which is what an upgrade has, goes with the same values.
+	case own.Get("chart").IsSet() && base.Get("chart").IsSet():
+		if own.Get("chart").Value != base.Get("chart").Value {
+			base = base.Without("repo", "version")
+		}
+	case own.Get("manifest").IsSet(), own.Get("kustomize").IsSet(), own.Get("chart").IsSet(), component.IsSet() && component.Value != base.Get("component").Value:
+		base = base.Without("manifest", "kustomize", "component", "chart", "repo", "release", "version", "values", "valuesFiles", "patches")
 	}
 	return base.Merge(own)
 }

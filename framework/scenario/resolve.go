@@ -21,6 +21,8 @@ type Case struct {
 	Steps []Step            `json:"steps"`
 	// StandIns maps the images that are to be replaced to their USER.
 	StandIns map[string]string `json:"standIns,omitempty"`
+	// RealImages is set for a case that needs its programs to run, so that no stand-in could prove it.
+	RealImages bool `json:"realImages,omitempty"`
 	// Selector names this case to Select.
 	Selector string `json:"selector"`
 	// Unrunnable is set if an upstream manifest could not be had.
@@ -98,7 +100,7 @@ type resolver struct {
 
 func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, error) {
 	r := &resolver{files: s.files, overrides: overrides, definition: definition, resolved: Case{Scenario: s.Name, Name: definition.Name}}
-	r.resolved.Selector = r.resolved.ID()
+	r.resolved.Selector, r.resolved.RealImages = r.resolved.ID(), definition.source.RealImages
 	if s.File != "" {
 		r.resolved.Selector = s.File + "/" + definition.Name
 	}

@@ -189,7 +189,11 @@ func (r *resolver) renderStatic() ([]manifest.Object, error) {
 			entries[i].Namespace.Value = "kube-system"
 		}
 	}
-	pods, err := r.render(entries)
+	step, err := r.render(entries)
+	if len(step.Installs) > 0 {
+		return nil, entries[0].Position.Errorf("a static pod comes from a manifest; move this entry to deploy")
+	}
+	pods := step.Deploy
 	for i, pod := range pods {
 		if pod.GroupKind().String() != "Pod" || pod.Body.GetName() == "" {
 			return nil, entries[0].Position.Errorf("a static pod must be a Pod with a name; move %s to deploy", pod.ID())

@@ -10,7 +10,11 @@ import (
 
 // Step is at most one thing to do, and what must then be so.
 type Step struct {
-	Deploy      []manifest.Object  `json:"deploy,omitempty"`
+	Deploy []manifest.Object `json:"deploy,omitempty"`
+	// Installs come after Deploy, in order.
+	Installs []Install `json:"installs,omitempty"`
+	// Uninstall is the name of a Helm release.
+	Uninstall   string             `json:"uninstall,omitempty"`
 	Patch       *manifest.Patch    `json:"patch,omitempty"`
 	Delete      *manifest.Deletion `json:"delete,omitempty"`
 	Probe       *Probe             `json:"probe,omitempty"`
@@ -22,8 +26,10 @@ type Step struct {
 // Action names what the step does.
 func (s Step) Action() string {
 	switch {
-	case len(s.Deploy) > 0:
+	case len(s.Deploy)+len(s.Installs) > 0:
 		return "deploy"
+	case s.Uninstall != "":
+		return "uninstall"
 	case s.Patch != nil:
 		return "patch"
 	case s.Delete != nil:

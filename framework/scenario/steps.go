@@ -35,10 +35,9 @@ func (r *resolver) readSteps() error {
 
 func (r *resolver) readFirstStep() error {
 	source := r.definition.source
-	var step Step
-	var deployErr, expectErr error
+	var expectErr error
 	static, staticErr := r.renderStatic()
-	step.Deploy, deployErr = r.render(source.Deploy)
+	step, deployErr := r.render(source.Deploy)
 	step.Deploy = append(step.Deploy, static...)
 	// A cluster that must refuse to start needs nothing to run.
 	refusesToStart := slices.ContainsFunc(source.Expect.Violations, func(v violationSource) bool { return v.Source.Value == string(violation.CIS) })
@@ -59,16 +58,18 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 		return actions[1].Errorf("this step has both %s and %s; make it two steps", actions[0].Key, actions[1].Key)
 	}
 	if len(actions) == 0 && !source.Expect.isGiven() {
-		return node.Errorf("this step is empty; give it deploy, patch, delete, probe, reconfigure or expect")
+		return node.Errorf("this step is empty; give it deploy, patch, delete, uninstall, probe, reconfigure or expect")
 	}
 	var step Step
 	for _, action := range actions {
-		if len(action.Value.Items)+len(action.Value.Fields) == 0 {
+		if len(action.Value.Items)+len(action.Value.Fields)+len(source.Uninstall.Value) == 0 {
 			return action.Errorf("%s is empty; fill it in or remove it", action.Key)
 		}
 		switch action.Key {
 		case "deploy":
-			step.Deploy, err = r.renderStep(action.Value)
+			step, err = r.renderStep(action.Value)
+		case "uninstall":
+			step.Uninstall, err = r.readUninstall(source.Uninstall)
 		case "patch":
 			step.Patch, err = source.Patch.resolve()
 		case "delete":
@@ -89,7 +90,7 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 }
 
 // renderStep renders only the step's own entries, each merged over the case's entry of its name.
-func (r *resolver) renderStep(entries yamlfile.Node) ([]manifest.Object, error) {
+func (r *resolver) renderStep(entries yamlfile.Node) (Step, error) {
 	entries.Items = slices.Clone(entries.Items)
 	for i, entry := range entries.Items {
 		for _, base := range r.definition.node.Get("deploy").Items {
@@ -100,7 +101,7 @@ func (r *resolver) renderStep(entries yamlfile.Node) ([]manifest.Object, error) 
 	}
 	sources, err := yamlfile.Decode[[]deploySource](entries)
 	if err != nil {
-		return nil, err
+		return Step{}, err
 	}
 	return r.render(sources)
 }

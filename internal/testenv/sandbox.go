@@ -1,8 +1,11 @@
 package testenv
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -31,4 +34,40 @@ func Guest(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return strings.TrimSpace(string(folder))
+}
+
+// Docker returns the words that a command of the sandbox's engine prints.
+func Docker(t testing.TB, arguments ...string) []string {
+	t.Helper()
+	output, err := exec.Command("docker", arguments...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, exit.Stderr)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Fields(string(output))
+}
+
+// LeavesNothing fails the test if, at its end, the engine has another container or volume, or the host another sysctl.
+func LeavesNothing(t testing.TB) {
+	t.Helper()
+	Sandbox(t)
+	read := func() []string {
+		found := slices.Concat(Docker(t, "ps", "--all", "--quiet"), Docker(t, "volume", "ls", "--quiet"))
+		for _, name := range []string{
+			"kernel.panic", "kernel.panic_on_oops", "kernel.keys.root_maxkeys", "vm.overcommit_memory", "fs.file-max", "fs.nr_open", "net.netfilter.nf_conntrack_max",
+		} {
+			// A module that is not loaded has no entry.
+			value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
+			found = append(found, name+"="+string(value))
+		}
+		return found
+	}
+	before := read()
+	t.Cleanup(func() {
+		if after := read(); !slices.Equal(before, after) {
+			t.Errorf("the machine had %q, and now has %q", before, after)
+		}
+	})
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
@@ -89,7 +88,7 @@ func (c *rke2Cluster) Nodes() []cluster.Node {
 func (c *rke2Cluster) Traits() cluster.Traits {
 	return cluster.Traits{
 		Isolated: c.provider.Assets.Offline, ControlPlane: c.controlPlane(), Etcd: c.nodes[0], Network: "bridge",
-		SelfHardened: true, Genuine: []string{profile.ModelledRKE2},
+		SelfHardened: true,
 	}
 }
 

@@ -43,8 +43,8 @@ func (Provider) Available(ctx context.Context) error {
 	return err
 }
 
-// Serves returns why RKE2 cannot be had with that version and profile.
-func (p Provider) Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile) error {
+// Serves returns why RKE2 cannot be had with that version and profile. With atHand, no upstream site counts.
+func (p Provider) Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, atHand bool) error {
 	switch {
 	case !kubernetes.AtLeast(1, 21, 0):
 		return errors.New("it is for RKE2 1.21 and later")
@@ -53,7 +53,9 @@ func (p Provider) Serves(ctx context.Context, kubernetes release.Version, harden
 	case !kubernetes.AtLeast(1, 25, 0) && !hardening.HasRKE2sAdmission(kubernetes):
 		return fmt.Errorf("before 1.25 RKE2 takes no admission file; use %s or %s, with no exemption", profile.Privileged, profile.RKE2CIS)
 	}
-	if err := p.Assets.HasRKE2(ctx, hardening.RKE2.ReleaseFor(kubernetes)); err != nil {
+	releases := p.Assets
+	releases.Offline = releases.Offline || atHand
+	if err := releases.HasRKE2(ctx, hardening.RKE2.ReleaseFor(kubernetes)); err != nil {
 		return err
 	}
 	if _, err := p.findImage(ctx, engine.Docker); errors.Is(err, asset.ErrUnavailable) {
@@ -82,7 +84,7 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err = errors.Join(err, nodes.CheckName(spec.Name)); err != nil {
 		return nil, err
 	}
-	if err := p.Serves(ctx, spec.Kubernetes, spec.Profile); err != nil {
+	if err := p.Serves(ctx, spec.Kubernetes, spec.Profile, false); err != nil {
 		return nil, cluster.Unprovable(err.Error())
 	}
 	if taken, err := docker.Containers(ctx, engine.LabelOf(spec.Name)); err != nil || len(taken) > 0 {

@@ -3,10 +3,12 @@ package component
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -21,6 +23,32 @@ type Request struct {
 	Values             yamlfile.Node
 	// Fetch gets an upstream manifest. Without it, none is available.
 	Fetch func(asset.File) ([]byte, error)
+	// Read gets a file that the values name.
+	Read func(path string) ([]byte, error)
+}
+
+// Fetcher gets upstream files. A nil one has none.
+type Fetcher func(asset.File) ([]byte, error)
+
+// Get fails with a FetchError.
+func (f Fetcher) Get(file asset.File) ([]byte, error) {
+	if f == nil {
+		return nil, FetchError{fmt.Errorf("%s is %w", cmp.Or(file.MirrorPath, asset.Redacted(file.URL)), asset.ErrUnavailable)}
+	}
+	data, err := f(file)
+	if err != nil {
+		return nil, FetchError{err}
+	}
+	return data, nil
+}
+
+// Parts are what a component is made of.
+type Parts struct {
+	manifest.Bundle
+	// Charts are installed in order.
+	Charts []chart.Release
+	// RancherServer is the version of the server whose import manifest is to take the place of the objects, if one is.
+	RancherServer string
 }
 
 // FetchError is the error of a sound request whose manifest could not be had.
@@ -38,7 +66,9 @@ type definition struct {
 	oldest, newest release.Version
 	upstream       bool
 	namespace      string
-	render         func(target) ([]manifest.Object, error)
+	// A component has one of these two.
+	render  func(target) ([]manifest.Object, error)
+	install func(target) ([]chart.Release, error)
 }
 
 // target is a request with its defaults filled in.
@@ -48,10 +78,11 @@ type target struct {
 	// Tag is the version as upstream tags it, with any suffix: "v3.1.0-rc.1".
 	Tag       string
 	Namespace string
+	Fetch     Fetcher
 }
 
 func definitions() []definition {
-	return []definition{fleetAgent(), gatekeeper(), rancherAgent()}
+	return []definition{fleet(), fleetAgent(), gatekeeper(), rancherAgent()}
 }
 
 // Names lists the components.
@@ -63,23 +94,42 @@ func Names() []string {
 	return names
 }
 
-// Render returns a component's objects.
+// Render returns the objects of a component that is no chart.
 func Render(request Request) (manifest.Bundle, error) {
+	parts, err := Resolve(request)
+	if len(parts.Charts) > 0 {
+		return manifest.Bundle{}, request.Name.Errorf("%s is made of charts, and has no manifest", request.Name.Value)
+	}
+	return parts.Bundle, err
+}
+
+// Resolve returns a component's parts.
+func Resolve(request Request) (parts Parts, err error) {
 	index := slices.Index(Names(), request.Name.Value)
 	if index < 0 {
-		return manifest.Bundle{}, request.Name.Wrap(suggest.Unknown("component", request.Name.Value, Names()))
+		return Parts{}, request.Name.Wrap(suggest.Unknown("component", request.Name.Value, Names()))
 	}
 	definition := definitions()[index]
 	target, err := definition.target(request)
 	if err != nil {
-		return manifest.Bundle{}, err
+		return Parts{}, err
 	}
-	objects, err := definition.render(target)
-	for i := range objects {
-		objects[i].Component = definition.name
-		objects[i].Origin = request.Name.String() + " (" + definition.name + " " + target.Tag + ")"
+	if parts.Namespace = target.Namespace; definition.install != nil {
+		parts.Charts, err = definition.install(target)
+	} else {
+		parts.Objects, err = definition.render(target)
 	}
-	return manifest.Bundle{Objects: objects, Namespace: target.Namespace}, err
+	origin := request.Name.String() + " (" + definition.name + " " + target.Tag + ")"
+	for i := range parts.Objects {
+		parts.Objects[i].Component, parts.Objects[i].Origin = definition.name, origin
+	}
+	for i := range parts.Charts {
+		parts.Charts[i].Component, parts.Charts[i].Origin = definition.name, origin
+	}
+	if definition.name == RancherAgent && asksForServer(target) {
+		parts.RancherServer = target.Tag
+	}
+	return parts, err
 }
 
 var prereleasePattern = regexp.MustCompile(`-(?:alpha|beta|rc)\.?\d+$`)
@@ -95,5 +145,5 @@ func (d definition) target(request Request) (target, error) {
 		return target{}, request.Version.Errorf("%s %s is not known; use %s to %s, or deploy its real manifest",
 			d.name, version.String()+suffix, d.oldest, d.newest)
 	}
-	return target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.namespace)}, nil
+	return target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.namespace), Fetch: request.Fetch}, nil
 }

@@ -2,9 +2,7 @@ package component
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +18,6 @@ type gatekeeperValues struct {
 	URL    yamlfile.String `yaml:"url"`
 	SHA256 yamlfile.String `yaml:"sha256"`
 }
-
-var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 func gatekeeper() definition {
 	return definition{name: "gatekeeper", newest: release.V(3, 23, 0), namespace: gatekeeperNamespace, upstream: true, render: fetchGatekeeper}
@@ -52,14 +48,12 @@ func fetchGatekeeper(target target) ([]manifest.Object, error) {
 	case file.SHA256 == "":
 		return nil, target.Request.Version.Errorf("the checksum of Gatekeeper %s is not known; set values.sha256, or use one of %s",
 			target.Tag, strings.Join(slices.Sorted(maps.Keys(checksums)), ", "))
-	case !sha256Pattern.MatchString(file.SHA256):
+	case !asset.IsSHA256(file.SHA256):
 		return nil, values.SHA256.Errorf("%q is not a SHA-256 digest; it has 64 hexadecimal digits", values.SHA256.Value)
-	case target.Fetch == nil:
-		return nil, FetchError{fmt.Errorf("%s is %w", file.MirrorPath, asset.ErrUnavailable)}
 	}
-	data, err := target.Fetch(file)
+	data, err := target.Fetch.Get(file)
 	if err != nil {
-		return nil, FetchError{err}
+		return nil, err
 	}
 	return manifest.Read(file.MirrorPath, data)
 }

@@ -11,8 +11,15 @@ import (
 //go:embed rancher-agent.yaml.tmpl
 var rancherAgentTemplate string
 
+// RancherAgent is the name of the component that a Rancher server can give the manifest of.
+const RancherAgent = "rancher-agent"
+
 type rancherAgentValues struct {
 	PreBootstrap bool `yaml:"preBootstrap"`
+	// Manifest is a file or an address, and CA the file with the authority of that address.
+	Manifest yamlfile.String `yaml:"manifest"`
+	CA       yamlfile.String `yaml:"ca"`
+	Server   bool            `yaml:"server"`
 }
 
 // rancherAgentShape is what differs between releases of the import manifest.
@@ -28,7 +35,7 @@ type rancherAgentShape struct {
 
 func rancherAgent() definition {
 	return definition{
-		name: "rancher-agent", oldest: release.V(2, 7, 0), newest: release.V(2, 15, 0),
+		name: RancherAgent, oldest: release.V(2, 7, 0), newest: release.V(2, 15, 0),
 		namespace: "cattle-system", render: renderRancherAgent,
 	}
 }
@@ -37,6 +44,12 @@ func renderRancherAgent(target target) ([]manifest.Object, error) {
 	values, err := yamlfile.Decode[rancherAgentValues](target.Values)
 	if err != nil {
 		return nil, err
+	}
+	if err := values.checkSource(target); err != nil {
+		return nil, err
+	}
+	if values.Manifest.IsSet() {
+		return values.readImport(target)
 	}
 	version := target.Version
 	if values.PreBootstrap && !version.Reached(release.V(2, 8, 9), release.V(2, 9, 3)) {

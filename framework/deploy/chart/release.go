@@ -1,0 +1,94 @@
+// Package chart finds Helm charts, and renders them without a cluster.
+package chart
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+)
+
+// Release is a chart and all that it is installed with. It refers to no file.
+type Release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// Origin is the file and line that named the chart.
+	Origin string `json:"origin"`
+	// Component is set for a chart that is part of one.
+	Component string `json:"component,omitempty"`
+	Files     Files  `json:"files"`
+	// Values are laid over the chart's own in order, as with helm's --values.
+	Values []json.RawMessage `json:"values,omitempty"`
+	// Patches change objects before they are sent, as a post-renderer would.
+	Patches []manifest.Patch `json:"patches,omitempty"`
+}
+
+// Files are the contents of a chart, by path.
+type Files map[string][]byte
+
+// Load returns a new copy each time, since Helm changes the chart that it installs.
+func (f Files) Load() (*helmchart.Chart, error) {
+	var files []*archive.BufferedFile
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		files = append(files, &archive.BufferedFile{Name: name, Data: f[name]})
+	}
+	return loader.LoadFiles(files)
+}
+
+// Load returns the chart and its values, as Helm's actions take them.
+func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
+	merged := map[string]any{}
+	for _, layer := range r.Values {
+		values, err := loader.LoadValues(bytes.NewReader(layer))
+		if err != nil {
+			return nil, nil, err
+		}
+		merged = loader.MergeMaps(merged, values)
+	}
+	loaded, err := r.Files.Load()
+	return loaded, merged, err
+}
+
+// Adopt returns rendered objects as they are to be sent.
+func (r Release) Adopt(objects []manifest.Object) (_ []manifest.Object, err error) {
+	for i := range objects {
+		objects[i].Origin, objects[i].Component = r.Origin, r.Component
+	}
+	for _, patch := range r.Patches {
+		if slices.ContainsFunc(objects, patch.Names) {
+			if objects, err = patch.Apply(objects); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return objects, nil
+}
+
+var clusterQueryPattern = regexp.MustCompile(`\{\{[^}]*(?:\blookup\s|\.APIVersions\b)`)
+
+// AsksTheCluster reports whether what the chart renders may depend on what a cluster holds.
+func (r Release) AsksTheCluster() bool {
+	loaded, err := r.Files.Load()
+	return err == nil && len(askingTemplates(loaded)) > 0
+}
+
+// askingTemplates returns the names that Helm's errors have for them.
+func askingTemplates(loaded *helmchart.Chart) (names []string) {
+	for _, template := range loaded.Templates {
+		if clusterQueryPattern.Match(template.Data) {
+			names = append(names, path.Join(loaded.ChartFullPath(), template.Name))
+		}
+	}
+	for _, dependency := range loaded.Dependencies() {
+		names = append(names, askingTemplates(dependency)...)
+	}
+	return names
+}

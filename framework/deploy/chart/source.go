@@ -1,0 +1,131 @@
+package chart
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/action"
+	helmapi "helm.sh/helm/v4/pkg/chart"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/registry"
+	repo "helm.sh/helm/v4/pkg/repo/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
+)
+
+// Fetch gets a file that is not on this machine.
+type Fetch func(asset.File) ([]byte, error)
+
+// Source says where a chart is.
+type Source struct {
+	// Chart is a folder, an archive, an address of one, an oci:// reference, or a name in Repository.
+	Chart      string
+	Repository string
+	// Version may be a range. It defaults to the newest that is no pre-release.
+	Version string
+}
+
+// IsLocal reports whether Chart is a path.
+func (s Source) IsLocal() bool {
+	return s.Repository == "" && !asset.IsURL(s.Chart) && !registry.IsOCI(s.Chart)
+}
+
+// HasVersions reports whether there is more than one chart to choose from.
+func (s Source) HasVersions() bool {
+	return s.Repository != "" || registry.IsOCI(s.Chart)
+}
+
+// Read returns the chart's name and files. An error of fetch is returned as it is.
+func (s Source) Read(fetch Fetch) (string, Files, error) {
+	if s.IsLocal() {
+		return filesOf(loader.Load(s.Chart))
+	}
+	file := asset.File{URL: s.Chart}
+	var err error
+	switch {
+	case registry.IsOCI(s.Repository):
+		file.URL = strings.TrimSuffix(s.Repository, "/") + "/" + s.Chart + "#" + s.Version
+	case s.Repository != "":
+		file, err = s.lookUp(fetch)
+	case registry.IsOCI(s.Chart):
+		file.URL += "#" + s.Version
+	}
+	var archive []byte
+	if err == nil {
+		archive, err = fetch(file)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	return Unpack(archive)
+}
+
+// Unpack returns the name and files of a chart's archive.
+func Unpack(archive []byte) (string, Files, error) {
+	return filesOf(loader.LoadArchive(bytes.NewReader(archive)))
+}
+
+// lookUp finds the chart in its repository's index, which has its checksum.
+func (s Source) lookUp(fetch Fetch) (asset.File, error) {
+	where := asset.Redacted(s.Repository)
+	content, err := fetch(asset.File{URL: strings.TrimSuffix(s.Repository, "/") + "/index.yaml"})
+	if err != nil {
+		return asset.File{}, err
+	}
+	var index repo.IndexFile
+	if err := yaml.Unmarshal(content, &index); err != nil || index.APIVersion == "" {
+		return asset.File{}, fmt.Errorf("%s has no index of charts; check the repository's address", where)
+	}
+	if len(index.Entries[s.Chart]) == 0 {
+		return asset.File{}, fmt.Errorf("%s: %w", where, suggest.Unknown("chart", s.Chart, slices.Sorted(maps.Keys(index.Entries))))
+	}
+	versions := slices.DeleteFunc(index.Entries[s.Chart], func(entry *repo.ChartVersion) bool {
+		return entry == nil || entry.Metadata == nil || len(entry.URLs) == 0
+	})
+	index.Entries = map[string]repo.ChartVersions{s.Chart: versions}
+	index.SortEntries()
+	entry, err := index.Get(s.Chart, s.Version)
+	if err != nil {
+		return asset.File{}, fmt.Errorf("%s has no version %q of %s; `helm search repo --versions` lists them", where, s.Version, s.Chart)
+	}
+	address, err := repo.ResolveReferenceURL(s.Repository, entry.URLs[0])
+	if registry.IsOCI(address) {
+		return asset.File{URL: address + "#" + entry.Version}, err
+	}
+	file := asset.File{URL: address, MirrorPath: path.Join("charts", s.Chart+"-"+entry.Version+".tgz")}
+	// The digest becomes the name of a file in the cache.
+	if digest := strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"); asset.IsSHA256(digest) {
+		file.SHA256 = digest
+	}
+	return file, err
+}
+
+func filesOf(loaded *helmchart.Chart, err error) (string, Files, error) {
+	if err != nil {
+		return "", nil, err
+	}
+	if loaded.Metadata.Type == "library" {
+		return "", nil, errors.New("a library chart cannot be installed; name a chart that uses it")
+	}
+	var dependencies []helmapi.Dependency
+	for _, dependency := range loaded.Metadata.Dependencies {
+		dependencies = append(dependencies, dependency)
+	}
+	// Helm would leave the missing one's workloads out without a word.
+	if err := action.CheckDependencies(loaded, dependencies); err != nil {
+		return "", nil, fmt.Errorf("%w; run `helm dependency build`", err)
+	}
+	files := Files{}
+	for _, file := range loaded.Raw {
+		files[file.Name] = file.Data
+	}
+	return loaded.Name(), files, nil
+}
