@@ -17,6 +17,8 @@ type File struct {
 	SHA256 string
 	// MirrorPath is where a mirror has it: PROJECT/VERSION/NAME.
 	MirrorPath string
+	// Indexed is set for a file that a repository lists. Like the index, it is fetched offline too if it is on loopback.
+	Indexed bool
 	// Private is set for a secret on the user's own server. It is never cached, and is fetched offline too.
 	Private bool
 	// Authority is that server's, in PEM, if the system does not know it.
@@ -57,7 +59,7 @@ func (s Store) fetchFile(ctx context.Context, file File, target string) error {
 	switch {
 	case !errors.Is(err, errAbsent):
 		return err
-	case !s.mayContact(file.URL):
+	case !s.mayContact(file.URL), s.Offline && !file.Indexed:
 		return fmt.Errorf("%s is %w; name a mirror that has it with --mirror", file.MirrorPath, ErrUnavailable)
 	}
 	slash := strings.LastIndex(file.URL, "/")

@@ -1,9 +1,12 @@
 package asset_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"runtime"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -20,7 +23,13 @@ func getRKE2(t *testing.T, store asset.Store) (asset.RKE2Files, error) {
 }
 
 func serveRKE2(t *testing.T, files map[string]string) *httptest.Server {
-	server := httptest.NewServer(http.StripPrefix("/"+rke2Tag, http.FileServer(http.Dir(testenv.WriteFiles(t, files)))))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, isRelease := strings.CutPrefix(r.RequestURI, "/"+url.QueryEscape(rke2Tag)+"/")
+		if !isRelease || files[name] == "" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, files[name])
+	}))
 	t.Cleanup(server.Close)
 	return server
 }

@@ -105,7 +105,7 @@ func faults() []fault {
 		{"cases:", "cases:\n  - {name: two, expect: {state: admit}}", `s.yaml:11: unknown state "admit"; did you mean "admitted"?`, true},
 		{"cases:", "cases:\n  - {name: two, expect: {state: admitted, warnings: ['']}}", "s.yaml:11: warnings has an empty entry", true},
 		{"cases:", "cases:\n  - {name: two, deploy: [], expect: {state: admitted}}", `s.yaml:11: the case "two" deploys nothing`, false},
-		{"cases:", "cases:\n  - {name: two, deploy: [{name: typo, namespace: x}], expect: {state: admitted}}", "s.yaml:11: this entry has no manifest or component", false},
+		{"cases:", "cases:\n  - {name: two, deploy: [{name: typo, namespace: x}], expect: {state: admitted}}", "s.yaml:11: this entry has no manifest, chart, kustomize or component", false},
 		{"expect:", "expect:\n      state: admitted", "s.yaml:13: a case with violations is blocked", false},
 		{"gauntlet/v1", "gauntlet/v2", `s.yaml:1: unknown apiVersion "gauntlet/v2"`, true},
 		{valid, pod("a"), "s.yaml:1: this is not a scenario", true},

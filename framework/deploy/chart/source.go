@@ -100,7 +100,7 @@ func (s Source) lookUp(fetch Fetch) (asset.File, error) {
 	if registry.IsOCI(address) {
 		return asset.File{URL: address + "#" + entry.Version}, err
 	}
-	file := asset.File{URL: address, MirrorPath: path.Join("charts", s.Chart+"-"+entry.Version+".tgz")}
+	file := asset.File{URL: address, Indexed: true, MirrorPath: path.Join("charts", s.Chart+"-"+entry.Version+".tgz")}
 	// The digest becomes the name of a file in the cache.
 	if digest := strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"); asset.IsSHA256(digest) {
 		file.SHA256 = digest
