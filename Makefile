@@ -34,7 +34,7 @@ test-nodes-scenarios:
 	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
 
 test-nodes-library:
-	$(IN_SANDBOX) -run '^TestNodes' ./cmd/... ./framework/cis ./framework/cluster/kind ./framework/image ./framework/runner ./hack
+	$(IN_SANDBOX) -run '^TestNodes' ./cmd/... ./framework/cis ./framework/cluster/kind ./framework/cluster/rke2 ./framework/image ./framework/runner ./hack
 
 test-guest:
 	$(IN_SANDBOX) -run '^TestGuest' ./cmd/... ./framework/cluster/vm/... ./framework/runner
