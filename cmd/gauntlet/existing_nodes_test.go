@@ -50,8 +50,10 @@ cases:
 
 // inventory lists objects of the kinds that a run makes or could change, with their versions.
 func inventory(ctx context.Context, client kubernetes.Interface) (found []string, _ error) {
-	for _, path := range []string{"/api/v1/namespaces", "/apis/rbac.authorization.k8s.io/v1/clusterroles", "/api/v1/namespaces/default/configmaps",
-		"/api/v1/namespaces/default/pods", "/apis/apps/v1/namespaces/default/deployments"} {
+	for _, path := range []string{
+		"/api/v1/namespaces", "/apis/rbac.authorization.k8s.io/v1/clusterroles", "/api/v1/namespaces/default/configmaps",
+		"/api/v1/namespaces/default/pods", "/apis/apps/v1/namespaces/default/deployments",
+	} {
 		var list metav1.PartialObjectMetadataList
 		data, err := client.CoreV1().RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
 		if err = errors.Join(err, json.Unmarshal(data, &list)); err != nil {

@@ -26,7 +26,9 @@ type providerSettings struct {
 // providers are those that auto chooses from, cheapest first.
 func (s providerSettings) providers() []cluster.Provider {
 	return []cluster.Provider{
-		local.Provider{Assets: s.Assets}, kind.Provider{Assets: s.Assets}, vm.Provider{Assets: s.Assets, Options: s.Guest},
+		local.Provider{Assets: s.Assets},
+		kind.Provider{Assets: s.Assets},
+		vm.Provider{Assets: s.Assets, Options: s.Guest},
 		rke2.Provider{Assets: s.Assets, Image: s.RKE2Image},
 	}
 }

@@ -2,7 +2,6 @@ package kind
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"maps"
 	"regexp"

@@ -43,13 +43,13 @@ func (r Release) Preview(kubernetes release.Version) ([]manifest.Object, error) 
 	if err != nil || !isRelease {
 		return nil, cmp.Or(err, errors.New("only charts with apiVersion v1 or v2 can be installed"))
 	}
-	text := rendered.Manifest
+	parts := []string{rendered.Manifest}
 	for _, hook := range rendered.Hooks {
 		if !slices.Equal(hook.Events, []helmrelease.HookEvent{helmrelease.HookTest}) {
-			text += "\n---\n" + hook.Manifest
+			parts = append(parts, hook.Manifest)
 		}
 	}
-	return readRendered(text)
+	return readRendered(strings.Join(parts, "\n---\n"))
 }
 
 // readRendered lets a repeated key pass, as Helm does. Templates often have them.
