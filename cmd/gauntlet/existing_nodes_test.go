@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -24,8 +25,11 @@ func existingFiles() map[string]string {
 	deployment := "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}}, " +
 		"template: {metadata: {labels: {a: b}}, spec: " + pod + "}}}\n"
 	return map[string]string{
-		"web.yaml":     fmt.Sprintf(deployment, false) + "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: web}}\n",
-		"host.yaml":    fmt.Sprintf(deployment, true),
+		"web.yaml":    fmt.Sprintf(deployment, false) + "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: web}}\n",
+		"host.yaml":   fmt.Sprintf(deployment, true),
+		"adopts.yaml": strings.NewReplacer("Deployment", "ReplicaSet", "{a: b}", "{by: them}").Replace(fmt.Sprintf(deployment, true)),
+		"claims.yaml": strings.NewReplacer("Deployment", "StatefulSet", "selector:", "volumeClaimTemplates: [{metadata: {name: data}, "+
+			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}], selector:").Replace(fmt.Sprintf(deployment, false)),
 		"theirs.yaml":  "{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs}, data: {by: the case}}",
 		"relabel.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: privileged}}}",
 		"s.yaml": `apiVersion: gauntlet/v1
@@ -39,6 +43,9 @@ cases:
   - {name: overwrite, deploy: [{manifest: theirs.yaml}], expect: {state: admitted}}
   - {name: relabel, deploy: [{manifest: relabel.yaml}], expect: {state: admitted}}
   - {name: delete, deploy: [], steps: [{delete: {object: default/ConfigMap/theirs}, expect: {state: admitted}}]}
+  - {name: adopt, deploy: [{manifest: adopts.yaml}], expect: {state: admitted}}
+  - {name: claim, deploy: [{manifest: claims.yaml}], expect: {state: admitted}}
+  - {name: unlabel, steps: [{patch: {object: ClusterRole/web, with: {metadata: {labels: null}}}, expect: {state: admitted}}]}
   - {name: stricter, cluster: {profile: restricted}, expect: {state: admitted}}
   - {name: older, cluster: {kubernetes: "1.30"}, expect: {state: admitted}}
   - {name: reconfigure, steps: [{reconfigure: {profile: privileged}, expect: {state: admitted}}]}
@@ -52,7 +59,7 @@ cases:
 func inventory(ctx context.Context, client kubernetes.Interface) (found []string, _ error) {
 	for _, path := range []string{
 		"/api/v1/namespaces", "/apis/rbac.authorization.k8s.io/v1/clusterroles", "/api/v1/namespaces/default/configmaps",
-		"/api/v1/namespaces/default/pods", "/apis/apps/v1/namespaces/default/deployments",
+		"/api/v1/namespaces/default/pods", "/api/v1/namespaces/default/persistentvolumeclaims", "/apis/apps/v1/namespaces/default/deployments",
 	} {
 		var list metav1.PartialObjectMetadataList
 		data, err := client.CoreV1().RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
@@ -73,6 +80,12 @@ func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 	client := owner.connect(record)
 	theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}}
 	w.Expect(client.CoreV1().ConfigMaps("default").Create(t.Context(), theirs, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
+	// With no scheduler of that name, nothing changes the pod.
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "theirs", Labels: map[string]string{"by": "them"}},
+		Spec:       corev1.PodSpec{SchedulerName: "none", Containers: []corev1.Container{{Name: "c", Image: "gauntlet.invalid/pause:1"}}},
+	}
+	w.Expect(client.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 	before, err := inventory(t.Context(), client)
 	w.Expect(err).NotTo(HaveOccurred())
 	run := []string{"run", "--provider", "existing", "--kubeconfig", record.Kubeconfig, "--context", record.Name}
@@ -87,6 +100,7 @@ func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 		ends("overwrite", result.Error, "default/ConfigMap/theirs was there before this run"),
 		ends("relabel", result.Error, "Namespace/default was there before this run"),
 		ends("delete", result.Error, "default/ConfigMap/theirs was there before this run"),
+		ends("adopt", result.Error, "default/Pod/theirs was there before this run"), ends("claim", result.Pass, ""), ends("unlabel", result.Pass, ""),
 		ends("stricter", result.Error, "the policy should be restricted:latest"),
 		ends("older", result.Skip, "add --kubernetes"), ends("reconfigure", result.Skip, "changes no setting"),
 	), finished.Stdout+finished.Stderr)

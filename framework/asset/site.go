@@ -40,12 +40,20 @@ func IsURL(mirror string) bool {
 	return strings.HasPrefix(mirror, "http://") || strings.HasPrefix(mirror, "https://")
 }
 
-// Redacted returns a mirror's name without its password.
-func Redacted(mirror string) string {
-	if parsed, err := url.Parse(mirror); err == nil && parsed.User != nil {
-		return parsed.Redacted()
+// Redacted returns an address without its password and its query. A user with no password is a token too.
+func Redacted(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.User == nil && parsed.RawQuery == "" {
+		return address
 	}
-	return mirror
+	const hidden = "xxxxx"
+	if _, hasPassword := parsed.User.Password(); parsed.User != nil && !hasPassword {
+		parsed.User = url.User(hidden)
+	}
+	if parsed.RawQuery != "" {
+		parsed.RawQuery = hidden
+	}
+	return parsed.Redacted()
 }
 
 var errCut = errors.New("the transfer was cut")

@@ -93,6 +93,9 @@ func (d *Deployment) update(ctx context.Context, earlier, object manifest.Object
 	if err == nil {
 		err = d.objects.Patch(ctx, object.Body, patch, strict)
 	}
+	if err == nil {
+		err = d.keepMark(ctx, live, object)
+	}
 	if err != nil {
 		return err
 	}
@@ -135,7 +138,7 @@ func (d *Deployment) merge(ctx context.Context, object manifest.Object, exists e
 	if object.Body.GetResourceVersion() != before.GetResourceVersion() {
 		d.noteChange(object)
 	}
-	return nil
+	return d.keepMark(ctx, manifest.Object{Body: before}, object)
 }
 
 // noteChange remembers a change that clean-up will not undo: one to an object that is neither the case's own nor in a

@@ -60,6 +60,9 @@ func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, prepare P
 		if err == nil {
 			err = d.objects.Patch(kube.CollectWarnings(ctx, &applied.Warnings), stored.Body, patch, strict)
 		}
+		if err == nil {
+			err = d.keepMark(ctx, object, stored)
+		}
 		if applied, err = applied.answered(stored, err); applied.Stored.Body == nil {
 			return applied, err
 		}

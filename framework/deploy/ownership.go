@@ -68,6 +68,21 @@ func (d *Deployment) checkOwn(live manifest.Object) error {
 	return fmt.Errorf("%s %w", live.ID(), ErrForeign)
 }
 
+// keepMark marks an object again if a change has taken its mark, by which alone it is found and removed.
+func (d *Deployment) keepMark(ctx context.Context, before, after manifest.Object) error {
+	kind := before.Body.GetKind()
+	if !d.Client.Owns(kind, before.Body) || d.Client.Owns(kind, after.Body) {
+		return nil
+	}
+	unmarked := after.Body.DeepCopy()
+	d.Client.Mark(kind, after.Body)
+	if err := d.objects.Patch(ctx, after.Body, client.MergeFrom(unmarked)); err != nil {
+		// As text, since this is no refusal of the case's own change.
+		return errors.New(after.ID() + " has lost the run's label, so delete it yourself: " + err.Error())
+	}
+	return nil
+}
+
 // isAsWanted reports whether an object is a namespace that can be used as it is.
 func isAsWanted(wanted, live manifest.Object) bool {
 	has := func(wanted, live map[string]string) bool {

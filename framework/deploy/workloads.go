@@ -21,6 +21,11 @@ func (d *Deployment) applyWorkload(ctx context.Context, object manifest.Object) 
 	if object.Static {
 		return d.applyStatic(ctx, object)
 	}
+	if _, again := d.lastManifest(object); !again {
+		if err := d.checkAdoption(ctx, object); err != nil {
+			return Applied{Object: object}, err
+		}
+	}
 	if object.Body.GetKind() == "Pod" {
 		return d.applyPod(ctx, object)
 	}

@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -88,4 +90,16 @@ func (o Object) clusterScoped(all []Object) bool {
 	default:
 		return true
 	}
+}
+
+// Claims reports whether this is a StatefulSet that would create, or use, the PersistentVolumeClaim of that name.
+func (o Object) Claims(name string) bool {
+	templates, _, _ := unstructured.NestedSlice(o.Body.Object, "spec", "volumeClaimTemplates")
+	return o.Body.GetKind() == "StatefulSet" && slices.ContainsFunc(templates, func(template any) bool {
+		fields, _ := template.(map[string]any)
+		volume, _, _ := unstructured.NestedString(fields, "metadata", "name")
+		ordinal, isOfSet := strings.CutPrefix(name, volume+"-"+o.Body.GetName()+"-")
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return isOfSet && err == nil
+	})
 }

@@ -59,6 +59,8 @@ func changeToCluster(c scenario.Case) string {
 		return "reconfigures admission"
 	case hasStep(expectsRefusedStart):
 		return "is about how a cluster starts"
+	case hasStep(scenario.Step.Imports):
+		return "imports the cluster into Rancher, which installs what no run could remove"
 	case len(c.Profile.Policies) > 0:
 		return "has policies in its profile"
 	case !c.Setup.IsEmpty(), len(c.Profile.Nodes.Sysctls) > 0, c.Profile.RKE2.NoEtcdUser, len(c.StandIns) > 0, hasStep(hasStaticPod):

@@ -49,8 +49,25 @@ func (s Server) Available(ctx context.Context) error {
 	return cmp.Or(err, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
 }
 
+// errEnded is wrapped by the error for a server whose program has exited.
+var errEnded = errors.New("the Rancher server ended")
+
 // Start returns a client once the server can write manifests. Call Remove after an error too.
 func (s Server) Start(ctx context.Context, stall time.Duration, secrets *Secrets) (*Client, error) {
+	// Rancher's own instructions have the engine restart it, which would change its port.
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		client, err := s.start(ctx, stall, secrets)
+		if !errors.Is(err, errEnded) || attempt == attempts {
+			return client, err
+		}
+		if err := s.Remove(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s Server) start(ctx context.Context, stall time.Duration, secrets *Secrets) (_ *Client, err error) {
 	password := rand.Text()
 	secrets.Add(password)
 	running, err := engine.Docker.Run(ctx, engine.Machine{
@@ -61,11 +78,16 @@ func (s Server) Start(ctx context.Context, stall time.Duration, secrets *Secrets
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	defer func() {
+		if cause := context.Cause(ctx); err != nil && errors.Is(cause, errEnded) {
+			err = cause
+		}
+		cancel(nil)
+	}()
 	go func() {
 		if engine.Docker.Stream(ctx, nil, nil, "wait", s.owner()) == nil {
 			last, _ := engine.Docker.Ask(ctx, "logs", "--tail=3", s.owner())
-			cancel(errors.New("the Rancher server ended: " + last))
+			cancel(fmt.Errorf("%w: %s", errEnded, secrets.Hide(last)))
 		}
 	}()
 	// It signs its own certificate, and the port is this machine's own, opened a moment ago for this container.

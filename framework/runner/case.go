@@ -55,7 +55,9 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 
 	run := &caseRun{Session: s, Case: c, result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
 	run.deployment = s.newDeployment(run.awaitPolicies)
-	run.releases = releases{Releases: helm.New(s.Client.RESTConfig()), judged: map[types.UID]bool{}, failed: map[string]string{}}
+	run.releases = releases{
+		Releases: helm.New(s.Client.RESTConfig()), judged: map[types.UID]bool{}, failed: map[string]string{}, unborn: map[string]bool{},
+	}
 	run.result.Attempts, run.notChecked = 1, slices.Clone(s.idlePolicies)
 	run.adopt(s.proved)
 	if s.runsPods() {
@@ -66,7 +68,7 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 	if len(run.result.Steps) > 0 {
 		run.result.Outcome = result.Summarize(run.result.Steps)
 	}
-	run.result.NotChecked = slices.Concat(run.notChecked, run.deployment.NotChecked(), run.result.NotChecked)
+	run.result.NotChecked = slices.Concat(run.notChecked, run.unrunHooks(), run.deployment.NotChecked(), run.result.NotChecked)
 	if saveErr := run.saveEvidence(ctx); isSkip(err) && saveErr == nil {
 		run.result = run.result.Ended(result.Skip, err.Error())
 	} else if err = errors.Join(err, saveErr); err != nil {

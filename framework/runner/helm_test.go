@@ -68,7 +68,8 @@ func TestHelmsHooksAreJudgedForAdmissionAndNotAwaited(t *testing.T) {
 	runChartTests(t, localOptions(t), map[string]chartTest{
 		"hooks": {
 			"hooks: {pre-install: {}, post-install: {pod: true}, pre-upgrade: {hostPID: true}, test: {hostPID: true}}, kind: Gadget", admitted,
-			And(passes, workloads("Job/pre-install admitted", "Pod/post-install admitted", "Deployment/web admitted")),
+			And(passes, workloads("Job/pre-install admitted", "Pod/post-install admitted", "Deployment/web admitted"),
+				HaveField("NotChecked", ContainElement(HaveField("Object", "hooks/Job/pre-upgrade")))),
 		},
 		"all-refused": {
 			"hooks: {pre-install: {hostPID: true}, post-install: {pod: true, hostPID: true}}, web: {hostPID: true}", hostPID,
@@ -80,7 +81,11 @@ func TestHelmsHooksAreJudgedForAdmissionAndNotAwaited(t *testing.T) {
 			"hooks: {pre-install: {hostPID: true}}", hostPID + ", steps: [{" + admitted + "}]",
 			end(result.Fail, "not-mended/Release/app: it failed, because its hook not-mended/Job/pre-install was blocked"),
 		},
-		"mended": {"hooks: {pre-install: {hostPID: true}}", hostPID + ", steps: [{deploy: [{name: app}], " + admitted + "}]", passes},
+		"unchanged": {"hooks: {pre-install: {hostPID: true}}", hostPID + ", steps: [{deploy: [{name: app}], " + hostPID + "}]", passes},
+		"mended": {
+			"hooks: {pre-install: {hostPID: true}}", hostPID + ", steps: [{deploy: [{name: app, values: {hooks: {pre-install: {hostPID: false}}}}], " + admitted + "}]",
+			And(passes, workloads("Job/pre-install admitted", "Deployment/web admitted")),
+		},
 		"upgrade": {
 			"hooks: {pre-upgrade: {}}, extra: true",
 			admitted + ", steps: [" + fact("release", "app 1 false") + ", " + fact("hasExtra", "false") +

@@ -68,6 +68,9 @@ func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 	// Others add workloads to the user's own cluster, so only those count that can be told to be the case's.
 	if r.cluster.Traits().Borrowed {
 		r.scope.Namespaces, r.scope.Everywhere = r.deployment.OwnNamespaces(), false
+		if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
+			r.skipCheck("workloads that an operator adds", "outside the namespaces that the case created, only those that expect names were judged")
+		}
 		r.scope.Named = append(r.scope.Named, expect.Workloads...)
 		for _, entry := range expect.Violations {
 			r.scope.Named = append(r.scope.Named, entry.Workload)

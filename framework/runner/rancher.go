@@ -125,6 +125,7 @@ func (r *caseRun) addConnection(ctx context.Context, findings []observe.Finding)
 		agent.State, agent.Reason = result.Stuck, fmt.Sprintf("its pod is Ready, but after %s Rancher has the cluster as %s", r.options.Timeouts.Connect, status.Text)
 	} else if err == nil {
 		agent.Reason = "Rancher has the cluster as " + status.Text
+		r.skipCheck("what Rancher installs once it is connected", "only what had come by then was judged; name more in expect.workloads")
 	}
 	return err
 }
@@ -154,7 +155,5 @@ func (r *caseRun) saveRancherLog(ctx context.Context, path string) error {
 }
 
 func (r *caseRun) imports() bool {
-	return slices.ContainsFunc(r.Steps, func(step scenario.Step) bool {
-		return slices.ContainsFunc(step.Installs, func(install scenario.Install) bool { return install.Rancher != nil })
-	})
+	return slices.ContainsFunc(r.Steps, scenario.Step.Imports)
 }

@@ -74,7 +74,7 @@ func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(session.Close(t.Context())).To(Succeed()) })
 	for variable, want := range map[string]OmegaMatcher{
-		"NONE": And(end(result.Pass, ""), HaveField("NotChecked", BeEmpty()),
+		"NONE": And(end(result.Pass, ""), HaveField("Workloads", ContainElement(HaveField("Reason", HaveSuffix("as active")))),
 			HaveField("Controls", ContainElement(HaveField("Name", "Rancher shows no connection before the agent")))),
 		"SILENT": stuckOn("its pod is Ready, but after 8s Rancher has the cluster as pending: Cluster agent is not connected"),
 	} {

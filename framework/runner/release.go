@@ -17,6 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -29,6 +30,8 @@ type releases struct {
 	judged map[types.UID]bool
 	// failed says, by ID, why each release is not as its chart has it.
 	failed map[string]string
+	// unborn has the names of those whose install has failed.
+	unborn map[string]bool
 }
 
 // errHalted stops Helm where it would have stopped by itself.
@@ -42,8 +45,55 @@ type releaseTarget struct {
 	start int
 }
 
+// deployRelease installs again after an install that failed. Helm would upgrade, and so never run the hook that it failed on.
 func (r *caseRun) deployRelease(ctx context.Context, release chart.Release) error {
-	return r.onRelease(release.Namespace, release.Name, func(target helm.Target) error { return r.releases.Deploy(ctx, release, target) })
+	if r.releases.unborn[release.Name] {
+		r.releases.Forget(release.Name)
+	}
+	isInstall := r.releases.Namespace(release.Name) == ""
+	err := r.onRelease(release.Namespace, release.Name, func(target helm.Target) error { return r.releases.Deploy(ctx, release, target) })
+	r.releases.unborn[release.Name] = isInstall && r.releases.failed[releaseRef(release.Namespace, release.Name).String()] != ""
+	return err
+}
+
+func releaseRef(namespace, name string) manifest.Ref {
+	return manifest.Ref{Namespace: namespace, Kind: "Release", Name: name}
+}
+
+// checkPatches finds a patch that had no object, in a chart that could not be rendered beforehand.
+func (r *caseRun) checkPatches(step scenario.Step) error {
+	known := step.Objects()
+	for _, applied := range r.deployment.Applied() {
+		known = append(known, applied.Object)
+	}
+	for _, install := range step.Installs {
+		if install.Chart == nil {
+			continue
+		}
+		for _, patch := range install.Chart.Patches {
+			if len(r.releases.failed) == 0 && !slices.ContainsFunc(known, patch.Names) {
+				return fmt.Errorf("%s has no object named %s to patch; check the name, and the values that turn it on", install.Chart.Origin, patch.Object)
+			}
+		}
+	}
+	return nil
+}
+
+// unrunHooks lists the workloads of hooks for which the case had no event.
+func (r *caseRun) unrunHooks() (gaps []result.NotChecked) {
+	for _, step := range r.Steps[:len(r.result.Steps)] {
+		for _, install := range step.Installs {
+			for _, object := range install.Preview {
+				events := object.Body.GetAnnotations()["helm.sh/hook"]
+				ran := slices.ContainsFunc(r.deployment.Applied(), func(applied deploy.Applied) bool { return applied.Object.ID() == object.ID() })
+				gap := result.NotChecked{Object: object.ID(), Reason: "it is a hook for " + events + ", and did not run"}
+				if events != "" && object.Role() == manifest.Workload && !ran && !slices.Contains(gaps, gap) {
+					gaps = append(gaps, gap)
+				}
+			}
+		}
+	}
+	return gaps
 }
 
 func (r *caseRun) uninstall(ctx context.Context, name string) error {
@@ -52,7 +102,7 @@ func (r *caseRun) uninstall(ctx context.Context, name string) error {
 
 // onRelease makes Helm's own "no" a refusal of the release.
 func (r *caseRun) onRelease(namespace, name string, act func(helm.Target) error) error {
-	ref := manifest.Ref{Namespace: namespace, Kind: "Release", Name: name}
+	ref := releaseRef(namespace, name)
 	delete(r.releases.failed, ref.String())
 	err := act(releaseTarget{caseRun: r, id: ref.String(), start: len(r.deployment.Applied())})
 	if failure, refused := errors.AsType[helm.Failure](err); refused {
@@ -96,34 +146,32 @@ func (t releaseTarget) Withdraw(ctx context.Context, objects []manifest.Object) 
 
 // AwaitHook ends as soon as a hook's pods are refused, where Helm would wait for its time-out.
 func (t releaseTarget) AwaitHook(ctx context.Context, hook []manifest.Object) error {
-	query := observe.Query{Superseded: t.deployment.Superseded, Timeouts: t.options.Timeouts, Complete: true}
+	var halt error
 	for _, applied := range t.deployment.Current() {
 		isHook := slices.ContainsFunc(hook, func(object manifest.Object) bool { return object.ID() == applied.Object.ID() })
-		kind := applied.Object.Body.GetKind()
 		// Helm waits for no other kind.
-		mustComplete := kind == "Job" || kind == "Pod"
-		if isHook && applied.Stored.Body != nil && applied.Object.Role() == manifest.Workload && (mustComplete || isDeletedAtOnce(applied.Object)) {
-			query.Applied, query.Ready = []deploy.Applied{applied}, mustComplete && t.followsPods()
+		mustComplete := slices.Contains([]string{"Job", "Pod"}, applied.Object.Body.GetKind())
+		if !isHook || applied.Stored.Body == nil || applied.Object.Role() != manifest.Workload || !mustComplete && !isDeletedAtOnce(applied.Object) {
+			continue
+		}
+		query := observe.Query{
+			Applied: []deploy.Applied{applied}, Ready: mustComplete && t.followsPods(), Complete: true,
+			Superseded: t.deployment.Superseded, Timeouts: t.options.Timeouts,
+		}
+		if t.denials != nil {
+			query.Explain = t.denials.Explain
+		}
+		report, err := t.current.watcher.Await(ctx, query)
+		if err != nil {
+			return err
+		}
+		t.releases.judged[applied.Stored.Body.GetUID()] = true
+		t.releases.hooks = t.releases.hooks.With(report)
+		if finding := report.Findings[0]; finding.State == result.Blocked || finding.State == result.Stuck {
+			halt = t.fail(strings.TrimSuffix(fmt.Sprintf("its hook %s was %s: %s", finding.Workload.Workload, finding.State, finding.Reason), ": "))
 		}
 	}
-	if len(query.Applied) == 0 {
-		return nil
-	}
-	if t.denials != nil {
-		query.Explain = t.denials.Explain
-	}
-	report, err := t.current.watcher.Await(ctx, query)
-	if err != nil {
-		return err
-	}
-	t.releases.judged[query.Applied[0].Stored.Body.GetUID()] = true
-	t.releases.hooks = t.releases.hooks.With(report)
-	switch finding := report.Findings[0]; finding.State {
-	case result.Blocked, result.Stuck:
-		return t.fail(strings.TrimSuffix(fmt.Sprintf("its hook %s was %s: %s", finding.Workload.Workload, finding.State, finding.Reason), ": "))
-	default:
-		return nil
-	}
+	return halt
 }
 
 func isDeletedAtOnce(hook manifest.Object) bool {

@@ -74,7 +74,10 @@ func (r *caseRun) install(ctx context.Context, step scenario.Step) error {
 			err = r.deploy(ctx, install.Then)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.checkPatches(step)
 }
 
 func (r *caseRun) change(ctx context.Context, step scenario.Step) (err error) {

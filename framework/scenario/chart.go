@@ -21,7 +21,7 @@ func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Rel
 	source := chart.Source{Chart: d.Chart.Value, Repository: d.Repo.Value, Version: d.Version.Value}
 	switch {
 	case d.Repo.IsSet() && !asset.IsURL(d.Repo.Value) && !strings.HasPrefix(d.Repo.Value, "oci://"):
-		return chart.Release{}, d.Repo.Errorf("%q is not the address of a repository; it starts with https:// or oci://", d.Repo.Value)
+		return chart.Release{}, d.Repo.Errorf("this is not the address of a repository; one starts with https:// or oci://")
 	case d.Version.IsSet() && !source.HasVersions():
 		return chart.Release{}, d.Version.Errorf("only a chart in a repository or a registry has versions to choose from; remove this key")
 	case source.IsLocal() && files.embedded():

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
@@ -104,6 +105,9 @@ func (d deploySource) check() error {
 		return d.Position.Errorf("only a chart has repo, release and valuesFiles; remove them")
 	case !d.Chart.IsSet() && !d.Component.IsSet() && (d.Version.IsSet() || d.Values.IsSet()):
 		return cmp.Or(d.Version.Position, d.Values.Position).Errorf("a %s has no version or values; remove them", sources[0])
+	// The address is not repeated, since that of an import manifest is a secret.
+	case asset.IsURL(d.Manifest.Value):
+		return d.Manifest.Errorf("a manifest is a file; download it or, for Rancher's, give its address to the component rancher-agent as values.manifest")
 	case d.Namespace.IsSet():
 		return d.Namespace.Wrap(manifest.ValidateNamespace(d.Namespace.Value))
 	default:

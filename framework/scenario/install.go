@@ -35,6 +35,11 @@ func (s Step) Objects() []manifest.Object {
 	return objects
 }
 
+// Imports reports whether the step has a Rancher server write a manifest.
+func (s Step) Imports() bool {
+	return slices.ContainsFunc(s.Installs, func(install Install) bool { return install.Rancher != nil })
+}
+
 // checkInstalls refuses a release that would replace another before that was judged.
 func (s Step) checkInstalls() error {
 	origins := map[string]string{}

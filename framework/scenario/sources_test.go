@@ -3,6 +3,7 @@ package scenario_test
 import (
 	"crypto/sha256"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -113,6 +114,20 @@ func TestAChartComesFromAnyOfItsPlaces(t *testing.T) {
 		"component: fleet":                                       And(HaveField("Verdict", result.Skip), HaveField("Reason", ContainSubstring("--mirror"))),
 	} {
 		NewWithT(t).Expect(resolveFiles(t, files, "deploy: [{"+entry+"}]")).To(HaveField("Unrunnable", HaveValue(want)), entry)
+	}
+}
+
+func TestNoErrorQuotesTheSecretInAnAddress(t *testing.T) {
+	host := strings.TrimPrefix(serveCharts(t), "http://")
+	for _, entry := range []string{
+		"chart: app, repo: 'http://SECRET@HOST/absent'", "chart: app, repo: 'me:SECRET@HOST'", "chart: 'http://HOST/absent.tgz?token=SECRET'",
+		"manifest: 'http://HOST/v3/import/SECRET_c-1.yaml'", "component: rancher-agent, values: {manifest: 'HOST/v3/import/SECRET_c-1.yaml'}",
+	} {
+		c, err := resolveFiles(t, nil, "deploy: [{"+strings.Replace(entry, "HOST", host, 1)+"}]")
+		if err == nil {
+			err = errors.New(c.Unrunnable.Reason)
+		}
+		NewWithT(t).Expect(err.Error()).NotTo(ContainSubstring("SECRET"))
 	}
 }
 

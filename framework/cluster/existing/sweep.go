@@ -7,10 +7,12 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
@@ -24,11 +26,22 @@ type owned struct {
 	resource schema.GroupVersionResource
 }
 
+func newOwned(kind schema.GroupVersionKind, resource schema.GroupVersionResource, object metav1.Object) owned {
+	body := &unstructured.Unstructured{}
+	body.SetGroupVersionKind(kind)
+	body.SetNamespace(object.GetNamespace())
+	body.SetName(object.GetName())
+	body.SetUID(object.GetUID())
+	return owned{Object: manifest.Object{Body: body}, resource: resource}
+}
+
 // sweep goes by the marks alone, so it also finds what a killed run made. It drops no finalizer: here one may stand for
 // something outside the cluster.
 func sweep(ctx context.Context, client *kube.Client) error {
 	found, err := findOwned(ctx, client)
-	faults := []error{err}
+	claims, claimsErr := claimsOf(ctx, client, found)
+	faults := []error{err, claimsErr}
+	found = append(found, claims...)
 	// Custom resources go while their operator runs, and its webhooks before they are left without an answer.
 	for _, stage := range [][]manifest.Role{
 		{manifest.Custom},
@@ -61,17 +74,35 @@ func findOwned(ctx context.Context, client *kube.Client) (found []owned, _ error
 			}
 			for _, item := range items.Items {
 				if client.Owns(kind.Kind, &item) {
-					body := &unstructured.Unstructured{}
-					body.SetGroupVersionKind(kind)
-					body.SetNamespace(item.Namespace)
-					body.SetName(item.Name)
-					body.SetUID(item.UID)
-					found = append(found, owned{Object: manifest.Object{Body: body}, resource: resource})
+					found = append(found, newOwned(kind, resource, &item))
 				}
 			}
 		}
 	}
 	return found, errors.Join(faults...)
+}
+
+// claimsOf returns what the StatefulSets among the objects have claimed, which would outlast them. No such set is created
+// where one of its claims exists.
+func claimsOf(ctx context.Context, client *kube.Client, objects []owned) (claims []owned, _ error) {
+	kind, resource := corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
+	for _, one := range objects {
+		if one.GroupKind().String() != "StatefulSet.apps" {
+			continue
+		}
+		set := manifest.Object{Body: one.Body.DeepCopy()}
+		getErr := client.Objects.Get(ctx, types.NamespacedName{Namespace: one.Namespace(), Name: one.Body.GetName()}, set.Body)
+		listed, listErr := client.Metadata.Resource(resource).Namespace(one.Namespace()).List(ctx, metav1.ListOptions{})
+		if err := errors.Join(getErr, listErr); err != nil {
+			return claims, fmt.Errorf("finding the claims of %s: %w", one.ID(), err)
+		}
+		for _, claim := range listed.Items {
+			if set.Claims(claim.Name) && !claim.CreationTimestamp.Time.Before(set.Body.GetCreationTimestamp().Time) {
+				claims = append(claims, newOwned(kind, resource, &claim))
+			}
+		}
+	}
+	return claims, nil
 }
 
 // remove waits for half of the time that is left, so that one object which will not go does not keep the later ones.

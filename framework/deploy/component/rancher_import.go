@@ -2,6 +2,7 @@ package component
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
@@ -19,6 +20,8 @@ func (v rancherAgentValues) checkSource(target target) error {
 	switch isReal := v.Server || v.Manifest.IsSet(); {
 	case v.Server && v.Manifest.IsSet():
 		return v.Manifest.Errorf("with server, the manifest comes from that server; remove one of the two")
+	case strings.Contains(v.Manifest.Value, "/v3/import/") && !asset.IsURL(v.Manifest.Value):
+		return v.Manifest.Errorf("an address starts with https://")
 	case v.CA.IsSet() && !asset.IsURL(v.Manifest.Value):
 		return v.CA.Errorf("ca is for a manifest at an https address; remove it, or use --rancher-ca for a server")
 	case isReal && v.PreBootstrap:

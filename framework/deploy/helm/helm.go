@@ -96,6 +96,11 @@ func (r *Releases) Uninstall(ctx context.Context, name string, target Target) er
 	return err
 }
 
+// Forget drops a release's history and leaves its objects, so that its next Deploy is an install, with the hooks of one.
+func (r *Releases) Forget(name string) {
+	delete(r.installed, name)
+}
+
 // Namespace returns that of an installed release.
 func (r *Releases) Namespace(name string) string {
 	return r.installed[name].Namespace
