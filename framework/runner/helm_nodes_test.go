@@ -3,19 +3,24 @@
 package runner_test
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
 func TestNodesHelmsHooksRunToTheirEnd(t *testing.T) {
 	const ready = "expect: {state: ready}"
 	options := nodeOptions(t)
 	options.Timeouts.Steady = time.Second
-	runChartTests(t, options, map[string]chartTest{
+	// On nodes, a CRD costs each case a cluster of its own.
+	files := testenv.ReadFiles(t, filepath.Join("testdata", "hooked"))
+	delete(files, "crds/gadgets.yaml")
+	runChartTests(t, options, testenv.WriteFiles(t, files), map[string]chartTest{
 		"completed": {
 			"hooks: {pre-install: {}, post-install: {pod: true}}", ready,
 			And(end(result.Pass, ""), workloads("Job/pre-install ready", "Pod/post-install ready", "Deployment/web ready")),

@@ -31,9 +31,8 @@ type chartTest struct {
 	want         OmegaMatcher
 }
 
-func runChartTests(t *testing.T, options runner.Options, tests map[string]chartTest) {
-	text := fmt.Sprintf("apiVersion: gauntlet/v1\nkind: Scenario\nname: s\ncluster: {profile: baseline}\ndeploy: [{name: app, chart: %q}]\ncases:\n",
-		testenv.Root("framework", "runner", "testdata", "hooked"))
+func runChartTests(t *testing.T, options runner.Options, chart string, tests map[string]chartTest) {
+	text := fmt.Sprintf("apiVersion: gauntlet/v1\nkind: Scenario\nname: s\ncluster: {profile: baseline}\ndeploy: [{name: app, chart: %q}]\ncases:\n", chart)
 	for name, test := range tests {
 		text += fmt.Sprintf("  - {name: %s, deploy: [{name: app, namespace: %[1]s, values: {%s}}], %s}\n", name, test.values, strings.ReplaceAll(test.rest, "NS", name))
 	}
@@ -65,7 +64,7 @@ func TestHelmsHooksAreJudgedForAdmissionAndNotAwaited(t *testing.T) {
 	fact := func(field, value string) string {
 		return fmt.Sprintf("{probe: {object: NS/ConfigMap/facts, field: .data.%s, equals: '%s', timeout: 1s}}", field, value)
 	}
-	runChartTests(t, localOptions(t), map[string]chartTest{
+	runChartTests(t, localOptions(t), testenv.Root("framework", "runner", "testdata", "hooked"), map[string]chartTest{
 		"hooks": {
 			"hooks: {pre-install: {}, post-install: {pod: true}, pre-upgrade: {hostPID: true}, test: {hostPID: true}}, kind: Gadget", admitted,
 			And(passes, workloads("Job/pre-install admitted", "Pod/post-install admitted", "Deployment/web admitted"),

@@ -111,9 +111,9 @@ func TestNodesACrashIsAnError(t *testing.T) {
 
 func TestNodesATimeOutNamesWhatWasAwaited(t *testing.T) {
 	options := doubleOptions(t)
-	options.Timeouts.Boot = 20 * time.Second
+	options.Timeouts.Boot = 15 * time.Second
 	NewWithT(t).Expect(run(t.Context(), t, options, withConfig("{node-label: mishap=hang}"))).To(
-		failedStart("starting RKE2 took more than 20s; last seen: nothing listens on port 9345"))
+		failedStart("starting RKE2 took more than 15s; last seen: nothing listens on port 9345"))
 }
 
 func TestNodesAnInterruptAtAnyStageLeavesNothing(t *testing.T) {
