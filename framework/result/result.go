@@ -42,9 +42,18 @@ type Result struct {
 	RKE2     string   `json:"rke2,omitempty"`
 	Profiles []string `json:"profiles"`
 
+	Components []Component `json:"components,omitempty"`
 	Outcome
 	Seconds  float64 `json:"seconds"`
 	Attempts int     `json:"attempts"`
+	// Flaky is set for a pass that came after one of Earlier.
+	Flaky        bool          `json:"flaky,omitempty"`
+	Earlier      []Attempt     `json:"earlier,omitempty"`
+	KnownFailure *KnownFailure `json:"knownFailure,omitempty"`
+	Timeline     []Moment      `json:"timeline,omitempty"`
+	ImageDigests []ImageDigest `json:"imageDigests,omitempty"`
+	// Input is the checksum of a matrix's cell, with all that it deploys.
+	Input string `json:"input,omitempty"`
 
 	// Modelled lists what was imitated rather than run.
 	Modelled []string     `json:"modelled"`

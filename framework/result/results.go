@@ -7,9 +7,11 @@ const APIVersion = "gauntlet/v1"
 
 // Results is the document in results.json.
 type Results struct {
-	APIVersion string   `json:"apiVersion"`
-	Kind       string   `json:"kind"`
-	Results    []Result `json:"results"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Matrix is set for the results of one.
+	Matrix  *Matrix  `json:"matrix,omitempty"`
+	Results []Result `json:"results"`
 }
 
 // New builds the document. Its lists are empty rather than null, so that readers can always iterate.
@@ -51,14 +53,25 @@ func (r Results) Count(verdict Verdict) int {
 	return count
 }
 
-// Overall is the verdict of the whole run. It is Pass only if something passed and all else was skipped;
+// Excused returns how many of the failures are known ones.
+func (r Results) Excused() int {
+	count := 0
+	for _, result := range r.Results {
+		if result.IsExcused() {
+			count++
+		}
+	}
+	return count
+}
+
+// Overall is the verdict of the whole run. It is Pass only if something passed and all else was skipped or excused;
 // with strict, nothing may be skipped.
 func (r Results) Overall(strict bool) Verdict {
-	passed, skipped := r.Count(Pass), r.Count(Skip)
+	passed, skipped, excused := r.Count(Pass), r.Count(Skip), r.Excused()
 	switch {
-	case r.Count(Fail) > 0:
+	case r.Count(Fail) > excused:
 		return Fail
-	case passed == 0, passed+skipped < len(r.Results), strict && skipped > 0:
+	case passed == 0, passed+skipped+excused < len(r.Results), strict && skipped > 0:
 		return Error
 	default:
 		return Pass
