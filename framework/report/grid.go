@@ -1,0 +1,174 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// Table is one scenario's part of the grid. It has only the columns that its cells use, since many cases run on one version.
+type Table struct {
+	Scenario string   `json:"scenario"`
+	Columns  []Column `json:"columns"`
+	Rows     []Row    `json:"rows"`
+}
+
+// Column is a minor of Kubernetes under a profile.
+type Column struct {
+	Kubernetes string `json:"kubernetes"`
+	Profile    string `json:"profile"`
+}
+
+// Row is a case at one version of each of its components.
+type Row struct {
+	Case       string             `json:"case"`
+	Components []result.Component `json:"components,omitempty"`
+	// Squares holds, for each column, the indexes of the results that fall in it.
+	Squares [][]int `json:"squares"`
+}
+
+// Grid lays results out by scenario. The layout does not depend on their order, so two nights' grids can be compared.
+func Grid(results []result.Result) []Table {
+	byScenario := map[string][]int{}
+	for i, r := range results {
+		byScenario[r.Scenario] = append(byScenario[r.Scenario], i)
+	}
+	tables := make([]Table, 0, len(byScenario))
+	for _, scenario := range slices.Sorted(maps.Keys(byScenario)) {
+		tables = append(tables, newTable(scenario, results, byScenario[scenario]))
+	}
+	return tables
+}
+
+func newTable(scenario string, results []result.Result, indexes []int) Table {
+	table := Table{Scenario: scenario}
+	for _, i := range indexes {
+		table.Columns = append(table.Columns, ColumnOf(results[i]))
+	}
+	slices.SortFunc(table.Columns, compareColumns)
+	table.Columns = slices.Compact(table.Columns)
+
+	slices.SortFunc(indexes, func(i, j int) int {
+		a, b := &results[i], &results[j]
+		return cmp.Or(compareRows(a, b), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.ID, b.ID))
+	})
+	for position, i := range indexes {
+		r := &results[i]
+		if position == 0 || compareRows(&results[indexes[position-1]], r) != 0 {
+			table.Rows = append(table.Rows, Row{Case: r.Case, Components: r.Components, Squares: make([][]int, len(table.Columns))})
+		}
+		square := &table.Rows[len(table.Rows)-1].Squares[slices.Index(table.Columns, ColumnOf(*r))]
+		*square = append(*square, i)
+	}
+	return table
+}
+
+// ColumnOf returns the column in which a result falls.
+func ColumnOf(r result.Result) Column {
+	column := Column{Kubernetes: r.Kubernetes, Profile: strings.Join(r.Profiles, "+")}
+	if version, err := release.ParseBuild(r.Kubernetes); err == nil {
+		column.Kubernetes = version.Series()
+	}
+	return column
+}
+
+func compareColumns(a, b Column) int {
+	return cmp.Or(CompareVersions(a.Kubernetes, b.Kubernetes), cmp.Compare(a.Profile, b.Profile))
+}
+
+func compareRows(a, b *result.Result) int {
+	if a.Case != b.Case {
+		return cmp.Compare(a.Case, b.Case)
+	}
+	return slices.CompareFunc(a.Components, b.Components, func(a, b result.Component) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), CompareVersions(a.Version, b.Version))
+	})
+}
+
+// CompareVersions orders versions by number, after any text that is not one.
+func CompareVersions(a, b string) int {
+	if a == b {
+		return 0
+	}
+	// What does not parse is 0.0.0.
+	first, _ := release.ParseBuild(a)
+	second, _ := release.ParseBuild(b)
+	return cmp.Or(first.Compare(second), cmp.Compare(a, b))
+}
+
+// Status is a verdict as a reader triages it: a known failure is apart from a new one, and a flaky pass from a clean one.
+type Status string
+
+// The statuses.
+const (
+	Failed   Status = "fail"
+	Untested Status = "error"
+	Skipped  Status = "skip"
+	Known    Status = "known"
+	Flaky    Status = "flaky"
+	Passed   Status = "pass"
+)
+
+// StatusOf counts a verdict that it does not know as an error.
+func StatusOf(r result.Result) Status {
+	switch {
+	case r.IsExcused():
+		return Known
+	case r.Verdict == result.Fail:
+		return Failed
+	case r.Verdict == result.Skip:
+		return Skipped
+	case r.Verdict != result.Pass:
+		return Untested
+	case r.Flaky:
+		return Flaky
+	default:
+		return Passed
+	}
+}
+
+// Tally is the results that have one status.
+type Tally struct {
+	Status Status `json:"status"`
+	Symbol string `json:"symbol"`
+	// Label reads well after a number.
+	Label   string `json:"label"`
+	Indexes []int  `json:"indexes,omitempty"`
+}
+
+// Tallies has every status, the most urgent first. Each result is in exactly one.
+func Tallies(results []result.Result) []Tally {
+	tallies := []Tally{
+		{Status: Failed, Symbol: "✗", Label: "failed"},
+		{Status: Untested, Symbol: "!", Label: "could not be tested"},
+		{Status: Skipped, Symbol: "○", Label: "skipped"},
+		{Status: Known, Symbol: "✗", Label: "failed as known"},
+		{Status: Flaky, Symbol: "✓", Label: "passed on retry"},
+		{Status: Passed, Symbol: "✓", Label: "passed"},
+	}
+	for i, r := range results {
+		status := StatusOf(r)
+		tally := &tallies[slices.IndexFunc(tallies, func(tally Tally) bool { return tally.Status == status })]
+		tally.Indexes = append(tally.Indexes, i)
+	}
+	return tallies
+}
+
+// Conclusion says in a few words how a run ended.
+func Conclusion(results result.Results) string {
+	switch results.Overall(false) {
+	case result.Pass:
+		if results.Count(result.Skip) > 0 {
+			return "passed, with skips"
+		}
+		return "passed"
+	case result.Fail:
+		return "failed"
+	default:
+		return "incomplete"
+	}
+}
