@@ -43,6 +43,7 @@ linters:
         - os.Remove
         - os.RemoveAll
         - (*os.File).Close
+        - (*os.Root).Close
         - (*io.PipeReader).Close
         - (*io.PipeWriter).Close
         - (*golang.org/x/crypto/ssh.Session).Close

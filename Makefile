@@ -51,3 +51,4 @@ test-nightly: test-versions
 lint:
 	go vet -tags=versions,nodes ./...
 	$(GOLANGCI_LINT) run
+	go tool -modfile=hack/actionlint/go.mod actionlint .github/workflows/*.yaml

@@ -10,6 +10,11 @@ import (
 //go:embed */*.yaml */*.cil
 var files embed.FS
 
+// Matrix returns the file of a built-in matrix, such as nightly.
+func Matrix(name string) ([]byte, error) {
+	return files.ReadFile("matrices/" + name + ".yaml")
+}
+
 // BuiltIn returns every built-in scenario, in order of name.
 func BuiltIn() ([]scenario.Scenario, error) {
 	return scenario.LoadFS(files)

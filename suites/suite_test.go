@@ -23,10 +23,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/suites"
 )
 
-// TestSuite runs the specs that gauntlet run does with the provider local, and those written in Go beside this file.
+// TestSuite runs the specs that gauntlet run does with the provider local.
 func TestSuite(t *testing.T) {
 	provider := local.Provider{Assets: testenv.Assets(t)}
-	describeOwnSuite(provider)
 	runBuiltIn(t, provider, func(c scenario.Case) bool { return !needsNode(c) })
 }
 

@@ -15,9 +15,8 @@ import (
 
 const artifactsRetryInterval = 100 * time.Millisecond
 
-// claimArtifacts keeps other runs out of the folder, and removes what earlier runs left for this run's cases and
-// clusters, so that it cannot be taken for their evidence. All else in the folder is left alone.
-func claimArtifacts(ctx context.Context, dir string, planned plan.Plan, screen *display) (release func(), err error) {
+// claimArtifacts keeps other runs out of the folder.
+func claimArtifacts(ctx context.Context, dir string, screen *display) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, fmt.Errorf("cannot create the artifacts folder; name another with --artifacts: %w", err)
 	}
@@ -29,15 +28,18 @@ func claimArtifacts(ctx context.Context, dir string, planned plan.Plan, screen *
 			return nil, untested(fmt.Errorf("waiting for %s: %w", dir, err))
 		}
 	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// clearEvidence removes what earlier runs left for a plan's cases and clusters, so that it cannot be taken for their evidence.
+// All else in the folder is left alone.
+func clearEvidence(dir string, planned plan.Plan) error {
 	var faults []error
 	for _, group := range planned.Groups {
 		faults = append(faults, os.RemoveAll(runner.ClusterDir(dir, group)))
 	}
 	for _, c := range planned.Results {
-		faults = append(faults, os.RemoveAll(runner.CaseDir(dir, c.Scenario, c.Case)))
+		faults = append(faults, os.RemoveAll(runner.DirOf(dir, c.ID)))
 	}
-	if err := errors.Join(faults...); err != nil {
-		return nil, untested(errors.Join(err, lock.Close()))
-	}
-	return func() { _ = lock.Close() }, nil
+	return errors.Join(faults...)
 }

@@ -18,8 +18,8 @@ import (
 // display shows a run to a person. On a terminal, results scroll above a live line for each cluster.
 // Anywhere else, results are plain lines, and so is progress, which goes to standard error.
 type display struct {
-	text report.Text
-	out  io.Writer
+	text          report.Text
+	out, progress io.Writer
 
 	mutex sync.Mutex
 	// live is nil except on a terminal, while clusters run.
@@ -38,12 +38,17 @@ func newDisplay(format outputFormat, artifacts string) *display {
 		out = os.Stderr
 	}
 	onTerminal := term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
-	d := &display{out: out, text: report.Text{Color: onTerminal && os.Getenv("NO_COLOR") == "", Artifacts: artifacts}}
+	d := &display{out: out, progress: os.Stderr, text: report.Text{Color: onTerminal && os.Getenv("NO_COLOR") == "", Artifacts: artifacts}}
 	// A terminal that does not know its size has no room for a live line.
 	if width, height, err := term.GetSize(int(out.Fd())); onTerminal && err == nil && width > 0 && height > 0 {
 		d.live = mpb.New(mpb.WithOutput(out))
 	}
 	return d
+}
+
+func (d *display) silence() {
+	d.close()
+	d.out, d.progress = io.Discard, io.Discard
 }
 
 func (d *display) print(fallback io.Writer, text string) {
@@ -58,7 +63,7 @@ func (d *display) print(fallback io.Writer, text string) {
 }
 
 func (d *display) note(text string) {
-	d.print(os.Stderr, report.Printable(text)+"\n")
+	d.print(d.progress, report.Printable(text)+"\n")
 }
 
 func (d *display) result(outcome result.Result) {

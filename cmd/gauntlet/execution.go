@@ -5,65 +5,119 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
 // execution carries a plan out, with one worker process for each cluster.
 type execution struct {
-	plan     plan.Plan
-	settings workerSettings
+	plan       plan.Plan
+	settings   workerSettings
+	candidates []cluster.Provider
 	// reruns has the command for each case's id.
 	reruns   map[string][]string
 	parallel int
 	strict   bool
 	output   outputFormat
+	// quiet shows nothing but the JSON document, and the error that ends the run.
+	quiet bool
+	// long is the zero value for a run that is no matrix.
+	long longRun
 }
 
-func (e execution) run(interrupts interrupts) error {
+// fetcher gets each upstream file once, however many cases name it.
+func (e *execution) fetcher(ctx context.Context) func(asset.File) ([]byte, error) {
+	files := map[asset.File]func() ([]byte, error){}
+	return func(file asset.File) ([]byte, error) {
+		if files[file] == nil {
+			files[file] = sync.OnceValues(func() ([]byte, error) { return e.settings.Assets.File(ctx, file) })
+		}
+		return files[file]()
+	}
+}
+
+func (e *execution) makePlan(ctx context.Context, cases []scenario.Case, rerun func(scenario.Case) []string) (err error) {
+	e.reruns = map[string][]string{}
+	for _, c := range cases {
+		e.reruns[c.ID()] = rerun(c)
+	}
+	e.plan, err = plan.Make(cases, plan.Describe(ctx, e.candidates...))
+	return untested(err)
+}
+
+// run returns no results if it could not begin. Its error is then the command's, and otherwise a fault that no result shows.
+func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	screen := newDisplay(e.output, e.settings.Artifacts)
-	release, err := claimArtifacts(interrupts.stop, e.settings.Artifacts, e.plan, screen)
+	if e.quiet {
+		screen.silence()
+	}
+	defer screen.close()
+	pending := e.plan.Only(func(id string) bool { return !e.long.isFinished(id) })
+	release, err := claimArtifacts(interrupts.stop, e.settings.Artifacts, screen)
 	if err != nil {
-		screen.close()
-		return err
+		return result.Results{}, err
 	}
 	defer release()
-	recorder, err := report.NewRecorder(e.settings.Artifacts, e.plan.Results)
+	if err := errors.Join(e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, pending)); err != nil {
+		return result.Results{}, untested(err)
+	}
+	recorder, err := report.NewMatrixRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.long.matrix)
 	if err != nil {
-		screen.close()
-		return untested(err)
+		return result.Results{}, untested(err)
 	}
 	record := func(outcome result.Result) {
 		outcome.Rerun = e.reruns[outcome.ID]
+		outcome = e.long.complete(outcome)
 		recorder.Record(outcome)
 		// A page of identical errors would push the finished results off the screen.
 		if outcome.Verdict != result.Error || outcome.Reason != errInterrupted.Error() {
 			screen.result(outcome)
 		}
 	}
-	workersErr := e.runWorkers(interrupts, screen, record)
+	fault := e.runWorkers(interrupts, pending, screen, record)
+	for range e.long.retries {
+		if pending = pending.Only(e.long.deservesRetry); len(pending.Groups) == 0 || interrupts.stop.Err() != nil {
+			break
+		}
+		screen.note(fmt.Sprintf("trying %d of the cells again", len(pending.Results)))
+		fault = errors.Join(fault, e.long.setAside(e.settings.Artifacts, pending), e.runWorkers(interrupts, pending, screen, record))
+	}
 	screen.close()
 	results, writeErr := recorder.Close()
+	if e.long.matrix != nil {
+		writeErr = errors.Join(writeErr, writeReports(e.settings.Artifacts, results))
+	}
 	screen.summary(results, context.Cause(interrupts.stop) != nil)
 	if e.output == formatJSON {
 		writeErr = errors.Join(writeErr, report.JSON(os.Stdout, results))
 	}
-	return e.status(results, errors.Join(workersErr, writeErr))
+	return results, errors.Join(fault, writeErr)
 }
 
-func (e execution) runWorkers(interrupts interrupts, screen *display, record func(result.Result)) error {
-	for _, unrun := range e.plan.Unrun {
+func (e *execution) runWorkers(interrupts interrupts, planned plan.Plan, screen *display, record func(result.Result)) error {
+	for _, unrun := range planned.Unrun {
 		record(unrun)
 	}
 	var workers errgroup.Group
 	workers.SetLimit(e.parallel)
-	faults := make([]error, len(e.plan.Groups))
-	for i, group := range e.plan.Groups {
+	available := availableMB(os.DirFS("/"))
+	memory := semaphore.NewWeighted(available)
+	faults := make([]error, len(planned.Groups))
+	for i, group := range planned.Groups {
 		workers.Go(func() error {
+			// A cluster that does not fit at all gets its try alone. After an interrupt, none starts.
+			if needed := min(int64(group.MemoryMB), available); memory.Acquire(interrupts.stop, needed) == nil {
+				defer memory.Release(needed)
+			}
 			activity := screen.activity(group.Title())
 			defer activity.close()
 			kept, err := superviseWorker(interrupts, workerJob{Group: group, workerSettings: e.settings}, activity.update, record)
@@ -79,9 +133,17 @@ func (e execution) runWorkers(interrupts interrupts, screen *display, record fun
 	return errors.Join(workers.Wait(), errors.Join(faults...))
 }
 
-// status lets a mismatch win over everything, and lets nothing else that went wrong end in success.
-func (e execution) status(results result.Results, fault error) error {
-	switch overall := results.Overall(e.strict); {
+// status takes what run returns.
+func (e *execution) status(results result.Results, fault error) error {
+	if results.Results == nil {
+		return fault
+	}
+	return statusFor(results.Overall(e.strict), fault)
+}
+
+// statusFor lets a mismatch win over everything, and lets nothing else that went wrong end in success.
+func statusFor(overall result.Verdict, fault error) error {
+	switch {
 	case overall == result.Fail:
 		return exitError{status: statusMismatch, cause: fault}
 	case overall != result.Pass || fault != nil:

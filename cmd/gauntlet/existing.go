@@ -10,6 +10,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/existing"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
 // existingCleanup allows for pods that take their whole grace period, since none is forced on a cluster of the user's.
@@ -18,6 +19,8 @@ const existingCleanup = 4 * time.Minute
 // existingFlags name the user's own cluster.
 type existingFlags struct {
 	kubeconfig, context string
+	// existingVersion is known once the cluster has been asked.
+	existingVersion release.Version
 }
 
 func (e *existingFlags) register(command *cobra.Command) {
@@ -27,9 +30,9 @@ func (e *existingFlags) register(command *cobra.Command) {
 }
 
 // useExisting returns the user's own cluster as the only candidate if it is chosen, and otherwise those given.
-func (r *runFlags) useExisting(command *cobra.Command, settings *workerSettings, candidates []cluster.Provider) ([]cluster.Provider, error) {
-	own := existing.Provider{Kubeconfig: r.kubeconfig, Context: r.context}
-	if r.provider != own.Name() {
+func (f *executionFlags) useExisting(command *cobra.Command, settings *workerSettings, candidates []cluster.Provider) ([]cluster.Provider, error) {
+	own := existing.Provider{Kubeconfig: f.kubeconfig, Context: f.context}
+	if f.provider != own.Name() {
 		if own != (existing.Provider{}) {
 			return nil, errors.New("--kubeconfig and --context are for a cluster of your own; add --provider existing")
 		}
@@ -47,10 +50,10 @@ func (r *runFlags) useExisting(command *cobra.Command, settings *workerSettings,
 	if err != nil {
 		return nil, err
 	}
-	if r.existing, err = own.Version(command.Context()); err != nil {
+	if f.existingVersion, err = own.Version(command.Context()); err != nil {
 		return nil, untested(err)
 	}
 	// Every group is the same cluster.
-	settings.Existing, settings.Timeouts.Cleanup, r.parallel = own, existingCleanup, 1
+	settings.Existing, settings.Timeouts.Cleanup, f.parallel = own, existingCleanup, 1
 	return []cluster.Provider{own}, nil
 }

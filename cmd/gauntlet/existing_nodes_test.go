@@ -91,18 +91,18 @@ func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 	run := []string{"run", "--provider", "existing", "--kubeconfig", record.Kubeconfig, "--context", record.Name}
 
 	finished := w.run(append(run, "s.yaml")...)
-	ends := func(name string, verdict result.Verdict, reason string) OmegaMatcher {
+	caseEnds := func(name string, verdict result.Verdict, reason string) OmegaMatcher {
 		return And(HaveField("Case", name), HaveField("Verdict", verdict), HaveField("Reason", ContainSubstring(reason)))
 	}
 	w.Expect(w.results()).To(HaveExactElements(
-		And(ends("ready", result.Pass, ""), HaveField("Profiles", []string{"baseline"}), HaveField("Provider", "existing")),
-		ends("beside-theirs", result.Pass, ""), ends("refused", result.Pass, ""),
-		ends("overwrite", result.Error, "default/ConfigMap/theirs was there before this run"),
-		ends("relabel", result.Error, "Namespace/default was there before this run"),
-		ends("delete", result.Error, "default/ConfigMap/theirs was there before this run"),
-		ends("adopt", result.Error, "default/Pod/theirs was there before this run"), ends("claim", result.Pass, ""), ends("unlabel", result.Pass, ""),
-		ends("stricter", result.Error, "the policy should be restricted:latest"),
-		ends("older", result.Skip, "add --kubernetes"), ends("reconfigure", result.Skip, "changes no setting"),
+		And(caseEnds("ready", result.Pass, ""), HaveField("Profiles", []string{"baseline"}), HaveField("Provider", "existing")),
+		caseEnds("beside-theirs", result.Pass, ""), caseEnds("refused", result.Pass, ""),
+		caseEnds("overwrite", result.Error, "default/ConfigMap/theirs was there before this run"),
+		caseEnds("relabel", result.Error, "Namespace/default was there before this run"),
+		caseEnds("delete", result.Error, "default/ConfigMap/theirs was there before this run"),
+		caseEnds("adopt", result.Error, "default/Pod/theirs was there before this run"), caseEnds("claim", result.Pass, ""), caseEnds("unlabel", result.Pass, ""),
+		caseEnds("stricter", result.Error, "the policy should be restricted:latest"),
+		caseEnds("older", result.Skip, "add --kubernetes"), caseEnds("reconfigure", result.Skip, "changes no setting"),
 	), finished.Stdout+finished.Stderr)
 	w.Expect(inventory(t.Context(), client)).To(ConsistOf(before))
 

@@ -1,27 +1,19 @@
 package main
 
 import (
-	"errors"
-	"runtime"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
 type runFlags struct {
 	overrideFlags
-	clusterFlags
-	existingFlags
-	rancherFlags
-	strict, keep bool
-	parallel     int
-	settle       time.Duration
+	executionFlags
+	keep bool
 }
 
 func newRunCommand(global *globalFlags) *cobra.Command {
@@ -40,59 +32,36 @@ The artifacts folder gets results.json, junit.xml and each case's evidence.`,
 		},
 	}
 	options.overrideFlags.register(command)
-	options.clusterFlags.register(command)
-	options.existingFlags.register(command)
-	options.rancherFlags.register(command)
-	flags := command.Flags()
-	flags.BoolVar(&options.keep, "keep", false, "leave the clusters running, with their last cases' objects, until gauntlet down")
-	flags.BoolVar(&options.strict, "strict", false, "exit with 3 if any case is skipped")
-	flags.IntVar(&options.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once")
-	flags.DurationVar(&options.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
+	options.executionFlags.register(command)
+	command.Flags().BoolVar(&options.keep, "keep", false, "leave the clusters running, with their last cases' objects, until gauntlet down")
 	return command
 }
 
 func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
-	if r.parallel < 1 || r.settle <= 0 {
-		return errors.New("--parallel and --timeout must be above 0")
-	}
-	settings, candidates, err := r.settings(command, global)
+	e, err := r.prepare(command, global)
 	if err != nil {
 		return err
 	}
-	// The default is longer on an emulated node.
-	if settings.Keep = r.keep; command.Flags().Changed("timeout") {
-		settings.Timeouts.Settle, settings.Timeouts.Connect = r.settle, r.settle
-	}
-	if settings.Rancher, err = r.rancherOptions(command); err != nil {
-		return err
-	}
-	if candidates, err = r.useExisting(command, &settings, candidates); err != nil {
-		return err
-	}
-	cases, err := r.resolve(selectors, func(file asset.File) ([]byte, error) { return settings.Assets.File(command.Context(), file) })
+	e.settings.Keep, r.overrideFlags.existing = r.keep, r.existingVersion
+	cases, err := r.resolve(selectors, e.fetcher(command.Context()))
 	if err != nil {
 		return err
 	}
 	// Until here nothing has been made, and a signal may simply end the program.
 	interrupts := watchInterrupts(command.Context())
-	planned, err := plan.Make(cases, plan.Describe(interrupts.stop, candidates...))
-	if err != nil {
-		return untested(err)
+	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string {
+		return slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
+	}); err != nil {
+		return err
 	}
-	reruns := map[string][]string{}
-	for _, c := range cases {
-		reruns[c.ID()] = slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
-	}
-	return execution{
-		plan: planned, settings: settings, reruns: reruns, parallel: r.parallel, strict: r.strict, output: global.output,
-	}.run(interrupts)
+	return e.status(e.run(interrupts))
 }
 
-// rerunFlags repeats the flags that can change a verdict.
-func rerunFlags(command *cobra.Command) []string {
+// rerunFlags repeats the flags that can change a verdict, but for the excepted ones.
+func rerunFlags(command *cobra.Command, except ...string) []string {
 	var arguments []string
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"output", "artifacts", "parallel", "strict", "keep"}, flag.Name) {
+		if slices.Contains(append(except, "output", "artifacts", "parallel", "strict", "keep"), flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
@@ -26,7 +28,7 @@ func selectScenarios(selectors []string) ([]scenario.Scenario, error) {
 // overrideFlags take the place of what the scenarios say.
 type overrideFlags struct {
 	kubernetes, rke2, namespace string
-	profiles                    []string
+	profiles, components        []string
 	// existing is the version of the user's own cluster, once that has been asked.
 	existing release.Version
 }
@@ -36,6 +38,7 @@ func (o *overrideFlags) register(command *cobra.Command) {
 	flags.StringVar(&o.kubernetes, "kubernetes", "", "Kubernetes `version` for every case, such as 1.30 or 1.30.3")
 	flags.StringVar(&o.rke2, "rke2", "", "`release` of RKE2 for every case, such as v1.30.3+rke2r1; it sets the version of Kubernetes")
 	flags.StringSliceVar(&o.profiles, "profile", nil, "`profiles` for every case; a list combines them")
+	flags.StringArrayVar(&o.components, "component", nil, "`name=version` of a component, for every case that deploys it")
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` for objects that name none")
 
 	var minors []string
@@ -57,7 +60,17 @@ func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]by
 		return nil, err
 	}
 	overrides.Fetch = fetch
-	return scenario.Resolve(selected, overrides)
+	cases, err := scenario.Resolve(selected, overrides)
+	for name := range overrides.Components {
+		if err == nil && !slices.ContainsFunc(cases, func(c scenario.Case) bool { return hasComponent(c.Components, name) }) {
+			return nil, fmt.Errorf("--component: no selected case deploys %q; check the name", name)
+		}
+	}
+	return cases, err
+}
+
+func hasComponent(components []result.Component, name string) bool {
+	return slices.ContainsFunc(components, func(one result.Component) bool { return one.Name == name })
 }
 
 func (o *overrideFlags) parse() (scenario.Overrides, error) {
@@ -84,6 +97,12 @@ func (o *overrideFlags) parse() (scenario.Overrides, error) {
 		name, err := profile.ParseName(text)
 		overrides.Profiles = append(overrides.Profiles, name)
 		check("profile", err)
+	}
+	overrides.Components = map[string]string{}
+	for _, text := range o.components {
+		name, version, err := scenario.ParseComponent(text)
+		overrides.Components[name] = version
+		check("component", err)
 	}
 	if o.namespace != "" {
 		check("namespace", manifest.ValidateNamespace(o.namespace))

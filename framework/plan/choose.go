@@ -8,12 +8,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 // choose returns the first provider that can prove a case, or else why each cannot.
 // A skipped case keeps the provider where there was only one to choose.
 func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason string) {
+	if c.Provider != "" {
+		providers = slices.DeleteFunc(slices.Clone(providers), func(provider Provider) bool { return provider.Name != c.Provider })
+		if len(providers) == 0 {
+			return Provider{Name: c.Provider}, "the cell is for the provider " + c.Provider + ", and this run is for another"
+		}
+	}
 	for _, provider := range providers {
 		if c.PrefersRKE2 && provider.Capabilities.Has(capability.RKE2) && provider.cannotProve(c, true) == "" {
 			return provider, ""
@@ -57,7 +62,7 @@ func changeToCluster(c scenario.Case) string {
 	switch {
 	case hasStep(func(step scenario.Step) bool { return step.Reconfigure != nil }):
 		return "reconfigures admission"
-	case hasStep(expectsRefusedStart):
+	case hasStep(scenario.Step.ExpectsRefusedStart):
 		return "is about how a cluster starts"
 	case hasStep(scenario.Step.Imports):
 		return "imports the cluster into Rancher, which installs what no run could remove"
@@ -68,10 +73,6 @@ func changeToCluster(c scenario.Case) string {
 	default:
 		return ""
 	}
-}
-
-func expectsRefusedStart(step scenario.Step) bool {
-	return step.Expect != nil && slices.ContainsFunc(step.Expect.Violations, func(expected violation.Violation) bool { return expected.Source == violation.CIS })
 }
 
 func hasStaticPod(step scenario.Step) bool {

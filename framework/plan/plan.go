@@ -30,8 +30,10 @@ type Group struct {
 	Provider string `json:"provider"`
 	scenario.Cluster
 	// Genuine lists the entries of the profile's Modelled of which this cluster has the real thing.
-	Genuine []string        `json:"genuine,omitempty"`
-	Cases   []scenario.Case `json:"cases"`
+	Genuine []string `json:"genuine,omitempty"`
+	// MemoryMB is about what the cluster needs.
+	MemoryMB int             `json:"memoryMB,omitempty"`
+	Cases    []scenario.Case `json:"cases"`
 }
 
 // Make gives each case to the first provider that can prove it, so providers are listed cheapest first.
@@ -60,6 +62,7 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 			blank = blank.Ended(c.Unrunnable.Verdict, c.Unrunnable.Reason)
 			plan.Unrun = append(plan.Unrun, blank)
 		default:
+			group.MemoryMB = costOf(provider.Capabilities).memoryFor(c)
 			plan.add(group, c)
 		}
 		plan.Results = append(plan.Results, blank)
@@ -74,6 +77,7 @@ func (p *Plan) add(group Group, c scenario.Case) {
 	}
 	shared := &p.Groups[index]
 	shared.Cases, shared.AnyPatch = append(shared.Cases, c), shared.AnyPatch && c.AnyPatch
+	shared.MemoryMB = max(shared.MemoryMB, group.MemoryMB)
 }
 
 // NewGroup returns a group with no cases, named after all that makes one cluster differ from another.
@@ -97,14 +101,17 @@ func (g Group) Modelled(hardening profile.Profile) []string {
 	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.Genuine, entry) })
 }
 
+// Unfinished is the reason in the result of a case that has not run.
+const Unfinished = "the run ended before this case did"
+
 // Blank is the result of a case that has not run.
 func (g Group) Blank(c scenario.Case) result.Result {
 	blank := result.Result{
-		ID: c.ID(), Scenario: c.Scenario, Case: c.Name,
+		ID: c.ID(), Scenario: c.Scenario, Case: c.Name, Components: c.Components,
 		Provider: g.Provider, Kubernetes: g.Kubernetes.String(), Profiles: g.Profile.Labels(), Modelled: g.Modelled(g.Profile),
 	}
 	if g.Profile.RKE2.MayBeRefused() || slices.Contains(g.Genuine, profile.ModelledRKE2) {
 		blank.RKE2 = g.Profile.RKE2.ReleaseFor(g.Kubernetes).String()
 	}
-	return blank.Ended(result.Error, "the run ended before this case did")
+	return blank.Ended(result.Error, Unfinished)
 }

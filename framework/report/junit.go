@@ -51,6 +51,10 @@ func JUnit(out io.Writer, results result.Results) error {
 			index, document.Suites = len(document.Suites), append(document.Suites, junitSuite{junitCounts: junitCounts{Name: r.Scenario}})
 		}
 		suite := &document.Suites[index]
+		// JUnit has no other way to show a failure that does not fail the run.
+		if r.IsExcused() {
+			r = r.Ended(result.Skip, "a known failure: "+r.Reason)
+		}
 		suite.Cases = append(suite.Cases, newJUnitCase(r))
 		suite.add(r.Verdict)
 		document.add(r.Verdict)

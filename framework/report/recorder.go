@@ -15,7 +15,8 @@ import (
 // Recorder keeps results.json and junit.xml up to date, so that a run which is killed leaves whole files, with the
 // results so far and an error for every other case.
 type Recorder struct {
-	dir string
+	dir    string
+	matrix *result.Matrix
 
 	mutex   sync.Mutex
 	results []result.Result
@@ -28,8 +29,13 @@ type Recorder struct {
 
 // NewRecorder writes the files for a run in which nothing has happened yet.
 func NewRecorder(dir string, planned []result.Result) (*Recorder, error) {
+	return NewMatrixRecorder(dir, planned, nil)
+}
+
+// NewMatrixRecorder is NewRecorder for results that say which matrix they are from.
+func NewMatrixRecorder(dir string, planned []result.Result, matrix *result.Matrix) (*Recorder, error) {
 	r := &Recorder{
-		dir: dir, results: result.New(planned).Results, indexes: map[string]int{},
+		dir: dir, matrix: matrix, results: result.New(planned).Results, indexes: map[string]int{},
 		changed: make(chan struct{}, 1), idle: make(chan struct{}),
 	}
 	for i, one := range planned {
@@ -71,6 +77,7 @@ func (r *Recorder) write() (result.Results, error) {
 	r.mutex.Lock()
 	results := result.New(r.results)
 	r.mutex.Unlock()
+	results.Matrix = r.matrix
 
 	var asJSON, asJUnit bytes.Buffer
 	if err := errors.Join(JSON(&asJSON, results), JUnit(&asJUnit, results)); err != nil {

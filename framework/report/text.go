@@ -51,6 +51,12 @@ func (t Text) details(r result.Result) []detail {
 			each("missing", "warning ", r.MissingWarnings), each("unexpected", "warning ", r.UnexpectedWarnings),
 		)
 	}
+	if known := r.KnownFailure; known != nil {
+		details = append(details, detail{"known", fmt.Sprintf("%s, until %s (%s)", known.Link, known.Expires, known.Standing)})
+	}
+	if r.Flaky && len(r.Earlier) > 0 {
+		details = append(details, detail{"flaky", fmt.Sprintf("it passed at attempt %d; before that: %s", r.Attempts, r.Earlier[len(r.Earlier)-1].Reason)})
+	}
 	details = append(details, workloadDetails(r)...)
 	details = append(details, otherViolations(r)...)
 	details = append(details, benchmarkDetails(r.CIS)...)
@@ -173,6 +179,9 @@ func messages(list []violation.Violation) []detail {
 // Summary returns the run's closing line.
 func (t Text) Summary(results result.Results) string {
 	text := fmt.Sprintf("%d passed, %d failed", results.Count(result.Pass), results.Count(result.Fail))
+	if count := results.Excused(); count > 0 {
+		text += fmt.Sprintf(" (%d known)", count)
+	}
 	if count := results.Count(result.Skip); count > 0 {
 		text += fmt.Sprintf(", %d skipped", count)
 	}

@@ -159,3 +159,8 @@ func (r Result) Ended(verdict Verdict, reason string) Result {
 	r.Verdict, r.Reason = verdict, reason
 	return r
 }
+
+// WasTested reports whether the verdict rests on an observation.
+func (r Result) WasTested() bool {
+	return r.Verdict == Pass || r.Verdict == Fail
+}

@@ -77,3 +77,12 @@ func (r Results) Overall(strict bool) Verdict {
 		return Pass
 	}
 }
+
+// ByID returns the results by their ids.
+func (r Results) ByID() map[string]Result {
+	byID := make(map[string]Result, len(r.Results))
+	for _, result := range r.Results {
+		byID[result.ID] = result
+	}
+	return byID
+}

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,6 +30,7 @@ type Cleanup func(context.Context) error
 type caseRun struct {
 	*Session
 	scenario.Case
+	started time.Time
 	// current is the session's profile until a step reconfigures the cluster.
 	current      proved
 	reconfigured bool
@@ -49,11 +51,10 @@ type caseRun struct {
 // Run takes a case to its verdict, and leaves its objects in the cluster until Cleanup is called.
 // Cases whose footprints do not overlap may run at once.
 func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Cleanup) {
-	started := time.Now()
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 
-	run := &caseRun{Session: s, Case: c, result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
+	run := &caseRun{Session: s, Case: c, started: time.Now(), result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
 	run.deployment = s.newDeployment(run.awaitPolicies)
 	run.releases = releases{
 		Releases: helm.New(s.Client.RESTConfig()), judged: map[types.UID]bool{}, failed: map[string]string{}, unborn: map[string]bool{},
@@ -64,7 +65,8 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 		run.scope = s.proved.watcher.NewScope()
 	}
 	err := withCause(ctx, run.steps(ctx))
-	run.result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	run.result.Seconds = time.Since(run.started).Round(time.Millisecond).Seconds()
+	run.addHistory()
 	if len(run.result.Steps) > 0 {
 		run.result.Outcome = result.Summarize(run.result.Steps)
 	}
@@ -120,7 +122,8 @@ func (r *caseRun) steps(ctx context.Context) error {
 	if err := r.setUpNodes(ctx); err != nil {
 		return err
 	}
-	for _, step := range r.Steps {
+	for i, step := range r.Steps {
+		r.note(fmt.Sprintf("step %d (%s) began", i+1, step.Action()))
 		outcome, err := r.step(ctx, step)
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,16 +47,22 @@ func CaseDir(artifacts, scenario, name string) string {
 	return filepath.Join(artifacts, "cases", scenario, name)
 }
 
+// DirOf is CaseDir for the id of a case, or of a matrix's cell.
+func DirOf(artifacts, id string) string {
+	scenario, name, _ := strings.Cut(id, "/")
+	return CaseDir(artifacts, scenario, name)
+}
+
 // saveEvidence writes what was applied, the events and the components' logs into the case's folder.
 func (r *caseRun) saveEvidence(ctx context.Context) error {
 	if r.options.Artifacts == "" {
 		return nil
 	}
-	dir := CaseDir(r.options.Artifacts, r.Scenario, r.Case.Name)
+	dir := DirOf(r.options.Artifacts, r.ID())
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
-	r.result.Artifacts = filepath.ToSlash(CaseDir("", r.Scenario, r.Case.Name))
+	r.result.Artifacts = filepath.ToSlash(DirOf("", r.ID()))
 	events, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
 	applied, err := r.appliedYAML()
 	if err = errors.Join(err,

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
@@ -26,6 +27,8 @@ type releases struct {
 	*helm.Releases
 	// hooks is what became of this step's hooks, which Helm may since have deleted.
 	hooks observe.Report
+	// pods are those of all hooks, as last seen.
+	pods []*corev1.Pod
 	// judged has every hook that has been in hooks.
 	judged map[types.UID]bool
 	// failed says, by ID, why each release is not as its chart has it.
@@ -167,6 +170,9 @@ func (t releaseTarget) AwaitHook(ctx context.Context, hook []manifest.Object) er
 		}
 		t.releases.judged[applied.Stored.Body.GetUID()] = true
 		t.releases.hooks = t.releases.hooks.With(report)
+		if pod := report.Findings[0].Pod; pod != nil {
+			t.releases.pods = append(t.releases.pods, pod)
+		}
 		if finding := report.Findings[0]; finding.State == result.Blocked || finding.State == result.Stuck {
 			halt = t.fail(strings.TrimSuffix(fmt.Sprintf("its hook %s was %s: %s", finding.Workload.Workload, finding.State, finding.Reason), ": "))
 		}

@@ -19,7 +19,7 @@ func (r *resolver) render(entries []deploySource) (Step, error) {
 	stages := make([][]manifest.Bundle, 1)
 	var faults []error
 	for _, entry := range entries {
-		bundle, installs, err := r.renderEntry(entry)
+		bundle, installs, err := r.renderEntry(r.withVersion(entry))
 		faults = append(faults, r.setAside(err))
 		stages[len(stages)-1] = append(stages[len(stages)-1], bundle)
 		for _, install := range installs {

@@ -17,10 +17,6 @@ func expectableStates() []result.State {
 	return []result.State{result.Admitted, result.Blocked, result.Ready}
 }
 
-func (e expectSource) isGiven() bool {
-	return e.Position != yamlfile.Position{}
-}
-
 // resolve checks an expectation. One that is absent is reported at its owner.
 func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, error) {
 	if !e.State.IsSet() && len(e.Violations) == 0 && len(e.Warnings) == 0 {
@@ -165,9 +161,13 @@ func checkFilledIn(node yamlfile.Node) error {
 // checkExpect checks the expectation of a case or a step, which may have none, but not a blank one.
 func checkExpect(owner yamlfile.Node) error {
 	for _, field := range owner.Fields {
-		if field.Key == "expect" && !field.Value.IsSet() {
+		if field.Key == "expect" && (!field.Value.IsSet() || field.Value.Kind == yamlfile.List && len(field.Value.Items) == 0) {
 			return field.Errorf("the expectation is empty; fill it in or remove it")
 		}
 	}
-	return checkFilledIn(owner.Get("expect"))
+	faults := []error{checkFilledIn(owner.Get("expect"))}
+	for _, alternative := range owner.Get("expect").Items {
+		faults = append(faults, checkFilledIn(alternative))
+	}
+	return errors.Join(faults...)
 }

@@ -24,14 +24,14 @@ type scenarioSource struct {
 
 type caseSource struct {
 	Position   yamlfile.Position
-	Name       yamlfile.String `yaml:"name"`
-	Summary    yamlfile.String `yaml:"summary"`
-	Cluster    clusterSource   `yaml:"cluster"`
-	Deploy     []deploySource  `yaml:"deploy"`
-	StandIns   []standInSource `yaml:"standIns"`
-	RealImages bool            `yaml:"realImages"`
-	Expect     expectSource    `yaml:"expect"`
-	Steps      []stepSource    `yaml:"steps"`
+	Name       yamlfile.String                  `yaml:"name"`
+	Summary    yamlfile.String                  `yaml:"summary"`
+	Cluster    clusterSource                    `yaml:"cluster"`
+	Deploy     []deploySource                   `yaml:"deploy"`
+	StandIns   []standInSource                  `yaml:"standIns"`
+	RealImages bool                             `yaml:"realImages"`
+	Expect     yamlfile.OneOrMore[expectSource] `yaml:"expect"`
+	Steps      []stepSource                     `yaml:"steps"`
 }
 
 type standInSource struct {
@@ -41,13 +41,13 @@ type standInSource struct {
 }
 
 type stepSource struct {
-	Deploy      []deploySource    `yaml:"deploy"`
-	Patch       patchSource       `yaml:"patch"`
-	Delete      deleteSource      `yaml:"delete"`
-	Uninstall   yamlfile.String   `yaml:"uninstall"`
-	Probe       probeSource       `yaml:"probe"`
-	Reconfigure reconfigureSource `yaml:"reconfigure"`
-	Expect      expectSource      `yaml:"expect"`
+	Deploy      []deploySource                   `yaml:"deploy"`
+	Patch       patchSource                      `yaml:"patch"`
+	Delete      deleteSource                     `yaml:"delete"`
+	Uninstall   yamlfile.String                  `yaml:"uninstall"`
+	Probe       probeSource                      `yaml:"probe"`
+	Reconfigure reconfigureSource                `yaml:"reconfigure"`
+	Expect      yamlfile.OneOrMore[expectSource] `yaml:"expect"`
 }
 
 type patchSource struct {
@@ -158,7 +158,9 @@ type deploySource struct {
 }
 
 type expectSource struct {
-	Position   yamlfile.Position
+	Position yamlfile.Position
+	// When is a conditionSource.
+	When       yamlfile.Node     `yaml:"when"`
 	State      yamlfile.String   `yaml:"state"`
 	Violations []violationSource `yaml:"violations"`
 	Workloads  []yamlfile.String `yaml:"workloads"`

@@ -37,8 +37,8 @@ func meantAsScenario(path string, data []byte) bool {
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
 		gotKind := document.Get("kind").Value
-		// An artifacts folder may well be inside the folder of scenarios.
-		ours := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/") && gotKind != "Results"
+		// A matrix or an artifacts folder may well be inside the folder of scenarios.
+		ours := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/") && !slices.Contains([]string{"Results", "Matrix", "Qualification"}, gotKind)
 		return ours || gotKind == kind || document.Get("cases").Kind == yamlfile.List
 	})
 }

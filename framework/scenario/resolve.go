@@ -3,6 +3,7 @@ package scenario
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
@@ -15,6 +16,10 @@ import (
 type Case struct {
 	Scenario string `json:"scenario"`
 	Name     string `json:"name"`
+	// Variant tells the cells of a matrix apart that have this case, and Provider is set if its cell names one.
+	Variant    string             `json:"variant,omitempty"`
+	Provider   string             `json:"provider,omitempty"`
+	Components []result.Component `json:"components,omitempty"`
 	Cluster
 	// Setup is undone after the case, so it is no part of the cluster.
 	Setup profile.NodeSetup `json:"setup,omitzero"`
@@ -45,9 +50,9 @@ type Unrunnable struct {
 	Reason  string         `json:"reason"`
 }
 
-// ID is "scenario/case".
+// ID is "scenario/case", or "scenario/case@variant".
 func (c Case) ID() string {
-	return c.Scenario + "/" + c.Name
+	return strings.TrimSuffix(c.Scenario+"/"+c.Name+"@"+c.Variant, "@")
 }
 
 // ReadsDenials reports whether the case judges running pods under SELinux.
@@ -67,6 +72,8 @@ type Overrides struct {
 	Namespace string
 	// Fetch gets upstream manifests. Without it the cases are checked, and those that need one cannot be run.
 	Fetch func(asset.File) ([]byte, error)
+	// Components has the version that each is to start with, by name.
+	Components map[string]string
 	// RKE2 also sets the version of Kubernetes.
 	RKE2 release.RKE2
 	// Existing is the version of a cluster that is there already. A case that names no version takes it, and one that names
@@ -96,6 +103,8 @@ type resolver struct {
 	overrides  Overrides
 	definition Definition
 	resolved   Case
+	// at is where the case has got to by the step that is being read.
+	at Coordinates
 }
 
 func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, error) {
@@ -106,6 +115,10 @@ func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, err
 	}
 	var clusterErr error
 	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(s.files, overrides, definition.source.Position)
+	r.at = definition.Coordinates(overrides)
+	if r.resolved.Components = slices.Clone(r.at.Components); clusterErr == nil {
+		r.at.Profiles = r.resolved.Profile.Names
+	}
 	err := errors.Join(clusterErr, r.readSetup(), r.readStandIns(), r.readSteps())
 	return r.resolved, err
 }

@@ -49,7 +49,7 @@ func TestSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		reflect.TypeFor[stepSource](): defs["step"], reflect.TypeFor[patchSource](): defs["patch"],
 		reflect.TypeFor[deleteSource](): defs["delete"], reflect.TypeFor[probeSource](): defs["probe"],
 		reflect.TypeFor[httpSource](): defs["http"], reflect.TypeFor[reconfigureSource](): defs["reconfigure"],
-		reflect.TypeFor[rke2Source](): defs["rke2"],
+		reflect.TypeFor[rke2Source](): defs["rke2"], reflect.TypeFor[conditionSource](): defs["when"],
 		reflect.TypeFor[nodeSource](): defs["node"], reflect.TypeFor[fileSource](): defs["file"], reflect.TypeFor[selinuxSource](): defs["selinux"],
 	} {
 		g.Expect(slices.Collect(maps.Keys(node.Properties))).To(ConsistOf(yamlfile.Keys(source)), source.Name())

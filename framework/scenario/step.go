@@ -1,11 +1,13 @@
 package scenario
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 // Step is at most one thing to do, and what must then be so.
@@ -75,4 +77,9 @@ type HTTPProbe struct {
 // Checks reports whether the step can fail for what a workload does.
 func (s Step) Checks() bool {
 	return s.Expect != nil || s.Probe != nil
+}
+
+// ExpectsRefusedStart reports whether the step passes only on a cluster that does not start.
+func (s Step) ExpectsRefusedStart() bool {
+	return s.Expect != nil && slices.ContainsFunc(s.Expect.Violations, func(expected violation.Violation) bool { return expected.Source == violation.CIS })
 }

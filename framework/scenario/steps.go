@@ -9,14 +9,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 // readSteps makes the case's own deploy and expect its first step, and adds the steps that follow.
 func (r *resolver) readSteps() error {
 	source := r.definition.source
 	var faults []error
-	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) > 0 || len(source.Steps) == 0 || source.Expect.isGiven() {
+	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) > 0 || len(source.Steps) == 0 || len(source.Expect) > 0 {
 		faults = append(faults, r.readFirstStep())
 	}
 	cluster := r.definition.node.Get("cluster")
@@ -39,13 +38,12 @@ func (r *resolver) readFirstStep() error {
 	static, staticErr := r.renderStatic()
 	step, deployErr := r.render(source.Deploy)
 	step.Deploy = append(step.Deploy, static...)
-	// A cluster that must refuse to start needs nothing to run.
-	refusesToStart := slices.ContainsFunc(source.Expect.Violations, func(v violationSource) bool { return v.Source.Value == string(violation.CIS) })
-	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) == 0 && !refusesToStart {
-		deployErr = source.Position.Errorf("the case %q deploys nothing before its expect; add a deploy entry to it or to the scenario", r.definition.Name)
+	if len(source.Expect) > 0 || len(source.Steps) == 0 {
+		step.Expect, expectErr = r.chooseExpectation(source.Expect, source.Position)
 	}
-	if source.Expect.isGiven() || len(source.Steps) == 0 {
-		step.Expect, expectErr = source.Expect.resolve(source.Position)
+	// A cluster that must refuse to start needs nothing to run.
+	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) == 0 && !step.ExpectsRefusedStart() {
+		deployErr = source.Position.Errorf("the case %q deploys nothing before its expect; add a deploy entry to it or to the scenario", r.definition.Name)
 	}
 	r.resolved.Steps = append(r.resolved.Steps, step)
 	return errors.Join(staticErr, deployErr, expectErr)
@@ -57,7 +55,7 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 	if len(actions) > 1 {
 		return actions[1].Errorf("this step has both %s and %s; make it two steps", actions[0].Key, actions[1].Key)
 	}
-	if len(actions) == 0 && !source.Expect.isGiven() {
+	if len(actions) == 0 && len(source.Expect) == 0 {
 		return node.Errorf("this step is empty; give it deploy, patch, delete, uninstall, probe, reconfigure or expect")
 	}
 	var step Step
@@ -80,9 +78,9 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 			step.Reconfigure, err = r.reconfigured(cluster, action.Position)
 		}
 	}
-	if source.Expect.isGiven() {
+	if len(source.Expect) > 0 {
 		var expectErr error
-		step.Expect, expectErr = source.Expect.resolve(node.Position)
+		step.Expect, expectErr = r.chooseExpectation(source.Expect, node.Position)
 		err = errors.Join(err, expectErr)
 	}
 	r.resolved.Steps = append(r.resolved.Steps, step)
@@ -125,6 +123,7 @@ func (r *resolver) reconfigured(cluster yamlfile.Node, at yamlfile.Position) (*p
 			return nil, at.Errorf("the profile %s cannot be added or removed while a cluster runs; reconfigure changes admission only", name)
 		}
 	}
+	r.at.Profiles = changed.Profile.Names
 	return &changed.Profile, nil
 }
 

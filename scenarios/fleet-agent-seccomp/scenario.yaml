@@ -122,3 +122,14 @@ cases:
       - reconfigure: {profile: rke2-cis}
         expect: {state: ready}
       - *replaced
+
+  - name: admission
+    summary: For a matrix. Every release of the agent is refused for seccomp wherever restricted holds in its namespace.
+    expect:
+      - when: {profile: rancher-restricted}
+        state: admitted
+      - when: {profile: restricted}
+        violations: &seccomp [{source: psa, rule: seccompProfile_restricted}]
+      - when: {profile: rke2-cis, kubernetes: ">=1.25"}
+        violations: *seccomp
+      - state: admitted

@@ -49,3 +49,18 @@ cases:
       - deploy: [{manifest: bundle.yaml}]
       - probe: {object: fleet-local/Bundle/greeting, field: .status.display.readyClusters, equals: 1/1}
       - probe: {object: greeting/ConfigMap/greeting, field: .data.from, equals: fleet}
+
+  - name: admission
+    summary: For a matrix. Before 0.10 the hook Job and gitjob have no security context at all.
+    expect:
+      - when: {profile: rancher-restricted}
+        state: admitted
+      - when: {profile: [restricted, rke2-cis], kubernetes: ">=1.25", components: {fleet: "<0.10"}}
+        violations:
+          - {source: psa, rule: allowPrivilegeEscalation}
+          - {source: psa, rule: capabilities_restricted}
+          - {source: psa, rule: runAsNonRoot}
+          - {source: psa, rule: seccompProfile_restricted}
+      - when: {profile: [restricted, rke2-cis], kubernetes: ">=1.25"}
+        violations: [{source: psa, rule: seccompProfile_restricted}]
+      - state: admitted

@@ -50,3 +50,14 @@ cases:
       - {name: agent, version: 2.15.0}
     expect:
       violations: *four-checks
+
+  - name: admission
+    summary: For a matrix. The agent is refused wherever restricted holds in its namespace.
+    expect:
+      - when: {profile: rancher-restricted}
+        state: admitted
+      - when: {profile: restricted}
+        violations: *four-checks
+      - when: {profile: rke2-cis, kubernetes: ">=1.25"}
+        violations: *four-checks
+      - state: admitted

@@ -94,6 +94,14 @@ func Names() []string {
 	return names
 }
 
+// Newest returns the version that a component has by default, or "" if there is no such component.
+func Newest(name string) string {
+	if index := slices.Index(Names(), name); index >= 0 {
+		return definitions()[index].newest.String()
+	}
+	return ""
+}
+
 // Render returns the objects of a component that is no chart.
 func Render(request Request) (manifest.Bundle, error) {
 	parts, err := Resolve(request)

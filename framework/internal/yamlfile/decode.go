@@ -20,6 +20,11 @@ func (s String) IsSet() bool {
 	return s.Value != ""
 }
 
+// OneOrMore is a list for which a single mapping may be written.
+type OneOrMore[T any] []T
+
+func (*OneOrMore[T]) takesOne() {}
+
 // Values drops the positions from a list. A nil list stays nil.
 func Values(list []String) []string {
 	if list == nil {
@@ -68,6 +73,11 @@ func decode(node Node, target reflect.Value, name string) error {
 		return node.must(Scalar, name)
 	case *bool:
 		return decodeBool(node, typed, name)
+	case interface{ takesOne() }:
+		if node.Kind != List {
+			target.Set(reflect.MakeSlice(target.Type(), 1, 1))
+			return decode(node, target.Index(0), name)
+		}
 	case *[]String:
 		if node.Kind == Scalar {
 			node = Node{Position: node.Position, Kind: List, Items: []Node{node}}

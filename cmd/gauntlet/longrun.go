@@ -1,0 +1,100 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+)
+
+// longRun is what a matrix adds to a run: retries, results from before a kill, and known failures.
+type longRun struct {
+	matrix        *result.Matrix
+	retries       int
+	retryFailures bool
+	// judge is nil for a run that is no matrix.
+	judge func(result.Result) result.Result
+	// inputs has each cell's checksum.
+	inputs map[string]string
+
+	mutex sync.Mutex
+	// finished are not run again. latest has the last result of every other cell, until it is set aside.
+	finished, latest map[string]result.Result
+	earlier          map[string][]result.Attempt
+}
+
+// resume takes over the results of cells whose input is unchanged. One that keep refuses becomes an earlier attempt.
+func (l *longRun) resume(previous result.Results, keep func(result.Result) bool) {
+	for _, r := range previous.Results {
+		switch {
+		case r.Input == "" || r.Input != l.inputs[r.ID]:
+		case keep(r):
+			l.finished[r.ID] = l.judge(r)
+		default:
+			l.latest[r.ID], l.earlier[r.ID] = r, r.Earlier
+		}
+	}
+}
+
+func (l *longRun) isFinished(id string) bool {
+	_, finished := l.finished[id]
+	return finished
+}
+
+// starting returns the results as they stand before anything runs.
+func (l *longRun) starting(planned []result.Result) []result.Result {
+	results := slices.Clone(planned)
+	for i, r := range results {
+		if l.isFinished(r.ID) {
+			results[i] = l.finished[r.ID]
+		} else {
+			results[i].Input, results[i].Earlier = l.inputs[r.ID], l.earlier[r.ID]
+		}
+	}
+	return results
+}
+
+// complete adds a cell's past to its result.
+func (l *longRun) complete(outcome result.Result) result.Result {
+	if l.judge == nil {
+		return outcome
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	outcome.Input, outcome.Earlier = l.inputs[outcome.ID], l.earlier[outcome.ID]
+	outcome.Attempts += len(outcome.Earlier)
+	outcome.Flaky = outcome.Verdict == result.Pass && len(outcome.Earlier) > 0
+	l.latest[outcome.ID] = l.judge(outcome)
+	return l.latest[outcome.ID]
+}
+
+func (l *longRun) deservesRetry(id string) bool {
+	r := l.latest[id]
+	return r.Verdict == result.Error || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
+}
+
+// setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.
+// A cell that was skipped, or cut off, has had no attempt.
+func (l *longRun) setAside(artifacts string, pending plan.Plan) error {
+	var faults []error
+	for _, planned := range pending.Results {
+		r, tried := l.latest[planned.ID]
+		if !tried || r.Verdict == result.Skip || r.Reason == errInterrupted.Error() || r.Reason == plan.Unfinished {
+			continue
+		}
+		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason}
+		aside := fmt.Sprintf("%s~%d", runner.DirOf("", r.ID), len(l.earlier[r.ID])+1)
+		if _, err := os.Stat(runner.DirOf(artifacts, r.ID)); err == nil {
+			target := filepath.Join(artifacts, aside)
+			attempt.Artifacts, faults = filepath.ToSlash(aside), append(faults, os.RemoveAll(target), os.Rename(runner.DirOf(artifacts, r.ID), target))
+		}
+		l.earlier[r.ID] = append(l.earlier[r.ID], attempt)
+	}
+	return errors.Join(faults...)
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+const qualificationFile = "qualification.json"
+
+type qualifyFlags struct {
+	matrixFlags
+	results string
+}
+
+func newQualifyCommand(global *globalFlags) *cobra.Command {
+	options := &qualifyFlags{}
+	command := &cobra.Command{
+		Use:   "qualify FILE",
+		Short: "Run a matrix, and record whether a release is qualified",
+		Long: `Every cell must pass, or be a known failure that still holds. A skip, or anything modelled that the file does not accept
+by name, means not qualified. The record is ` + qualificationFile + ` in the artifacts folder.
+The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
+		Example: "  gauntlet qualify release\n  gauntlet qualify my-release.yaml --results merged",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			loaded, err := loadMatrix(arguments[0])
+			if err != nil {
+				return err
+			}
+			return options.qualify(command, global, loaded)
+		},
+	}
+	options.register(command)
+	command.Flags().StringVar(&options.results, "results", "", "judge the results in this `folder`, such as merged shards, and run nothing")
+	for _, other := range []string{"artifacts", "resume", "failed"} {
+		command.MarkFlagsMutuallyExclusive("results", other)
+	}
+	return command
+}
+
+func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, loaded loadedMatrix) error {
+	e, err := q.plan(command, global, loaded, partFlags{})
+	if err != nil {
+		return err
+	}
+	dir := cmp.Or(q.results, q.artifacts)
+	// An earlier record must not outlast the results that it was made from.
+	if err := os.Remove(filepath.Join(dir, qualificationFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; name a folder", err)
+	}
+	results, fault := q.obtain(command, e)
+	if results.Results == nil {
+		return fault
+	}
+	evidence, err := os.OpenRoot(dir)
+	if err != nil {
+		return untested(err)
+	}
+	defer evidence.Close()
+	record, err := loaded.Qualify(matrix.Claim{Cells: loaded.cells, Inputs: e.long.inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now()})
+	if err != nil {
+		return err
+	}
+	if fault != nil {
+		record.Qualified, record.Objections = false, append(record.Objections, "the run did not end cleanly: "+fault.Error())
+	}
+	fault = errors.Join(fault, writeWhole(dir, qualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
+	out := command.OutOrStdout()
+	if global.output == formatJSON {
+		out = command.ErrOrStderr()
+	}
+	printQualification(out, record, filepath.Join(dir, qualificationFile))
+	switch {
+	case record.Qualified:
+		return untested(fault)
+	case record.HasFailure():
+		return statusFor(result.Fail, fault)
+	default:
+		return statusFor(result.Error, fault)
+	}
+}
+
+// obtain returns what execution.run does.
+func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (result.Results, error) {
+	if q.results == "" {
+		return e.run(watchInterrupts(command.Context()))
+	}
+	source, err := report.Read(q.results)
+	if err == nil && source.Results.Results == nil {
+		err = fmt.Errorf("%s has no results", source.File)
+	}
+	if err == nil && e.output == formatJSON {
+		err = report.JSON(command.OutOrStdout(), source.Results)
+	}
+	return source.Results, err
+}
+
+func printQualification(out io.Writer, record matrix.Qualification, file string) {
+	const maxShown = 20
+	for _, objection := range record.Objections[:min(len(record.Objections), maxShown)] {
+		fmt.Fprintln(out, " ", report.Printable(strings.Join(strings.Fields(objection), " ")))
+	}
+	headline := fmt.Sprintf("NOT QUALIFIED, with %d objections", len(record.Objections))
+	if record.Qualified {
+		headline = fmt.Sprintf("Qualified, on %d cells with %d waivers", len(record.Cells), len(record.Waivers))
+	}
+	fmt.Fprintf(out, "%s. The record is %s\n", headline, report.Printable(file))
+}

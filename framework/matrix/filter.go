@@ -1,0 +1,42 @@
+package matrix
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+// filter picks the cells for which all of its keys hold.
+type filter struct {
+	yamlfile.Position
+	scenario.Condition
+	// cases are names of scenarios, or SCENARIO/CASE.
+	cases     []yamlfile.String
+	providers []string
+}
+
+func readFilter(node yamlfile.Node, providers []string) (filter, error) {
+	if len(node.Fields) == 0 {
+		return filter{}, node.Errorf("this needs at least one of scenario, kubernetes, profile, provider and components")
+	}
+	if err := checkKeys(node, []string{"scenario", "kubernetes", "profile", "provider", "components"}); err != nil {
+		return filter{}, err
+	}
+	condition, conditionErr := scenario.ReadCondition(node.Without("scenario", "provider"))
+	cases, casesErr := yamlfile.Decode[[]yamlfile.String](node.Get("scenario"))
+	named, namedErr := yamlfile.Decode[[]yamlfile.String](node.Get("provider"))
+	return filter{Position: node.Position, Condition: condition, cases: cases, providers: yamlfile.Values(named)},
+		cmp.Or(checkFilled(node), errors.Join(conditionErr, casesErr, namedErr, checkProviders(named, providers)))
+}
+
+// picks goes by the provider that the matrix names, since the one that auto takes differs between machines.
+func (f filter) picks(cell Cell) bool {
+	isCase := func(name yamlfile.String) bool {
+		return name.Value == cell.Scenario || name.Value == cell.Scenario+"/"+cell.Case
+	}
+	return (len(f.cases) == 0 || slices.ContainsFunc(f.cases, isCase)) &&
+		(len(f.providers) == 0 || slices.Contains(f.providers, cmp.Or(cell.Provider, autoProvider))) && f.Holds(cell.at)
+}

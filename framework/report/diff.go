@@ -1,0 +1,138 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// Diff is what has changed between two runs. Its lists are never nil.
+type Diff struct {
+	// NewlyFailing also has cells that could not be tested, and new cells that fail.
+	NewlyFailing []Change `json:"newlyFailing"`
+	NewlyPassing []Change `json:"newlyPassing"`
+	NewlySkipped []Change `json:"newlySkipped"`
+	// ChangedViolations may repeat a cell of the lists above.
+	ChangedViolations []Change `json:"changedViolations"`
+	Vanished          []Change `json:"vanished"`
+	Added             []Change `json:"added"`
+}
+
+// Change is one cell in both runs. A verdict is empty where that run lacks the cell.
+type Change struct {
+	ID     string         `json:"id"`
+	Old    result.Verdict `json:"old,omitempty"`
+	New    result.Verdict `json:"new,omitempty"`
+	Reason string         `json:"reason,omitempty"`
+	// Gained and Lost are violations.
+	Gained []violation.Violation `json:"gained,omitempty"`
+	Lost   []violation.Violation `json:"lost,omitempty"`
+}
+
+// NewChange compares violations only where both runs observed something. Their messages, which name pods, play no part.
+func NewChange(older, newer result.Result) Change {
+	change := Change{ID: cmp.Or(newer.ID, older.ID), Old: older.Verdict, New: newer.Verdict, Reason: newer.Reason}
+	if older.WasTested() && newer.WasTested() {
+		change.Gained, change.Lost = lacking(newer.Violations, older.Violations), lacking(older.Violations, newer.Violations)
+	}
+	return change
+}
+
+func lacking(list, from []violation.Violation) []violation.Violation {
+	known := map[string]bool{}
+	for _, v := range from {
+		known[v.String()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(list), func(v violation.Violation) bool { return known[v.String()] })
+}
+
+// Compare matches cells by id.
+func Compare(older, newer result.Results) Diff {
+	none := []Change{}
+	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, Vanished: none, Added: none}
+	before, after := older.ByID(), newer.ByID()
+	for _, now := range newer.Results {
+		then, existed := before[now.ID]
+		change := NewChange(then, now)
+		switch {
+		case isBroken(now) && (!isBroken(then) || then.Verdict == result.Error && now.Verdict == result.Fail), now.IsExcused() && then.Verdict == result.Pass:
+			diff.NewlyFailing = append(diff.NewlyFailing, change)
+		case !existed:
+			diff.Added = append(diff.Added, change)
+		case now.Verdict == result.Pass && then.Verdict != result.Pass:
+			diff.NewlyPassing = append(diff.NewlyPassing, change)
+		case now.Verdict == result.Skip && then.Verdict != result.Skip:
+			diff.NewlySkipped = append(diff.NewlySkipped, change)
+		}
+		if len(change.Gained)+len(change.Lost) > 0 {
+			diff.ChangedViolations = append(diff.ChangedViolations, change)
+		}
+	}
+	for _, then := range older.Results {
+		if _, exists := after[then.ID]; !exists {
+			diff.Vanished = append(diff.Vanished, NewChange(then, result.Result{}))
+		}
+	}
+	return diff
+}
+
+func isBroken(r result.Result) bool {
+	return r.Verdict == result.Error || r.Verdict == result.Fail && !r.IsExcused()
+}
+
+// NeedsALook reports whether anything has changed but for cells that newly pass, or are new.
+func (d Diff) NeedsALook() bool {
+	mended := func(change Change) bool { return change.Old != result.Pass && change.New == result.Pass }
+	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished) > 0 || slices.ContainsFunc(d.ChangedViolations, func(change Change) bool { return !mended(change) })
+}
+
+// Diff returns a section for each kind of change, the worst first.
+func (t Text) Diff(diff Diff) string {
+	var out strings.Builder
+	for _, section := range []struct {
+		title          string
+		changes        []Change
+		withViolations bool
+	}{
+		{"Newly failing", diff.NewlyFailing, false},
+		{"Vanished", diff.Vanished, false},
+		{"Newly skipped", diff.NewlySkipped, false},
+		{"Changed violations", diff.ChangedViolations, true},
+		{"Newly passing", diff.NewlyPassing, false},
+		{"Added", diff.Added, false},
+	} {
+		if len(section.changes) > 0 {
+			fmt.Fprintf(&out, "%s (%d)\n", section.title, len(section.changes))
+		}
+		for _, change := range section.changes {
+			fmt.Fprintf(&out, "  %s: %s, was %s\n", unbroken(change.ID), cmp.Or(change.New, "absent"), cmp.Or(change.Old, "absent"))
+			if section.withViolations {
+				out.WriteString(t.Violations(change))
+			} else if change.Reason != "" {
+				fmt.Fprintf(&out, "      %s\n", unbroken(change.Reason))
+			}
+		}
+	}
+	return cmp.Or(out.String(), "Nothing has changed.\n")
+}
+
+// Violations returns a line for each that was lost or gained.
+func (Text) Violations(change Change) string {
+	var out strings.Builder
+	for _, v := range change.Lost {
+		fmt.Fprintf(&out, "      - %s\n", unbroken(v.String()))
+	}
+	for _, v := range change.Gained {
+		fmt.Fprintf(&out, "      + %s\n", unbroken(v.String()))
+	}
+	return out.String()
+}
+
+// unbroken keeps a text from passing for another line of the report.
+func unbroken(text string) string {
+	return Printable(strings.Join(strings.Fields(text), " "))
+}

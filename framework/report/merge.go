@@ -1,0 +1,117 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// Merge joins the shards of one run of one matrix, in order of id. A single document that is no shard is returned as it is.
+func Merge(sources []Source) (result.Results, error) {
+	first := sources[0]
+	if len(sources) == 1 && (first.Matrix == nil || first.Matrix.Shards == 0) {
+		return first.Results, nil
+	}
+	files, owners := map[int]string{}, map[string]string{}
+	var all []result.Result
+	for _, source := range sources {
+		if err := checkShard(source, first); err != nil {
+			return result.Results{}, err
+		}
+		if other, repeated := files[source.Matrix.Shard]; repeated {
+			return result.Results{}, fmt.Errorf("%s and %s are both shard %d; name each shard once", other, source.File, source.Matrix.Shard)
+		}
+		files[source.Matrix.Shard], all = source.File, append(all, source.Results.Results...)
+		for _, r := range source.Results.Results {
+			if other, repeated := owners[r.ID]; repeated {
+				return result.Results{}, fmt.Errorf("%s and %s both have the cell %s; run them again", other, source.File, r.ID)
+			}
+			owners[r.ID] = source.File
+		}
+	}
+	whole := *first.Matrix
+	for shard := 1; shard <= whole.Shards; shard++ {
+		if files[shard] == "" {
+			return result.Results{}, fmt.Errorf("shard %d/%d of %s is missing; name its results too, or run it", shard, whole.Shards, whole.Name)
+		}
+	}
+	if len(all) != whole.Cells {
+		return result.Results{}, fmt.Errorf("the shards have %d cells, and the matrix %s has %d; run them again", len(all), whole.Name, whole.Cells)
+	}
+	slices.SortFunc(all, func(a, b result.Result) int { return strings.Compare(a.ID, b.ID) })
+	merged := result.New(all)
+	whole.Shard, whole.Shards = 0, 0
+	merged.Matrix = &whole
+	return merged, nil
+}
+
+func checkShard(source, first Source) error {
+	own := source.Matrix
+	if own == nil || own.Shard < 1 || own.Shard > own.Shards {
+		return fmt.Errorf("%s is no shard of a matrix, so it cannot be merged; name it alone", source.File)
+	}
+	if difference := Foreign(*own, *first.Matrix); difference != "" {
+		return fmt.Errorf("%s does not belong with %s: %s", source.File, first.File, difference)
+	}
+	return nil
+}
+
+// Foreign says how results come from another run than the wanted one, or is empty. The shard's own number may differ.
+func Foreign(own, wanted result.Matrix) string {
+	switch {
+	case own.Name != wanted.Name:
+		return fmt.Sprintf("it is from the matrix %q, not %q", own.Name, wanted.Name)
+	case own.Digest != wanted.Digest || own.Cells != wanted.Cells:
+		return "the matrix or its scenarios were changed in between"
+	case own.Run != wanted.Run:
+		return fmt.Sprintf("it is from the run %q, not %q", own.Run, wanted.Run)
+	case own.Gauntlet != wanted.Gauntlet:
+		return fmt.Sprintf("it is from gauntlet %s, not %s", own.Gauntlet, wanted.Gauntlet)
+	case own.Shards != wanted.Shards:
+		return fmt.Sprintf("it is one of %d shards, not of %d", max(own.Shards, 1), max(wanted.Shards, 1))
+	default:
+		return ""
+	}
+}
+
+// CopyEvidence puts the folders that a source's results name below another artifacts folder. One that is not there is
+// left out, since a shard may have come as its results.json alone.
+func CopyEvidence(source Source, to string) error {
+	from, err := os.OpenRoot(filepath.Dir(source.File))
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	var dirs []string
+	for _, r := range source.Results.Results {
+		dirs = append(dirs, r.Artifacts)
+		for _, attempt := range r.Earlier {
+			dirs = append(dirs, attempt.Artifacts)
+		}
+	}
+	for _, dir := range sorted.Set(dirs) {
+		// The name comes from a file, and what has it in the target is deleted.
+		if !fs.ValidPath(dir) || !strings.HasPrefix(dir, "cases/") && !strings.HasPrefix(dir, "clusters/") {
+			continue
+		}
+		target := filepath.Join(to, dir)
+		if err := os.RemoveAll(target); err != nil {
+			return err
+		}
+		folder, err := fs.Sub(from.FS(), dir)
+		if err == nil {
+			err = os.CopyFS(target, folder)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("copying the evidence in %s: %w", dir, err)
+		}
+	}
+	return nil
+}
