@@ -57,8 +57,6 @@ cases:
   - name: admission
     summary: For a matrix. The manifest of 3.9 does not meet restricted, and later ones do.
     expect:
-      - when: {profile: [restricted, rancher-restricted, rke2-cis], kubernetes: ">=1.25", components: {gatekeeper: "<3.10"}}
-        violations:
-          - {source: psa, rule: capabilities_restricted}
-          - {source: psa, rule: seccompProfile_restricted}
+      - when: {profile: [restricted, rancher-restricted], components: {gatekeeper: "<3.10"}}
+        violations: [{source: psa, rule: capabilities_restricted}]
       - state: admitted

@@ -13,9 +13,14 @@ components:
   rancher-agent: [2.7.0, 2.15.0]
   fleet-agent: [0.9.5, 0.10.2, 0.16.1]
   fleet: [0.9.5, 0.10.2, 0.16.1]
-  gatekeeper: [3.9.0, 3.17.0, 3.23.0]
+  gatekeeper: [3.17.0, 3.23.0]
 
 include:
+  # Its manifest has kinds that 1.25 removed.
+  - scenarios: [gatekeeper-ready/admission]
+    kubernetes: ["1.24"]
+    profiles: [baseline, restricted]
+    components: {gatekeeper: [3.9.0]}
   - scenarios: [probe-host/as-reported]
     kubernetes: ["1.25", "1.30", "1.33", "1.34"]
   - scenarios: [gatekeeper-openshift-scc/as-reported, rke2-psp-to-psa]
