@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -13,7 +15,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 )
 
-const artifactsRetryInterval = 100 * time.Millisecond
+const (
+	artifactsRetryInterval = 100 * time.Millisecond
+
+	pageFile          = "report.html"
+	summaryFile       = "summary.md"
+	qualificationFile = "qualification.json"
+)
 
 // claimArtifacts keeps other runs out of the folder.
 func claimArtifacts(ctx context.Context, dir string, screen *display) (release func(), err error) {
@@ -40,6 +48,22 @@ func clearEvidence(dir string, planned plan.Plan) error {
 	}
 	for _, c := range planned.Results {
 		faults = append(faults, os.RemoveAll(runner.DirOf(dir, c.ID)))
+	}
+	return errors.Join(faults...)
+}
+
+// clearReports removes what was made from the results that are about to be replaced. Where no report is going to be
+// written, files of those names may be the user's own.
+func clearReports(dir string, all bool) error {
+	names := []string{qualificationFile}
+	if all {
+		names = append(names, pageFile, summaryFile)
+	}
+	var faults []error
+	for _, name := range names {
+		if err := os.Remove(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
+			faults = append(faults, err)
+		}
 	}
 	return errors.Join(faults...)
 }

@@ -111,7 +111,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	defer unlock()
 	finding, err := bisect.Search(axis.versions, func(version string) (result.Result, error) {
 		if faults[version] != nil {
-			return result.Result{ID: selectors[0] + "@" + version}.Ended(result.Skip, faults[version].Error()), nil
+			return result.Result{ID: selectors[0] + "@" + version}.Ended(result.Skip, faults[version].Error()), nil //nolint:nilerr // it is stepped over
 		}
 		axis.set(version)
 		cases, err := b.resolve(selectors, fetch)

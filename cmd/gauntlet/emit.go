@@ -93,6 +93,9 @@ func (f *emitFlags) print(command *cobra.Command, format outputFormat, loaded lo
 			name, _, _ := strings.Cut(argument[2:], "=")
 			return !slices.Contains([]string{"run", "retries", "retry-failures", "timeout", "offline", "mirror", "binaries"}, name)
 		})
+		if strict, _ := command.Flags().GetBool("strict"); strict {
+			arguments = append(arguments, "--strict")
+		}
 		objects, err := loaded.Job(matrix.Job{Image: f.image, Shards: len(shards), Arguments: arguments}, loaded.cells)
 		if err != nil {
 			return err

@@ -67,7 +67,14 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 		return result.Results{}, err
 	}
 	defer release()
-	if err := errors.Join(e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, pending)); err != nil {
+	stale := pending
+	// A cluster's folder may be the evidence of a finished cell. A new cluster gets the next number in it.
+	if e.long.resumed {
+		stale.Groups = nil
+	}
+	if err := errors.Join(
+		e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, stale), clearReports(e.settings.Artifacts, e.long.matrix != nil),
+	); err != nil {
 		return result.Results{}, untested(err)
 	}
 	recorder, err := report.NewMatrixRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.long.matrix)

@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
 // longRun is what a matrix adds to a run: retries, results from before a kill, and known failures.
@@ -22,6 +23,8 @@ type longRun struct {
 	judge func(result.Result) result.Result
 	// inputs has each cell's checksum.
 	inputs map[string]string
+	// resumed is set if the folder has the results of the run so far.
+	resumed bool
 
 	mutex sync.Mutex
 	// finished are not run again. latest has the last result of every other cell, until it is set aside.
@@ -30,9 +33,17 @@ type longRun struct {
 }
 
 // resume takes over the results of cells whose input is unchanged. One that keep refuses becomes an earlier attempt.
-func (l *longRun) resume(previous result.Results, keep func(result.Result) bool) {
+// A cell whose upstream files cannot be had now keeps its verdict, since its input is not known to have changed.
+func (l *longRun) resume(previous result.Results, cases []scenario.Case, keep func(result.Result) bool) {
+	l.resumed = true
+	unfetched := map[string]bool{}
+	for _, c := range cases {
+		unfetched[c.ID()] = c.Unrunnable != nil
+	}
 	for _, r := range previous.Results {
 		switch {
+		case unfetched[r.ID] && r.WasTested():
+			l.finished[r.ID] = l.judge(r)
 		case r.Input == "" || r.Input != l.inputs[r.ID]:
 		case keep(r):
 			l.finished[r.ID] = l.judge(r)
@@ -68,6 +79,11 @@ func (l *longRun) complete(outcome result.Result) result.Result {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	outcome.Input, outcome.Earlier = l.inputs[outcome.ID], l.earlier[outcome.ID]
+	// Not being able to try again mends nothing.
+	if count := len(outcome.Earlier); count > 0 && outcome.Verdict == result.Skip {
+		last := outcome.Earlier[count-1]
+		outcome = outcome.Ended(last.Verdict, last.Reason+"; it could not be tried again: "+outcome.Reason)
+	}
 	outcome.Attempts += len(outcome.Earlier)
 	outcome.Flaky = outcome.Verdict == result.Pass && len(outcome.Earlier) > 0
 	l.latest[outcome.ID] = l.judge(outcome)
@@ -88,7 +104,7 @@ func (l *longRun) setAside(artifacts string, pending plan.Plan) error {
 		if !tried || r.Verdict == result.Skip || r.Reason == errInterrupted.Error() || r.Reason == plan.Unfinished {
 			continue
 		}
-		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason}
+		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason, Artifacts: r.Artifacts}
 		aside := fmt.Sprintf("%s~%d", runner.DirOf("", r.ID), len(l.earlier[r.ID])+1)
 		if _, err := os.Stat(runner.DirOf(artifacts, r.ID)); err == nil {
 			target := filepath.Join(artifacts, aside)

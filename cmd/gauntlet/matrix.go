@@ -144,6 +144,7 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 		return nil, err
 	}
 	digest, digestErr := loaded.Digest(loaded.cells)
+	files, filesErr := loaded.filesDigest()
 	inputs, inputsErr := checksumsOf(cases)
 	byID := map[string]matrix.Cell{}
 	for _, cell := range cells {
@@ -152,13 +153,18 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 	// One day holds for the whole run.
 	now := time.Now()
 	e.quiet, e.long = f.quiet, longRun{
-		matrix:  &result.Matrix{Name: loaded.Name, Digest: digest, Run: f.run, Gauntlet: buildVersion(), Cells: len(loaded.cells), Shard: part.index, Shards: part.shards},
+		matrix: &result.Matrix{
+			Name: loaded.Name, Digest: digest, Files: files, Run: f.run, Gauntlet: buildVersion(),
+			Cells: len(loaded.cells), Shard: part.index, Shards: part.shards,
+		},
 		retries: f.retries, retryFailures: f.retryFailures, inputs: inputs,
 		judge:    func(outcome result.Result) result.Result { return loaded.Judge(byID[outcome.ID], outcome, now) },
 		finished: map[string]result.Result{}, latest: map[string]result.Result{}, earlier: map[string][]result.Attempt{},
 	}
 	flags := rerunFlags(command, "run", "resume", "failed", "quiet", "shard", "shards", "shard-index", "cell", "retries", "retry-failures")
-	if err := errors.Join(digestErr, inputsErr, f.takeOver(e), e.makePlan(command.Context(), cases, func(c scenario.Case) []string {
+	// In the same folder, one cell's results would replace the night's.
+	flags = append(flags, "--artifacts="+filepath.Join(f.artifacts, "rerun"))
+	if err := errors.Join(digestErr, filesErr, inputsErr, f.takeOver(e, cases), e.makePlan(command.Context(), cases, func(c scenario.Case) []string {
 		return slices.Concat([]string{"gauntlet", "matrix", loaded.File, "--cell=" + c.ID()}, flags)
 	})); err != nil {
 		return nil, err
@@ -169,7 +175,7 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 }
 
 // takeOver reads the results that are in the artifacts folder. With none there, --resume starts from the beginning.
-func (f *matrixFlags) takeOver(e *execution) error {
+func (f *matrixFlags) takeOver(e *execution, cases []scenario.Case) error {
 	if !f.resume && !f.failed {
 		return nil
 	}
@@ -191,8 +197,8 @@ func (f *matrixFlags) takeOver(e *execution) error {
 	if difference != "" {
 		return fmt.Errorf("cannot go on from %s: %s; name another folder with --artifacts, or start anew", previous.File, difference)
 	}
-	e.long.resume(previous.Results, func(r result.Result) bool {
-		return r.Verdict == result.Pass || r.Verdict == result.Fail && (!f.failed || r.KnownFailure != nil)
+	e.long.resume(previous.Results, cases, func(r result.Result) bool {
+		return r.Verdict == result.Pass || r.Verdict == result.Fail && (!f.failed || r.IsExcused())
 	})
 	return nil
 }

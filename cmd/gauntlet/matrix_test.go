@@ -82,7 +82,7 @@ func TestThreeShardsAreMergedQualifiedAndComparedWithTheNextNight(t *testing.T) 
 
 	w.write("mine/pod.yaml", strings.Replace(w.read("mine", "pod.yaml"), "spec: {", "spec: {hostPID: true, ", 1))
 	w.Expect(w.run("qualify", "m.yaml", "--results", "artifacts")).To(ends(3, "mine/c@1.30,baseline: what it deploys has changed"))
-	w.Expect(w.run("matrix", "m.yaml", "--cell=mine/c@1.30,baseline", "--artifacts", "next")).To(ends(1, "gauntlet matrix m.yaml --cell=mine/c@1.30,baseline\n"))
+	w.Expect(w.run("matrix", "m.yaml", "--cell=mine/c@1.30,baseline", "--artifacts", "next")).To(ends(1, "gauntlet matrix m.yaml --cell=mine/c@1.30,baseline --artifacts=next/rerun\n"))
 	w.Expect(w.run("diff", "artifacts", "next/results.json")).To(And(
 		ends(1, "Newly failing (1)\n  mine/c@1.30,baseline: fail, was pass"), ends(1, "Vanished (5)"), ends(1, "+ psa/hostNamespaces on default/Pod/p")))
 	w.Expect(w.run("diff", "artifacts", "artifacts")).To(ends(0, "Nothing has changed"))
@@ -100,6 +100,7 @@ func TestAnErrorIsRetriedAndAKilledRunGoesOn(t *testing.T) {
 	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || [ -e %[1]q ] || { touch %[1]q; exit 1; }\nexec %q \"$@\"\n", w.path("tried"), filepath.Join(programs, "kube-apiserver"))
 	w.Expect(os.WriteFile(w.path("bin", "kube-apiserver"), []byte(script), 0o755)).To(Succeed())
 	w.Expect(w.run("matrix", "m.yaml", "--binaries=bin", "--cell=mine/c@1.30,baseline")).To(ends(0, "it passed at attempt 2"))
+	w.Expect(w.run("report", "artifacts")).To(ends(3, "only 1 of the 4 cells"))
 	w.Expect(w.results()).To(HaveExactElements(And(HaveField("Flaky", true), HaveField("Earlier", HaveExactElements(HaveField("Verdict", result.Error))))))
 
 	passed := HaveField("Verdict", result.Pass)
@@ -120,13 +121,15 @@ func TestOnlyTheFailedCellsRunAgainAndKeepTheirPast(t *testing.T) {
 	w.Expect(w.run("qualify", "m.yaml")).To(And(ends(1, "NOT QUALIFIED"), HaveField("Stderr", Not(ContainSubstring("again")))))
 	w.Expect(w.run("matrix", "m.yaml", "--failed")).To(And(ends(1, "1 passed, 1 failed"), HaveField("Stdout", Not(ContainSubstring("PASS")))))
 	w.Expect(w.results()).To(ContainElement(And(HaveField("Attempts", 2), HaveField("Earlier", HaveExactElements(HaveField("Artifacts", "cases/mine/c@1.34,restricted~1"))))))
+	w.Expect(w.path("artifacts", qualificationFile)).NotTo(BeAnExistingFile())
+	w.Expect(w.finish(withEnv(w.command("matrix", "m.yaml", "--failed", "--provider=vm"), "PATH="+w.dir))).To(ends(1, "it could not be tried again"))
 }
 
 func TestBisectFindsFleetsThreeContainersAndTheCheckOfAProbesHost(t *testing.T) {
 	w := newWorkplace(t, nil)
 	w.Expect(w.run("bisect", "fleet-agent-seccomp/as-reported", "--component=fleet-agent=0.8.0..0.12.0")).To(And(
 		ends(0, "first changes at fleet-agent 0.10.0. At 0.9.0"), ends(0, "+ psa/seccompProfile_restricted on cattle-fleet-system/StatefulSet/fleet-agent")))
-	w.Expect(w.run("bisect", "probe-host/as-reported", "--kubernetes=1.30,1.33,1.34")).To(ends(0, "first changes at Kubernetes 1.34. At 1.33"))
+	w.Expect(w.run("bisect", "probe-host/as-reported", "--kubernetes=1.25,1.30,1.34")).To(ends(0, "first changes at Kubernetes 1.34. At 1.30"))
 	w.Expect(w.run("bisect", "probe-host", "--kubernetes=1.30..1.34")).To(ends(2, "name one"))
 	w.Expect(w.run("bisect", "probe-host/as-reported")).To(ends(2, "exactly one range"))
 }

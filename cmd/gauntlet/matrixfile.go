@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -66,6 +67,16 @@ func checksumsOf(cases []scenario.Case) (map[string]string, error) {
 		}
 	}
 	return checksums, nil
+}
+
+// filesDigest stands for all that the cells deploy from the user's own files.
+func (m loadedMatrix) filesDigest() (string, error) {
+	checksums, err := checksumsOf(m.cases)
+	digest := sha256.New()
+	for _, c := range m.cases {
+		fmt.Fprintln(digest, checksums[c.ID()])
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil)), err
 }
 
 // split goes by every provider, whichever the flags or this machine allow.

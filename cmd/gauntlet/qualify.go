@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,8 +16,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
-
-const qualificationFile = "qualification.json"
 
 type qualifyFlags struct {
 	matrixFlags
@@ -36,6 +33,10 @@ The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 		Example: "  gauntlet qualify release\n  gauntlet qualify my-release.yaml --results merged",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
+			// An earlier record must not be taken for this one's, however this ends.
+			if err := clearReports(cmp.Or(options.results, options.artifacts), false); err != nil {
+				return fmt.Errorf("%w; name a folder", err)
+			}
 			loaded, err := loadMatrix(arguments[0])
 			if err != nil {
 				return err
@@ -57,10 +58,6 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 		return err
 	}
 	dir := cmp.Or(q.results, q.artifacts)
-	// An earlier record must not outlast the results that it was made from.
-	if err := os.Remove(filepath.Join(dir, qualificationFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; name a folder", err)
-	}
 	results, fault := q.obtain(command, e)
 	if results.Results == nil {
 		return fault

@@ -56,6 +56,9 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 			if global.output == formatJSON {
 				err = report.JSON(command.OutOrStdout(), merged)
 			}
+			if whole := merged.Matrix; whole != nil && len(merged.Results) < whole.Cells {
+				err = errors.Join(err, fmt.Errorf("these are only %d of the %d cells of %s", len(merged.Results), whole.Cells, whole.Name))
+			}
 			return statusFor(merged.Overall(strict), err)
 		},
 	}
@@ -116,6 +119,9 @@ func isSameFile(one, other string) bool {
 }
 
 func writeResults(dir string, results result.Results) error {
+	if err := clearReports(dir, false); err != nil {
+		return err
+	}
 	recorder, err := report.NewMatrixRecorder(dir, results.Results, results.Matrix)
 	if err == nil {
 		_, err = recorder.Close()
@@ -131,8 +137,8 @@ func writeReports(dir string, results result.Results) error {
 	}
 	defer evidence.Close()
 	return errors.Join(
-		writeWhole(dir, "report.html", func(out io.Writer) error { return page.Write(out, results, evidence.FS()) }),
-		writeWhole(dir, "summary.md", func(out io.Writer) error { return report.Markdown(out, results) }),
+		writeWhole(dir, pageFile, func(out io.Writer) error { return page.Write(out, results, evidence.FS()) }),
+		writeWhole(dir, summaryFile, func(out io.Writer) error { return report.Markdown(out, results) }),
 	)
 }
 

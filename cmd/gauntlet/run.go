@@ -42,7 +42,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if err != nil {
 		return err
 	}
-	e.settings.Keep, r.overrideFlags.existing = r.keep, r.existingVersion
+	e.settings.Keep, r.existing = r.keep, r.existingVersion
 	cases, err := r.resolve(selectors, e.fetcher(command.Context()))
 	if err != nil {
 		return err

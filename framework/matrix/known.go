@@ -10,21 +10,22 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 type knownSource struct {
 	Position yamlfile.Position
-	Cells    yamlfile.Node   `yaml:"cells"`
-	Link     yamlfile.String `yaml:"link"`
-	Expires  yamlfile.String `yaml:"expires"`
-	Message  yamlfile.String `yaml:"message"`
+	Cells    yamlfile.Node     `yaml:"cells"`
+	Link     yamlfile.String   `yaml:"link"`
+	Expires  yamlfile.String   `yaml:"expires"`
+	Message  []yamlfile.String `yaml:"message"`
 }
 
 type knownFailure struct {
 	filter
 	link, expires string
-	// message, if set, must be in what the cell reports.
-	message string
+	// messages, if there are any, must account for all that went wrong.
+	messages []string
 }
 
 func (k knownSource) read(providers []string) (knownFailure, error) {
@@ -42,7 +43,7 @@ func (k knownSource) read(providers []string) (knownFailure, error) {
 	if _, err := time.Parse(time.DateOnly, k.Expires.Value); err != nil {
 		faults = append(faults, k.Expires.Errorf("%q is not a day; write it like 2027-03-31", k.Expires.Value))
 	}
-	return knownFailure{filter: cells, link: k.Link.Value, expires: k.Expires.Value, message: k.Message.Value}, errors.Join(faults...)
+	return knownFailure{filter: cells, link: k.Link.Value, expires: k.Expires.Value, messages: yamlfile.Values(k.Message)}, errors.Join(faults...)
 }
 
 // Judge holds a cell's result to the known failures that are about it, on a day in UTC. It can be repeated.
@@ -64,17 +65,25 @@ func (m Matrix) Judge(cell Cell, outcome result.Result, now time.Time) result.Re
 			return with(result.Expired, outcome.Ended(result.Fail, strings.TrimSuffix(reason+": "+outcome.Reason, ": ")))
 		case outcome.Verdict == result.Pass:
 			return with(result.Gone, outcome.Ended(result.Fail, fmt.Sprintf("the known failure at %s no longer happens; remove it, or narrow its range", known.Position)))
-		case outcome.Verdict == result.Fail && strings.Contains(whatWentWrong(outcome), known.message):
+		case outcome.Verdict == result.Fail && known.describes(outcome):
 			judged = with(result.Excused, outcome)
 		}
 	}
 	return judged
 }
 
-func whatWentWrong(outcome result.Result) string {
-	lines := []string{outcome.Reason}
-	for _, v := range slices.Concat(outcome.Missing, outcome.Unexpected) {
-		lines = append(lines, v.String(), v.Message)
+func (k knownFailure) describes(outcome result.Result) bool {
+	var faults []string
+	for _, v := range slices.Concat(outcome.Missing, outcome.Unexpected, outcome.MissingWarnings, outcome.UnexpectedWarnings) {
+		// The violations of one refusal share its message, so only one with no rule goes by that.
+		if faults = append(faults, v.String()); v.Rule == violation.Unknown {
+			faults[len(faults)-1] += " " + v.Message
+		}
 	}
-	return strings.Join(lines, "\n")
+	if len(faults) == 0 || outcome.State == result.Stuck {
+		faults = append(faults, outcome.Reason)
+	}
+	return len(k.messages) == 0 || !slices.ContainsFunc(faults, func(fault string) bool {
+		return !slices.ContainsFunc(k.messages, func(message string) bool { return strings.Contains(fault, message) })
+	})
 }

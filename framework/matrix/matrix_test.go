@@ -14,6 +14,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
@@ -132,6 +133,17 @@ func TestAKnownFailureExcusesOnlyWhatItDescribesAndOnlyUntilItExpires(t *testing
 	}
 }
 
+func TestAKnownFailuresMessageMustAccountForEveryViolation(t *testing.T) {
+	g := NewWithT(t)
+	m, cells, err := expand(t, strings.Replace(withKnownFailure, "message: stuck", "message: hostNamespaces", 1))
+	g.Expect(err).NotTo(HaveOccurred())
+	outcome := ended(cells[1], result.Fail, "")
+	for _, rule := range []string{"hostNamespaces", "privileged"} {
+		outcome.Unexpected = append(outcome.Unexpected, violation.Violation{Source: violation.PSA, Rule: rule, Message: "hostNamespaces, privileged"})
+		g.Expect(m.Judge(cells[1], outcome, day("2029-01-01 00:00:00")).IsExcused()).To(Equal(rule == "hostNamespaces"))
+	}
+}
+
 func TestAQualificationRestsOnEveryCell(t *testing.T) {
 	g := NewWithT(t)
 	m, cells, err := expand(t, withKnownFailure)
@@ -157,8 +169,11 @@ func TestAQualificationRestsOnEveryCell(t *testing.T) {
 		"a model of rke2":         func(_ *matrix.Claim, r *result.Result) { r.Modelled = []string{"scc", "rke2"} },
 		"has changed since":       func(_ *matrix.Claim, r *result.Result) { r.Input = "other" },
 		"evidence cannot be read": func(_ *matrix.Claim, r *result.Result) { r.Artifacts = "absent" },
-		"it has no result":        func(c *matrix.Claim, _ *result.Result) { c.Results.Results = c.Results.Results[:1] },
-		"expired on":              func(c *matrix.Claim, _ *result.Result) { c.Now = day("2031-01-01 00:00:00") },
+		"only after it had failed": func(_ *matrix.Claim, r *result.Result) {
+			r.Flaky, r.Earlier = true, []result.Attempt{{Verdict: result.Fail}}
+		},
+		"it has no result": func(c *matrix.Claim, _ *result.Result) { c.Results.Results = c.Results.Results[:1] },
+		"expired on":       func(c *matrix.Claim, _ *result.Result) { c.Now = day("2031-01-01 00:00:00") },
 	} {
 		g.Expect(qualify(change)).To(And(HaveField("Qualified", false), HaveField("Objections", ContainElement(ContainSubstring(want)))), want)
 	}

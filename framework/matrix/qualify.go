@@ -53,6 +53,7 @@ type QualifiedCell struct {
 	ID           string                `json:"id"`
 	Verdict      result.Verdict        `json:"verdict"`
 	State        result.State          `json:"state"`
+	Started      time.Time             `json:"started,omitzero"`
 	Flaky        bool                  `json:"flaky,omitempty"`
 	Provider     string                `json:"provider"`
 	Kubernetes   string                `json:"kubernetes"`
@@ -119,6 +120,10 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 		object("what it deploys has changed since it ran, or cannot be had here")
 	case err != nil:
 		object("its evidence cannot be read: " + err.Error())
+	case len(evidence) == 0:
+		object("its evidence is gone")
+	case r.Flaky && slices.ContainsFunc(r.Earlier, func(attempt result.Attempt) bool { return attempt.Verdict == result.Fail }):
+		object("it passed only after it had failed")
 	case r.IsExcused():
 		q.Waivers = append(q.Waivers, Waiver{Cell: r.ID, KnownFailure: r.KnownFailure})
 	}
@@ -130,7 +135,7 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 		}
 	}
 	q.Cells = append(q.Cells, QualifiedCell{
-		ID: r.ID, Verdict: r.Verdict, State: r.State, Flaky: r.Flaky, Provider: r.Provider, Kubernetes: r.Kubernetes, RKE2: r.RKE2, Profiles: r.Profiles,
+		ID: r.ID, Verdict: r.Verdict, State: r.State, Started: r.Started, Flaky: r.Flaky, Provider: r.Provider, Kubernetes: r.Kubernetes, RKE2: r.RKE2, Profiles: r.Profiles,
 		Components: r.Components, ImageDigests: r.ImageDigests, Input: r.Input, Controls: r.Controls, Exempted: r.Exempted, NotChecked: r.NotChecked,
 		Evidence: evidence,
 	})

@@ -20,6 +20,8 @@ type Diff struct {
 	ChangedViolations []Change `json:"changedViolations"`
 	Vanished          []Change `json:"vanished"`
 	Added             []Change `json:"added"`
+	// Otherwise has any other change of verdict, and cells that have come to rest on a model.
+	Otherwise []Change `json:"otherwise"`
 }
 
 // Change is one cell in both runs. A verdict is empty where that run lacks the cell.
@@ -53,13 +55,13 @@ func lacking(list, from []violation.Violation) []violation.Violation {
 // Compare matches cells by id.
 func Compare(older, newer result.Results) Diff {
 	none := []Change{}
-	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, Vanished: none, Added: none}
+	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, Vanished: none, Added: none, Otherwise: none}
 	before, after := older.ByID(), newer.ByID()
 	for _, now := range newer.Results {
 		then, existed := before[now.ID]
 		change := NewChange(then, now)
 		switch {
-		case isBroken(now) && (!isBroken(then) || then.Verdict == result.Error && now.Verdict == result.Fail), now.IsExcused() && then.Verdict == result.Pass:
+		case isBroken(now) && (!isBroken(then) || then.Verdict == result.Error && now.Verdict == result.Fail), now.IsExcused() && existed && then.Verdict != result.Fail:
 			diff.NewlyFailing = append(diff.NewlyFailing, change)
 		case !existed:
 			diff.Added = append(diff.Added, change)
@@ -67,6 +69,11 @@ func Compare(older, newer result.Results) Diff {
 			diff.NewlyPassing = append(diff.NewlyPassing, change)
 		case now.Verdict == result.Skip && then.Verdict != result.Skip:
 			diff.NewlySkipped = append(diff.NewlySkipped, change)
+		case now.Verdict != then.Verdict:
+			diff.Otherwise = append(diff.Otherwise, change)
+		case slices.ContainsFunc(now.Modelled, func(entry string) bool { return !slices.Contains(then.Modelled, entry) }):
+			change.Reason = "it now rests on a model of " + strings.Join(now.Modelled, ", ")
+			diff.Otherwise = append(diff.Otherwise, change)
 		}
 		if len(change.Gained)+len(change.Lost) > 0 {
 			diff.ChangedViolations = append(diff.ChangedViolations, change)
@@ -87,7 +94,8 @@ func isBroken(r result.Result) bool {
 // NeedsALook reports whether anything has changed but for cells that newly pass, or are new.
 func (d Diff) NeedsALook() bool {
 	mended := func(change Change) bool { return change.Old != result.Pass && change.New == result.Pass }
-	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished) > 0 || slices.ContainsFunc(d.ChangedViolations, func(change Change) bool { return !mended(change) })
+	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished)+len(d.Otherwise) > 0 ||
+		slices.ContainsFunc(d.ChangedViolations, func(change Change) bool { return !mended(change) })
 }
 
 // Diff returns a section for each kind of change, the worst first.
@@ -102,6 +110,7 @@ func (t Text) Diff(diff Diff) string {
 		{"Vanished", diff.Vanished, false},
 		{"Newly skipped", diff.NewlySkipped, false},
 		{"Changed violations", diff.ChangedViolations, true},
+		{"Changed otherwise", diff.Otherwise, false},
 		{"Newly passing", diff.NewlyPassing, false},
 		{"Added", diff.Added, false},
 	} {

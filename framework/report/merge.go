@@ -1,7 +1,6 @@
 package report
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -60,6 +59,9 @@ func checkShard(source, first Source) error {
 	if difference := Foreign(*own, *first.Matrix); difference != "" {
 		return fmt.Errorf("%s does not belong with %s: %s", source.File, first.File, difference)
 	}
+	if own.Files != first.Matrix.Files {
+		return fmt.Errorf("%s does not belong with %s: the files that the scenarios deploy were changed in between", source.File, first.File)
+	}
 	return nil
 }
 
@@ -89,7 +91,7 @@ func CopyEvidence(source Source, to string) error {
 		return err
 	}
 	defer from.Close()
-	var dirs []string
+	dirs, _ := fs.Glob(from.FS(), "clusters/*") // only a malformed pattern fails
 	for _, r := range source.Results.Results {
 		dirs = append(dirs, r.Artifacts)
 		for _, attempt := range r.Earlier {
@@ -101,6 +103,9 @@ func CopyEvidence(source Source, to string) error {
 		if !fs.ValidPath(dir) || !strings.HasPrefix(dir, "cases/") && !strings.HasPrefix(dir, "clusters/") {
 			continue
 		}
+		if info, err := from.Stat(dir); err != nil || !info.IsDir() {
+			continue
+		}
 		target := filepath.Join(to, dir)
 		if err := os.RemoveAll(target); err != nil {
 			return err
@@ -109,7 +114,7 @@ func CopyEvidence(source Source, to string) error {
 		if err == nil {
 			err = os.CopyFS(target, folder)
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			return fmt.Errorf("copying the evidence in %s: %w", dir, err)
 		}
 	}

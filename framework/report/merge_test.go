@@ -36,16 +36,17 @@ func TestShardsAreMergedOnlyIfTheyAreTheWholeOfOneRun(t *testing.T) {
 	g.Expect(merge(func(*report.Source) {})).To(And(
 		HaveField("Results", HaveExactElements(HaveField("ID", "a"), HaveField("ID", "b"))), HaveField("Matrix.Shards", 0)))
 	for want, change := range map[string]func(*report.Source){
-		"shard 2/2 of m is missing": func(s *report.Source) { s.File = "" },
-		"are both shard 1":          func(s *report.Source) { s.Matrix.Shard = 1 },
-		`from the matrix "other"`:   func(s *report.Source) { s.Matrix.Name = "other" },
-		"were changed in between":   func(s *report.Source) { s.Matrix.Digest = "e" },
-		`from the run "7"`:          func(s *report.Source) { s.Matrix.Run = "7" },
-		"from gauntlet v2":          func(s *report.Source) { s.Matrix.Gauntlet = "v2" },
-		"one of 3 shards":           func(s *report.Source) { s.Matrix.Shards = 3 },
-		"a.json is no shard":        func(s *report.Source) { s.Matrix = nil },
-		"both have the cell b":      func(s *report.Source) { s.Results.Results[0].ID = "b" },
-		"the shards have 1 cells":   func(s *report.Source) { s.Results.Results = nil },
+		"shard 2/2 of m is missing":           func(s *report.Source) { s.File = "" },
+		"are both shard 1":                    func(s *report.Source) { s.Matrix.Shard = 1 },
+		`from the matrix "other"`:             func(s *report.Source) { s.Matrix.Name = "other" },
+		"were changed in between":             func(s *report.Source) { s.Matrix.Digest = "e" },
+		"the files that the scenarios deploy": func(s *report.Source) { s.Matrix.Files = "f" },
+		`from the run "7"`:                    func(s *report.Source) { s.Matrix.Run = "7" },
+		"from gauntlet v2":                    func(s *report.Source) { s.Matrix.Gauntlet = "v2" },
+		"one of 3 shards":                     func(s *report.Source) { s.Matrix.Shards = 3 },
+		"a.json is no shard":                  func(s *report.Source) { s.Matrix = nil },
+		"both have the cell b":                func(s *report.Source) { s.Results.Results[0].ID = "b" },
+		"the shards have 1 cells":             func(s *report.Source) { s.Results.Results = nil },
 	} {
 		_, err := merge(change)
 		g.Expect(err).To(MatchError(ContainSubstring(want)))
@@ -54,13 +55,13 @@ func TestShardsAreMergedOnlyIfTheyAreTheWholeOfOneRun(t *testing.T) {
 
 func TestEvidenceIsCopiedOnlyFromItsOwnFolders(t *testing.T) {
 	from := testenv.WriteFiles(t, map[string]string{"cases/s/c/events.log": "x", "other/file": "theirs"})
-	to := testenv.WriteFiles(t, map[string]string{"cases/s/c/stale.log": "x", "other/file": "mine"})
+	to := testenv.WriteFiles(t, map[string]string{"cases/s/c/stale.log": "x", "cases/s/absent/own.log": "x", "other/file": "mine"})
 	source := report.Source{File: filepath.Join(from, "results.json")}
 	for _, dir := range []string{"cases/s/c", "cases/s/absent", "other", "cases/../other", "", "/"} {
 		source.Results.Results = append(source.Results.Results, result.Result{Artifacts: dir})
 	}
 	NewWithT(t).Expect(report.CopyEvidence(source, to)).To(Succeed())
-	NewWithT(t).Expect(testenv.ReadFiles(t, to)).To(Equal(map[string]string{"cases/s/c/events.log": "x", "other/file": "mine"}))
+	NewWithT(t).Expect(testenv.ReadFiles(t, to)).To(Equal(map[string]string{"cases/s/c/events.log": "x", "cases/s/absent/own.log": "x", "other/file": "mine"}))
 }
 
 func TestADiffHasEachKindOfChange(t *testing.T) {

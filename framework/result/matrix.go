@@ -5,6 +5,8 @@ type Matrix struct {
 	Name string `json:"name"`
 	// Digest stands for the matrix file, its scenarios and its cells.
 	Digest string `json:"digest"`
+	// Files stands for the manifests, charts and settings that the scenarios name.
+	Files string `json:"files"`
 	// Run is the user's name for this run, which tells its shards from those of another night.
 	Run      string `json:"run,omitempty"`
 	Gauntlet string `json:"gauntlet"`

@@ -1,7 +1,11 @@
 // Package result holds what a run found, in the form of results.json.
 package result
 
-import "github.com/gauntlet-e2e/gauntlet/framework/violation"
+import (
+	"time"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
 
 // Verdict says how a case ended.
 type Verdict string
@@ -44,8 +48,9 @@ type Result struct {
 
 	Components []Component `json:"components,omitempty"`
 	Outcome
-	Seconds  float64 `json:"seconds"`
-	Attempts int     `json:"attempts"`
+	Started  time.Time `json:"started,omitzero"`
+	Seconds  float64   `json:"seconds"`
+	Attempts int       `json:"attempts"`
 	// Flaky is set for a pass that came after one of Earlier.
 	Flaky        bool          `json:"flaky,omitempty"`
 	Earlier      []Attempt     `json:"earlier,omitempty"`

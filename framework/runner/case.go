@@ -66,6 +66,7 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 	}
 	err := withCause(ctx, run.steps(ctx))
 	run.result.Seconds = time.Since(run.started).Round(time.Millisecond).Seconds()
+	run.result.Started = run.started.UTC().Truncate(time.Second)
 	run.addHistory()
 	if len(run.result.Steps) > 0 {
 		run.result.Outcome = result.Summarize(run.result.Steps)

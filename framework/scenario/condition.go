@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -21,11 +22,11 @@ type Coordinates struct {
 }
 
 func (c Coordinates) String() string {
-	text := fmt.Sprintf("Kubernetes %s with %s", c.Kubernetes, c.Profiles)
+	parts := []string{fmt.Sprintf("Kubernetes %s with %s", c.Kubernetes, c.Profiles)}
 	for _, component := range c.Components {
-		text += ", " + component.Name + " " + component.Version
+		parts = append(parts, component.Name+" "+component.Version)
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 // Condition holds where all of its keys do. The zero value always holds.
@@ -47,6 +48,11 @@ func ReadCondition(node yamlfile.Node) (Condition, error) {
 	source, err := yamlfile.Decode[conditionSource](node)
 	faults := []error{err, checkFilledIn(node)}
 	condition := Condition{components: map[string]release.Range{}}
+	for _, field := range node.Fields {
+		if field.Value.IsSet() && field.Value.Kind != yamlfile.Scalar && len(field.Value.Items)+len(field.Value.Fields) == 0 {
+			faults = append(faults, field.Errorf("%s is empty; fill it in or remove it", field.Key))
+		}
+	}
 	if source.Kubernetes.IsSet() {
 		versions, err := release.ParseRange(source.Kubernetes.Value)
 		condition.kubernetes, faults = &versions, append(faults, source.Kubernetes.Wrap(err))

@@ -62,6 +62,7 @@ func TestAWrongConditionIsAnErrorWhereverItStands(t *testing.T) {
 		"[{when: {kubernetes: }, state: admitted}, {state: ready}]":           "kubernetes is empty",
 		"[{when: {profile: restrictd}, state: admitted}, {state: ready}]":     `unknown profile "restrictd"`,
 		"[{when: {components: {fleet: 1}}, state: admitted}, {state: ready}]": `the case has no component "fleet"`,
+		"[{when: {profile: []}, state: admitted}, {state: ready}]":            "profile is empty",
 		"[]": "the expectation is empty",
 	} {
 		NewWithT(t).Expect(resolveExpect(t, "expect: "+expect, scenario.Overrides{})).Error().To(MatchError(ContainSubstring(want)), expect)

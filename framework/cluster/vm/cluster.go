@@ -59,7 +59,12 @@ func newCluster(ctx context.Context, spec cluster.Spec, assets asset.Store, imag
 }
 
 func (c *vmCluster) start(ctx context.Context) error {
-	ctx, cancel := timeout.Within(ctx, c.spec.Timeouts.Start, "starting the cluster")
+	bound := c.spec.Timeouts.Start
+	// On a busy host an emulated guest needs more than the default. One that hangs is still found by its silence.
+	if bound == (timeout.Config{}).WithDefaults().Start {
+		bound *= emulatedSlowdown
+	}
+	ctx, cancel := timeout.Within(ctx, bound, "starting the cluster")
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
 	for _, step := range []struct {
