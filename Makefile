@@ -26,26 +26,27 @@ IN_SANDBOX := hack/sandbox $(GO_TEST) -p 1 -tags=nodes
 test-nodes:
 	$(MAKE) --jobs=2 --output-sync test-nodes-library test-nodes-gatekeeper test-nodes-scenarios
 
-# Gatekeeper's cases go through the command.
+# The real Gatekeeper goes through the command. Its other cases on kind are in test-nightly.
 test-nodes-gatekeeper:
-	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict --parallel 1
+	hack/sandbox gauntlet run gatekeeper-ready/as-reported --provider kind --strict
 
 test-nodes-scenarios:
 	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
 
 test-nodes-library:
-	$(IN_SANDBOX) -run '^TestNodes' ./cmd/... ./framework/cis ./framework/cluster/kind ./framework/cluster/rke2 ./framework/image ./framework/runner ./hack
+	$(IN_SANDBOX) -run '^TestNodes' ./cmd/... ./framework/cis ./framework/cluster/kind ./framework/cluster/rke2 ./framework/image ./framework/runner
 
 test-guest:
 	$(IN_SANDBOX) -run '^TestGuest' ./cmd/... ./framework/cluster/vm/... ./framework/runner
 
 test-nightly: test-versions
+	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict --parallel 1
 	hack/sandbox gauntlet run agents-selinux --strict
 	hack/sandbox gauntlet run gatekeeper-openshift-scc/as-reported gatekeeper-openshift-scc/nonroot-with-seccomp --provider vm --kubernetes 1.34 --strict
 	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted --strict
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
-	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage
+	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage ./hack
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
 
 lint:
