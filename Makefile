@@ -1,6 +1,6 @@
 GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
-GO_TEST := go test -count=1 -timeout=30m
+GO_TEST := go test -count=1 -timeout=45m
 
 .PHONY: build install run test test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint
 

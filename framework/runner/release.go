@@ -84,7 +84,7 @@ func (r *caseRun) checkPatches(step scenario.Step) error {
 
 // unrunHooks lists the workloads of hooks for which the case had no event.
 func (r *caseRun) unrunHooks() (gaps []result.NotChecked) {
-	for _, step := range r.Steps[:len(r.result.Steps)] {
+	for _, step := range r.Steps[:min(len(r.result.Steps), len(r.Steps))] {
 		for _, install := range step.Installs {
 			for _, object := range install.Preview {
 				events := object.Body.GetAnnotations()["helm.sh/hook"]
