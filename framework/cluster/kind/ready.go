@@ -2,6 +2,7 @@ package kind
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,10 +11,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
+//go:embed reach-dns.sh
+var reachDNSScript string
+
 // awaitNodes returns when a pod could be scheduled on any node, and could reach Services by name.
 func (c *kindCluster) awaitNodes(ctx context.Context) error {
 	return timeout.Poll(ctx, func(ctx context.Context) error {
-		for _, check := range []func(context.Context) error{c.checkAddOnsAdmitted, c.checkNodes, c.checkAddOnsReady} {
+		for _, check := range []func(context.Context) error{c.checkAddOnsAdmitted, c.checkNodes, c.checkAddOnsReady, c.checkServices} {
 			if err := check(ctx); err != nil {
 				return err
 			}
@@ -35,7 +39,6 @@ func (c *kindCluster) checkNodes(ctx context.Context) error {
 	return nil
 }
 
-// checkAddOnsReady also proves kube-proxy, since CoreDNS is ready only once it has reached the API server's Service.
 func (c *kindCluster) checkAddOnsReady(ctx context.Context) error {
 	daemons, err := c.client.AppsV1().DaemonSets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -52,6 +55,21 @@ func (c *kindCluster) checkAddOnsReady(ctx context.Context) error {
 	}
 	if dns.Status.ReadyReplicas == 0 {
 		return fmt.Errorf("no pod of %s is ready", coreDNS)
+	}
+	return nil
+}
+
+// checkServices asks from every node, because kube-proxy counts as ready before it has written any rule, and refuses
+// connections to a Service until it has heard of an endpoint.
+func (c *kindCluster) checkServices(ctx context.Context) error {
+	dns, err := c.client.CoreV1().Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	for _, node := range c.nodes {
+		if err := node.run(ctx, "sh", "-c", reachDNSScript, "reach-dns", dns.Spec.ClusterIP); err != nil {
+			return fmt.Errorf("%s cannot reach the Service %s: %w", node.name, dns.Name, err)
+		}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ package kind
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -56,7 +57,10 @@ func checkTraffic(t *testing.T, c *kindCluster) {
 		LabelSelector: "k8s-app=kube-dns", FieldSelector: "status.phase=Running",
 	})
 	g.Expect(err).NotTo(HaveOccurred())
-	server := servers.Items[0]
+	// Of the two, one may not listen yet.
+	ready := slices.IndexFunc(servers.Items, func(pod corev1.Pod) bool { return pod.Status.ContainerStatuses[0].Ready })
+	g.Expect(ready).NotTo(Equal(-1))
+	server := servers.Items[ready]
 	pod := shellPod(metav1.NamespaceSystem, "client", "bash", "-ec",
 		`: </dev/tcp/$0/53; : </dev/tcp/kubernetes.default.svc.cluster.local/443; echo reached`, server.Status.PodIP)
 	for _, node := range c.Nodes() {
@@ -65,7 +69,7 @@ func checkTraffic(t *testing.T, c *kindCluster) {
 		}
 	}
 	g.Expect(pod.Spec.NodeSelector).NotTo(BeEmpty())
-	g.Eventually(createPod(t, c, pod), promptly, tick).Should(HaveField("Phase", corev1.PodSucceeded))
+	g.Eventually(createPod(t, c, pod), promptly, tick).Should(HaveField("Phase", BeElementOf(corev1.PodSucceeded, corev1.PodFailed)))
 	// The API server gets the log only from a kubelet whose certificate it accepts.
 	log := c.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{})
 	g.Expect(log.DoRaw(t.Context())).To(BeEquivalentTo("reached\n"))
