@@ -36,18 +36,17 @@ func newListCommand(global *globalFlags) *cobra.Command {
 }
 
 func printScenarios(out io.Writer, list []scenario.Scenario) error {
-	oneLine := func(text string) string { return report.Printable(strings.Join(strings.Fields(text), " ")) }
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, s := range list {
 		if i > 0 {
 			fmt.Fprintln(table)
 		}
-		fmt.Fprintln(table, strings.TrimSuffix(s.Name+": "+oneLine(s.Summary), ": "))
+		fmt.Fprintln(table, strings.TrimSuffix(s.Name+": "+report.OneLine(s.Summary), ": "))
 		if s.Report != "" {
-			fmt.Fprintln(table, "  "+oneLine(s.Report))
+			fmt.Fprintln(table, "  "+report.OneLine(s.Report))
 		}
 		for _, c := range s.Cases {
-			fmt.Fprintf(table, "  %s/%s\t%s\n", s.Name, c.Name, oneLine(c.Summary))
+			fmt.Fprintf(table, "  %s/%s\t%s\n", s.Name, c.Name, report.OneLine(c.Summary))
 		}
 	}
 	return table.Flush()

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -108,7 +107,7 @@ func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (result.Resu
 func printQualification(out io.Writer, record matrix.Qualification, file string) {
 	const maxShown = 20
 	for _, objection := range record.Objections[:min(len(record.Objections), maxShown)] {
-		fmt.Fprintln(out, " ", report.Printable(strings.Join(strings.Fields(objection), " ")))
+		fmt.Fprintln(out, " ", report.OneLine(objection))
 	}
 	headline := fmt.Sprintf("NOT QUALIFIED, with %d objections", len(record.Objections))
 	if record.Qualified {

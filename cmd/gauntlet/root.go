@@ -28,6 +28,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 	root.AddCommand(
 		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
 		newDoctorCommand(global), newPreflightCommand(global), newVersionCommand(global), newWorkerCommand(),
+		newTriageCommand(global),
 		newMatrixCommand(global), newQualifyCommand(global), newReportCommand(global), newDiffCommand(global), newBisectCommand(global),
 		newUpCommand(global), newDownCommand(global), newCleanCommand(global), newFetchCommand(global), newImageCommand(global),
 	)

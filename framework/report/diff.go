@@ -118,11 +118,11 @@ func (t Text) Diff(diff Diff) string {
 			fmt.Fprintf(&out, "%s (%d)\n", section.title, len(section.changes))
 		}
 		for _, change := range section.changes {
-			fmt.Fprintf(&out, "  %s: %s, was %s\n", unbroken(change.ID), cmp.Or(change.New, "absent"), cmp.Or(change.Old, "absent"))
+			fmt.Fprintf(&out, "  %s: %s, was %s\n", OneLine(change.ID), cmp.Or(change.New, "absent"), cmp.Or(change.Old, "absent"))
 			if section.withViolations {
 				out.WriteString(t.Violations(change))
 			} else if change.Reason != "" {
-				fmt.Fprintf(&out, "      %s\n", unbroken(change.Reason))
+				fmt.Fprintf(&out, "      %s\n", OneLine(change.Reason))
 			}
 		}
 	}
@@ -133,15 +133,10 @@ func (t Text) Diff(diff Diff) string {
 func (Text) Violations(change Change) string {
 	var out strings.Builder
 	for _, v := range change.Lost {
-		fmt.Fprintf(&out, "      - %s\n", unbroken(v.String()))
+		fmt.Fprintf(&out, "      - %s\n", OneLine(v.String()))
 	}
 	for _, v := range change.Gained {
-		fmt.Fprintf(&out, "      + %s\n", unbroken(v.String()))
+		fmt.Fprintf(&out, "      + %s\n", OneLine(v.String()))
 	}
 	return out.String()
-}
-
-// unbroken keeps a text from passing for another line of the report.
-func unbroken(text string) string {
-	return Printable(strings.Join(strings.Fields(text), " "))
 }

@@ -63,3 +63,8 @@ func Command(arguments []string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// OneLine is Printable, and keeps a text from passing for another line of a report.
+func OneLine(text string) string {
+	return Printable(strings.Join(strings.Fields(text), " "))
+}

@@ -7,7 +7,7 @@ import (
 
 var (
 	kubeletContainerPattern = regexp.MustCompile(`, container: ([\w-]+)\)`)
-	kernelFlagPattern       = regexp.MustCompile(`[Ii]nvalid kernel flag: ([\w/.-]+), expected value: -?\d+, actual value: -?\d+`)
+	kernelFlagPattern       = regexp.MustCompile(`[Ii]nvalid kernel flag: ([\w/.-]+), expected value: `)
 )
 
 // FromKubelet reads the message with which a kubelet would not admit a pod, or would not create its container.
@@ -35,9 +35,23 @@ func FromKubelet(message string) []Violation {
 func FromNodeStart(log string) []Violation {
 	found := FromRKE2(log)
 	for line := range strings.Lines(log) {
-		for _, match := range kernelFlagPattern.FindAllStringSubmatch(line, -1) {
-			found = append(found, Violation{Source: CIS, Rule: "sysctl:" + strings.ReplaceAll(match[1], "/", "."), Message: strings.TrimSpace(line)})
-		}
+		found = append(found, kernelFlags(strings.TrimSpace(line))...)
 	}
 	return Set(found)
+}
+
+// FromNodeCheck reads one complaint of RKE2 or of a kubelet about its node, without the log line around it.
+func FromNodeCheck(message string) []Violation {
+	found := kernelFlags(message)
+	for _, rule := range rke2Rules(message) {
+		found = append(found, Violation{Source: CIS, Rule: rule, Message: message})
+	}
+	return Set(found)
+}
+
+func kernelFlags(message string) (found []Violation) {
+	for _, match := range kernelFlagPattern.FindAllStringSubmatch(message, -1) {
+		found = append(found, Violation{Source: CIS, Rule: "sysctl:" + strings.ReplaceAll(match[1], "/", "."), Message: message})
+	}
+	return found
 }

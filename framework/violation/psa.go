@@ -26,6 +26,7 @@ var (
 	psaAlphaWarningPattern = regexp.MustCompile(`(?s)would violate "([\w.]+)" version of "(\w+)" PodSecurity profile: (.*)`)
 	// 1.22 refuses with the bare list, to which only a controller adds a prefix.
 	psaAlphaRefusalPattern = regexp.MustCompile(`(?s)^(?:Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?(.*)`)
+	psaOpeningPattern      = regexp.MustCompile(`PodSecurity (?:"[^"]+"|profile): `)
 	containerListPattern   = regexp.MustCompile(`(?:^|; |pod or |pod and )containers? ((?:"[^"]+"(?:, )?)+)`)
 )
 
@@ -117,4 +118,19 @@ func (item psaItem) containers() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// PSADetail returns what a violation's message says in parentheses about its rule, or "" if it says nothing.
+func PSADetail(v Violation) (detail string) {
+	list := v.Message
+	if opening := psaOpeningPattern.FindStringIndex(list); opening != nil {
+		list = list[opening[1]:]
+	}
+	for _, item := range splitPSAItems(list) {
+		// Where a reason is printed twice, the second is the check of the level restricted.
+		if check, _ := psaCheckFor(item.reason); check.restrictedRule == v.Rule || check.rule == v.Rule && detail == "" {
+			detail = item.detail
+		}
+	}
+	return detail
 }

@@ -47,6 +47,21 @@ func psaCheckFor(reason string) (psaCheck, bool) {
 	return psaCheck{}, false
 }
 
+// PSAReasons lists the words with which the server opens each item of a message.
+func PSAReasons() []string {
+	var reasons []string
+	for _, check := range psaChecks() {
+		reasons = append(reasons, check.reason)
+	}
+	return reasons
+}
+
+// IsRestrictedOnly reports whether this is a check of Pod Security that the level baseline does not have.
+func (v Violation) IsRestrictedOnly() bool {
+	return v.Source == PSA && (strings.HasSuffix(v.Rule, "_restricted") ||
+		slices.Contains([]string{"allowPrivilegeEscalation", "restrictedVolumes", "runAsNonRoot", "runAsUser"}, v.Rule))
+}
+
 func psaRules() []string {
 	var rules []string
 	for _, check := range psaChecks() {
@@ -82,6 +97,9 @@ func (r psaReport) fromRestrictedCheck(index int, check psaCheck, server release
 	// Only the restricted checks demand a value.
 	case strings.Contains(r.items[index].detail, " must set "):
 		return true
+	// The checks of the level restricted are printed last.
+	case slices.ContainsFunc(r.items[:index], psaItem.isRestrictedOnly):
+		return true
 	case r.level != "restricted":
 		return false
 	}
@@ -104,4 +122,9 @@ func (r psaReport) policyMinor(server release.Version) (minor int, known bool) {
 	default:
 		return pinned.Minor, true
 	}
+}
+
+func (item psaItem) isRestrictedOnly() bool {
+	check, _ := psaCheckFor(item.reason)
+	return Violation{Source: PSA, Rule: check.rule}.IsRestrictedOnly()
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-const noneUsable = "none-usable"
+// NoneUsable is the rule where no SCC or PodSecurityPolicy could be used.
+const NoneUsable = "none-usable"
 
 var (
 	pspRefusalPattern = regexp.MustCompile(
@@ -21,7 +22,7 @@ func parsePSP(message string) []Violation {
 		return nil
 	}
 	if match == nil || match[1] == "" {
-		return []Violation{{Source: PSP, Rule: noneUsable, Message: message}}
+		return []Violation{{Source: PSP, Rule: NoneUsable, Message: message}}
 	}
 	return fromFieldErrors(PSP, match[1], message)
 }
@@ -69,4 +70,20 @@ func ruleForField(path string) string {
 		}
 	}
 	return Unknown
+}
+
+// FieldErrors returns what the message of a violation from an SCC or a PodSecurityPolicy says of its rule, each from the field's path on.
+func FieldErrors(v Violation) (found []string) {
+	list := strings.Replace(v.Message, ": [", ": ", 1)
+	starts := fieldErrorPattern.FindAllStringSubmatchIndex(list, -1)
+	for i, start := range starts {
+		end := len(list)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		if ruleForField(list[start[2]:start[3]]) == v.Rule {
+			found = append(found, list[start[2]:end])
+		}
+	}
+	return found
 }

@@ -36,16 +36,7 @@ func FromRKE2(log string) []Violation {
 			message = unquoted
 		}
 		message = strings.TrimSpace(message)
-		var rules []string
-		for _, sysctl := range rke2SysctlPattern.FindAllStringSubmatch(message, -1) {
-			rules = append(rules, "sysctl:"+sysctl[1])
-		}
-		if etcdUserPattern.MatchString(message) {
-			rules = append(rules, EtcdUser)
-		}
-		if rke2ProfilePattern.MatchString(message) {
-			rules = append(rules, RKE2Profile)
-		}
+		rules := rke2Rules(message)
 		if len(rules) == 0 && !mishapPattern.MatchString(message) {
 			rules = []string{Unknown}
 		}
@@ -54,4 +45,17 @@ func FromRKE2(log string) []Violation {
 		}
 	}
 	return Set(found)
+}
+
+func rke2Rules(message string) (rules []string) {
+	for _, sysctl := range rke2SysctlPattern.FindAllStringSubmatch(message, -1) {
+		rules = append(rules, "sysctl:"+sysctl[1])
+	}
+	if etcdUserPattern.MatchString(message) {
+		rules = append(rules, EtcdUser)
+	}
+	if rke2ProfilePattern.MatchString(message) {
+		rules = append(rules, RKE2Profile)
+	}
+	return rules
 }

@@ -16,7 +16,7 @@ var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exe
 	`mknod|mlock|ptrace|unshare|rtnetlink|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
 
 // These are other programs' verdicts on credentials, in the same words.
-var authorizationPattern = regexp.MustCompile(`(?i)rpc error|code = PermissionDenied|\b40[13]\b|\(publickey|\(password`)
+var authorizationPattern = regexp.MustCompile(`(?i)rpc error|code = PermissionDenied|(?:^|[^\w.,\[/-])40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
 
 // FromContainerOutput reads the log or the termination message of a container that failed.
 func FromContainerOutput(container, output string) []Violation {

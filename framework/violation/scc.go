@@ -29,7 +29,7 @@ func parseSCC(message string) []Violation {
 	}
 	list := strings.Trim(sccAsidePattern.ReplaceAllString(match[1], ""), "[], \n")
 	if !fieldErrorPattern.MatchString(list) && (list == "" || sccAsidePattern.MatchString(match[1])) {
-		return []Violation{{Source: SCC, Rule: noneUsable, Message: message}}
+		return []Violation{{Source: SCC, Rule: NoneUsable, Message: message}}
 	}
 	found := fromFieldErrors(SCC, list, message)
 	if index := slices.IndexFunc(found, func(v Violation) bool { return v.Rule == "seccomp" }); index >= 0 {

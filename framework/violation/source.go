@@ -33,7 +33,7 @@ func (s Source) Rules() []string {
 		return []string{
 			"runAsUser", "fsGroup", "supplementalGroups", "seLinuxOptions", "seccomp", "capabilities", "volumes",
 			"hostNetwork", "hostPID", "hostIPC", "hostUsers", "hostPort", "privileged", "allowPrivilegeEscalation",
-			"readOnlyRootFilesystem", "sysctls", noneUsable, Unknown,
+			"readOnlyRootFilesystem", "sysctls", NoneUsable, Unknown,
 		}
 	case Kubelet:
 		return []string{"runAsNonRoot", "nonNumericUser", "sysctlForbidden", "appArmor", Unknown}

@@ -12,7 +12,7 @@ const byteOrderMark = "\uFEFF"
 
 // Text returns a file's content as UTF-8 with Unix line ends.
 func Text(file string, data []byte) (string, error) {
-	if endianness, isUTF16 := detectUTF16(data); isUTF16 {
+	if endianness, isUTF16 := DetectUTF16(data); isUTF16 {
 		decoded, err := unicode.UTF16(endianness, unicode.UseBOM).NewDecoder().Bytes(data)
 		if err != nil {
 			return "", Position{File: file}.Errorf("cannot be read as UTF-16; save it as UTF-8: %w", err)
@@ -30,8 +30,8 @@ func Text(file string, data []byte) (string, error) {
 	return text, nil
 }
 
-// detectUTF16 goes by the byte order mark, or else by the zero byte that an ASCII character has in UTF-16.
-func detectUTF16(data []byte) (unicode.Endianness, bool) {
+// DetectUTF16 goes by the byte order mark, or else by the zero byte that an ASCII character has in UTF-16.
+func DetectUTF16(data []byte) (unicode.Endianness, bool) {
 	switch {
 	case len(data) < 2:
 		return unicode.LittleEndian, false

@@ -1,0 +1,191 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+var (
+	auditHeaderPattern = regexp.MustCompile(`type=([A-Z_]+|\d+)(msg=)?audit\((\d\d/\d\d/\d{2,4}?|\d{4}-\d\d-\d\d)??((?:\d\d:\d\d:)?[\d.]+:\d+)\):`)
+	avcPattern         = regexp.MustCompile(`^avc:denied\{([\w]*)(\}|\.\.\.|$)?`)
+	fieldStartPattern  = regexp.MustCompile(`^[a-z][\w-]*=`)
+	avcEndPattern      = regexp.MustCompile(`tclass=`)
+	permissivePattern  = regexp.MustCompile(`^permissive=[01]`)
+	syscallEndPattern  = regexp.MustCompile(`subj=\w+:\w+:\w+(?::s\d+(?:-s\d+)?(?::c\d+(?:[,.]c\d+)*)?)?(?:key=(?:"[^"]*"|\(null\)))?`)
+	pathEndPattern     = regexp.MustCompile(`^item=\d+name=(?:"[^"]*"|\(null\))?`)
+	syscallPattern     = regexp.MustCompile(`^arch=\w+?syscall=\w+?(?:per=\w+?)?success=(?:yes|no)exit=`)
+)
+
+// These tell a line that ends between two words from one that ends inside a word.
+const (
+	permissions = " accept add_name append associate audit_write bind chown connect connectto create dac_override dac_read_search entrypoint execmem " +
+		"execmod execstack execute execute_no_trans fowner fsetid getattr getopt ioctl kill link listen lock map map_create map_read map_write mknod " +
+		"module_load module_request mount mounton name_bind name_connect net_admin net_bind_service net_raw node_bind open prog_load prog_run ptrace " +
+		"read relabelfrom relabelto remount remove_name rename reparent rmdir search sendto setattr setgid setopt setuid sigkill signal signull start " +
+		"status sys_admin sys_chroot sys_module sys_ptrace sys_resource transition unlink unmount use watch watch_reads write "
+	classes = " blk_file bpf cap_userns capability capability2 chr_file dbus dir fd fifo_file file filesystem icmp_socket io_uring key lnk_file " +
+		"netlink_audit_socket netlink_generic_socket netlink_netfilter_socket netlink_route_socket netlink_socket packet_socket perf_event process " +
+		"process2 rawip_socket security sem service shm sock_file socket system tcp_socket tun_socket udp_socket unix_dgram_socket unix_stream_socket " +
+		"user_namespace "
+)
+
+// longestRecord is of a system call, with room for long paths.
+const longestRecord = 1500
+
+func (p *passage) auditForms() []form {
+	return []form{
+		{anchors: []string{"avc:denied{"}, read: p.readAVC},
+		{anchors: []string{"arch="}, read: p.readSyscall},
+		{anchors: []string{"item="}, read: p.readPath},
+	}
+}
+
+// recordAt returns the text from an offset up to where another record starts, or the paste is cut.
+func (p *passage) recordAt(at int) string {
+	text := p.ahead(at, min(p.next(at, fenced)-at, longestRecord))
+	for _, stop := range []string{"audit(", "avc:", "arch="} {
+		if next := strings.Index(text[1:], stop); next >= 0 {
+			text = text[:next+1]
+		}
+	}
+	return text
+}
+
+func (p *passage) readAVC(at int) (sighting, bool) {
+	record := p.recordAt(at)
+	match := avcPattern.FindStringSubmatch(record)
+	if match == nil {
+		return sighting{}, false
+	}
+	fields := at + len(match[0])
+	s := p.recordHeader(at, "AVC")
+	s.Text += "avc:  denied  { " + p.permissionsAt(at+len("avc:denied{"), at+len("avc:denied{")+len(match[1])) + " } for "
+	if strings.HasPrefix(p.text[fields:], "for") {
+		fields += len("for")
+	}
+	class := avcEndPattern.FindStringIndex(record)
+	if class == nil || at+class[0] < fields {
+		s.end, s.Cut = max(min(at+len(record), p.endOfText(at, false)), fields), true
+		s.Text += " " + p.restoreFields(fields, s.end)
+		// Prose quotes the first words of a denial too.
+		return s, strings.Contains(s.Text, "=")
+	}
+	s.end = p.endOfClass(at + class[1])
+	name, mode := p.text[at+class[1]:s.end], permissivePattern.FindString(p.ahead(s.end, 12))
+	if mode == "" && !strings.Contains(classes, " "+name+" ") && (strings.Contains(classes, " "+name) || p.isCutAt(s.end)) {
+		name = ""
+	}
+	s.Cut = name == "" || p.isCutAt(s.end)
+	s.Text, s.end = strings.TrimSpace(s.Text+" "+p.restoreFields(fields, at+class[0])+" tclass="+name+" "+mode), s.end+len(mode)
+	return s, true
+}
+
+func (p *passage) permissionsAt(from, to int) string {
+	isKnown := func(word string) bool { return strings.Contains(permissions, " "+word+" ") }
+	var words []string
+	for at := from; at < to; {
+		end := min(p.next(at, spaced|broken), to)
+		word := p.text[at:end]
+		if last := len(words) - 1; last >= 0 && !p.isOnlySpacedAt(at) &&
+			(isKnown(words[last]+word) || p.spacingAt(at) == "" && (!isKnown(words[last]) || !isKnown(word))) {
+			words[last] += word
+		} else {
+			words = append(words, word)
+		}
+		at = end
+	}
+	return strings.Join(words, " ")
+}
+
+// endOfClass goes past the end of a line where that gives a known class, or leads to the next field.
+func (p *passage) endOfClass(from int) int {
+	isEnd := func(at int) bool {
+		return at == len(p.text) || p.gaps[at].isGap() || !isLetterOrDigit(p.text[at]) && p.text[at] != '_'
+	}
+	first, known := 0, 0
+	for at := from + 1; at <= min(from+40, len(p.text)) && !p.isOnlySpacedAt(at-1); at++ {
+		if strings.HasPrefix(p.text[at:], "permissive=") {
+			return at
+		}
+		if isEnd(at) && first == 0 {
+			first = at
+		}
+		if isEnd(at) && strings.Contains(classes, " "+p.text[from:at]+" ") {
+			known = at
+		}
+	}
+	if from == len(p.text) || !isLetterOrDigit(p.text[from]) {
+		return from
+	}
+	return cmp.Or(known, first, from)
+}
+
+func (p *passage) readSyscall(at int) (sighting, bool) {
+	record := p.recordAt(at)
+	if !syscallPattern.MatchString(record) {
+		return sighting{}, false
+	}
+	s := p.recordHeader(at, "SYSCALL")
+	if end := syscallEndPattern.FindStringIndex(record); end != nil {
+		s.end = at + end[1]
+	} else {
+		s.end = min(at+len(record), p.endOfText(at, false))
+	}
+	s.Text += p.restoreFields(at, s.end)
+	return s, true
+}
+
+func (p *passage) readPath(at int) (sighting, bool) {
+	name := pathEndPattern.FindString(p.ahead(at, longestRecord))
+	if name == "" {
+		return sighting{}, false
+	}
+	s := p.recordHeader(at, "PATH")
+	if s.end = at + len(name); strings.HasSuffix(name, "=") {
+		s.end = p.next(s.end, spaced|broken)
+	}
+	s.Text += p.restoreFields(at, s.end)
+	return s, true
+}
+
+// recordHeader starts a record with the type and stamp before an offset. The journal has no stamps.
+func (p *passage) recordHeader(at int, recordType string) sighting {
+	s := sighting{start: at, record: true, Message: Message{Text: "audit: " + recordType + " "}}
+	before := p.behind(at, lookBack/5)
+	// A program that enforces a policy itself has fields of its own first.
+	if hasAnySuffix(before, "msg='", `msg="`) {
+		before = p.behind(at, lookBack)
+	} else if !strings.HasSuffix(before, "):") {
+		return s
+	}
+	before = before[max(strings.LastIndex(before, "type="), 0):]
+	if header := auditHeaderPattern.FindStringSubmatch(before); header != nil {
+		s.start, s.Text = at-len(before), fmt.Sprintf("type=%s %saudit(%s): ", header[1], header[2], strings.TrimSpace(header[3]+" "+header[4]))
+	}
+	return s
+}
+
+// restoreFields puts a space at the end of a line only between a whole field and the start of another.
+func (p *passage) restoreFields(from, to int) string {
+	var text []byte
+	hasValue := false
+	for at := from; at < to; at++ {
+		if at > from && (p.isOnlySpacedAt(at) || p.gaps[at].isGap() && hasValue && p.opensField(at)) {
+			text, hasValue = append(text, ' '), false
+		}
+		text, hasValue = append(text, p.text[at]), hasValue || p.text[at] == '='
+	}
+	return string(text)
+}
+
+func (p *passage) opensField(at int) bool {
+	key := fieldStartPattern.FindString(p.ahead(at, 20))
+	for inside := at + 1; inside < at+len(key); inside++ {
+		if p.isOnlySpacedAt(inside) {
+			return false
+		}
+	}
+	return key != ""
+}

@@ -1,0 +1,133 @@
+package triage
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// heldRecords is how many are kept to be joined into events, and how many different denials and errors are kept to be compared.
+const heldRecords = 2048
+
+// auditLog joins audit records into events, and finds the errors of programs that these explain.
+type auditLog struct {
+	records []Message
+	denials map[denial]bool
+	// suspects are the lines with EACCES, by their text less its digits.
+	suspects map[string]Message
+}
+
+// denial is what a record says of the call that was denied.
+type denial struct {
+	program, path, name, class string
+}
+
+func isEACCES(message Message) bool {
+	return len(message.Violations) == 1 && message.Violations[0].Name() == "runtime/permissionDenied"
+}
+
+// add returns the messages of events that no later record is going to be a part of.
+func (l *auditLog) add(record Message) []Message {
+	if l.records = append(l.records, record); len(l.records) < heldRecords {
+		return nil
+	}
+	return l.settle(heldRecords * 3 / 4)
+}
+
+// settle ends the events that have a record among the first ones.
+func (l *auditLog) settle(count int) (messages []Message) {
+	var text strings.Builder
+	indexes := map[string][]int{}
+	for i, record := range l.records {
+		text.WriteString(record.Text + "\n")
+		indexes[strings.TrimSpace(record.Text)] = append(indexes[strings.TrimSpace(record.Text)], i)
+	}
+	settled := make([]bool, len(l.records))
+	for _, event := range violation.ParseAudit(text.String()) {
+		if first := indexes[event[0].Line]; len(first) == 0 || first[0] >= count {
+			continue
+		}
+		for _, record := range event {
+			for _, i := range indexes[record.Line] {
+				settled[i] = true
+			}
+		}
+		messages = append(messages, l.messagesOf(event, func(line string) Message { return l.records[indexes[line][0]] })...)
+	}
+	var held []Message
+	for i := count; i < len(l.records); i++ {
+		if !settled[i] {
+			held = append(held, l.records[i])
+		}
+	}
+	l.records = held
+	return messages
+}
+
+func (l *auditLog) messagesOf(event violation.AuditEvent, recordOf func(line string) Message) (messages []Message) {
+	denials, silent := event.Denials(), event.SilentDenial()
+	for _, record := range event {
+		message := recordOf(record.Line)
+		message.Violations = slices.DeleteFunc(slices.Clone(denials), func(one violation.Violation) bool { return one.Message != record.Line })
+		if record.Type == "SYSCALL" {
+			message.Violations = silent
+		}
+		if len(message.Violations) == 0 {
+			continue
+		}
+		messages = append(messages, message)
+		if l.denials == nil {
+			l.denials = map[denial]bool{}
+		}
+		if fields := record.Fields; len(l.denials) < heldRecords {
+			l.denials[denial{fields["comm"], cmp.Or(fields["path"], event.Path().Fields["name"]), fields["name"], fields["tclass"]}] = true
+		}
+	}
+	return messages
+}
+
+func (l *auditLog) suspect(message Message) {
+	if l.suspects == nil {
+		l.suspects = map[string]Message{}
+	}
+	key := strings.Map(withoutDigits, message.Text)
+	if _, isKnown := l.suspects[key]; !isKnown && len(l.suspects) < heldRecords {
+		l.suspects[key] = message
+	}
+}
+
+// unexplained returns the first line with EACCES that no record accounts for, if there is one.
+func (l *auditLog) unexplained() []Message {
+	denials := slices.Collect(maps.Keys(l.denials))
+	for _, suspect := range slices.SortedFunc(maps.Values(l.suspects), func(a, b Message) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Text, b.Text)) }) {
+		if !slices.ContainsFunc(denials, func(one denial) bool { return one.explains(suspect.Text) }) {
+			return []Message{suspect}
+		}
+	}
+	return nil
+}
+
+var (
+	filePathPattern = regexp.MustCompile(`(?:^|[\s'"(:])\.?/[\w.]`)
+	socketPattern   = regexp.MustCompile(`(?i)bind|listen|connect|dial|socket`)
+)
+
+// explains goes by the names in the record. A folder's may be that of a volume on the host, which the program never sees.
+func (d denial) explains(line string) bool {
+	mentions := func(name string) bool { return len(name) > 1 && strings.Contains(squash(line), name) }
+	switch {
+	case mentions(d.program), mentions(d.name), mentions(path.Base(d.path)):
+		return true
+	case strings.HasSuffix(d.class, "socket"):
+		return socketPattern.MatchString(line)
+	case d.class == "dir", d.path == "" && d.name == "":
+		return filePathPattern.MatchString(line) || d.class != "dir"
+	default:
+		return !filePathPattern.MatchString(line) && !socketPattern.MatchString(line)
+	}
+}

@@ -1,0 +1,149 @@
+package triage
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"unicode"
+)
+
+var (
+	// The escape character is often spelled out, replaced or lost.
+	colourPattern = regexp.MustCompile(`(?:\x1b|\^\[|␛|\x{FFFD}|←|ESC|\\+(?:u001[bB]|x1[bB]|033|e))\[[\d;:?]*[A-Za-z]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|` +
+		`\x1b\(B|\[\d{1,3}(?:;\d{1,3})*m(?:\[K)?|\[m\[K`)
+	openColourPattern = regexp.MustCompile(`\x1b(?:\[[\d;]*)?$`)
+	fencePattern      = regexp.MustCompile("^(?:`{3,}|~{3,})(?:[a-z-]*$)?|^\\{(?:code(?::\\w+)?|noformat)\\}")
+	rulePattern       = regexp.MustCompile(`^[\s+=|:\x{2500}-\x{257F}-]{4,}$|^[\x{2500}-\x{257F}]+$`)
+)
+
+// cleaner undoes the damage that lies within a line.
+type cleaner struct {
+	margins margins
+	// openColour is the start of a colour that was wrapped.
+	openColour string
+	// pending is the gap that blank lines have made so far.
+	pending gap
+}
+
+func (c *cleaner) clean(raw string, isWhole bool) line {
+	raw = withoutColour(raw)
+	bare := raw
+	if isWhole {
+		bare = strings.TrimRightFunc(raw, isBorderOrSpace)
+	}
+	// Outside a box, a border at the end may be that of a margin.
+	if first, _ := utf8.DecodeRuneInString(strings.TrimLeft(raw, "> \t")); isBorder(first) {
+		raw = bare
+	}
+	width := utf8.RuneCountInString(bare)
+	text, indent := c.margins.strip(plainCharacters(raw))
+	if isWhole {
+		text = strings.TrimRightFunc(text, isBorderOrSpace)
+	}
+	if c.openColour != "" {
+		text, c.openColour = withoutColour(c.openColour+text), ""
+	}
+	if strings.Contains(text, "\x1b") {
+		c.openColour = openColourPattern.FindString(text)
+		text = strings.TrimSuffix(text, c.openColour)
+	}
+	before := c.pending | broken
+	if c.pending = 0; text != "" && strings.ContainsRune("`~{", rune(text[0])) {
+		if fence := fencePattern.FindString(text); fence != "" {
+			text, before = text[len(fence):], before|paragraph|fenced
+		}
+	}
+	if text = strings.Trim(text, "`"); text == "" || !isLetterOrDigit(text[0]) && rulePattern.MatchString(text) {
+		c.pending = before | paragraph
+		return line{}
+	}
+	if indent > 0 {
+		before |= indented
+	}
+	// One space is more likely a part of the text than an indentation.
+	if indent == 1 {
+		before |= spaced
+	}
+	return line{text: text, width: width, before: before}
+}
+
+// cleanRest is for a later piece of a very long line.
+func (*cleaner) cleanRest(raw string) line {
+	return line{text: plainCharacters(withoutColour(raw))}
+}
+
+func withoutColour(text string) string {
+	if !mayHaveColour(text) {
+		return text
+	}
+	return colourPattern.ReplaceAllString(text, "")
+}
+
+// mayHaveColour spares most lines the pattern, which is slow.
+func mayHaveColour(text string) bool {
+	for rest, found := text, true; found; {
+		if _, rest, found = strings.Cut(rest, "["); found {
+			if code := strings.TrimLeft(rest, "0123456789;:?"); code != "" && strings.ContainsRune("mKJHGlh", rune(code[0])) {
+				return true
+			}
+		}
+	}
+	return strings.Contains(text, "\x1b")
+}
+
+func isBorder(char rune) bool {
+	return char == '|' || char == '¦' || char >= '\u2500' && char <= '\u259F'
+}
+
+func isBorderOrSpace(char rune) bool {
+	return isBorder(char) || unicode.IsSpace(char)
+}
+
+// plainCharacters undoes what word processors, mail and chat programs do to characters.
+func plainCharacters(text string) string {
+	if !strings.ContainsFunc(text, func(char rune) bool { return char >= utf8.RuneSelf }) {
+		return text
+	}
+	var plain strings.Builder
+	for at, char := range text {
+		// Windows' own code page has its quotes where UTF-8 has no character.
+		if _, size := utf8.DecodeRuneInString(text[at:]); char == utf8.RuneError && size == 1 {
+			char = charmap.Windows1252.DecodeByte(text[at])
+		}
+		plain.WriteString(plainCharacter(char))
+	}
+	return plain.String()
+}
+
+func plainCharacter(char rune) string {
+	switch {
+	case strings.ContainsRune("“”„‟«»″＂", char):
+		return `"`
+	case strings.ContainsRune("‘’‚‛′´", char):
+		return "'"
+	case strings.ContainsRune("–—", char):
+		return "--"
+	case strings.ContainsRune("‐‑−", char):
+		return "-"
+	case char == '…':
+		return "..."
+	case char == '≠':
+		return "!="
+	case char >= utf8.RuneSelf && unicode.IsSpace(char):
+		return " "
+	case unicode.Is(unicode.Cf, char), strings.ContainsRune("↩↵⏎↪", char):
+		return ""
+	default:
+		return string(char)
+	}
+}
+
+func isLetterOrDigit(char byte) bool {
+	return isDigit(char) || char|0x20 >= 'a' && char|0x20 <= 'z'
+}
+
+func isDigit(char byte) bool {
+	return char >= '0' && char <= '9'
+}

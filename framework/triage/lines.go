@@ -1,0 +1,116 @@
+package triage
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+)
+
+// line has had its own damage undone.
+type line struct {
+	number int
+	text   string
+	// width is how many characters it had on the screen, up to the last of its text.
+	width int
+	// before is what lies between it and the line above.
+	before gap
+}
+
+const (
+	readBytes = 64 << 10
+	// pieceBytes is the most that is taken of a line at a time.
+	pieceBytes = 8 << 10
+)
+
+// lineReader takes any encoding and any line ends, and a line of any length.
+type lineReader struct {
+	source  *patientReader
+	text    *bufio.Reader
+	cleaner cleaner
+	number  int
+	// isInside is set between the pieces of one line, and afterCR where a line feed would end no other.
+	isInside, afterCR bool
+}
+
+// patientReader notices that its source had less than it was asked for.
+type patientReader struct {
+	io.Reader
+	wasShort bool
+}
+
+func (r *patientReader) Read(buffer []byte) (int, error) {
+	count, err := r.Reader.Read(buffer)
+	r.wasShort = count < min(len(buffer), readBytes)/4
+	return count, err
+}
+
+func newLineReader(source io.Reader) *lineReader {
+	patient := &patientReader{Reader: source}
+	text := bufio.NewReaderSize(patient, readBytes)
+	head, _ := text.Peek(2) // a fault shows again at the first line
+	if endianness, isUTF16 := yamlfile.DetectUTF16(head); isUTF16 {
+		text = bufio.NewReaderSize(transform.NewReader(text, textunicode.UTF16(endianness, textunicode.UseBOM).NewDecoder()), readBytes)
+	}
+	return &lineReader{source: patient, text: text}
+}
+
+// isIdle reports whether the next line may be long in coming.
+func (r *lineReader) isIdle() bool {
+	return r.source.wasShort && r.text.Buffered() == 0
+}
+
+func (r *lineReader) next() (line, error) {
+	raw, isWhole, err := r.piece()
+	if err != nil {
+		return line{}, err
+	}
+	var cleaned line
+	if r.isInside {
+		cleaned = r.cleaner.cleanRest(raw)
+	} else {
+		r.number++
+		cleaned = r.cleaner.clean(raw, isWhole)
+	}
+	cleaned.number, r.isInside = r.number, !isWhole
+	return cleaned, nil
+}
+
+func (r *lineReader) piece() (text string, isWhole bool, err error) {
+	var piece []byte
+	for {
+		if _, err := r.text.Peek(1); err != nil {
+			if len(piece) > 0 && errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return string(piece), true, err
+		}
+		buffered, _ := r.text.Peek(min(r.text.Buffered(), pieceBytes))
+		end := bytes.IndexAny(buffered, "\r\n")
+		switch wasAfterCR := r.afterCR; {
+		// A file that went through two conversions has two carriage returns before each line feed.
+		case end == 0 && wasAfterCR && (buffered[0] == '\n' || bytes.HasPrefix(buffered, []byte("\r\n"))):
+			r.afterCR = buffered[0] == '\r'
+			_, _ = r.text.Discard(1)
+			continue
+		case end >= 0:
+			piece, r.afterCR = append(piece, buffered[:end]...), buffered[end] == '\r'
+			_, _ = r.text.Discard(end + 1)
+			return string(piece), true, nil
+		}
+		// A piece ends at a space where it can, and so not inside a character or a colour.
+		isLast := len(piece)+len(buffered) >= pieceBytes
+		if space := bytes.LastIndexByte(buffered, ' '); isLast && space >= 0 {
+			buffered = buffered[:space+1]
+		}
+		piece, r.afterCR = append(piece, buffered...), false
+		if _, _ = r.text.Discard(len(buffered)); isLast {
+			return string(piece), false, nil
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package triage
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	clock = `\d\d:\d\d:\d\d(?:[.,]\d+)?`
+	stamp = `\d{4}[-/]\d\d[-/]\d\d[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d| UTC)?`
+)
+
+// These are what tools put before every line of another program's output.
+var (
+	timeMarginPattern = regexp.MustCompile(`^(?:` +
+		`(?:\w{3} )?\w{3} [ \d]\d ` + clock + ` [\w.-]+ [\w.@()/-]+(?:\[\d+\])?:|` + stamp + ` [\w.-]+ (?:[\w.@()/-]+\[\d+\]|kernel):|` + // the journal and syslog
+		`(?:[^\t]+\t[^\t]+\t)?` + stamp + `(?: std(?:out|err) [FP]| \d\d[OE]\+?)?|` + // CI logs, and those of a container runtime
+		`\[(?:` + stamp + `|` + clock + `|\w{3} \w{3} [ \d]\d ` + clock + ` \d{4}| *\d+\.\d+)\]:?|` + clock + // Jenkins and dmesg
+		`)(?: |$)`)
+	toolMarginPattern = regexp.MustCompile(`^(?:##\[\w+\]|::(?:error|warning)::|(?:\[pod/[\w./-]+\]|#\d+ \d+\.\d+|remote:|==> [\w.-]+:|[\w.-]+ +\||#|//)(?: |$))`)
+	// A margin of another tool ends in a mark, and is known by being the same as in the line above.
+	repeatedMarginPattern = regexp.MustCompile(`^[^\s"'={/](?:[^"'={/]|\w/){1,78}[\]:|>)](?: |$)`)
+)
+
+// margins strips what is not the text from the start of each line.
+type margins struct {
+	above string
+	// length is that of the repeated margin above. One that seems longer has words of the text in it.
+	length int
+}
+
+// strip also returns how far the text is indented.
+func (m *margins) strip(text string) (_ string, indent int) {
+	text, indent = stripKnown(text)
+	above, length := m.above, m.length
+	m.above, m.length = text, 0
+	shared := sharedShape(above, text)
+	if shared < len("a: ") {
+		return text, indent
+	}
+	// The space after a margin is gone from a line that has nothing else.
+	if shared == len(above) && shared < len(text) && text[shared] == ' ' {
+		shared++
+	}
+	if length > 0 {
+		shared = min(shared, length)
+	}
+	margin := repeatedMarginPattern.FindString(text[:shared])
+	isOneWord := !strings.ContainsAny(strings.TrimRight(margin, ": "), " :")
+	if !namesATool(margin) || isOneWord && !strings.HasPrefix(above, strings.TrimSpace(margin)) || !strings.HasSuffix(margin, " ") && margin != text {
+		return text, indent
+	}
+	m.length = len(strings.TrimSuffix(margin, " ")) + 1
+	return stripKnown(text[len(margin):])
+}
+
+func stripKnown(text string) (_ string, indent int) {
+	for {
+		trimmed := strings.TrimLeft(text, " \t")
+		length := marginOf(trimmed)
+		if length == 0 {
+			return trimmed, len(text) - len(trimmed)
+		}
+		text = trimmed[length:]
+	}
+}
+
+func marginOf(text string) int {
+	first, size := utf8.DecodeRuneInString(text)
+	switch {
+	case text == "":
+		return 0
+	case first == '>' || isBorder(first):
+		return len(text) - len(strings.TrimPrefix(text[size:], " "))
+	}
+	// Each pattern is tried only where it has a chance, since it is slow.
+	head := text[:min(len(text), 100)]
+	if colon := strings.IndexByte(head, ':'); first == '[' || colon > 0 && (isDigit(head[colon-1]) || strings.Contains(head, "\t")) {
+		if margin := timeMarginPattern.FindStringIndex(text); margin != nil {
+			return margin[1]
+		}
+	}
+	if strings.ContainsRune("#:[=/r", rune(text[0])) || strings.Contains(head, " |") {
+		return len(toolMarginPattern.FindString(text))
+	}
+	return 0
+}
+
+// sharedShape returns how many bytes two lines have alike at their start, where any digit is like any other.
+func sharedShape(a, b string) (length int) {
+	for length < min(len(a), len(b)) && (a[length] == b[length] || isDigit(a[length]) && isDigit(b[length])) {
+		length++
+	}
+	return length
+}
+
+// namesATool tells a margin from the first words of a message that is repeated.
+func namesATool(margin string) bool {
+	isMessage := func(word string) bool { return strings.Contains(margin, word) }
+	return strings.ContainsAny(margin, "0123456789[.-_") && !slices.ContainsFunc([]string{"audit(", "Warning", "warnings.go", "kernel flag"}, isMessage)
+}

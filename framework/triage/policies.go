@@ -1,0 +1,174 @@
+package triage
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+var (
+	vapPattern = regexp.MustCompile(`^ValidatingAdmissionPolicy['"]([\w.-]+)['"](?:(?:withbinding['"]([\w.-]*)['"])?(deniedrequest:?|:))?`)
+	// Up to v3.3 the bracket opens with "denied by".
+	constraintPattern = regexp.MustCompile(`^\[(deniedby)?([a-z0-9][a-z0-9.-]*)\]`)
+	// Loggers and people put these in brackets too.
+	tagInBracketsPattern = regexp.MustCompile(`^(?:[\d.-]+|x|trace|debug|info|notice|warn|warning|error|emerg|alert|crit|fatal|main|edit|edited|update|note|snip|truncated|redacted)$`)
+	aboutObjectsPattern  = regexp.MustCompile(`(?i)container|pod|label|annotation|image|volume|namespace|privileg|host|capabilit|replica|ingress|service`)
+	auditedPattern       = regexp.MustCompile(`^constraint_name["']?[:=]["']?([a-z0-9][a-z0-9.-]*)`)
+)
+
+const gatekeeperOpening = `admission webhook "validation.gatekeeper.sh" denied the request`
+
+func (p *passage) policyForms() []form {
+	return []form{
+		{anchors: []string{"ValidatingAdmissionPolicy"}, read: p.readVAP},
+		{anchors: []string{"gatekeeper.sh"}, read: p.readGatekeeper},
+		{anchors: []string{"Warning:[", "warnings.go:"}, read: p.readConstraintWarning},
+		{anchors: []string{"constraint_name"}, read: p.readAuditedConstraint},
+	}
+}
+
+func (p *passage) readVAP(at int) (sighting, bool) {
+	match := vapPattern.FindStringSubmatch(p.ahead(at, 2*lookBack))
+	if match == nil {
+		return sighting{}, false
+	}
+	before, from := p.behind(at, 20), at+len(match[0])
+	isWarning := strings.HasSuffix(before, "Validationfailedfor")
+	if !isWarning && !strings.HasPrefix(match[3], "denied") && !strings.HasSuffix(before, "forbidden:") {
+		return sighting{}, false
+	}
+	s := sighting{start: at, end: p.endOfText(from, p.isInString(at)), refusal: !isWarning, isFree: true}
+	policy := fmt.Sprintf("ValidatingAdmissionPolicy '%s'", match[1])
+	if match[2] != "" {
+		policy += fmt.Sprintf(" with binding '%s'", match[2])
+	}
+	reason := p.restore(from, s.end, newVocabulary("failed to configure policy", "failed to configure binding", "compilation error", "paramKind kind"))
+	completed := policy + " denied request: " + reason
+	s.Text, s.Cut = completed, match[3] == "" || reason == "" || strings.HasSuffix(reason, "...")
+	switch {
+	case match[3] == "":
+		s.Text = policy
+	case isWarning:
+		s.Text = "Validation failed for " + policy + ": " + reason
+	}
+	return s.parsed(violation.FromRefusal(completed, release.Version{}), completed)
+}
+
+var deniedRequestPattern = regexp.MustCompile(`^([\w.-]*)["']?deniedtherequest(?::|withoutexplanation)?`)
+
+// readDenial returns a webhook's name, and the offsets around the words with which it denies a request. The anchor is in the name.
+func (p *passage) readDenial(at int) (webhook string, start, end int) {
+	match := deniedRequestPattern.FindStringSubmatch(p.ahead(at, lookBack))
+	if match == nil {
+		return "", 0, 0
+	}
+	before := p.behind(at, 60)
+	start, webhook = at, match[1]
+	if opening := strings.LastIndex(before, "admissionwebhook"); opening >= 0 {
+		start, webhook = at-len(before)+opening, strings.Trim(before[opening+len("admissionwebhook"):], `"'`)+webhook
+	}
+	return webhook, start, at + len(match[0])
+}
+
+func (p *passage) readGatekeeper(at int) (sighting, bool) {
+	// Gatekeeper's other webhooks guard its own objects.
+	webhook, start, from := p.readDenial(at)
+	if webhook != "validation.gatekeeper.sh" && webhook != "gatekeeper.sh" {
+		return sighting{}, false
+	}
+	lines, end := p.readConstraints(from, p.isInString(from))
+	s := sighting{start: start, end: end, isFree: true, Message: Message{Text: gatekeeperOpening + ": " + strings.Join(lines, "\n")}}
+	s.Cut = len(lines) == 0 || strings.HasPrefix(lines[0], "[") && !strings.Contains(lines[0], "]") || strings.HasSuffix(s.Text, "...")
+	return s.parsed(violation.FromRefusal(s.Text, release.Version{}), s.Text)
+}
+
+// readConstraints returns a line for each constraint. Where the line ends are lost, one is known by the dash in its name.
+func (p *passage) readConstraints(from int, isInString bool) (lines []string, end int) {
+	start, opening := from, ""
+	flush := func(to int) {
+		if text := strings.TrimSpace(opening + strings.ReplaceAll(p.restore(start, to, nil), "\n", " ")); text != "" {
+			lines = append(lines, text)
+		}
+	}
+	end = p.endOfText(from, isInString)
+	for at := from; at <= end && at < len(p.text); at++ {
+		if strings.HasPrefix(p.text[at:], "admissionwebhook") {
+			end = at
+			break
+		}
+		match := p.constraintAt(at)
+		if match == nil {
+			continue
+		}
+		hasDash, opensLine := strings.Contains(match[2], "-") || match[1] != "", p.gaps[at].has(broken|newline)
+		opensSentence := p.gaps[at].isGap() && p.text[at-1] != ':' && at+len(match[0]) < len(p.text) && isLetterOrDigit(p.text[at+len(match[0])])
+		if at == from || at < end && (opensLine && p.text[at-1] != ':' || hasDash && opensSentence) || hasDash && opensLine && !p.gaps[at].has(fenced) {
+			flush(at)
+			start, opening = at+len(match[0]), "["+strings.Replace(match[1], "deniedby", "denied by ", 1)+match[2]+"] "
+			end = p.endOfText(start, isInString)
+		}
+	}
+	if flush(max(start, end)); len(lines) > 0 && strings.HasSuffix(lines[len(lines)-1], "]") {
+		lines[len(lines)-1] += " "
+	}
+	return lines, end
+}
+
+func (p *passage) constraintAt(at int) []string {
+	if p.text[at] != '[' {
+		return nil
+	}
+	match := constraintPattern.FindStringSubmatch(p.ahead(at, lookBack))
+	if match == nil || tagInBracketsPattern.MatchString(match[2]) {
+		return nil
+	}
+	for inside := at + 1; match[1] == "" && inside < at+len(match[0]); inside++ {
+		if p.isOnlySpacedAt(inside) {
+			return nil
+		}
+	}
+	return match
+}
+
+// readConstraintWarning reads a constraint whose action is warn. Nothing names Gatekeeper there, so it must be about an object.
+func (p *passage) readConstraintWarning(at int) (sighting, bool) {
+	bracket := strings.IndexByte(p.ahead(at, len("warnings.go:110][")), '[')
+	if bracket < 0 || p.constraintAt(at+bracket) == nil {
+		return sighting{}, false
+	}
+	match := p.constraintAt(at + bracket)
+	from := at + bracket + len(match[0])
+	s := sighting{start: at, end: p.endOfText(from, false), isFree: true}
+	reason := p.restore(from, s.end, nil)
+	if !aboutObjectsPattern.MatchString(squash(reason)) {
+		return s, false
+	}
+	return s.constraint(match[2], "["+match[2]+"] "+reason)
+}
+
+// readAuditedConstraint reads Gatekeeper's own log, which also names a constraint when it loads one.
+func (p *passage) readAuditedConstraint(at int) (sighting, bool) {
+	match := auditedPattern.FindStringSubmatch(p.ahead(at, lookBack))
+	before := p.behind(at, lookBack)
+	event := strings.LastIndex(before, "event_type")
+	if match == nil || event < 0 || !strings.HasPrefix(strings.TrimLeft(before[event+len("event_type"):], `"':=`), "violation") {
+		return sighting{}, false
+	}
+	s := sighting{start: at - len(before) + event, end: at + len(match[0])}
+	name := match[1]
+	// With no quotes around it, only the spacing ends the name.
+	if !strings.ContainsAny(match[0], `"'`) {
+		s.end = min(s.end, p.next(at, spaced))
+		name = p.text[min(at+len(match[0])-len(name), s.end):s.end]
+	}
+	return s.constraint(name, p.restore(p.previous(s.start, broken|newline), p.next(at, broken|newline), nil))
+}
+
+func (s sighting) constraint(name, text string) (sighting, bool) {
+	completed := gatekeeperOpening + ": [" + name + "] "
+	s.Text = text
+	return s.parsed(violation.FromRefusal(completed, release.Version{}), completed)
+}

@@ -1,0 +1,59 @@
+package triage
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// kubectl's own complaint about a kubeconfig is from the user's machine.
+var clientErrorPattern = regexp.MustCompile(`(?i)error loading config file|kubernetes cluster unreachable|^(?:error: )?(?:open|stat) \S*/(?:rke2|k3s)\.yaml`)
+
+// freshLinePattern is how a program's line starts, where the rest of a wrapped one does not.
+var freshLinePattern = regexp.MustCompile(`^(?:[{\[$#]|\d{4}|error|fatal|panic|[A-Z])`)
+
+func (p *passage) runtimeForms() []form {
+	var forms []form
+	// The first letter is a capital in the C library, and not in Go.
+	for _, text := range []string{"read-only file system", "operation not permitted", "permission denied"} {
+		capital := strings.ToUpper(text[:1]) + text[1:]
+		errno := newVocabulary(text, ": "+text, capital, ": "+capital)
+		anchor := squash(text)[1:]
+		forms = append(forms, form{anchors: []string{anchor}, read: func(at int) (sighting, bool) { return p.readErrno(max(at-1, 0), at+len(anchor), errno) }})
+	}
+	return forms
+}
+
+// readErrno reads the line that has the words of an error number, or else the lines that were one before it was wrapped.
+func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
+	const mostWraps, longestLine = 4, 1000
+	s := sighting{start: max(p.previous(from, broken|newline), from-longestLine), end: min(p.next(to-1, broken|newline), to+longestLine), isFree: true}
+	// Prose that was wrapped after these words would look like an error that ends in them.
+	if s.end == to && p.gaps[to].has(broken) && !p.gaps[to].has(paragraph) && hasAnyPrefix(p.restore(to, min(to+6, len(p.text)), nil), "to ", "when ", "error", "and ") &&
+		!strings.HasPrefix(p.text[to:], "error:") {
+		return s, false
+	}
+	for range mostWraps {
+		s.Text = p.restore(s.start, s.end, errno)
+		if found := violation.FromContainerOutput("", s.Text); len(found) > 0 && !clientErrorPattern.MatchString(s.Text) {
+			for i := range found {
+				found[i].Containers = nil
+			}
+			return s.parsed(found, s.Text)
+		}
+		if !p.isRestOfLine(s.start, from) {
+			break
+		}
+		s.start = max(p.previous(s.start-1, broken|newline), from-longestLine)
+	}
+	return s, false
+}
+
+func (p *passage) isRestOfLine(start, errno int) bool {
+	before := p.gaps[start]
+	if start == 0 || !before.has(broken) || before.has(paragraph|newline) {
+		return false
+	}
+	return before.has(wrapped) || start == errno || p.lines[p.indexAt(start-1)].width >= 2*narrowest && !freshLinePattern.MatchString(p.ahead(start, 5))
+}
