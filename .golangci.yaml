@@ -70,6 +70,9 @@ linters:
             - {pkg: github.com/onsi, desc: the library returns values and errors}
             - {pkg: github.com/gauntlet-e2e/gauntlet/suites, desc: imports point from suites to the library}
             - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios, desc: the library has no built-in scenarios}
+        judge:
+          files: ["**/framework/**", "!**/framework/fix/**", "!$test"]
+          deny:
             - {pkg: k8s.io/pod-security-admission, desc: the API server is the judge}
         above-providers:
           files: ["**/framework/**", "!**/framework/cluster/*/**", "!$test"]
@@ -88,7 +91,7 @@ linters:
           list-mode: lax
           allow: [k8s.io/client-go/util/jsonpath]
           files:
-            - "**/framework/{manifest,plan,profile,release,result,scenario,verdict,violation}/**"
+            - "**/framework/{check,fix,manifest,plan,profile,release,repro,result,scenario,triage,verdict,violation}/**"
             - "**/framework/scc/*.go"
             - "!$test"
           deny:

@@ -62,12 +62,22 @@ func (d *display) print(fallback io.Writer, text string) {
 	fmt.Fprint(fallback, text)
 }
 
+// Write is for lines that go with the results.
+func (d *display) Write(text []byte) (int, error) {
+	d.print(d.out, string(text))
+	return len(text), nil
+}
+
 func (d *display) note(text string) {
 	d.print(d.progress, report.Printable(text)+"\n")
 }
 
 func (d *display) result(outcome result.Result) {
 	d.print(d.out, d.text.Result(outcome))
+}
+
+func (d *display) fix(outcome result.Result) {
+	d.print(d.out, d.text.Fix(outcome))
 }
 
 func (d *display) activity(title string) activity {

@@ -32,6 +32,9 @@ type execution struct {
 	quiet bool
 	// long is the zero value for a run that is no matrix.
 	long longRun
+	// amend changes each result before it is shown, and conclude goes on once all are there. Both may be nil.
+	amend    func(result.Result) result.Result
+	conclude func(sequel) error
 }
 
 // fetcher gets each upstream file once, however many cases name it.
@@ -83,7 +86,9 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	}
 	record := func(outcome result.Result) {
 		outcome.Rerun = e.reruns[outcome.ID]
-		outcome = e.long.complete(outcome)
+		if outcome = e.long.complete(outcome); e.amend != nil {
+			outcome = e.amend(outcome)
+		}
 		recorder.Record(outcome)
 		// A page of identical errors would push the finished results off the screen.
 		if outcome.Verdict != result.Error || outcome.Reason != errInterrupted.Error() {
@@ -97,6 +102,13 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 		}
 		screen.note(fmt.Sprintf("trying %d of the cells again", len(pending.Results)))
 		fault = errors.Join(fault, e.long.setAside(e.settings.Artifacts, pending), e.runWorkers(interrupts, pending, screen, record))
+	}
+	if e.conclude != nil {
+		next := sequel{e: e, interrupts: interrupts, screen: screen, results: recorder.Results()}
+		fault = errors.Join(fault, e.conclude(next))
+		for _, outcome := range next.results {
+			recorder.Record(outcome)
+		}
 	}
 	screen.close()
 	results, writeErr := recorder.Close()

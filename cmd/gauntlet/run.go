@@ -13,7 +13,7 @@ import (
 type runFlags struct {
 	overrideFlags
 	executionFlags
-	keep bool
+	keep, record bool
 }
 
 func newRunCommand(global *globalFlags) *cobra.Command {
@@ -34,6 +34,7 @@ The artifacts folder gets results.json, junit.xml and each case's evidence.`,
 	options.overrideFlags.register(command)
 	options.executionFlags.register(command)
 	command.Flags().BoolVar(&options.keep, "keep", false, "leave the clusters running, with their last cases' objects, until gauntlet down")
+	command.Flags().BoolVar(&options.record, "record", false, "write what is observed into each case's expectation, and run it again")
 	return command
 }
 
@@ -42,8 +43,15 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if err != nil {
 		return err
 	}
-	e.settings.Keep, r.existing = r.keep, r.existingVersion
-	cases, err := r.resolve(selectors, e.fetcher(command.Context()))
+	e.settings.Keep, r.existing, r.recording = r.keep, r.existingVersion, r.record
+	fetch := e.fetcher(command.Context())
+	cases, err := r.resolve(selectors, fetch)
+	if err == nil && r.record {
+		err = r.checkRecordable(cases)
+		e.conclude = func(sequel sequel) error {
+			return recordAll(sequel, cases, func(selector string) ([]scenario.Case, error) { return r.resolve([]string{selector}, fetch) })
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -61,7 +69,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 func rerunFlags(command *cobra.Command, except ...string) []string {
 	var arguments []string
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains(append(except, "output", "artifacts", "parallel", "strict", "keep"), flag.Name) {
+		if slices.Contains(append(except, "output", "artifacts", "parallel", "strict", "keep", "record"), flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

@@ -30,7 +30,8 @@ type overrideFlags struct {
 	kubernetes, rke2, namespace string
 	profiles, components        []string
 	// existing is the version of the user's own cluster, once that has been asked.
-	existing release.Version
+	existing  release.Version
+	recording bool
 }
 
 func (o *overrideFlags) register(command *cobra.Command) {
@@ -74,7 +75,7 @@ func hasComponent(components []result.Component, name string) bool {
 }
 
 func (o *overrideFlags) parse() (scenario.Overrides, error) {
-	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing}
+	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording}
 	var faults []error
 	check := func(flag string, err error) {
 		if err != nil {

@@ -21,16 +21,8 @@ func containersOf(object manifest.Object) []container {
 	if object.Role() != manifest.Workload {
 		return nil
 	}
-	path, isJob := []string{"spec", "template", "spec"}, false
-	switch object.Body.GetKind() {
-	case "Pod":
-		path = []string{"spec"}
-	case "Job":
-		isJob = true
-	case "CronJob":
-		path, isJob = []string{"spec", "jobTemplate", "spec", "template", "spec"}, true
-	}
-	spec := mapping(object.Body.Object, path...)
+	kind := object.Body.GetKind()
+	spec, isJob := mapping(object.Body.Object, append(object.TemplatePath(), "spec")...), kind == "Job" || kind == "CronJob"
 	var containers []container
 	for _, list := range []string{"initContainers", "containers"} {
 		items, _ := spec[list].([]any)

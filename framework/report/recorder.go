@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/google/renameio/v2"
@@ -64,6 +65,13 @@ func (r *Recorder) Record(outcome result.Result) {
 	case r.changed <- struct{}{}:
 	default:
 	}
+}
+
+// Results returns a copy of those so far, in the order of the plan.
+func (r *Recorder) Results() []result.Result {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return slices.Clone(r.results)
 }
 
 // Close writes the files for the last time, and returns what is in them.

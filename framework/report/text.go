@@ -25,10 +25,13 @@ type detail struct {
 
 // Result returns a headline and, below it, what the reader needs next.
 func (t Text) Result(r result.Result) string {
+	return fmt.Sprintf("%s %s %s\n%s", t.paint(colorOf(r.Verdict), fmt.Sprintf("%-5s", strings.ToUpper(string(r.Verdict)))),
+		Printable(r.ID), t.paint(faint, "("+Printable(circumstances(r))+")"), indented(t.details(r)))
+}
+
+func indented(details []detail) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s %s %s\n", t.paint(colorOf(r.Verdict), fmt.Sprintf("%-5s", strings.ToUpper(string(r.Verdict)))),
-		Printable(r.ID), t.paint(faint, "("+Printable(circumstances(r))+")"))
-	for _, line := range t.details(r) {
+	for _, line := range details {
 		fmt.Fprintf(&out, "      %-12s%s\n", line.label+":", strings.ReplaceAll(Printable(line.text), "\n", "\n"+strings.Repeat(" ", 18)))
 	}
 	return out.String()
@@ -59,7 +62,7 @@ func (t Text) details(r result.Result) []detail {
 	}
 	details = append(details, workloadDetails(r)...)
 	details = append(details, otherViolations(r)...)
-	details = append(details, benchmarkDetails(r.CIS)...)
+	details = slices.Concat(details, locationDetails(r), benchmarkDetails(r.CIS))
 	for _, object := range r.NotChecked {
 		details = append(details, detail{"unchecked", object.Object + " (" + object.Reason + ")"})
 	}
@@ -189,4 +192,13 @@ func (t Text) Summary(results result.Results) string {
 		text += fmt.Sprintf(", %d could not be tested", count)
 	}
 	return t.paint(colorOf(results.Overall(false)), text) + "\n"
+}
+
+func locationDetails(r result.Result) (details []detail) {
+	for _, workload := range r.Workloads {
+		if at := r.Locate(violation.Violation{Workload: workload.Workload}); isStopped(workload) && at.File != "" && len(details) < maxWorkloadLines {
+			details = append(details, detail{"written", fmt.Sprintf("%s:%d: %s", at.File, at.Line, workload.Workload)})
+		}
+	}
+	return details
 }

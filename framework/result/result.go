@@ -66,6 +66,9 @@ type Result struct {
 	CIS      []CISControl `json:"cis,omitempty"`
 	Images   []Image      `json:"images,omitempty"`
 	Steps    []Step       `json:"steps"`
+	// Locations and Fix are set by check and repro.
+	Locations []Location `json:"locations,omitempty"`
+	Fix       *Fix       `json:"fix,omitempty"`
 	// Artifacts is the case's folder, relative to the one that holds results.json.
 	Artifacts string `json:"artifacts,omitempty"`
 	// Rerun is the command that runs this case again, as an argument list.

@@ -46,7 +46,7 @@ func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Rel
 }
 
 // readValues returns those of the files, and then the entry's own.
-func (d deploySource) readValues(files files) (layers []json.RawMessage, _ error) {
+func (d deploySource) readValues(files files) ([]json.RawMessage, error) {
 	var nodes []yamlfile.Node
 	for _, file := range d.ValuesFiles {
 		path := file.Resolve(file.Value)
@@ -65,17 +65,7 @@ func (d deploySource) readValues(files files) (layers []json.RawMessage, _ error
 	if d.Values.IsSet() {
 		nodes = append(nodes, d.Values)
 	}
-	for _, node := range nodes {
-		if node.Kind != yamlfile.Mapping {
-			return nil, node.Errorf("values must be a mapping, such as replicas: 2")
-		}
-		layer, err := json.Marshal(node)
-		if err != nil {
-			return nil, node.Wrap(err)
-		}
-		layers = append(layers, layer)
-	}
-	return layers, nil
+	return chart.Layers(nodes)
 }
 
 // preview renders the releases of an entry, which finds a wrong value or patch before a cluster is started.

@@ -87,27 +87,32 @@ func (c Condition) Holds(at Coordinates) bool {
 	return hasProfile && (c.kubernetes == nil || c.kubernetes.Has(at.Kubernetes.String()))
 }
 
-// chooseExpectation checks every alternative, and returns the first whose condition holds.
-func (r *resolver) chooseExpectation(alternatives []expectSource, owner yamlfile.Position) (chosen *verdict.Expectation, _ error) {
+// readExpectation checks every alternative, and gives the step the first whose condition holds.
+func (r *resolver) readExpectation(step *Step, alternatives []expectSource, owner yamlfile.Position) error {
 	if len(alternatives) == 0 {
-		return expectSource{}.resolve(owner)
+		alternatives = []expectSource{{}}
 	}
 	var faults []error
 	for i, alternative := range alternatives {
 		expectation, expectErr := alternative.resolve(owner)
+		isBlank := r.overrides.Recording && alternative.isEmpty()
+		if isBlank {
+			expectation, expectErr = &verdict.Expectation{State: result.Admitted}, nil
+		}
 		condition, conditionErr := ReadCondition(alternative.When)
 		faults = append(faults, expectErr, conditionErr, r.checkComponentsIn(alternative.When))
 		if len(alternative.When.Fields) == 0 && i < len(alternatives)-1 {
 			faults = append(faults, alternative.Position.Errorf("this expectation has no when, so those after it would never count; put it last"))
 		}
-		if chosen == nil && conditionErr == nil && condition.Holds(r.at) {
-			chosen = expectation
+		if step.Expect == nil && conditionErr == nil && condition.Holds(r.at) {
+			step.Expect, step.Written = expectation, Written{File: r.file, Alternative: i, IsBlank: isBlank}
 		}
 	}
-	if err := errors.Join(faults...); chosen == nil {
-		return &verdict.Expectation{}, cmp.Or(err, alternatives[0].Position.Errorf("no expectation holds for %s; add one, or one without when", r.at))
+	if err := errors.Join(faults...); step.Expect == nil {
+		step.Expect = &verdict.Expectation{}
+		return cmp.Or(err, alternatives[0].Position.Errorf("no expectation holds for %s; add one, or one without when", r.at))
 	}
-	return chosen, errors.Join(faults...)
+	return errors.Join(faults...)
 }
 
 // checkComponentsIn keeps a mistyped name from handing the case to the next alternative.

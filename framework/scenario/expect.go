@@ -19,7 +19,7 @@ func expectableStates() []result.State {
 
 // resolve checks an expectation. One that is absent is reported at its owner.
 func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, error) {
-	if !e.State.IsSet() && len(e.Violations) == 0 && len(e.Warnings) == 0 {
+	if e.isEmpty() {
 		return &verdict.Expectation{}, cmp.Or(e.Position, owner).Errorf(
 			"the expectation is empty; under expect, list the violations or set state to admitted or ready")
 	}
@@ -39,6 +39,10 @@ func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, er
 		expectation.Warnings, faults = append(expectation.Warnings, warning), append(faults, err)
 	}
 	return expectation, errors.Join(faults...)
+}
+
+func (e expectSource) isEmpty() bool {
+	return !e.State.IsSet() && len(e.Violations) == 0 && len(e.Warnings) == 0
 }
 
 // checkState refuses an expectation that nothing could meet.

@@ -79,6 +79,8 @@ type Overrides struct {
 	// Existing is the version of a cluster that is there already. A case that names no version takes it, and one that names
 	// no hardening takes what that cluster has.
 	Existing release.Version
+	// Recording lets a case have no expectation yet. It then expects to be admitted.
+	Recording bool
 }
 
 // Resolve reads the files that the cases name and renders their objects. It reports every fault that it finds.
@@ -100,6 +102,7 @@ func Resolve(scenarios []Scenario, overrides Overrides) ([]Case, error) {
 // resolver works through one case.
 type resolver struct {
 	files      files
+	file       string
 	overrides  Overrides
 	definition Definition
 	resolved   Case
@@ -108,7 +111,7 @@ type resolver struct {
 }
 
 func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, error) {
-	r := &resolver{files: s.files, overrides: overrides, definition: definition, resolved: Case{Scenario: s.Name, Name: definition.Name}}
+	r := &resolver{files: s.files, file: s.File, overrides: overrides, definition: definition, resolved: Case{Scenario: s.Name, Name: definition.Name}}
 	r.resolved.Selector, r.resolved.RealImages = r.resolved.ID(), definition.source.RealImages
 	if s.File != "" {
 		r.resolved.Selector = s.File + "/" + definition.Name

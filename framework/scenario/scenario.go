@@ -48,6 +48,16 @@ func readFile(files files, file string) ([]Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	scenarios, err := readScenarios(file, data)
+	for i := range scenarios {
+		if scenarios[i].files = files; !files.embedded() {
+			scenarios[i].File = file
+		}
+	}
+	return scenarios, err
+}
+
+func readScenarios(file string, data []byte) ([]Scenario, error) {
 	documents, err := yamlfile.Documents(file, data)
 	if err != nil {
 		return nil, err
@@ -59,10 +69,6 @@ func readFile(files files, file string) ([]Scenario, error) {
 	faults := make([]error, len(documents))
 	for i, document := range documents {
 		scenarios[i], faults[i] = parse(document.Node)
-		scenarios[i].files = files
-		if !files.embedded() {
-			scenarios[i].File = file
-		}
 	}
 	return scenarios, errors.Join(faults...)
 }

@@ -22,7 +22,8 @@ type Step struct {
 	Probe       *Probe             `json:"probe,omitempty"`
 	Reconfigure *profile.Profile   `json:"reconfigure,omitempty"`
 	// Expect is about all of the case's workloads so far. Without it the step only has to be carried out.
-	Expect *verdict.Expectation `json:"expect,omitempty"`
+	Expect  *verdict.Expectation `json:"expect,omitempty"`
+	Written Written              `json:"-"`
 }
 
 // Action names what the step does.

@@ -25,6 +25,9 @@ func (r *resolver) readSteps() error {
 			cluster = cluster.Merge(change)
 		}
 		faults = append(faults, checkExpect(node), r.readStep(step, node, cluster))
+		if last := len(r.resolved.Steps) - 1; last >= 0 {
+			r.resolved.Steps[last].Written.Step = i + 1
+		}
 	}
 	if !slices.ContainsFunc(r.resolved.Steps, Step.Checks) {
 		faults = append(faults, source.Position.Errorf("the expectation is empty: no step of the case %q has an expect or a probe", r.definition.Name))
@@ -39,7 +42,7 @@ func (r *resolver) readFirstStep() error {
 	step, deployErr := r.render(source.Deploy)
 	step.Deploy = append(step.Deploy, static...)
 	if len(source.Expect) > 0 || len(source.Steps) == 0 {
-		step.Expect, expectErr = r.chooseExpectation(source.Expect, source.Position)
+		expectErr = r.readExpectation(&step, source.Expect, source.Position)
 	}
 	// A cluster that must refuse to start needs nothing to run.
 	if len(source.Deploy)+len(source.Cluster.Node.StaticPods) == 0 && !step.ExpectsRefusedStart() {
@@ -79,9 +82,7 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 		}
 	}
 	if len(source.Expect) > 0 {
-		var expectErr error
-		step.Expect, expectErr = r.chooseExpectation(source.Expect, node.Position)
-		err = errors.Join(err, expectErr)
+		err = errors.Join(err, r.readExpectation(&step, source.Expect, node.Position))
 	}
 	r.resolved.Steps = append(r.resolved.Steps, step)
 	return err

@@ -13,6 +13,7 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
@@ -45,13 +46,9 @@ func (f Files) Load() (*helmchart.Chart, error) {
 
 // Load returns the chart and its values, as Helm's actions take them.
 func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
-	merged := map[string]any{}
-	for _, layer := range r.Values {
-		values, err := loader.LoadValues(bytes.NewReader(layer))
-		if err != nil {
-			return nil, nil, err
-		}
-		merged = loader.MergeMaps(merged, values)
+	merged, err := Merge(r.Values)
+	if err != nil {
+		return nil, nil, err
 	}
 	loaded, err := r.Files.Load()
 	return loaded, merged, err
@@ -91,4 +88,32 @@ func askingTemplates(loaded *helmchart.Chart) (names []string) {
 		names = append(names, askingTemplates(dependency)...)
 	}
 	return names
+}
+
+// Layers returns documents of values as a release has them.
+func Layers(nodes []yamlfile.Node) (layers []json.RawMessage, _ error) {
+	for _, node := range nodes {
+		if node.Kind != yamlfile.Mapping {
+			return nil, node.Errorf("values must be a mapping, such as replicas: 2")
+		}
+		layer, err := json.Marshal(node)
+		if err != nil {
+			return nil, node.Wrap(err)
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
+}
+
+// Merge lays values over each other.
+func Merge(layers []json.RawMessage) (map[string]any, error) {
+	merged := map[string]any{}
+	for _, layer := range layers {
+		values, err := loader.LoadValues(bytes.NewReader(layer))
+		if err != nil {
+			return nil, err
+		}
+		merged = loader.MergeMaps(merged, values)
+	}
+	return merged, nil
 }

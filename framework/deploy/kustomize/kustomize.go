@@ -21,25 +21,33 @@ import (
 
 // Build does as kubectl kustomize. The path is a folder, or its kustomization file.
 func Build(dir string) ([]manifest.Object, error) {
-	if isKustomization(dir) {
+	objects, _, err := Trace(dir)
+	return objects, err
+}
+
+// Trace is Build, and also returns the text of each YAML file that went into it.
+func Trace(dir string) (_ []manifest.Object, read map[string]string, _ error) {
+	if IsKustomization(dir) {
 		dir = filepath.Dir(dir)
 	}
 	if _, err := os.Stat(dir); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	disk := &checkedDisk{FileSystem: filesys.MakeFsOnDisk()}
+	disk := &checkedDisk{FileSystem: filesys.MakeFsOnDisk(), read: map[string]string{}}
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
 	if err = cmp.Or(disk.fault, err); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	text, err := built.AsYaml()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return manifest.Read("what "+dir+" builds", text)
+	objects, err := manifest.Read("what "+dir+" builds", text)
+	return objects, disk.read, err
 }
 
-func isKustomization(path string) bool {
+// IsKustomization goes by the name of a file.
+func IsKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
@@ -48,18 +56,19 @@ type checkedDisk struct {
 	filesys.FileSystem
 	// fault is kept, since Kustomize takes any error for a file that is not there.
 	fault error
+	read  map[string]string
 }
 
 func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
 	data, err := d.FileSystem.ReadFile(path)
-	if extension := strings.ToLower(filepath.Ext(path)); err != nil || !isKustomization(path) && extension != ".yaml" && extension != ".yml" {
+	if extension := strings.ToLower(filepath.Ext(path)); err != nil || !IsKustomization(path) && extension != ".yaml" && extension != ".yml" {
 		return data, err
 	}
 	text, err := yamlfile.Text(path, data)
 	if err == nil {
-		err = checkReferences(path, text, isKustomization(path))
+		err = checkReferences(path, text, IsKustomization(path))
 	}
-	d.fault = cmp.Or(d.fault, err)
+	d.fault, d.read[path] = cmp.Or(d.fault, err), text
 	return []byte(text), err
 }
 

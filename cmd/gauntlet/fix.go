@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/fix"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+// fixRounds is more than the layers that a pod can meet, and the ways past each.
+const fixRounds = 6
+
+type fixFlags struct {
+	fix, keepPods bool
+}
+
+func (f *fixFlags) register(command *cobra.Command) {
+	command.Flags().BoolVar(&f.fix, "fix", false, "propose the least change that gets the workloads through, and try it")
+	command.Flags().BoolVar(&f.keepPods, "keep-pods", false, "with --fix, change no pod: for a program that needs root, or whatever else it asks for")
+}
+
+func (f *fixFlags) check() error {
+	if f.keepPods && !f.fix {
+		return errors.New("--keep-pods is about a fix; add --fix, or leave it out")
+	}
+	return nil
+}
+
+// fixOf says what became of the case that had the changes.
+func fixOf(changes []result.Change, tried result.Result) *result.Fix {
+	return &result.Fix{Changes: changes, Verdict: tried.Verdict, State: tried.State, Reason: tried.Reason, Violations: tried.Violations, Modelled: tried.Modelled}
+}
+
+// findFixes tries the changes for all refused inputs together, round by round.
+func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error {
+	searches, observed := map[int]*fix.Search{}, map[int]result.Observation{}
+	for i, r := range sequel.results {
+		if r.Verdict == result.Fail {
+			searches[i], observed[i] = &fix.Search{Case: cells[r.ID].Case, KeepPods: f.keepPods}, r.Observation
+			sequel.results[i].Fix = &result.Fix{Changes: []result.Change{}, Verdict: result.Fail, State: r.State, Reason: "no change is known for this", Violations: r.Violations}
+		}
+	}
+	for round := 0; round < fixRounds && len(observed) > 0; round++ {
+		var cases []scenario.Case
+		proposals, indexes := map[string][]result.Change{}, map[string]int{}
+		for _, i := range slices.Sorted(maps.Keys(observed)) {
+			changes, err := searches[i].Next(observed[i])
+			if len(changes) > 0 {
+				var changed scenario.Case
+				changed, err = cells[sequel.results[i].ID].with(changes)
+				cases, proposals[changed.ID()], indexes[changed.ID()] = append(cases, changed), changes, i
+			}
+			if err != nil {
+				return err
+			}
+		}
+		tried, err := sequel.try(cases)
+		clear(observed)
+		for _, outcome := range tried {
+			i := indexes[outcome.ID]
+			if sequel.results[i].Fix = fixOf(proposals[outcome.ID], outcome); outcome.Verdict == result.Fail {
+				observed[i] = outcome.Observation
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var faults []error
+	for _, i := range slices.Sorted(maps.Keys(searches)) {
+		r := sequel.results[i]
+		faults = append(faults, writeFix(runner.DirOf(f.artifacts, r.ID), cells[r.ID].Case, r.Fix))
+		sequel.screen.fix(r)
+	}
+	return errors.Join(faults...)
+}
+
+func (c checkCell) with(changes []result.Change) (changed scenario.Case, err error) {
+	changed, err = fix.Apply(c.Case, changes)
+	changed.Scenario = "fixed"
+	if exempted := fix.Exempted(changes); len(exempted) > 0 && err == nil {
+		c.request.ExemptNamespaces = slices.Concat(c.request.ExemptNamespaces, exempted)
+		changed.Profile, err = profile.Resolve(c.request)
+	}
+	return changed, err
+}
+
+// writeFix leaves files only for a fix that worked.
+func writeFix(dir string, c scenario.Case, found *result.Fix) error {
+	patches, patchesErr := fix.Patches(c, found.Changes)
+	additions, additionsErr := fix.Additions(found.Changes)
+	err := errors.Join(patchesErr, additionsErr, os.MkdirAll(dir, 0o755))
+	for i, content := range [][]byte{patches, additions} {
+		if name := []string{"fix-patch.yaml", "fix-objects.yaml"}[i]; len(content) > 0 && found.Verdict == result.Pass && err == nil {
+			err, found.Files = writeBytes(dir, name, content), append(found.Files, filepath.Join(dir, name))
+		}
+	}
+	return err
+}
+
+func writeBytes(dir, name string, content []byte) error {
+	return writeWhole(dir, name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}

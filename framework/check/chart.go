@@ -1,0 +1,92 @@
+package check
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+)
+
+const chartFile = "Chart.yaml"
+
+// ChartOptions are those of helm install, and apply to every chart.
+type ChartOptions struct {
+	Release, Repository, Version string
+	ValuesFiles, Set             []string
+	Fetch                        chart.Fetch
+}
+
+func (o ChartOptions) isSet() bool {
+	return o.Release+o.Repository+o.Version != "" || len(o.ValuesFiles)+len(o.Set) > 0
+}
+
+func (o ChartOptions) values() ([]json.RawMessage, error) {
+	var nodes []yamlfile.Node
+	for _, path := range o.ValuesFiles {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the values: %w", err)
+		}
+		documents, err := yamlfile.Documents(path, data)
+		if err != nil {
+			return nil, err
+		}
+		for _, document := range documents {
+			nodes = append(nodes, document.Node)
+		}
+	}
+	layers, err := chart.Layers(nodes)
+	if err != nil || len(o.Set) == 0 {
+		return layers, err
+	}
+	// An index changes the list that the files have, so the settings go over those.
+	merged, err := chart.Merge(layers)
+	for i := 0; err == nil && i < len(o.Set); i++ {
+		if err = strvals.ParseInto(o.Set[i], merged); err != nil {
+			err = fmt.Errorf("--set: %w; write it like image.tag=1.2", err)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	layer, err := json.Marshal(merged)
+	return []json.RawMessage{layer}, err
+}
+
+func (r *reader) readChart(path string) error {
+	named, shown := chart.Source{Chart: path, Repository: r.Chart.Repository, Version: r.Chart.Version}, asset.Redacted(path)
+	if named.Version != "" && !named.HasVersions() {
+		return fmt.Errorf("%s: only a chart in a repository or a registry has versions to choose from; leave --version out", shown)
+	}
+	values, err := r.Chart.values()
+	if err != nil {
+		return err
+	}
+	name, files, err := named.Read(r.Chart.Fetch)
+	if err != nil {
+		return fmt.Errorf("%s: %w", shown, err)
+	}
+	in := Input{Paths: []string{shown}, sources: []source{{path: shown}}, Release: &chart.Release{
+		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Files: files, Values: values,
+	}}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		in.sources[0].path = filepath.Join(path, chartFile)
+		for _, file := range slices.Sorted(maps.Keys(files)) {
+			if strings.Contains("/"+file, "/templates/") {
+				in.sources = append(in.sources, source{filepath.Join(path, file), string(files[file])})
+			}
+		}
+	}
+	r.inputs = append(r.inputs, in)
+	return nil
+}

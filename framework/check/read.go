@@ -1,0 +1,184 @@
+package check
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// StandardInput is the path that stands for it.
+const StandardInput = "-"
+
+// Request names what is to be checked.
+type Request struct {
+	Paths []string
+	Stdin io.Reader
+	// Namespace is for objects that name none.
+	Namespace string
+	Chart     ChartOptions
+	// Skip is a folder that is not searched, such as the one for the results.
+	Skip string
+}
+
+// Read returns each chart and each kustomization by itself. Manifests go together, since one may need another, unless that would
+// define a workload twice: then they are told apart by folder, or else by file.
+func Read(request Request) ([]Input, error) {
+	r := &reader{Request: request}
+	r.skip, _ = os.Stat(request.Skip) // it may not be there yet
+	var faults []error
+	for _, path := range request.Paths {
+		faults = append(faults, r.readPath(path))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(r.inputs, func(in Input) bool { return in.Release != nil }) && request.Chart.isSet() {
+		return nil, errors.New("values, a release, a repository and a version are for a chart, and there is none here; name its folder, or leave them out")
+	}
+	together, err := r.group(r.manifests, request.Paths)
+	inputs := slices.Concat(together, r.inputs)
+	if err != nil {
+		return nil, err
+	}
+	if len(inputs) == 0 {
+		return nil, fmt.Errorf("%s: there is no manifest, chart or kustomization here; check the path", strings.Join(request.Paths, ", "))
+	}
+	r.ignoreUnbuilt()
+	inputs[0].Ignored = r.ignored
+	nameAll(inputs)
+	return inputs, nil
+}
+
+type reader struct {
+	Request
+	skip      fs.FileInfo
+	inputs    []Input
+	manifests []manifestFile
+	ignored   []result.NotChecked
+	// kustomized are the files in and below the folders of kustomizations.
+	kustomized []string
+	// visited keeps links from leading to a folder twice.
+	visited []fs.FileInfo
+}
+
+type manifestFile struct {
+	source
+	objects []manifest.Object
+}
+
+func (r *reader) readPath(path string) error {
+	if path == StandardInput {
+		data, err := io.ReadAll(r.Stdin)
+		if err != nil {
+			return fmt.Errorf("cannot read standard input: %w", err)
+		}
+		return r.readManifest("stdin", data)
+	}
+	if named := (chart.Source{Chart: path, Repository: r.Chart.Repository}); !named.IsLocal() {
+		return r.readChart(path)
+	}
+	info, err := os.Stat(path)
+	switch path = filepath.Clean(path); {
+	case err != nil:
+		return fmt.Errorf("%s: no such file or folder; check the path", path)
+	case info.IsDir():
+		return r.readFolder(path, info, false)
+	case strings.HasSuffix(path, ".tgz"), strings.HasSuffix(path, ".tar.gz"):
+		return r.readChart(path)
+	case filepath.Base(path) == chartFile:
+		return r.readChart(filepath.Dir(path))
+	case kustomize.IsKustomization(path):
+		return r.readKustomization(path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return r.readManifest(path, data)
+}
+
+// readFolder leaves the manifests in and below a kustomization's folder to that, since they may be only patches.
+func (r *reader) readFolder(dir string, info fs.FileInfo, isKustomized bool) error {
+	if slices.ContainsFunc(r.visited, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return nil
+	}
+	r.visited = append(r.visited, info)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == chartFile }) {
+		return r.readChart(dir)
+	}
+	var faults []error
+	if index := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return kustomize.IsKustomization(entry.Name()) }); index >= 0 {
+		isKustomized, faults = true, append(faults, r.readKustomization(filepath.Join(dir, entries[index].Name())))
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			faults = append(faults, r.readEntry(filepath.Join(dir, entry.Name()), isKustomized))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (r *reader) readEntry(path string, isKustomized bool) error {
+	info, err := os.Stat(path)
+	isYAML := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+	switch {
+	case err == nil && info.IsDir() && (r.skip == nil || !os.SameFile(info, r.skip)):
+		return r.readFolder(path, info, isKustomized)
+	case strings.HasSuffix(path, ".tgz"):
+		r.ignore(path, "an archive is checked only if it is named")
+		return nil
+	case !isYAML || err == nil && info.IsDir() || kustomize.IsKustomization(path):
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	switch {
+	case err != nil:
+		return err
+	case isKustomized:
+		r.kustomized = append(r.kustomized, path)
+		return nil
+	case !mayBeManifest(path, data):
+		r.ignore(path, "it holds no Kubernetes object")
+		return nil
+	}
+	return r.readManifest(path, data)
+}
+
+func (r *reader) ignore(path, reason string) {
+	r.ignored = append(r.ignored, result.NotChecked{Object: path, Reason: reason})
+}
+
+// mayBeManifest goes by any one mark, so that a manifest with a mistake in it is reported and not passed over.
+func mayBeManifest(path string, data []byte) bool {
+	documents, err := yamlfile.Documents(path, data)
+	if err != nil {
+		return bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("apiVersion"))
+	}
+	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
+		has := func(key string) bool { return document.Get(key).IsSet() }
+		return (has("apiVersion") || has("kind")) && (has("metadata") || has("spec") || has("items"))
+	})
+}
+
+func (r *reader) readManifest(path string, data []byte) error {
+	objects, err := manifest.Read(path, data)
+	text, _ := yamlfile.Text(path, data) // its fault is among those above
+	r.manifests = append(r.manifests, manifestFile{source{path, text}, objects})
+	return err
+}

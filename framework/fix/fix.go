@@ -1,0 +1,160 @@
+// Package fix proposes the least change that gets refused workloads admitted. Only a cluster can say whether it does.
+package fix
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/pod-security-admission/api"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// Search finds a fix for a case in rounds, since a pod that gets past one refusal may meet the next.
+type Search struct {
+	Case scenario.Case
+	// KeepPods rules out changes to the pods, for programs that need what they ask for.
+	KeepPods bool
+
+	// refused has all that each workload has been refused for.
+	refused map[string][]violation.Violation
+	// kept are the workloads that a change to their pods did not help, and exempt the namespaces that a label did not.
+	kept, exempt map[string]bool
+	changes      []result.Change
+}
+
+// Next is given what the case did with the last changes, or at first with none. It returns other changes, or none if it knows no more.
+func (s *Search) Next(observed result.Observation) ([]result.Change, error) {
+	s.learn(observed)
+	changes, err := s.propose()
+	if err != nil || reflect.DeepEqual(changes, s.changes) {
+		return nil, err
+	}
+	s.changes = changes
+	return changes, nil
+}
+
+func (s *Search) learn(observed result.Observation) {
+	if s.refused == nil {
+		s.refused, s.kept, s.exempt = map[string][]violation.Violation{}, map[string]bool{}, map[string]bool{}
+	}
+	for _, one := range observed.Violations {
+		isRepeat := slices.ContainsFunc(s.refused[one.Workload], func(earlier violation.Violation) bool { return earlier.String() == one.String() })
+		namespace := namespaceOf(one.Workload)
+		switch {
+		case s.hasChanged(result.SecurityContext, one.Workload) && (isRepeat || one.Source == violation.Runtime):
+			s.kept[one.Workload] = true
+		case one.Source == violation.PSA && isRepeat && s.hasChanged(result.NamespaceLabel, "Namespace/"+namespace):
+			s.exempt[namespace] = true
+		}
+		if !isRepeat {
+			s.refused[one.Workload] = append(s.refused[one.Workload], one)
+		}
+	}
+	for _, workload := range observed.Workloads {
+		if workload.State == result.Stuck && s.hasChanged(result.SecurityContext, workload.Workload) {
+			s.kept[workload.Workload] = true
+		}
+	}
+}
+
+func (s *Search) hasChanged(kind result.ChangeKind, object string) bool {
+	return slices.ContainsFunc(s.changes, func(change result.Change) bool { return change.Kind == kind && change.Object == object })
+}
+
+func namespaceOf(workload string) string {
+	namespace, _, _ := strings.Cut(workload, "/")
+	return namespace
+}
+
+// workload is one that was refused.
+type workload struct {
+	id string
+	// object has no body for one that an operator has made.
+	object     manifest.Object
+	template   corev1.PodTemplateSpec
+	violations []violation.Violation
+	isKept     bool
+}
+
+func (s *Search) workloads() (all []workload, err error) {
+	for _, id := range slices.Sorted(maps.Keys(s.refused)) {
+		w := workload{id: id, violations: s.refused[id]}
+		if w.object = s.find(id); w.object.Body != nil {
+			if w.template, err = w.object.Template(); err != nil {
+				return nil, err
+			}
+		}
+		if w.isKept = s.KeepPods || s.kept[id] || w.object.Body == nil; w.isKept {
+			// What a kubelet made of a changed pod says nothing of the pod as it was.
+			w.violations = slices.DeleteFunc(slices.Clone(w.violations), func(one violation.Violation) bool { return one.Source == violation.Kubelet })
+		}
+		all = append(all, w)
+	}
+	return all, nil
+}
+
+func (s *Search) find(id string) manifest.Object {
+	for _, step := range s.Case.Steps {
+		for _, object := range step.Objects() {
+			if object.ID() == id {
+				return object
+			}
+		}
+	}
+	return manifest.Object{}
+}
+
+func (s *Search) propose() (changes []result.Change, _ error) {
+	workloads, err := s.workloads()
+	if err != nil {
+		return nil, err
+	}
+	levels := map[string]api.Level{}
+	for _, w := range workloads {
+		if level, namespace := w.neededLevel(), namespaceOf(w.id); level != "" && levels[namespace] != api.LevelPrivileged {
+			levels[namespace] = level
+		}
+	}
+	var others []result.Change
+	for _, w := range workloads {
+		grant, err := s.grant(w)
+		if err != nil {
+			return nil, err
+		}
+		patch, err := w.mend(w.toMend(levels[namespaceOf(w.id)], len(grant) > 0))
+		if err != nil {
+			return nil, err
+		}
+		changes, others = append(changes, patch...), append(others, grant...)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(levels)) {
+		change, err := s.relax(namespace, levels[namespace])
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	return append(changes, others...), nil
+}
+
+// toMend returns the violations that neither the namespace's new level nor a grant takes care of.
+func (w workload) toMend(level api.Level, isGranted bool) (left []violation.Violation) {
+	for _, one := range w.violations {
+		// At restricted, these checks stand for their namesakes at baseline too.
+		if level == api.LevelBaseline && one.Source == violation.PSA {
+			one.Rule = strings.NewReplacer("procMount_restricted", "procMount", "_restricted", "_baseline").Replace(one.Rule)
+		}
+		isRelaxed := one.Source == violation.PSA && (level == api.LevelPrivileged || level == api.LevelBaseline && one.IsRestrictedOnly())
+		if !w.isKept && !isRelaxed && (!isGranted || !needsPolicy(one)) {
+			left = append(left, one)
+		}
+	}
+	return left
+}

@@ -1,0 +1,62 @@
+package fix
+
+import (
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// neededLevel returns the level of Pod Security that the namespace must be lowered to, or "" if the pod's own change will do.
+func (w workload) neededLevel() api.Level {
+	var level api.Level
+	mended := w.template.DeepCopy()
+	for _, one := range w.violations {
+		remedy, isMendable := remedyFor(one)
+		switch {
+		case one.Source != violation.PSA:
+		case isMendable && !w.isKept:
+			remedy.apply(pod{mended, one})
+		case one.IsRestrictedOnly():
+			level = api.LevelBaseline
+		default:
+			return api.LevelPrivileged
+		}
+	}
+	// The library only saves a round here. The server is asked all the same.
+	checks, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	if level != "" && err == nil &&
+		!policy.AggregateCheckResults(checks.EvaluatePod(api.LevelVersion{Level: level, Version: api.LatestVersion()}, &mended.ObjectMeta, &mended.Spec)).Allowed {
+		return api.LevelPrivileged
+	}
+	return level
+}
+
+func (s *Search) relax(namespace string, level api.Level) (change result.Change, err error) {
+	change = result.Change{
+		Kind: result.NamespaceLabel, Object: "Namespace/" + namespace, Summary: fmt.Sprintf("label it %s=%s", api.EnforceLevelLabel, level),
+		GivesAway: "Whoever may create a pod in " + namespace + " can run one as root, with the runtime's default capabilities and any volume but hostPath.",
+	}
+	if level == api.LevelPrivileged || s.exempt[namespace] {
+		change.GivesAway = "Whoever may create a pod in " + namespace + " can take over a node."
+	}
+	if s.exempt[namespace] {
+		change.Kind, change.Summary = result.Exemption, "add it to exemptions.namespaces in the API servers' admission configuration, and restart them"
+		change.GivesAway += " Nothing is warned of or audited there."
+		return change, nil
+	}
+	labelled := metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{api.EnforceLevelLabel: string(level)}}}
+	if s.find(change.Object).Body != nil {
+		change.Patch, err = json.Marshal(labelled)
+		return change, err
+	}
+	labelled.APIVersion, labelled.Kind, labelled.Name = "v1", "Namespace", namespace
+	change.Objects = make([]json.RawMessage, 1)
+	change.Objects[0], err = json.Marshal(labelled)
+	return change, err
+}

@@ -1,0 +1,86 @@
+package fix
+
+import (
+	"encoding/json"
+	"errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// mend returns the change that takes care of the violations which have a remedy, or none if that changes nothing.
+func (w workload) mend(violations []violation.Violation) ([]result.Change, error) {
+	mended := w.template.DeepCopy()
+	var summaries, losses []string
+	for _, one := range violations {
+		before := mended.DeepCopy()
+		remedy, isMendable := remedyFor(one)
+		if !isMendable {
+			continue
+		}
+		remedy.apply(pod{mended, one})
+		if dropEmptyContexts(mended, w.template); !equality.Semantic.DeepEqual(before, mended) && !slices.Contains(summaries, remedy.summary) {
+			summaries, losses = append(summaries, remedy.summary), append(losses, remedy.givesAway)
+		}
+	}
+	if len(summaries) == 0 {
+		return nil, nil
+	}
+	patch, err := w.patchTo(*mended)
+	return []result.Change{{
+		Kind: result.SecurityContext, Object: w.id, Patch: patch, Summary: strings.Join(summaries, "; "),
+		GivesAway: "Nothing of the cluster's, but " + strings.Join(losses, "; ") + ".",
+	}}, err
+}
+
+// dropEmptyContexts takes out those that a remedy has added and not filled in.
+func dropEmptyContexts(mended *corev1.PodTemplateSpec, original corev1.PodTemplateSpec) {
+	if original.Spec.SecurityContext == nil && equality.Semantic.DeepEqual(mended.Spec.SecurityContext, &corev1.PodSecurityContext{}) {
+		mended.Spec.SecurityContext = nil
+	}
+	for _, pair := range [][2][]corev1.Container{{mended.Spec.InitContainers, original.Spec.InitContainers}, {mended.Spec.Containers, original.Spec.Containers}} {
+		for i, container := range pair[0] {
+			if pair[1][i].SecurityContext == nil && equality.Semantic.DeepEqual(container.SecurityContext, &corev1.SecurityContext{}) {
+				pair[0][i].SecurityContext = nil
+			}
+		}
+	}
+}
+
+// patchTo names every container of a list that it changes, in order. Kustomize would move those that it names to the front.
+func (w workload) patchTo(mended corev1.PodTemplateSpec) (json.RawMessage, error) {
+	before, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&w.template)
+	after, afterErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&mended)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	difference, err := strategicpatch.CreateTwoWayMergeMapPatch(before, after, corev1.PodTemplateSpec{})
+	if err != nil {
+		return nil, err
+	}
+	spec, _ := difference["spec"].(map[string]any)
+	for _, list := range []string{"initContainers", "containers"} {
+		order, _ := spec["$setElementOrder/"+list].([]any)
+		changed, _ := spec[list].([]any)
+		for _, one := range changed {
+			name := map[string]any{"name": one.(map[string]any)["name"]}
+			order[slices.IndexFunc(order, func(other any) bool { return reflect.DeepEqual(other, name) })] = one
+		}
+		if delete(spec, "$setElementOrder/"+list); len(changed) > 0 {
+			spec[list] = order
+		}
+	}
+	patch := map[string]any(difference)
+	for _, key := range slices.Backward(w.object.TemplatePath()) {
+		patch = map[string]any{key: patch}
+	}
+	return json.Marshal(patch)
+}

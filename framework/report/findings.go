@@ -1,0 +1,80 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// severity has SARIF's names.
+type severity string
+
+const (
+	severityError   severity = "error"
+	severityWarning severity = "warning"
+	severityNote    severity = "note"
+)
+
+// finding is something to say at a line of the user's files.
+type finding struct {
+	severity          severity
+	rule, explanation string
+	at                result.Location
+	subject           string
+	// clusters are those on which it was found.
+	clusters []string
+}
+
+func (f finding) text() string {
+	return fmt.Sprintf("%s (%s). %s", f.subject, strings.Join(f.clusters, "; "), f.explanation)
+}
+
+// findingsOf has each once, however many clusters agree on it.
+func findingsOf(results result.Results) (findings []finding) {
+	indexes := map[string]int{}
+	for _, r := range results.Results {
+		locations := map[string][]result.Location{}
+		for _, location := range r.Locations {
+			locations[location.Workload] = append(locations[location.Workload], location)
+		}
+		add := func(level severity, one violation.Violation, rule, subject, explanation string) {
+			at := result.Result{Locations: locations[one.Workload]}.Locate(one)
+			key := fmt.Sprint(rule, subject, at)
+			if _, isKnown := indexes[key]; !isKnown {
+				indexes[key], findings = len(findings), append(findings, finding{severity: level, rule: rule, explanation: explanation, at: at, subject: subject})
+			}
+			findings[indexes[key]].clusters = append(findings[indexes[key]].clusters, r.Kubernetes+" "+strings.Join(r.Profiles, "+"))
+		}
+		for _, one := range r.Violations {
+			add(severityError, one, one.Name(), one.String(), violation.Explain(one))
+		}
+		for _, one := range r.Exempted {
+			add(severityNote, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), violation.Explain(one))
+		}
+		for _, workload := range r.Workloads {
+			if workload.State == result.Stuck {
+				add(severityWarning, violation.Violation{Workload: workload.Workload}, "gauntlet/stuck", workload.Workload+": "+workload.Reason,
+					"Something other than a policy stopped the workload, so it was not checked.")
+			}
+		}
+	}
+	return findings
+}
+
+// Annotations writes GitHub's workflow commands, which show at a line of a pull request.
+func Annotations(w io.Writer, results result.Results) error {
+	inText := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	inProperty := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	commands := map[severity]string{severityError: "error", severityWarning: "warning", severityNote: "notice"}
+	var text strings.Builder
+	for _, f := range findingsOf(results) {
+		fmt.Fprintf(&text, "::%s file=%s,line=%d,title=%s::%s\n",
+			commands[f.severity], inProperty.Replace(Printable(filepath.ToSlash(f.at.File))), f.at.Line, inProperty.Replace(Printable(f.rule)), inText.Replace(Printable(f.text())))
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}

@@ -1,0 +1,91 @@
+package report
+
+import (
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// The types in this file are the part of SARIF 2.1.0 that code scanning reads.
+
+type sarifLog struct {
+	Version string     `json:"version"`
+	Runs    []sarifRun `json:"runs"`
+}
+
+type sarifRun struct {
+	Tool struct {
+		Driver struct {
+			Name    string      `json:"name"`
+			Version string      `json:"version"`
+			Rules   []sarifRule `json:"rules"`
+		} `json:"driver"`
+	} `json:"tool"`
+	Invocations []sarifInvocation `json:"invocations"`
+	Results     []sarifResult     `json:"results"`
+}
+
+type sarifRule struct {
+	ID               string    `json:"id"`
+	ShortDescription sarifText `json:"shortDescription"`
+}
+
+type sarifText struct {
+	Text string `json:"text"`
+}
+
+type sarifInvocation struct {
+	ExecutionSuccessful bool          `json:"executionSuccessful"`
+	Notifications       []sarifResult `json:"toolExecutionNotifications,omitempty"`
+}
+
+type sarifResult struct {
+	RuleID    string          `json:"ruleId,omitempty"`
+	Level     severity        `json:"level"`
+	Message   sarifText       `json:"message"`
+	Locations []sarifLocation `json:"locations,omitempty"`
+}
+
+type sarifLocation struct {
+	PhysicalLocation struct {
+		ArtifactLocation struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation"`
+		Region struct {
+			StartLine int `json:"startLine"`
+		} `json:"region"`
+	} `json:"physicalLocation"`
+}
+
+// SARIF writes the violations with their files and lines. A run that could not test everything says so, lest it read as clean.
+func SARIF(w io.Writer, results result.Results, version string) error {
+	// A message is plain text in which brackets make links, and braces placeholders.
+	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
+	run := sarifRun{Results: []sarifResult{}}
+	driver := &run.Tool.Driver
+	driver.Name, driver.Version, driver.Rules = "gauntlet", version, []sarifRule{}
+	for _, f := range findingsOf(results) {
+		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.rule }) {
+			driver.Rules = append(driver.Rules, sarifRule{ID: f.rule, ShortDescription: sarifText{plain.Replace(f.explanation)}})
+		}
+		var location sarifLocation
+		address := url.URL{Path: filepath.ToSlash(f.at.File)}
+		if filepath.IsAbs(f.at.File) {
+			address.Scheme = "file"
+		}
+		location.PhysicalLocation.ArtifactLocation.URI, location.PhysicalLocation.Region.StartLine = address.String(), max(f.at.Line, 1)
+		run.Results = append(run.Results, sarifResult{RuleID: f.rule, Level: f.severity, Message: sarifText{plain.Replace(f.text())}, Locations: []sarifLocation{location}})
+	}
+	invocation := sarifInvocation{ExecutionSuccessful: results.Count(result.Error) == 0 && slices.ContainsFunc(results.Results, result.Result.WasTested)}
+	for _, r := range results.Results {
+		if !r.WasTested() {
+			invocation.Notifications = append(invocation.Notifications, sarifResult{Level: severityWarning, Message: sarifText{plain.Replace(r.ID + ": " + r.Reason)}})
+		}
+	}
+	run.Invocations = []sarifInvocation{invocation}
+	return JSON(w, sarifLog{Version: "2.1.0", Runs: []sarifRun{run}})
+}
