@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/check"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -123,7 +124,13 @@ func (f *checkFlags) cells(command *cobra.Command, e *execution, paths []string)
 	for _, input := range inputs {
 		for _, target := range clusters {
 			cell := checkCell{input: input, request: target.request}
-			if cell.Case, err = input.Case(target.Cluster, target.state); err != nil {
+			// The user's own cluster has the definitions that it has.
+			if cell.Case, err = input.Case(target.Cluster, target.state); err == nil && f.existingVersion == (release.Version{}) {
+				var gaps []result.NotChecked
+				cell.Case, gaps, err = check.WithDefinitions(cell.Case)
+				cell.input.Ignored = slices.Concat(input.Ignored, gaps)
+			}
+			if err != nil {
 				return nil, err
 			}
 			if len(clusters) > 1 {

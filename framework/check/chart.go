@@ -74,9 +74,9 @@ func (r *reader) readChart(path string) error {
 	}
 	name, files, err := named.Read(r.Chart.Fetch)
 	if err != nil {
-		return fmt.Errorf("%s: %w", shown, err)
+		return r.setAside(path, fmt.Errorf("%s: %w", shown, err))
 	}
-	in := Input{Paths: []string{shown}, sources: []source{{path: shown}}, Release: &chart.Release{
+	in := Input{Paths: []string{shown}, isNamed: r.isNamed(path), sources: []source{{path: shown}}, Release: &chart.Release{
 		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Files: files, Values: values,
 	}}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
@@ -20,6 +21,8 @@ import (
 // Name is what results have in the place of a scenario's.
 const Name = "check"
 
+const noWorkload = "it has no Pod, and no workload that makes one; for an operator's, write a scenario"
+
 // Input is what is deployed together: a chart, a kustomization, or manifests.
 type Input struct {
 	// Name is unique among the inputs, and Paths are those that would give this one alone.
@@ -27,34 +30,45 @@ type Input struct {
 	Paths   []string
 	Objects []manifest.Object
 	Release *chart.Release
-	// Ignored are files beside it that hold no objects.
+	// Ignored is what goes unchecked whatever the cluster does, such as files beside it that hold no objects.
 	Ignored []result.NotChecked
 	// sources are the files that its objects come from.
 	sources []source
+	// isNamed is set for one that the user has named, and fault for one that was come across in a folder and cannot be read.
+	isNamed bool
+	fault   error
 }
 
-// Case returns the case in which the input must get to a state on a cluster.
+// Case returns the case in which the input must get to a state on a cluster. A chart that does not render is an error if it was named.
+// In a folder, where each may need values of its own, it is a case that cannot be tested.
 func (in Input) Case(cluster scenario.Cluster, state result.State) (scenario.Case, error) {
-	step := scenario.Step{Deploy: in.Objects, Expect: &verdict.Expectation{State: state}}
-	c, isWhole := scenario.Case{Scenario: Name, Name: in.Name, Cluster: cluster}, true
-	if in.Release != nil {
-		objects, err := in.Release.Preview(cluster.Kubernetes)
-		if errors.Is(err, chart.ErrNeedsCluster) {
-			err = nil
-		}
-		if isWhole = !in.Release.AsksTheCluster(); err == nil {
-			objects, err = in.Release.Outline(objects)
-		}
-		if err != nil {
-			return c, fmt.Errorf("%s: %w", in.Release.Origin, err)
-		}
-		step.Installs = []scenario.Install{{Chart: in.Release, Preview: objects}}
-	}
-	c.Steps = []scenario.Step{step}
-	if isWhole && !slices.ContainsFunc(step.Objects(), func(object manifest.Object) bool { return object.Role() == manifest.Workload }) {
-		c.Unrunnable = &scenario.Unrunnable{Verdict: result.Skip, Reason: "it has no Pod, and no workload that makes one; for an operator's, write a scenario"}
+	step, err := in.step(cluster.Kubernetes)
+	step.Expect = &verdict.Expectation{State: state}
+	c := scenario.Case{Scenario: Name, Name: in.Name, Cluster: cluster, Steps: []scenario.Step{step}}
+	isWorkload := func(object manifest.Object) bool { return object.Role() == manifest.Workload }
+	switch {
+	case err != nil && in.isNamed:
+		return c, err
+	case err != nil:
+		c.Unrunnable = &scenario.Unrunnable{Verdict: result.Error, Reason: err.Error()}
+	case !slices.ContainsFunc(step.Objects(), isWorkload) && (in.Release == nil || !in.Release.AsksTheCluster()):
+		c.Unrunnable = &scenario.Unrunnable{Verdict: result.Skip, Reason: noWorkload}
 	}
 	return c, nil
+}
+
+func (in Input) step(kubernetes release.Version) (scenario.Step, error) {
+	if in.Release == nil {
+		return scenario.Step{Deploy: in.Objects}, in.fault
+	}
+	objects, err := in.Release.Preview(kubernetes)
+	if err == nil || errors.Is(err, chart.ErrNeedsCluster) {
+		objects, err = in.Release.Outline(objects)
+	}
+	if err != nil {
+		return scenario.Step{}, fmt.Errorf("%s: %w; give the chart what it needs with --values, --set, --release or --namespace", in.Release.Origin, err)
+	}
+	return scenario.Step{Installs: []scenario.Install{{Chart: in.Release, Preview: objects}}}, nil
 }
 
 // Amend adds to the result of one of the input's cases what only the input knows. A workload that is stuck has broken no rule, and
@@ -64,10 +78,17 @@ func (in Input) Amend(r result.Result) result.Result {
 	if slices.ContainsFunc(r.Workloads, func(workload result.Workload) bool { return workload.State == result.Admitted }) {
 		r.NotChecked = append(r.NotChecked, result.NotChecked{Object: "whether admitted pods run", Reason: "that takes a node, such as --provider kind"})
 	}
-	if r.Verdict == result.Fail && len(r.Violations) == 0 {
+	switch {
+	case r.Verdict != result.Fail || len(r.Violations) > 0:
+	case len(r.Workloads) == 0:
+		r = r.Ended(result.Skip, noWorkload)
+	default:
 		r.Verdict = result.Error
 	}
-	r.Locations = in.locate(r)
+	finder := in.newFinder(r.Kubernetes)
+	if r.Locations = finder.locate(r); r.WasTested() {
+		r.NotChecked = append(r.NotChecked, finder.undeployed(r)...)
+	}
 	return r
 }
 
@@ -89,7 +110,15 @@ func nameAll(inputs []Input) {
 			path = relative
 		}
 		name := strings.Trim(unsafeInNamePattern.ReplaceAllString(path, "-"), "-._")
-		name = cmp.Or(strings.TrimLeft(name[max(len(name)-longest, 0):], "-._"), "stdin")
+		for len(name) > longest {
+			_, rest, hasDash := strings.Cut(name, "-")
+			if name = name[:longest]; hasDash {
+				name = strings.TrimLeft(rest, "-._")
+			}
+		}
+		if name = cmp.Or(name, "stdin"); len(inputs[i].Paths) > 1 {
+			name = "manifests"
+		}
 		for number := 2; taken[name]; number++ {
 			name = fmt.Sprintf("%s-%d", strings.TrimSuffix(name, fmt.Sprint("-", number-1)), number)
 		}

@@ -22,7 +22,7 @@ func (r *reader) readKustomization(file string) error {
 	}
 	objects, read, err := kustomize.Trace(file)
 	if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
+		return r.setAside(filepath.Dir(file), fmt.Errorf("%s: %w", file, err))
 	}
 	in := Input{Paths: []string{filepath.Dir(file)}, sources: []source{{path: file}}}
 	for _, path := range slices.Sorted(maps.Keys(read)) {

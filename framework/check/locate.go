@@ -21,22 +21,38 @@ type source struct {
 }
 
 // locate returns where the result's workloads are written, and the containers that its violations name.
-func (in Input) locate(r result.Result) (locations []result.Location) {
+func (f finder) locate(r result.Result) (locations []result.Location) {
 	containers := map[string][]string{}
 	for _, one := range slices.Concat(r.Violations, r.Exempted) {
 		containers[one.Workload] = sorted.Set(containers[one.Workload], one.Containers)
 	}
-	finder := in.newFinder(r.Kubernetes)
 	for _, id := range sorted.Set(slices.Collect(maps.Keys(containers)), workloadsOf(r)) {
-		file, line := finder.find(id)
+		file, line := f.find(id)
 		locations = append(locations, result.Location{Workload: id, File: file.path, Line: line})
 		for _, name := range containers[id] {
-			if at := containerLine(finder.linesOf(file), line, name); at > 0 {
+			if at := containerLine(f.linesOf(file), line, name); at > 0 {
 				locations = append(locations, result.Location{Workload: id, Container: name, File: file.path, Line: at})
 			}
 		}
 	}
 	return locations
+}
+
+// undeployed returns the workloads that the result says nothing of. Helm sends none once a hook has failed.
+func (f finder) undeployed(r result.Result) (gaps []result.NotChecked) {
+	mentioned := map[string]bool{}
+	for _, id := range workloadsOf(r) {
+		mentioned[id] = true
+	}
+	for _, gap := range r.NotChecked {
+		mentioned[gap.Object] = true
+	}
+	for _, id := range slices.Sorted(maps.Keys(f.objects)) {
+		if object := f.objects[id]; object.Role() == manifest.Workload && object.Body.GetName() != "" && !mentioned[id] {
+			gaps = append(gaps, result.NotChecked{Object: id, Reason: "it was not deployed, as happens once a hook has failed"})
+		}
+	}
+	return gaps
 }
 
 func workloadsOf(r result.Result) (ids []string) {

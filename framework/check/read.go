@@ -160,6 +160,23 @@ func (r *reader) readEntry(path string, isKustomized bool) error {
 	return r.readManifest(path, data)
 }
 
+// isNamed reports whether the user gave a chart or a kustomization by its own path, or by that of its file.
+func (r *reader) isNamed(path string) bool {
+	return slices.ContainsFunc(r.Paths, func(given string) bool {
+		isItsFile := filepath.Base(given) == chartFile || kustomize.IsKustomization(given)
+		return filepath.Clean(given) == filepath.Clean(path) || isItsFile && filepath.Dir(given) == path
+	})
+}
+
+// setAside lets the rest of a folder be checked where one chart or kustomization in it cannot be read.
+func (r *reader) setAside(path string, fault error) error {
+	if r.isNamed(path) {
+		return fault
+	}
+	r.inputs = append(r.inputs, Input{Paths: []string{path}, sources: []source{{path: path}}, fault: fault})
+	return nil
+}
+
 func (r *reader) ignore(path, reason string) {
 	r.ignored = append(r.ignored, result.NotChecked{Object: path, Reason: reason})
 }
@@ -172,7 +189,9 @@ func mayBeManifest(path string, data []byte) bool {
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
 		has := func(key string) bool { return document.Get(key).IsSet() }
-		return (has("apiVersion") || has("kind")) && (has("metadata") || has("spec") || has("items"))
+		// A component's own configuration has a kind too, and no name.
+		isNamed := document.Get("metadata").Get("name").IsSet() || document.Get("metadata").Get("generateName").IsSet()
+		return (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
 	})
 }
 

@@ -25,8 +25,11 @@ type detail struct {
 
 // Result returns a headline and, below it, what the reader needs next.
 func (t Text) Result(r result.Result) string {
-	return fmt.Sprintf("%s %s %s\n%s", t.paint(colorOf(r.Verdict), fmt.Sprintf("%-5s", strings.ToUpper(string(r.Verdict)))),
-		Printable(r.ID), t.paint(faint, "("+Printable(circumstances(r))+")"), indented(t.details(r)))
+	headline := t.paint(colorOf(r.Verdict), fmt.Sprintf("%-5s", strings.ToUpper(string(r.Verdict)))) + " " + Printable(r.ID)
+	if where := circumstances(r); where != "" {
+		headline += " " + t.paint(faint, "("+Printable(where)+")")
+	}
+	return headline + "\n" + indented(t.details(r))
 }
 
 func indented(details []detail) string {

@@ -70,7 +70,7 @@ func (p *passage) readAVC(at int) (sighting, bool) {
 		s.end, s.Cut = max(min(at+len(record), p.endOfText(at, false)), fields), true
 		s.Text += " " + p.restoreFields(fields, s.end)
 		// Prose quotes the first words of a denial too.
-		return s, strings.Contains(s.Text, "=")
+		return s, strings.Contains(s.Text, "pid=") || strings.Contains(s.Text, "context=") || strings.Contains(s.Text, "audit(")
 	}
 	s.end = p.endOfClass(at + class[1])
 	name, mode := p.text[at+class[1]:s.end], permissivePattern.FindString(p.ahead(s.end, 12))
@@ -112,7 +112,7 @@ func (p *passage) endOfClass(from int) int {
 		if isEnd(at) && first == 0 {
 			first = at
 		}
-		if isEnd(at) && strings.Contains(classes, " "+p.text[from:at]+" ") {
+		if isEnd(at) && strings.Contains(classes, " "+p.text[from:at]+" ") && (known == 0 || p.gaps[known].has(wrapped) || !isLetterOrDigit(p.text[known])) {
 			known = at
 		}
 	}

@@ -60,6 +60,10 @@ func (p *passage) escapeAt(at int, doubled map[byte]bool) replacement {
 		}
 	case '<':
 		tag := tagPattern.FindString(rest)
+		// If the rest of it was wrapped, that was taken for the mark of a quotation.
+		if tag == "" && strings.HasPrefix(rest, "<br") && p.gaps[at+len("<br")].has(broken) {
+			tag = "<br"
+		}
 		if strings.HasPrefix(tag, "<br") {
 			return replacement{length: len(tag), gap: newline}
 		}

@@ -95,6 +95,7 @@ func (r fieldReader) readList(from int) fieldList {
 		list.end++
 		return list
 	}
+	list.isCut = r.isCutAt(list.end)
 	_, path, fault := r.nextError(list.end)
 	for path != "" {
 		start, nextPath, nextFault := r.nextError(fault + 1)

@@ -29,7 +29,8 @@ func (p *passage) kyvernoForms() []form {
 
 func (p *passage) readKyverno(at int) (sighting, bool) {
 	webhook, start, from := p.readDenial(at)
-	if webhook == "" {
+	// These guard Kyverno's own objects.
+	if webhook == "" || strings.Contains(webhook, "policy.kyverno") || strings.HasPrefix(webhook, "kyverno-") {
 		return sighting{}, false
 	}
 	return p.readBlocked(webhook, start, from)
@@ -146,7 +147,9 @@ func (p *passage) readAuditedRule(at int) (sighting, bool) {
 		return sighting{}, false
 	}
 	from := at + len(match[0]) - len(match[4])
-	s := sighting{start: at, end: p.endOfText(from, false), isFree: true}
+	s := sighting{start: at, end: p.endOfText(from, false)}
+	// What it quotes of Pod Security is no refusal by that.
+	s.isFree = !strings.Contains(p.text[from:s.end], "ItviolatesPodSecurity")
 	completed := fmt.Sprintf("admission webhook %q denied the request: \n%s:\n  %s: ", kyvernoWebhook, match[1], match[2]+match[3])
 	s.Text = p.restore(at, s.end, nil)
 	return s.parsed(violation.FromRefusal(completed, release.Version{}), completed)

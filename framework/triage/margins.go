@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ var (
 	toolMarginPattern = regexp.MustCompile(`^(?:##\[\w+\]|::(?:error|warning)::|(?:\[pod/[\w./-]+\]|#\d+ \d+\.\d+|remote:|==> [\w.-]+:|[\w.-]+ +\||#|//)(?: |$))`)
 	// A margin of another tool ends in a mark, and is known by being the same as in the line above.
 	repeatedMarginPattern = regexp.MustCompile(`^[^\s"'={/](?:[^"'={/]|\w/){1,78}[\]:|>)](?: |$)`)
+	// Tools that follow several pods put the names of the pod and the container, and perhaps the namespace's, with no mark.
+	podMarginPattern = regexp.MustCompile(`^(?:[a-z0-9-]+ )??[a-z0-9]+(?:-[a-z0-9]+)+ [a-z0-9-]+(?: |$)`)
 )
 
 // margins strips what is not the text from the start of each line.
@@ -47,7 +50,7 @@ func (m *margins) strip(text string) (_ string, indent int) {
 	if length > 0 {
 		shared = min(shared, length)
 	}
-	margin := repeatedMarginPattern.FindString(text[:shared])
+	margin := cmp.Or(podMarginPattern.FindString(text[:shared]), repeatedMarginPattern.FindString(text[:shared]))
 	isOneWord := !strings.ContainsAny(strings.TrimRight(margin, ": "), " :")
 	if !namesATool(margin) || isOneWord && !strings.HasPrefix(above, strings.TrimSpace(margin)) || !strings.HasSuffix(margin, " ") && margin != text {
 		return text, indent

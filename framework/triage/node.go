@@ -70,8 +70,13 @@ func (p *passage) readSentence(one sentence, at int) (sighting, bool) {
 	// The text is only as much of the sentence as was there.
 	s.Text = completed
 	if !strings.HasSuffix(squash(completed), strings.Trim(ahead[max(match[1]-4, 0):match[1]], `"'`)) || one.pattern == cutSysctlPattern {
-		s.Text = p.restore(at, p.endOfText(at, p.isInString(at)), nil)
-		s.Cut = one.pattern != appArmorPattern
+		end := p.endOfText(at, p.isInString(at))
+		// Prose starts like a sentence too, and goes on in another way.
+		rest, _, _ := strings.Cut(p.text[s.end:max(min(end, p.next(s.end-1, broken)), s.end)], "...")
+		if strings.HasPrefix(one.anchor, "runAs") && !strings.Contains(squash(one.printed), strings.Split(rest, "(")[0]) {
+			return s, false
+		}
+		s.Text, s.Cut = p.restore(at, end, nil), one.pattern != appArmorPattern
 	}
 	if names := containerPattern.FindStringSubmatch(p.ahead(s.end, 2*lookBack)); names != nil {
 		where := fmt.Sprintf(` (pod: "%s_%s(%s)", container: %s)`, names[1], names[2], names[3], names[4])

@@ -133,12 +133,13 @@ func (p *passage) endsString(at int) bool {
 }
 
 // These open a line that is no part of the message above it.
-var newRecordPattern = regexp.MustCompile(`^(?:\$|\{"\w+":|[IWEF]\d{4}|\d{4}[-/]\d\d|(?:time|level|ts|type)=|Warning|Normal|Error|error:|\d+[smhd](?:\d+[smh])?(?:Warning|Normal)|` +
+var newRecordPattern = regexp.MustCompile(`^(?:\$|\[[\w.-]+@|\[Pipeline\]|make(?:\[\d+\])?:|\{"\w+":|[IWEF]\d{4}|\d{4}[-/]\d\d|(?:time|level|ts|type)=|Warning|Normal|Error|error:|\d+[smhd](?:\d+[smh])?(?:Warning|Normal)|` +
 	`-?(?:reason|status|type|message|kind|count|metadata|source|involvedObject|observedGeneration|(?:last|first)\w*Time\w*):|[\w./-]+(?:created|configured|unchanged)\b)`)
 
 func (p *passage) opensRecord(at int) bool {
-	// Kyverno's texts have "validation error:" in them.
-	return !strings.HasSuffix(p.text[:at], "validation") && newRecordPattern.MatchString(p.ahead(at, min(p.next(at, broken)-at, 120)))
+	// Kyverno's texts have "validation error:" in them, and Gatekeeper's have JSON after a colon.
+	goesOn := strings.HasSuffix(p.text[:at], "validation") || strings.HasSuffix(p.text[:at], ":") && strings.HasPrefix(p.text[at:], "{")
+	return !goesOn && newRecordPattern.MatchString(p.ahead(at, min(p.next(at, broken)-at, 120)))
 }
 
 // endOfText returns where free text ends: with the string that holds it, or else with its last line.
@@ -147,7 +148,7 @@ func (p *passage) endOfText(from int, isInString bool) int {
 	for at := from; at < min(from+reach, len(p.text)); at++ {
 		before := p.gaps[at]
 		switch {
-		case isInString && p.endsString(at), before.has(fenced):
+		case isInString && p.endsString(at), before.has(fenced), hasAnyPrefix(p.text[at:], "ValidatingAdmissionPolicy'", `admissionwebhook"`):
 			return at
 		case !before.has(broken) || at == from && !before.has(paragraph):
 		case before.has(paragraph) && !before.has(indented), !(isInString && before.has(wrapped)) && p.opensRecord(at):

@@ -14,8 +14,8 @@ var (
 	// Up to v3.3 the bracket opens with "denied by".
 	constraintPattern = regexp.MustCompile(`^\[(deniedby)?([a-z0-9][a-z0-9.-]*)\]`)
 	// Loggers and people put these in brackets too.
-	tagInBracketsPattern = regexp.MustCompile(`^(?:[\d.-]+|x|trace|debug|info|notice|warn|warning|error|emerg|alert|crit|fatal|main|edit|edited|update|note|snip|truncated|redacted)$`)
-	aboutObjectsPattern  = regexp.MustCompile(`(?i)container|pod|label|annotation|image|volume|namespace|privileg|host|capabilit|replica|ingress|service`)
+	tagInBracketsPattern = regexp.MustCompile(`^(?:[\d.-]+|x|trace|debug|info|notice|warn|warning|error|emerg|alert|crit|fatal|main|edit|edited|update|note|deprecated|snip|truncated|redacted)$`)
+	aboutObjectsPattern  = regexp.MustCompile(`(?i)container|pod|label|annotation|image|volume|namespace|privileg|host|capabilit|replica|ingress|service|probe|limit|registr`)
 	auditedPattern       = regexp.MustCompile(`^constraint_name["']?[:=]["']?([a-z0-9][a-z0-9.-]*)`)
 )
 
@@ -37,7 +37,7 @@ func (p *passage) readVAP(at int) (sighting, bool) {
 	}
 	before, from := p.behind(at, 20), at+len(match[0])
 	isWarning := strings.HasSuffix(before, "Validationfailedfor")
-	if !isWarning && !strings.HasPrefix(match[3], "denied") && !strings.HasSuffix(before, "forbidden:") {
+	if !isWarning && !strings.HasPrefix(match[3], "denied") && !hasAnySuffix(before, "forbidden:", "invalid::") {
 		return sighting{}, false
 	}
 	s := sighting{start: at, end: p.endOfText(from, p.isInString(at)), refusal: !isWarning, isFree: true}
@@ -95,15 +95,15 @@ func (p *passage) readConstraints(from int, isInString bool) (lines []string, en
 	}
 	end = p.endOfText(from, isInString)
 	for at := from; at <= end && at < len(p.text); at++ {
-		if strings.HasPrefix(p.text[at:], "admissionwebhook") {
-			end = at
-			break
-		}
 		match := p.constraintAt(at)
 		if match == nil {
 			continue
 		}
 		hasDash, opensLine := strings.Contains(match[2], "-") || match[1] != "", p.gaps[at].has(broken|newline)
+		// A list of values in a constraint's text can be wrapped onto a line of its own.
+		if after := at + len(match[0]); at > from && after == end && !p.isCutAt(after) && p.text[at-1] != '}' && !hasDash {
+			continue
+		}
 		opensSentence := p.gaps[at].isGap() && p.text[at-1] != ':' && at+len(match[0]) < len(p.text) && isLetterOrDigit(p.text[at+len(match[0])])
 		if at == from || at < end && (opensLine && p.text[at-1] != ':' || hasDash && opensSentence) || hasDash && opensLine && !p.gaps[at].has(fenced) {
 			flush(at)

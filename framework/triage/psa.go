@@ -65,6 +65,9 @@ func (r psaReader) readWithPolicy(at int) (sighting, bool) {
 	}
 	isSure := verb != nil && strings.HasSuffix(policy[0], ":")
 	list := r.readList(at+len(policy[0]), isSure)
+	if verb == nil && !list.hasDetails && !r.gaps[list.end].has(broken) {
+		return sighting{}, false
+	}
 	if len(list.items) == 0 {
 		if !isSure || !list.isCut && !strings.HasSuffix(r.behind(s.start, 10), "forbidden:") {
 			return sighting{}, false

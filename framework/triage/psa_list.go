@@ -45,7 +45,7 @@ var (
 	psaSeparatorPattern = regexp.MustCompile(`^(?:,?\.\.\.)?[,;]?(?:[-*]|•|\d\.)?`)
 	detailStartPattern  = regexp.MustCompile(`^\((?:(?:pod(?:or|and))?containers?(?:["']|[a-z0-9,-]+(?:must|use))|pod(?:must|set|andannot)|volumes?["']|` +
 		`host(?:Network|PID|IPC)=|(?:forbidden)?annotation|container\.|(?:kernel|net|vm|fs|user|dev)[./])`)
-	detailEndPattern     = regexp.MustCompile(`(?:["'\]\d]|true|false|\.add|beset)$`)
+	detailEndPattern     = regexp.MustCompile(`(?:["'\]\d]|true|false|\.add|beset|[./][\w-]+)$`)
 	unknownItemPattern   = regexp.MustCompile(`^([A-Za-z][\w!=-]{2,60})\([^()]*["=][^()]*\)`)
 	unquotedNamesPattern = regexp.MustCompile(`^((?:pod (?:or|and) )?containers? )([a-z0-9-]+(?:, [a-z0-9-]+)*) `)
 	openNamePattern      = regexp.MustCompile(`^((?:pod (?:or|and) )?containers? (?:"[a-z0-9-]+", )*)"[a-z0-9-]*(?:[^a-z0-9"-].*)?$`)
@@ -153,7 +153,7 @@ func (r psaReader) readDetail(from int) (detail string, after int, isWhole bool)
 			break
 		}
 	}
-	isWhole = strings.HasPrefix(r.text[end:], ")") && (!r.spans(from, end, paragraph) || detailEndPattern.MatchString(r.behind(end, 5)))
+	isWhole = strings.HasPrefix(r.text[end:], ")") && (!r.spans(from, end, broken) || detailEndPattern.MatchString(r.behind(end, 40)))
 	if after = end + 1; !isWhole {
 		if !r.isCutAt(end) || r.spans(from, end, paragraph) {
 			end = min(end, r.endOfText(from, isInString))

@@ -7,8 +7,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-// kubectl's own complaint about a kubeconfig is from the user's machine.
-var clientErrorPattern = regexp.MustCompile(`(?i)error loading config file|kubernetes cluster unreachable|^(?:error: )?(?:open|stat) \S*/(?:rke2|k3s)\.yaml`)
+// These are from the user's own machine.
+var clientErrorPattern = regexp.MustCompile(`(?i)error loading config file|kubernetes cluster unreachable|docker daemon socket|/\.kube/|/etc/rancher/\w+/(?:rke2|k3s)\.yaml`)
 
 // freshLinePattern is how a program's line starts, where the rest of a wrapped one does not.
 var freshLinePattern = regexp.MustCompile(`^(?:[{\[$#]|\d{4}|error|fatal|panic|[A-Z])`)

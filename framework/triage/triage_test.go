@@ -239,6 +239,17 @@ func TestPastes(t *testing.T) {
 		"an EACCES with another AVC": {"listen tcp :80: bind: permission denied\n" + avc, append([]string{"runtime/permissionDenied"}, wholeMessages()[11].want...)},
 		"a time that looks like 403": {`{"ts":"10:12:48.403","error":"open /x: permission denied"}`, []string{"runtime/permissionDenied"}},
 
+		"a class and then prose":     {"avc: denied { write } for pid=1 comm=x" + contexts + "file\nsystem is up", []string{"selinux/container_t:var_lib_t:file:write"}},
+		"JSON in a constraint":       {gatekeeper + "[a] not allowed:\n{\"privileged\": true}\n[b] no\n[me@host ~]$ ls\n[c-d] e", []string{"gatekeeper/a", "gatekeeper/b"}},
+		"the margin of stern":        {"web-7d9c5-x2x4k main hello\nweb-7d9c5-x2x4k main " + psa + nonRoot[:9] + "\nweb-7d9c5-x2x4k main " + nonRoot[9:], []string{"psa/runAsNonRoot web"}},
+		"Kyverno's event quotes PSA": {"policy a/b fail: Validation rule 'b' failed. It violates PodSecurity \"restricted:latest\": " + nonRoot, []string{"kyverno/a/b"}},
+		"Ruby":                       {"Permission denied @ rb_sysopen - /x\nin `initialize': Read-only file system @ rb_sysopen - /y", []string{"runtime/readOnlyRootFilesystem"}},
+		"Node":                       {"Error: listen EACCES: permission denied 0.0.0.0:80", []string{"runtime/permissionDenied"}},
+		"Apache":                     {"(13)Permission denied: AH00072: make_sock: could not bind to address [::]:80", []string{"runtime/permissionDenied"}},
+		"gosu":                       {`error: failed switching to "redis": operation not permitted`, []string{"runtime/operationNotPermitted"}},
+
+		"an aside":                 {"We cannot write to the root (read-only file system), as we want.", nil},
+		"prose about a level":      {"With baseline:latest: privileged containers are banned. It has runAsNonRoot and image will be rebuilt.", nil},
 		"prose about Pod Security": {`It violates PodSecurity "restricted:latest" somehow. We set privileged (for now), and seccompProfile (pod level).`, nil},
 		"prose about errors":       {"The mount is a read-only file system, and I get permission denied\nto open /etc/x. No avc: denied { read } is logged.", nil},
 		"a manifest":               {"securityContext:\n  privileged: true\n  seccompProfile: {type: RuntimeDefault}\nports: [{hostPort: 80}]", nil},

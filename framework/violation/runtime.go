@@ -7,16 +7,19 @@ import (
 
 // A program's error line sets the C library's text off with punctuation or an error number; prose does not.
 var errnoPattern = regexp.MustCompile(
-	`(?i)(?:: |\(\d+: |\[errno \d+\] |\(|message: \\?")(read-only file system|operation not permitted|permission denied)` +
-		`(?:$|[:,)\\"'\]]| \(os error|\.?\s*$| at \S+ line)`)
+	`(?i)(?:: |\(\d+: |\(\d+\)|\[errno \d+\] |errno:? \d+ - |\(|message: \\?")(read-only file system|operation not permitted|permission denied)` +
+		`(?:$|[:,;)\\"'\]\t` + "`" + `]| [({]|\.(?: |$)|\s*$| at \S+ line| [@-] | in /| [\d.:]+:\d)`)
+
+// Prose puts the same words in parentheses, in lower case and after no path.
+var asidePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation|permission) `)
 
 // A line is about a system call if it names one, a path, or the address of a socket.
 var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exec(?:ve)?|bind|listen|socket|ch(?:own|mod|dir|root)|` +
 	`mount|unlink|rename|remove|write|read|stat|touch|symlink|set(?:re|res)?[ug]id|setgroups|setrlimit|ulimit|capset|ioctl|` +
-	`mknod|mlock|ptrace|unshare|rtnetlink|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
+	`mknod|mlock|ptrace|unshare|rtnetlink|switching to|\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
 
 // These are other programs' verdicts on credentials, in the same words.
-var authorizationPattern = regexp.MustCompile(`(?i)rpc error|code = PermissionDenied|(?:^|[^\w.,\[/-])40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
+var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
 
 // FromContainerOutput reads the log or the termination message of a container that failed.
 func FromContainerOutput(container, output string) []Violation {
@@ -33,7 +36,8 @@ func FromContainerOutput(container, output string) []Violation {
 			continue
 		}
 		rest := strings.Replace(line, match[1], "", 1)
-		if operationPattern.MatchString(rest) && !authorizationPattern.MatchString(rest) {
+		isAboutCredentials := strings.EqualFold(match[1], "permission denied") && authorizationPattern.MatchString(rest)
+		if operationPattern.MatchString(rest) && !isAboutCredentials && !asidePattern.MatchString(line) {
 			found = append(found, Violation{Source: Runtime, Rule: rules[strings.ToLower(match[1])], Containers: []string{container}, Message: line})
 		}
 	}

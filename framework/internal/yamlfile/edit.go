@@ -229,6 +229,14 @@ func changeBlock(lines []string, indent int, path []string, change func(*yaml.No
 	if err := change(way[len(path)]); err != nil {
 		return lines, err
 	}
+	// The comment beside a value that is now a block goes beside its key.
+	walk(&document, func(node *yaml.Node) {
+		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			if key, value := node.Content[i-1], node.Content[i]; len(value.Content) > 0 && value.Style == 0 && key.LineComment == "" {
+				key.LineComment, value.LineComment = value.LineComment, ""
+			}
+		}
+	})
 	text, err := Encode(&document)
 	return withComments(string(text), comments, margin), err
 }
