@@ -76,7 +76,7 @@ type checkCell struct {
 
 func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []string) error {
 	e, err := f.prepare(command, global)
-	if err = errors.Join(err, f.fixFlags.check()); err != nil {
+	if err = errors.Join(err, f.checkFix()); err != nil {
 		return err
 	}
 	cells, err := f.cells(command, e, paths)
@@ -92,7 +92,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string { return byID[c.ID()].rerun }); err != nil {
 		return err
 	}
-	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].input.Amend(outcome) }
+	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].input.Amend(outcome, f.strict) }
 	e.conclude = func(sequel sequel) error {
 		var err error
 		if f.fix {
@@ -136,7 +136,7 @@ func (f *checkFlags) cells(command *cobra.Command, e *execution, paths []string)
 			if len(clusters) > 1 {
 				cell.Variant = target.name()
 			}
-			cell.rerun = slices.Concat([]string{"gauntlet", "check"}, input.Paths, target.flags, rerunFlags(command, "kubernetes", "profile", "annotations"))
+			cell.rerun = slices.Concat([]string{"gauntlet", "check"}, input.Paths, input.Shared, target.flags, rerunFlags(command, "kubernetes", "profile", "annotations"))
 			cells = append(cells, cell)
 		}
 	}

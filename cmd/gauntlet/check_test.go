@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -103,15 +104,33 @@ func TestCheckPassesOnlyWhatWasAdmitted(t *testing.T) {
 	}
 }
 
+func TestCheckLetsNoPodSlipBy(t *testing.T) {
+	const pod = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: %s\n  annotations: {helm.sh/hook: %s}\nspec: {hostPID: true, containers: [{name: a, image: a}]}\n"
+	w := newWorkplace(t, map[string]string{
+		"bare.yaml":                fmt.Sprintf(pod, "bare", "none"),
+		"upgrade/Chart.yaml":       "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+		"upgrade/templates/a.yaml": fmt.Sprintf(pod, "migrate", "pre-upgrade"),
+		"test/Chart.yaml":          "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+		"test/templates/a.yaml":    fmt.Sprintf(pod, "smoke", "test") + "---\n" + deployment("web", ""),
+	})
+	w.Expect(w.run("check", ".", "--profile", "openshift-4", "--kubernetes", "1.30", "-n", "app", "--strict", "--annotations")).To(
+		ends(1, "::warning file=test/templates/a.yaml,line=2,title=gauntlet/not-checked::"))
+	refused := HaveField("Violations", ContainElement(HaveField("Source", violation.SCC)))
+	w.Expect(w.results()).To(ConsistOf(
+		And(refused, HaveField("Workloads", ConsistOf(HaveField("Workload", "app/Pod/bare")))),
+		resultOf("check/upgrade", refused), resultOf("check/test", HaveField("Verdict", result.Error), notChecked("app/Pod/smoke")),
+	))
+}
+
 func TestAFixIsTheLeastAndWorksAsAKustomization(t *testing.T) {
 	inNamespace := func(name, fields string) string {
 		return strings.Replace(deployment(name, fields), "name: "+name, "name: "+name+"\n  namespace: "+name, 1) + "---\n"
 	}
 	w := newWorkplace(t, map[string]string{
 		"all.yaml": inNamespace("plain", "securityContext: {runAsUser: 0}, initContainers: [{name: z, image: z}, {name: a, image: a}]") +
-			inNamespace("share", "volumes: [{name: v, nfs: {server: a, path: /}}]") + inNamespace("host", "hostNetwork: true"),
+			inNamespace("share", "volumes: [{name: v, nfs: {server: a, path: /}}]") + inNamespace("host", "hostNetwork: true") + deployment("placed", ""),
 	})
-	w.Expect(w.run("check", "all.yaml", "--fix", "--kubernetes", "1.30", "--profile", "restricted,openshift-4")).To(ends(1, "admitted on local"))
+	w.Expect(w.run("check", "all.yaml", "-n", "app", "--fix", "--kubernetes", "1.30", "--profile", "restricted,openshift-4")).To(ends(1, "admitted on local"))
 	w.Expect(w.results()).To(ConsistOf(And(HaveField("Verdict", result.Fail), HaveField("Fix.Verdict", result.Pass), HaveField("Fix.State", result.Admitted))))
 	results, _ := w.results()
 	var summaries []string

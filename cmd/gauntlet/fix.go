@@ -29,7 +29,7 @@ func (f *fixFlags) register(command *cobra.Command) {
 	command.Flags().BoolVar(&f.keepPods, "keep-pods", false, "with --fix, change no pod: for a program that needs root, or whatever else it asks for")
 }
 
-func (f *fixFlags) check() error {
+func (f *fixFlags) checkFix() error {
 	if f.keepPods && !f.fix {
 		return errors.New("--keep-pods is about a fix; add --fix, or leave it out")
 	}
@@ -68,6 +68,7 @@ func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error 
 		clear(observed)
 		for _, outcome := range tried {
 			i := indexes[outcome.ID]
+			outcome = withoutOldFaults(outcome, sequel.results[i])
 			if sequel.results[i].Fix = fixOf(proposals[outcome.ID], outcome); outcome.Verdict == result.Fail {
 				observed[i] = outcome.Observation
 			}
@@ -83,6 +84,24 @@ func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error 
 		sequel.screen.fix(r)
 	}
 	return errors.Join(faults...)
+}
+
+// withoutOldFaults does not hold against a fix the workloads that were stuck before it, and says that they still are.
+func withoutOldFaults(tried, before result.Result) result.Result {
+	state := result.Ready
+	for _, workload := range tried.Workloads {
+		isOld := slices.ContainsFunc(before.Workloads, func(old result.Workload) bool { return old.Workload == workload.Workload && old.State == result.Stuck })
+		switch {
+		case workload.State == result.Admitted:
+			state = result.Admitted
+		case workload.State != result.Ready && (!isOld || workload.State != result.Stuck):
+			return tried
+		}
+	}
+	if tried.Verdict == result.Fail && tried.State == result.Stuck && len(tried.Violations) == 0 && len(tried.Workloads) > 0 {
+		tried.Verdict, tried.State = result.Pass, state
+	}
+	return tried
 }
 
 func (c checkCell) with(changes []result.Change) (changed scenario.Case, err error) {

@@ -22,6 +22,9 @@ func (r *runFlags) checkRecordable(cases []scenario.Case) error {
 		if c.Selector == c.ID() {
 			return fmt.Errorf("--record writes to a scenario's file, and %s is built in; name a file or a folder", c.Scenario)
 		}
+		if slices.ContainsFunc(c.Steps, func(step scenario.Step) bool { return step.Written.IsOfAnotherProfile }) {
+			return fmt.Errorf("--record would write what holds under --profile into %s, which has another profile; change it in the file, or add an expectation with when", c.Selector)
+		}
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (f *reproFlags) build(command *cobra.Command, path string) (built repro.Rep
 	}
 	f.Name = cmp.Or(f.Name, strings.Join(scenarioNamePattern.FindAllString(filepath.Base(f.out), 2), "-"), "reported")
 	_, err := (&overrideFlags{kubernetes: f.Kubernetes, profiles: f.Profiles, namespace: f.Namespace}).parse()
-	if err = errors.Join(err, f.fixFlags.check()); err != nil {
+	if err = errors.Join(err, f.checkFix()); err != nil {
 		return built, err
 	}
 	found, err := scanText(command, path, nil)
@@ -101,6 +101,12 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 	}
 	// A part of the report that did not run is a part that was not reproduced.
 	e.strict, e.plan.Results, e.plan.Unrun = true, slices.Concat(e.plan.Results, omitted), slices.Concat(e.plan.Unrun, omitted)
+	e.amend = func(outcome result.Result) result.Result {
+		if index := slices.IndexFunc(built.Cases, func(c repro.Case) bool { return c.Name == outcome.Case }); index >= 0 {
+			outcome.NotChecked = append(outcome.NotChecked, built.Cases[index].Gaps()...)
+		}
+		return outcome
+	}
 	e.conclude = func(sequel sequel) error {
 		if len(sequel.results) == 0 {
 			return fmt.Errorf("%s has no violation to reproduce", nameOf(path))

@@ -66,8 +66,8 @@ func TestReproSucceedsOnlyWithTheWholeReport(t *testing.T) {
 	w.Expect(w.runWith(privilegedPod, "repro", "-", "--out", "mine")).To(ends(2, "would be replaced"))
 	w.Expect(w.read("mine", "scenario.yaml")).To(Equal("mine"))
 	w.Expect(w.runWith(privilegedPod, "repro", "-", "--profile", "restricted")).To(ends(1, "unexpected"))
-	w.Expect(w.runWith(privilegedPod+"\n"+wrongProfile, "repro", "-")).To(ends(3, "nearest built-in scenario is rke2-cis-profile-name/as-reported"))
-	w.Expect(w.results()).To(HaveExactElements(HaveField("Verdict", result.Pass), HaveField("Verdict", result.Skip)))
+	w.Expect(w.runWith(privilegedPod+", hostP...\n"+wrongProfile, "repro", "-")).To(ends(3, "nearest built-in scenario is rke2-cis-profile-name/as-reported"))
+	w.Expect(w.results()).To(HaveExactElements(And(HaveField("Verdict", result.Pass), notChecked("app/Pod/a")), HaveField("Verdict", result.Skip)))
 	w.Expect(w.run("lint", filepath.Join("artifacts", "repro"))).To(HaveField("Status", 0))
 }
 
@@ -91,5 +91,6 @@ cases:
           violations:
             - {source: psa, rule: hostNamespaces, workload: app/Deployment/web}
 `)))
+	w.Expect(w.run("run", "s.yaml", "--record", "--profile", "baseline")).To(ends(2, "which has another profile"))
 	w.Expect(w.run("run", "probe-host", "--record")).To(ends(2, "is built in"))
 }

@@ -23,11 +23,18 @@ const Name = "check"
 
 const noWorkload = "it has no Pod, and no workload that makes one; for an operator's, write a scenario"
 
+const hookAnnotation = "helm.sh/hook"
+
+// podCreator may create pods in every namespace, and has no right to a policy of its own.
+const podCreator = "system:serviceaccount:kube-system:replicaset-controller"
+
 // Input is what is deployed together: a chart, a kustomization, or manifests.
 type Input struct {
 	// Name is unique among the inputs, and Paths are those that would give this one alone.
-	Name    string
-	Paths   []string
+	Name  string
+	Paths []string
+	// Shared are files that other inputs have too.
+	Shared  []string
 	Objects []manifest.Object
 	Release *chart.Release
 	// Ignored is what goes unchecked whatever the cluster does, such as files beside it that hold no objects.
@@ -43,9 +50,12 @@ type Input struct {
 // In a folder, where each may need values of its own, it is a case that cannot be tested.
 func (in Input) Case(cluster scenario.Cluster, state result.State) (scenario.Case, error) {
 	step, err := in.step(cluster.Kubernetes)
+	// Where no pod runs, a hook for an upgrade or a deletion can do no harm, and so is judged too.
+	if len(step.Installs) > 0 && state == result.Admitted {
+		step.Installs[0].Then = laterHooks(step.Installs[0].Preview)
+	}
 	step.Expect = &verdict.Expectation{State: state}
-	c := scenario.Case{Scenario: Name, Name: in.Name, Cluster: cluster, Steps: []scenario.Step{step}}
-	isWorkload := func(object manifest.Object) bool { return object.Role() == manifest.Workload }
+	c := scenario.Case{Scenario: Name, Name: in.Name, Cluster: cluster, Steps: []scenario.Step{step}, PodCreator: podCreator}
 	switch {
 	case err != nil && in.isNamed:
 		return c, err
@@ -71,9 +81,26 @@ func (in Input) step(kubernetes release.Version) (scenario.Step, error) {
 	return scenario.Step{Installs: []scenario.Install{{Chart: in.Release, Preview: objects}}}, nil
 }
 
+func isWorkload(object manifest.Object) bool {
+	return object.Role() == manifest.Workload
+}
+
+// laterHooks returns the workloads of hooks that an install does not run, with the other objects of their events.
+func laterHooks(objects []manifest.Object) []manifest.Object {
+	hooks := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
+		events := object.Body.GetAnnotations()[hookAnnotation]
+		isLater := strings.Contains(events, "-upgrade") || strings.Contains(events, "-delete") || strings.Contains(events, "-rollback")
+		return !isLater || isWorkload(object) && strings.Contains(events, "-install")
+	})
+	if !slices.ContainsFunc(hooks, isWorkload) {
+		return nil
+	}
+	return hooks
+}
+
 // Amend adds to the result of one of the input's cases what only the input knows. A workload that is stuck has broken no rule, and
 // has not been tested either.
-func (in Input) Amend(r result.Result) result.Result {
+func (in Input) Amend(r result.Result, isStrict bool) result.Result {
 	r.NotChecked = slices.Concat(in.Ignored, r.NotChecked)
 	if slices.ContainsFunc(r.Workloads, func(workload result.Workload) bool { return workload.State == result.Admitted }) {
 		r.NotChecked = append(r.NotChecked, result.NotChecked{Object: "whether admitted pods run", Reason: "that takes a node, such as --provider kind"})
@@ -86,8 +113,12 @@ func (in Input) Amend(r result.Result) result.Result {
 		r.Verdict = result.Error
 	}
 	finder := in.newFinder(r.Kubernetes)
-	if r.Locations = finder.locate(r); r.WasTested() {
+	if r.WasTested() {
 		r.NotChecked = append(r.NotChecked, finder.undeployed(r)...)
+	}
+	r.Locations = finder.locate(r)
+	if unchecked := r.UncheckedPods(); isStrict && r.Verdict == result.Pass && len(unchecked) > 0 {
+		return r.Ended(result.Error, unchecked[0].Object+" has pods that were not checked, which is an error under --strict")
 	}
 	return r
 }

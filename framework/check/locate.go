@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"maps"
 	"math"
 	"path/filepath"
@@ -26,16 +27,36 @@ func (f finder) locate(r result.Result) (locations []result.Location) {
 	for _, one := range slices.Concat(r.Violations, r.Exempted) {
 		containers[one.Workload] = sorted.Set(containers[one.Workload], one.Containers)
 	}
+	for _, gap := range r.NotChecked {
+		if object, isKnown := f.objects[gap.Object]; isKnown && hasPods(object) {
+			containers[gap.Object] = sorted.Set(containers[gap.Object])
+		}
+	}
 	for _, id := range sorted.Set(slices.Collect(maps.Keys(containers)), workloadsOf(r)) {
 		file, line := f.find(id)
 		locations = append(locations, result.Location{Workload: id, File: file.path, Line: line})
 		for _, name := range containers[id] {
-			if at := containerLine(f.linesOf(file), line, name); at > 0 {
+			if at := containerLine(f.linesOf(file)[:f.endOf(file, line)], line, name); at > 0 {
 				locations = append(locations, result.Location{Workload: id, Container: name, File: file.path, Line: at})
 			}
 		}
 	}
 	return locations
+}
+
+// hasPods goes by the text of a custom resource, which may keep its containers anywhere.
+func hasPods(object manifest.Object) bool {
+	text, _ := object.Body.MarshalJSON() // it was read from JSON
+	return isWorkload(object) || object.Role() == manifest.Custom && bytes.Contains(text, []byte(`"containers":[`))
+}
+
+// endOf returns the number of lines before the object that follows one, in a List too.
+func (f finder) endOf(file source, line int) int {
+	end := endOfDocument(f.linesOf(file), line-1)
+	if next, _ := slices.BinarySearch(f.starts[file.path], line+1); next < len(f.starts[file.path]) {
+		end = min(end, f.starts[file.path][next]-1)
+	}
+	return end
 }
 
 // undeployed returns the workloads that the result says nothing of. Helm sends none once a hook has failed.
@@ -48,8 +69,12 @@ func (f finder) undeployed(r result.Result) (gaps []result.NotChecked) {
 		mentioned[gap.Object] = true
 	}
 	for _, id := range slices.Sorted(maps.Keys(f.objects)) {
-		if object := f.objects[id]; object.Role() == manifest.Workload && object.Body.GetName() != "" && !mentioned[id] {
-			gaps = append(gaps, result.NotChecked{Object: id, Reason: "it was not deployed, as happens once a hook has failed"})
+		if object := f.objects[id]; isWorkload(object) && object.Body.GetName() != "" && !mentioned[id] {
+			gap := result.NotChecked{Object: id, Reason: "it was not deployed, as happens once a hook has failed"}
+			if strings.HasPrefix(object.Body.GetAnnotations()[hookAnnotation], "test") {
+				gap.Reason = "it is a hook for helm test, and did not run"
+			}
+			gaps = append(gaps, gap)
 		}
 	}
 	return gaps
@@ -66,17 +91,25 @@ type finder struct {
 	sources []source
 	objects map[string]manifest.Object
 	lines   map[string][]string
+	// starts has the lines of each manifest's objects, in order.
+	starts map[string][]int
 }
 
 func (in Input) newFinder(kubernetes string) finder {
-	f, objects := finder{sources: in.sources, objects: map[string]manifest.Object{}, lines: map[string][]string{}}, in.Objects
+	f, objects := finder{sources: in.sources, objects: map[string]manifest.Object{}, lines: map[string][]string{}, starts: map[string][]int{}}, in.Objects
 	// Only a preview says which template an object is from.
 	if version, err := release.Parse(kubernetes); in.Release != nil && err == nil {
-		objects, _ = in.Release.Preview(version) // without one, the chart as a whole is named
+		objects, _ = in.Release.PreviewWithTests(version) // without one, the chart as a whole is named
 		objects = manifest.Place(objects, in.Release.Namespace)
 	}
 	for _, object := range objects {
 		f.objects[object.ID()] = object
+		if file, line := positionOf(object); line > 0 {
+			f.starts[file] = append(f.starts[file], line)
+		}
+	}
+	for _, lines := range f.starts {
+		slices.Sort(lines)
 	}
 	return f
 }
@@ -93,6 +126,14 @@ var (
 	templatePattern     = regexp.MustCompile(`^what [^/]+(/.*) renders`)
 )
 
+func positionOf(object manifest.Object) (file string, line int) {
+	if position := filePositionPattern.FindStringSubmatch(object.Origin); position != nil {
+		file = position[1]
+		line, _ = strconv.Atoi(position[2]) // the pattern has checked it
+	}
+	return file, line
+}
+
 // find is exact for a manifest. In a template or a kustomization's files, it takes the object's kind where most of its name is.
 func (f finder) find(id string) (source, int) {
 	object, isKnown := f.objects[id]
@@ -104,9 +145,8 @@ func (f finder) find(id string) (source, int) {
 		candidates = slices.DeleteFunc(slices.Clone(candidates), func(file source) bool {
 			return filepath.Join(filepath.Dir(f.sources[0].path), template[1]) != file.path
 		})
-	} else if position := filePositionPattern.FindStringSubmatch(object.Origin); position != nil {
-		if index := slices.IndexFunc(candidates, func(file source) bool { return file.path == position[1] }); index >= 0 {
-			line, _ := strconv.Atoi(position[2]) // the pattern has checked it
+	} else if path, line := positionOf(object); line > 0 {
+		if index := slices.IndexFunc(candidates, func(file source) bool { return file.path == path }); index >= 0 {
 			return candidates[index], line
 		}
 	}
@@ -124,14 +164,18 @@ func (f finder) find(id string) (source, int) {
 	return best, bestLine
 }
 
-var nameLinePattern = regexp.MustCompile(`^\s*(?:- +)?\{?["']?name["']?: *["']?([\w.-]*)`)
+var (
+	nameLinePattern = regexp.MustCompile(`^\s*(?:- +|metadata: *)?\{?["']?name["']?: *["']?((?:[\w.-]|\{\{.*?\}\})*)`)
+	actionPattern   = regexp.MustCompile(`\{\{.*?\}\}`)
+)
 
-// likeness is highest for a document that has the longest part of a name, and among those for one that is no mere patch.
+// likeness is highest for a document that has the most of a name, and among those for one that is no mere patch.
 func likeness(document []string, name string) (score int) {
 	for _, line := range document {
 		if match := nameLinePattern.FindStringSubmatch(line); match != nil {
-			if strings.Contains(name, match[1]) {
-				score = 2 * len(match[1])
+			parts := actionPattern.Split(match[1], -1)
+			if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(name, part) }) && (len(parts) == 1 || strings.HasSuffix(name, parts[len(parts)-1])) {
+				score = 2 + 2*len(strings.Join(parts, ""))
 			}
 			break
 		}
@@ -149,10 +193,10 @@ func endOfDocument(lines []string, from int) int {
 	return len(lines)
 }
 
-// containerLine returns the line of a container's name in the document at a line, or 0. Ports and mounts have names too, and are deeper.
+// containerLine returns the line of a container's name from a line on, or 0. Ports and mounts have names too, and are deeper.
 func containerLine(lines []string, from int, name string) (found int) {
 	isInList, shallowest := false, math.MaxInt
-	for i, end := from-1, endOfDocument(lines, from-1); i < end; i++ {
+	for i := from - 1; i < len(lines); i++ {
 		isInList = isInList || strings.Contains(lines[i], "ontainers")
 		if match := nameLinePattern.FindStringSubmatch(lines[i]); isInList && match != nil && match[1] == name && strings.Index(lines[i], "name") < shallowest {
 			found, shallowest = i+1, strings.Index(lines[i], "name")

@@ -47,7 +47,7 @@ func Read(request Request) ([]Input, error) {
 	if !slices.ContainsFunc(r.inputs, func(in Input) bool { return in.Release != nil }) && request.Chart.isSet() {
 		return nil, errors.New("values, a release, a repository and a version are for a chart, and there is none here; name its folder, or leave them out")
 	}
-	together, err := r.group(r.manifests, request.Paths)
+	together, err := r.group(r.manifests, request.Paths, nil)
 	inputs := slices.Concat(together, r.inputs)
 	if err != nil {
 		return nil, err

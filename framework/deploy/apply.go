@@ -59,9 +59,15 @@ func (d *Deployment) lastManifest(object manifest.Object) (manifest.Object, bool
 	return manifest.Object{}, false
 }
 
-func (d *Deployment) create(ctx context.Context, object manifest.Object) error {
+func (d *Deployment) create(ctx context.Context, object manifest.Object) (err error) {
 	d.Client.Mark(object.Body.GetKind(), object.Body)
-	if err := d.objects.Create(ctx, object.Body, strict); err != nil {
+	creator := d.objects
+	if d.PodCreator != "" && object.GroupKind().String() == "Pod" {
+		if creator, err = d.Client.ObjectsAs(d.PodCreator); err != nil {
+			return err
+		}
+	}
+	if err := creator.Create(ctx, object.Body, strict); err != nil {
 		return err
 	}
 	d.mutex.Lock()

@@ -31,6 +31,8 @@ type Target struct {
 	AwaitPolicies func(context.Context) error
 	// IsProfile is set where the objects are the cluster's own, and are there before any case's.
 	IsProfile bool
+	// PodCreator, if set, is the user who creates bare Pods.
+	PodCreator string
 }
 
 func (t Target) runsPods() bool {

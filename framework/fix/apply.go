@@ -98,13 +98,18 @@ func Patches(c scenario.Case, changes []result.Change) ([]byte, error) {
 		if change.Patch == nil {
 			continue
 		}
-		object, patch := (&Search{Case: c}).find(change.Object).Body, &unstructured.Unstructured{}
+		object, patch := (&Search{Case: c}).find(change.Object), &unstructured.Unstructured{}
+		if object.Body.GetName() == "" {
+			documents = append(documents, commentOn(change)+"# No patch can name it, so make this change where it is written: "+string(change.Patch)+"\n")
+			continue
+		}
 		if err := json.Unmarshal(change.Patch, &patch.Object); err != nil {
 			return nil, err
 		}
-		patch.SetGroupVersionKind(object.GroupVersionKind())
-		patch.SetName(object.GetName())
-		patch.SetNamespace(object.GetNamespace())
+		patch.SetGroupVersionKind(object.Body.GroupVersionKind())
+		if patch.SetName(object.Body.GetName()); !object.Placed {
+			patch.SetNamespace(object.Body.GetNamespace())
+		}
 		text, err := kubeyaml.Marshal(patch.Object)
 		if err != nil {
 			return nil, err

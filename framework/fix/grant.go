@@ -34,6 +34,9 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 	}
 	rule := rbacv1.PolicyRule{APIGroups: []string{"policy"}, Resources: []string{"podsecuritypolicies"}, ResourceNames: []string{"system-unrestricted-psp"}, Verbs: []string{"use"}}
 	what, allows := "PodSecurityPolicy", "anything, and so take over a node"
+	if len(w.violations) == 1 && w.violations[0].Name() == "psp/"+violation.NoneUsable {
+		rule.ResourceNames, allows = []string{"global-restricted-psp"}, "what that policy allows, which is little"
+	}
 	if w.violations[index].Source == violation.SCC {
 		least, isFound := s.leastSCC(w)
 		if !isFound {

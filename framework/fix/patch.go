@@ -3,13 +3,13 @@ package fix
 import (
 	"encoding/json"
 	"errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"

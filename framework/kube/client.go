@@ -97,6 +97,13 @@ func (c *Client) NewObjects() (client.Client, error) {
 	return created.Resources().GetControllerRuntimeClient(), nil
 }
 
+// ObjectsAs is Objects for another user.
+func (c *Client) ObjectsAs(user string) (client.Client, error) {
+	config := rest.CopyConfig(c.config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: user}
+	return client.New(config, client.Options{Mapper: c.Objects.RESTMapper()})
+}
+
 // As returns a client that acts as an ordinary user.
 func (c *Client) As(user string) (kubernetes.Interface, error) {
 	config := rest.CopyConfig(c.config)

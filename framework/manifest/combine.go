@@ -56,6 +56,7 @@ func (o Object) placed(namespace string, all []Object) Object {
 	if o.clusterScoped(all) {
 		o.Body.SetNamespace("")
 	} else {
+		o.Placed = o.Placed || o.Body.GetNamespace() == ""
 		o.Body.SetNamespace(cmp.Or(o.Body.GetNamespace(), namespace, "default"))
 	}
 	return o

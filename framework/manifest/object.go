@@ -17,6 +17,8 @@ type Object struct {
 	Component string `json:"component,omitempty"`
 	// Static is set for a Pod that goes to a kubelet, and not to the API server.
 	Static bool `json:"static,omitempty"`
+	// Placed is set for one that was given its namespace, and names none where it is written.
+	Placed bool `json:"-"`
 }
 
 // GroupKind is the object's kind, whatever its version.

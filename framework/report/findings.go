@@ -55,6 +55,9 @@ func findingsOf(results result.Results) (findings []finding) {
 		for _, one := range r.Exempted {
 			add(severityNote, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), violation.Explain(one))
 		}
+		for _, gap := range r.UncheckedPods() {
+			add(severityWarning, violation.Violation{Workload: gap.Object}, "gauntlet/not-checked", gap.Object+": "+gap.Reason, "Its pods were not checked.")
+		}
 		for _, workload := range r.Workloads {
 			if workload.State == result.Stuck {
 				add(severityWarning, violation.Violation{Workload: workload.Workload}, "gauntlet/stuck", workload.Workload+": "+workload.Reason,

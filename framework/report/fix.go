@@ -23,6 +23,9 @@ func (t Text) Fix(r result.Result) string {
 	default:
 		details = append(details, detail{"seen", "admitted on " + r.Provider + ". No pod ran, and one that is admitted may still not start"})
 	}
+	if fix.Verdict == result.Pass && fix.Reason != "" {
+		details = append(details, detail{"as before", fix.Reason})
+	}
 	if len(fix.Modelled) > 0 {
 		details = append(details, detail{"modelled", strings.Join(fix.Modelled, ", ")})
 	}

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"k8s.io/apimachinery/pkg/runtime"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/fix"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
@@ -135,7 +135,11 @@ func (w *writer) asReported(c Case) caseEntry {
 			expect.Violations, rules = append(expect.Violations, scenario.EntryFor(one, workload.Policy)), append(rules, one.Rule)
 		}
 	}
-	return w.entry(c, c.Name, "It is refused for "+strings.Join(sorted.Set(rules), ", ")+".", stepEntry{Deploy: w.deploy(c, nil), Expect: expect})
+	summary := "It is refused for " + strings.Join(sorted.Set(rules), ", ") + "."
+	if len(c.Gaps()) > 0 {
+		summary += " The report's message is cut, and may have named more."
+	}
+	return w.entry(c, c.Name, summary, stepEntry{Deploy: w.deploy(c, nil), Expect: expect})
 }
 
 func (w *writer) fixed(c Case) caseEntry {

@@ -2,13 +2,13 @@ package repro
 
 import (
 	"cmp"
-	"k8s.io/apimachinery/pkg/runtime"
 	"regexp"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/triage"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"

@@ -107,7 +107,7 @@ func volumeOf(kind string) corev1.VolumeSource {
 	case "iscsi":
 		return corev1.VolumeSource{ISCSI: &corev1.ISCSIVolumeSource{TargetPortal: server, IQN: "iqn.2000-01.invalid.storage:disk"}}
 	case "gitrepo":
-		return corev1.VolumeSource{GitRepo: &corev1.GitRepoVolumeSource{Repository: "https://" + server}} //nolint:staticcheck // reports have it
+		return corev1.VolumeSource{GitRepo: &corev1.GitRepoVolumeSource{Repository: "https://" + server}}
 	case "flexvolume":
 		return corev1.VolumeSource{FlexVolume: &corev1.FlexVolumeSource{Driver: server + "/disk"}}
 	case "cephfs":

@@ -63,7 +63,9 @@ type Workload struct {
 	Kind, Name string
 	Template   corev1.PodTemplateSpec
 	// Policy is that of Pod Security, which the server must name too.
-	Policy   string
+	Policy string
+	// IsCut is set where the report has only a part of the message.
+	IsCut    bool
 	Expected []violation.Violation
 }
 
@@ -152,7 +154,7 @@ func (r *Reproduction) add(setting Setting, template corev1.PodTemplateSpec, mes
 	if index < 0 {
 		index, r.Cases = len(r.Cases), append(r.Cases, Case{Name: numbered("as-reported", len(r.Cases)+1), Setting: setting})
 	}
-	w := Workload{Template: template}
+	w := Workload{Template: template, IsCut: message.Cut}
 	kind, name := ownerOf(message, template)
 	for number := 1; w.Name == "" || r.hasFile(w.file()); number++ {
 		w.Kind, w.Name = kind, numbered(name, number)
@@ -182,6 +184,16 @@ func (c Case) Expected() (all []violation.Violation) {
 		all = append(all, w.Expected...)
 	}
 	return all
+}
+
+// Gaps lists the workloads whose message is cut.
+func (c Case) Gaps() (gaps []result.NotChecked) {
+	for _, w := range c.Workloads {
+		if w.IsCut {
+			gaps = append(gaps, result.NotChecked{Object: w.Expected[0].Workload, Reason: "the report's message is cut, and may have named more"})
+		}
+	}
+	return gaps
 }
 
 // Resolve returns the cases as they are read back from the files, so that what runs is what is kept.

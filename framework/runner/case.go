@@ -56,6 +56,7 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 
 	run := &caseRun{Session: s, Case: c, started: time.Now(), result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
 	run.deployment = s.newDeployment(run.awaitPolicies)
+	run.deployment.PodCreator = c.PodCreator
 	run.releases = releases{
 		Releases: helm.New(s.Client.RESTConfig()), judged: map[types.UID]bool{}, failed: map[string]string{}, unborn: map[string]bool{},
 	}

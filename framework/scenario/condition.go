@@ -106,6 +106,7 @@ func (r *resolver) readExpectation(step *Step, alternatives []expectSource, owne
 		}
 		if step.Expect == nil && conditionErr == nil && condition.Holds(r.at) {
 			step.Expect, step.Written = expectation, Written{File: r.file, Alternative: i, IsBlank: isBlank}
+			step.Written.IsOfAnotherProfile = r.hasOtherProfiles() && len(alternatives) == 1 && len(alternative.When.Fields) == 0
 		}
 	}
 	if err := errors.Join(faults...); step.Expect == nil {

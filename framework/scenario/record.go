@@ -8,7 +8,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -22,6 +24,8 @@ type Written struct {
 	Step, Alternative int
 	// IsBlank is set for one that has yet to be recorded.
 	IsBlank bool
+	// IsOfAnotherProfile is set where the case has been given other profiles than its own, and the expectation has no condition.
+	IsOfAnotherProfile bool
 }
 
 // Entry is a violation as an expectation has it.
@@ -142,4 +146,16 @@ func recordList(owner *yaml.Node, key string, expected, missing, unexpected []vi
 	}
 	list.Content, list.Style, owner.Style = kept, 0, 0
 	return nil
+}
+
+func (r *resolver) hasOtherProfiles() bool {
+	var given []string
+	for _, name := range r.overrides.Profiles {
+		given = append(given, string(name))
+	}
+	own := yamlfile.Values(r.definition.source.Cluster.Profile)
+	if len(own) == 0 {
+		own = []string{string(profile.Restricted)}
+	}
+	return len(given) > 0 && !slices.Equal(sorted.Set(given), sorted.Set(own))
 }

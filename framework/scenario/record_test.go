@@ -68,6 +68,11 @@ func TestRecordChangesOnlyTheExpectation(t *testing.T) {
 			after:    "  - name: a\n    expect:\n      - when: {profile: baseline}\n        state: admitted\n      - violations:\n          - " + newEntry + "\n",
 			observed: blocked,
 		},
+		"a case on one line": {
+			before:   "  - {name: a, expect: {violations: [{source: psa, rule: sysctls}]}} # Mine.\n\n  - name:   b\n    expect: &b # Its own.\n      state: admitted\n",
+			after:    "  - {name: a, expect: {state: admitted}} # Mine.\n\n  - name:   b\n    expect: &b # Its own.\n      state: admitted\n",
+			observed: result.Observation{State: result.Admitted},
+		},
 		"a step on one line": {
 			before:   "  - name: a\n    expect: {state: admitted}\n    steps:\n      - {delete: {podsOf: default/Pod/p}, expect: {violations: [{source: psa, rule: sysctls}]}}\n",
 			after:    "  - name: a\n    expect: {state: admitted}\n    steps:\n      - {delete: {podsOf: default/Pod/p}, expect: {state: admitted}}\n",

@@ -28,6 +28,8 @@ type Case struct {
 	StandIns map[string]string `json:"standIns,omitempty"`
 	// RealImages is set for a case that needs its programs to run, so that no stand-in could prove it.
 	RealImages bool `json:"realImages,omitempty"`
+	// PodCreator, if set, creates bare Pods in the place of the administrator, who may use any SCC or PodSecurityPolicy.
+	PodCreator string `json:"podCreator,omitempty"`
 	// Selector names this case to Select.
 	Selector string `json:"selector"`
 	// Unrunnable is set if an upstream manifest could not be had.

@@ -3,10 +3,10 @@ package triage
 import (
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
-	"unicode"
 )
 
 var (

@@ -44,7 +44,8 @@ func (p *passage) unescape() {
 	for len(starts) < len(p.starts) {
 		starts = append(starts, len(text))
 	}
-	p.text, p.gaps, p.starts = string(text), append(gaps, p.gaps[len(p.text)]), starts
+	gaps = append(gaps, p.gaps[len(p.text)])
+	p.text, p.gaps, p.starts = string(text), gaps, starts
 }
 
 func (p *passage) escapeAt(at int, doubled map[byte]bool) replacement {

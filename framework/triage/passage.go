@@ -151,7 +151,7 @@ func (p *passage) endOfText(from int, isInString bool) int {
 		case isInString && p.endsString(at), before.has(fenced), hasAnyPrefix(p.text[at:], "ValidatingAdmissionPolicy'", `admissionwebhook"`):
 			return at
 		case !before.has(broken) || at == from && !before.has(paragraph):
-		case before.has(paragraph) && !before.has(indented), !(isInString && before.has(wrapped)) && p.opensRecord(at):
+		case before.has(paragraph) && !before.has(indented), (!isInString || !before.has(wrapped)) && p.opensRecord(at):
 			return at
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
 	"unicode"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"

@@ -26,6 +26,15 @@ var ErrNeedsCluster = errors.New("the chart asks the cluster")
 
 // Preview renders the release as helm template does, with its CRDs and all hooks but tests. Patches are not applied.
 func (r Release) Preview(kubernetes release.Version) ([]manifest.Object, error) {
+	return r.render(kubernetes, false)
+}
+
+// PreviewWithTests also has the hooks that are for helm test.
+func (r Release) PreviewWithTests(kubernetes release.Version) ([]manifest.Object, error) {
+	return r.render(kubernetes, true)
+}
+
+func (r Release) render(kubernetes release.Version, withTests bool) ([]manifest.Object, error) {
 	loaded, values, err := r.Load()
 	if err != nil {
 		return nil, err
@@ -45,7 +54,7 @@ func (r Release) Preview(kubernetes release.Version) ([]manifest.Object, error) 
 	}
 	parts := []string{rendered.Manifest}
 	for _, hook := range rendered.Hooks {
-		if !slices.Equal(hook.Events, []helmrelease.HookEvent{helmrelease.HookTest}) {
+		if withTests || !slices.Equal(hook.Events, []helmrelease.HookEvent{helmrelease.HookTest}) {
 			parts = append(parts, hook.Manifest)
 		}
 	}

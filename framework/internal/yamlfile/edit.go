@@ -168,6 +168,11 @@ func (e *editor) rewrite(change func(*yaml.Node) error) error {
 		depth--
 	}
 	key := way[depth].Content[indexOf(way[depth], path[depth])]
+	// So has an item in flow style, in a list that is a block.
+	if depth+2 < len(path) && way[depth+1].Style&yaml.FlowStyle == 0 {
+		depth += 2
+		key = way[depth]
+	}
 	first, end, indent := key.Line-1, e.endOf(key), key.Column-1
 	lines, err := changeBlock(e.lines[first:end], indent, path[depth:], change)
 	e.lines = slices.Replace(e.lines, first, end, lines...)
