@@ -47,6 +47,7 @@ test-nightly: test-versions
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
 	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage ./hack
+	$(IN_SANDBOX) -run '^TestNightly' ./cmd/...
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
 
 lint:

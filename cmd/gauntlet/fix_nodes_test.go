@@ -20,7 +20,7 @@ forbidden sysctl: "net.core.somaxconn" not allowlisted`, "repro", "-", "--fix", 
 	w.Expect(w.results()).To(HaveExactElements(HaveField("Violations", HaveLen(3)), HaveField("State", result.Ready)))
 }
 
-func TestNodesAFixThatIsAdmittedAndDoesNotRunIsNotTheFix(t *testing.T) {
+func TestNightlyAFixThatIsAdmittedAndDoesNotRunIsNotTheFix(t *testing.T) {
 	testenv.Sandbox(t)
 	w := newWorkplace(t, nil)
 	needsRoot := deployment("agent", "securityContext: {runAsUser: 0}") + `          command: [sh, -ec, "touch /etc/agent; exec sleep infinity"]` + "\n"

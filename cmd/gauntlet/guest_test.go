@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	onGuest = "kubeadm-selinux-certs/as-reported"
-	qemu    = "qemu-system-x86_64"
+	onGuest    = "kubeadm-selinux-certs/as-reported"
+	etcdConfig = "/var/lib/rancher/rke2/server/db/etcd/config"
+	qemu       = "qemu-system-x86_64"
 )
 
 func (w workplace) resultsByID() map[string]result.Result {
@@ -33,9 +34,9 @@ func (w workplace) resultsByID() map[string]result.Result {
 func TestGuestReproducesBothReportsOnOneNode(t *testing.T) {
 	testenv.Guest(t)
 	w := newWorkplace(t, nil)
-	run := w.run("run", "kubeadm-selinux-certs", "rke2-etcd-denied", testenv.Root("cmd", "gauntlet", "testdata", "guest"))
+	run := w.run("run", onGuest, "rke2-etcd-denied/as-reported", "rke2-etcd-denied/relabelled", testenv.Root("cmd", "gauntlet", "testdata", "guest"))
 	t.Log(run.Stdout)
-	w.Expect(run.Stdout).To(HaveSuffix("10 passed, 1 failed\n"))
+	w.Expect(run.Stdout).To(HaveSuffix("4 passed, 1 failed\n"))
 	w.Expect(filepath.Glob(w.path("artifacts", "clusters", "*", "*", "console.log"))).To(HaveLen(1), "a case was not undone")
 
 	results := w.resultsByID()
@@ -43,14 +44,20 @@ func TestGuestReproducesBothReportsOnOneNode(t *testing.T) {
 	w.Expect(results["guest/denied-but-ready"]).To(And(HaveField("Verdict", result.Fail), HaveField("State", result.Ready),
 		HaveField("Unexpected", HaveExactElements(And(HaveField("Rule", "container_t:cert_t:file:append"), HaveField("Containers", []string{"reader"}))))))
 
-	const config = "/var/lib/rancher/rke2/server/db/etcd/config"
 	denied, silent := results[onGuest].Violations[0], results["rke2-etcd-denied/as-reported"].Violations[0]
 	w.Expect(denied.Message).To(HavePrefix("type=AVC msg=audit("))
 	w.Expect(w.read("artifacts", "cases", onGuest, "audit.log")).To(ContainSubstring(denied.Message))
 	w.Expect(silent.Message).To(And(MatchRegexp(`type=SYSCALL .* exit=-13 .* uid=976 .*:rke2_service_db_t:`), MatchRegexp(`type=PATH .*nametype=UNKNOWN`)))
-	w.Expect(silent.Diagnosis).To(And(HaveField("Path", config), HaveField("Denials", ConsistOf(HaveField("Rule", "rke2_service_db_t:container_file_t:dir:search")))))
-	w.Expect(results["rke2-etcd-denied/umask-077"].Violations[0].Diagnosis).To(And(
-		HaveField("Cause", violation.FileModes), HaveField("Path", config), HaveField("Denials", BeEmpty())))
+	w.Expect(silent.Diagnosis).To(And(HaveField("Path", etcdConfig), HaveField("Denials", ConsistOf(HaveField("Rule", "rke2_service_db_t:container_file_t:dir:search")))))
+}
+
+func TestNightlyEveryCaseOfBothReportsOnOneGuest(t *testing.T) {
+	testenv.Guest(t)
+	w := newWorkplace(t, nil)
+	w.Expect(w.run("run", "kubeadm-selinux-certs", "rke2-etcd-denied", "--strict")).To(ends(0, "9 passed, 0 failed\n"))
+	w.Expect(filepath.Glob(w.path("artifacts", "clusters", "*", "*", "console.log"))).To(HaveLen(1), "a case was not undone")
+	w.Expect(w.resultsByID()["rke2-etcd-denied/umask-077"].Violations[0].Diagnosis).To(And(
+		HaveField("Cause", violation.FileModes), HaveField("Path", etcdConfig), HaveField("Denials", BeEmpty())))
 }
 
 func TestGuestThatDoesNotBootIsAnErrorWithItsConsole(t *testing.T) {
