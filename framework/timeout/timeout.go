@@ -61,5 +61,6 @@ func (c Config) SlowedBy(factor int) Config {
 	slow := func(set, usual time.Duration) time.Duration { return cmp.Or(set, usual*time.Duration(max(factor, 1))) }
 	c.Control, c.CatchUp, c.Settle = slow(c.Control, usual.Control), slow(c.CatchUp, usual.CatchUp), slow(c.Settle, usual.Settle)
 	c.Steady, c.Schedule, c.Operator = slow(c.Steady, usual.Steady), slow(c.Schedule, usual.Schedule), slow(c.Operator, usual.Operator)
+	c.Cleanup = slow(c.Cleanup, usual.Cleanup)
 	return c.WithDefaults()
 }
