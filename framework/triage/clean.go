@@ -14,8 +14,8 @@ var (
 	colourPattern = regexp.MustCompile(`(?:\x1b|\^\[|␛|\x{FFFD}|←|ESC|\\+(?:u001[bB]|x1[bB]|033|e))\[[\d;:?]*[A-Za-z]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|` +
 		`\x1b\(B|\[\d{1,3}(?:;\d{1,3})*m(?:\[K)?|\[m\[K`)
 	openColourPattern = regexp.MustCompile(`\x1b(?:\[[\d;]*)?$`)
-	fencePattern      = regexp.MustCompile("^(?:`{3,}|~{3,})(?:[a-z-]*$)?|^\\{(?:code(?::\\w+)?|noformat)\\}")
-	rulePattern       = regexp.MustCompile(`^[\s+=|:\x{2500}-\x{257F}-]{4,}$|^[\x{2500}-\x{257F}]+$`)
+	fencePattern      = regexp.MustCompile("^(?:(?:`{3,}|~{3,})(?:[a-z-]*$)?|\\{(?:code(?::\\w+)?|noformat)\\})")
+	rulePattern       = regexp.MustCompile(`^(?:[\s+=|:\x{2500}-\x{257F}-]{4,}|[\x{2500}-\x{257F}]+)$`)
 )
 
 // cleaner undoes the damage that lies within a line.
@@ -50,12 +50,12 @@ func (c *cleaner) clean(raw string, isWhole bool) line {
 		text = strings.TrimSuffix(text, c.openColour)
 	}
 	before := c.pending | broken
-	if c.pending = 0; text != "" && strings.ContainsRune("`~{", rune(text[0])) {
+	if c.pending = 0; hasAnyPrefix(text, "```", "~~~", "{code", "{noformat") {
 		if fence := fencePattern.FindString(text); fence != "" {
 			text, before = text[len(fence):], before|paragraph|fenced
 		}
 	}
-	if text = strings.Trim(text, "`"); text == "" || !isLetterOrDigit(text[0]) && rulePattern.MatchString(text) {
+	if text = strings.Trim(text, "`"); text == "" || !isLetterOrDigit(text[0]) && text[0] != '{' && rulePattern.MatchString(text) {
 		c.pending = before | paragraph
 		return line{}
 	}

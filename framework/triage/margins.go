@@ -32,11 +32,14 @@ type margins struct {
 	above string
 	// length is that of the repeated margin above. One that seems longer has words of the text in it.
 	length int
+	// timed is the start of the last line that had a time in its margin, and timedLength that margin's.
+	timed       string
+	timedLength int
 }
 
 // strip also returns how far the text is indented.
 func (m *margins) strip(text string) (_ string, indent int) {
-	text, indent = stripKnown(text)
+	text, indent = m.stripKnown(text)
 	above, length := m.above, m.length
 	m.above, m.length = text, 0
 	shared := sharedShape(above, text)
@@ -56,13 +59,13 @@ func (m *margins) strip(text string) (_ string, indent int) {
 		return text, indent
 	}
 	m.length = len(strings.TrimSuffix(margin, " ")) + 1
-	return stripKnown(text[len(margin):])
+	return m.stripKnown(text[len(margin):])
 }
 
-func stripKnown(text string) (_ string, indent int) {
+func (m *margins) stripKnown(text string) (_ string, indent int) {
 	for {
 		trimmed := strings.TrimLeft(text, " \t")
-		length := marginOf(trimmed)
+		length := m.marginOf(trimmed)
 		if length == 0 {
 			return trimmed, len(text) - len(trimmed)
 		}
@@ -70,18 +73,24 @@ func stripKnown(text string) (_ string, indent int) {
 	}
 }
 
-func marginOf(text string) int {
+func (m *margins) marginOf(text string) int {
 	first, size := utf8.DecodeRuneInString(text)
 	switch {
 	case text == "":
 		return 0
 	case first == '>' || isBorder(first):
 		return len(text) - len(strings.TrimPrefix(text[size:], " "))
+	case m.timed != "" && sharedShape(m.timed, text) == len(m.timed):
+		return m.timedLength
 	}
 	// Each pattern is tried only where it has a chance, since it is slow.
 	head := text[:min(len(text), 100)]
 	if colon := strings.IndexByte(head, ':'); first == '[' || colon > 0 && (isDigit(head[colon-1]) || strings.Contains(head, "\t")) {
 		if margin := timeMarginPattern.FindStringIndex(text); margin != nil {
+			// What follows shows that the margin does not go on.
+			if margin[1] < len(text) && !isLetterOrDigit(text[margin[1]]) {
+				m.timed, m.timedLength = text[:margin[1]+1], margin[1]
+			}
 			return margin[1]
 		}
 	}
