@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"go.etcd.io/etcd/server/v3/etcdserver"
 	"k8s.io/client-go/rest"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
@@ -23,12 +24,15 @@ import (
 type ControlPlane struct {
 	spec     cluster.Spec
 	binaries string
+	cache    string
 	// link is nil where there are no nodes.
 	link *NodeLink
 	// scc is nil unless the profile is OpenShift's.
 	scc *webhook.Server
 
 	credentials credentials
+	etcd        *etcdserver.EtcdServer
+	isSeeded    bool
 	etcdURL     string
 	address     string
 

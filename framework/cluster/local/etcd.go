@@ -31,7 +31,7 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 		<-etcd.Server.StopNotify()
 		c.fail(errors.New("etcd stopped"))
 	}()
-	c.etcdURL = "https://" + etcd.Clients[0].Addr().String()
+	c.etcd, c.etcdURL = etcd.Server, "https://"+etcd.Clients[0].Addr().String()
 	select {
 	case <-etcd.Server.ReadyNotify():
 		return nil

@@ -59,10 +59,11 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 }
 
 func start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *NodeLink) (_ *ControlPlane, err error) {
-	plane := &ControlPlane{spec: spec, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
+	plane := &ControlPlane{spec: spec, cache: assets.Cache, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
 	programs := []string{apiServer, controllerManager}
 	steps := []func(context.Context) error{
-		plane.writeCredentials, plane.listenForSCC, plane.startEtcd, plane.startAPIServer, plane.installSCC, plane.startControllerManager,
+		plane.writeCredentials, plane.listenForSCC, plane.startEtcd, plane.plantSeed, plane.startAPIServer, plane.saveSeed,
+		plane.installSCC, plane.startControllerManager,
 	}
 	if link != nil {
 		programs = append(programs, scheduler)
