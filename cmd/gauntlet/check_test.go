@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,4 +157,13 @@ func TestCheckOfTheCorpus(t *testing.T) {
 		resultOf("check/workloads-ingress-nginx-controller-v1.15.1-kind.yaml", HaveField("Violations", ConsistOf(HaveField("Rule", "hostPorts")))),
 		resultOf("check/rancher-webhook-v0.5.2-chart", HaveField("Locations", ContainElement(HaveField("File", HaveSuffix("chart/templates/deployment.yaml"))))),
 	))
+}
+
+func TestEveryOneOfManyRefusalsIsSeen(t *testing.T) {
+	w, documents := newWorkplace(t, nil), []string{compliant("last")}
+	for i := range 120 {
+		documents = slices.Insert(documents, 0, deployment(fmt.Sprint("web-", i), ""))
+	}
+	w.Expect(w.runWith(strings.Join(documents, "---\n"), "check", "-")).To(ends(1, "expected admitted, but was blocked; 480 unexpected violations"))
+	w.Expect(w.results()).To(ConsistOf(HaveField("Workloads", HaveLen(121))))
 }

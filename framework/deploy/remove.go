@@ -83,7 +83,7 @@ func (d *Deployment) removeNamespaces(ctx context.Context, namespaces []manifest
 		}
 	}
 	for _, namespace := range namespaces {
-		if err := d.sweep(ctx, namespace.Namespace(), resources, nil); err != nil {
+		if err := d.sweep(ctx, namespace.Namespace(), d.possibleIn(namespace.Namespace(), resources), nil); err != nil {
 			return err
 		}
 		if err := d.delete(ctx, namespace); err != nil {

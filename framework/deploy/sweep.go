@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -34,6 +35,39 @@ func offspring() []schema.GroupVersionResource {
 		corev1.SchemeGroupVersion.WithResource("pods"),
 		corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
 	}
+}
+
+// possibleIn returns those of the resources that a namespace of the case's can hold. Where no pod runs, nothing but the case and
+// the control plane's few controllers has made any.
+func (d *Deployment) possibleIn(namespace string, all []schema.GroupVersionResource) []schema.GroupVersionResource {
+	if d.runsPods() {
+		return all
+	}
+	possible := []string{"events", "serviceaccounts"}
+	if !d.Client.Version.AtLeast(1, 24, 0) {
+		possible = append(possible, "secrets")
+	}
+	for _, object := range d.created {
+		if object.Body.GetNamespace() != namespace {
+			continue
+		}
+		mapping, err := d.objects.RESTMapper().RESTMapping(object.GroupKind())
+		if err != nil {
+			return all
+		}
+		possible = append(append(possible, mapping.Resource.Resource), madeFor(object)...)
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(resource schema.GroupVersionResource) bool { return !slices.Contains(possible, resource.Resource) })
+}
+
+// madeFor names the resources that controllers create for an object.
+func madeFor(object manifest.Object) []string {
+	if object.Role() != manifest.Workload {
+		return nil
+	}
+	return append(map[string][]string{
+		"Deployment": {"replicasets"}, "CronJob": {"jobs"}, "DaemonSet": {"controllerrevisions"}, "StatefulSet": {"controllerrevisions", "persistentvolumeclaims"},
+	}[object.Body.GetKind()], "pods")
 }
 
 // sweep deletes all of the resources in a namespace but the objects to keep, until a list shows none left.

@@ -21,6 +21,8 @@ import (
 // clockInterval is how often the conditions that depend on time alone are looked at.
 const clockInterval = 100 * time.Millisecond
 
+const restPerWork = 20
+
 // Query says what to wait for.
 type Query struct {
 	Applied []deploy.Applied
@@ -132,7 +134,7 @@ func (w *wait) settle(ctx context.Context) error {
 	defer deadline.Stop()
 	defer clock.Stop()
 	for {
-		changed := w.nextChange()
+		changed, began := w.nextChange(), time.Now()
 		w.trackAdded()
 		for _, t := range w.trackers {
 			w.update(ctx, t)
@@ -140,6 +142,8 @@ func (w *wait) settle(ctx context.Context) error {
 		if w.fault != nil || w.isDecided() {
 			return w.fault
 		}
+		// On a busy cluster something has always changed, and looking without a pause would take a core from the control plane.
+		time.Sleep(min(restPerWork*time.Since(began), clockInterval))
 		select {
 		case <-changed:
 		case <-clock.C:

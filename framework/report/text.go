@@ -199,7 +199,10 @@ func (t Text) Summary(results result.Results) string {
 
 func locationDetails(r result.Result) (details []detail) {
 	for _, workload := range r.Workloads {
-		if at := r.Locate(violation.Violation{Workload: workload.Workload}); isStopped(workload) && at.File != "" && len(details) < maxWorkloadLines {
+		if !isStopped(workload) || len(details) == maxWorkloadLines || len(r.Locations) == 0 {
+			continue
+		}
+		if at := r.Locate(violation.Violation{Workload: workload.Workload}); at.File != "" {
 			details = append(details, detail{"written", fmt.Sprintf("%s:%d: %s", at.File, at.Line, workload.Workload)})
 		}
 	}

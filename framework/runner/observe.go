@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/control"
@@ -112,17 +113,27 @@ func (r *caseRun) newCustomResources() []deploy.Applied {
 func (r *caseRun) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
 	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "checking for exemptions")
 	defer cancel()
-	for _, finding := range findings {
-		if finding.Pod == nil {
-			continue
+	found, faults := make([][]violation.Violation, len(findings)), make([]error, len(findings))
+	var asking errgroup.Group
+	asking.SetLimit(concurrentCases)
+	for i, finding := range findings {
+		if finding.Pod != nil {
+			asking.Go(func() error {
+				if found[i], faults[i] = r.current.prover.WouldRefuse(ctx, finding.Pod); errors.Is(faults[i], control.ErrInconclusive) {
+					return nil
+				}
+				return faults[i]
+			})
 		}
-		found, err := r.current.prover.WouldRefuse(ctx, finding.Pod)
-		if errors.Is(err, control.ErrInconclusive) {
-			observation.NotChecked = append(observation.NotChecked, result.NotChecked{Object: finding.Workload.Workload, Reason: err.Error()})
-		} else if err != nil {
-			return err
+	}
+	if err := asking.Wait(); err != nil {
+		return err
+	}
+	for i, finding := range findings {
+		if faults[i] != nil {
+			observation.NotChecked = append(observation.NotChecked, result.NotChecked{Object: finding.Workload.Workload, Reason: faults[i].Error()})
 		}
-		observation.Exempted = append(observation.Exempted, violation.On(finding.Workload.Workload, found)...)
+		observation.Exempted = append(observation.Exempted, violation.On(finding.Workload.Workload, found[i])...)
 	}
 	observation.Exempted = violation.Set(observation.Exempted)
 	return nil

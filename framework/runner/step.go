@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -111,7 +112,7 @@ func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply, "the step deploy")
+	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply*time.Duration(1+len(objects)/(10*waveSize)), "the step deploy")
 	defer cancel()
 	objects, err := r.supplyImages(ctx, objects)
 	if err != nil {
@@ -129,7 +130,7 @@ func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
 	if err := r.current.prover.AwaitGrants(ctx); err != nil {
 		return err
 	}
-	return r.deployment.Workloads(ctx, objects)
+	return r.deployWorkloads(ctx, objects)
 }
 
 func (r *caseRun) proveNamespaces(ctx context.Context) error {
