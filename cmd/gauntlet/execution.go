@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -23,6 +25,8 @@ type execution struct {
 	plan       plan.Plan
 	settings   workerSettings
 	candidates []cluster.Provider
+	// kept is the zero value unless every case is to run on that cluster.
+	kept ledger.Record
 	// reruns has the command for each case's id.
 	reruns   map[string][]string
 	parallel int
@@ -54,7 +58,7 @@ func (e *execution) makePlan(ctx context.Context, cases []scenario.Case, rerun f
 		e.reruns[c.ID()] = rerun(c)
 	}
 	e.plan, err = plan.Make(cases, plan.Describe(ctx, e.candidates...))
-	return untested(err)
+	return cmp.Or(untested(err), e.checkKept(e.plan))
 }
 
 // run returns no results if it could not begin. Its error is then the command's, and otherwise a fault that no result shows.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"time"
@@ -15,6 +16,7 @@ type executionFlags struct {
 	clusterFlags
 	existingFlags
 	rancherFlags
+	cluster  string
 	strict   bool
 	parallel int
 	settle   time.Duration
@@ -25,6 +27,7 @@ func (f *executionFlags) register(command *cobra.Command) {
 	f.existingFlags.register(command)
 	f.rancherFlags.register(command)
 	flags := command.Flags()
+	flags.StringVar(&f.cluster, "cluster", "", "`name` of a local cluster from gauntlet up, to use in the place of a new one")
 	flags.BoolVar(&f.strict, "strict", false, "exit with 3 if any case is skipped")
 	flags.IntVar(&f.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once, as far as they fit in memory")
 	flags.DurationVar(&f.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
@@ -48,5 +51,5 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	}
 	e.candidates, err = f.useExisting(command, &e.settings, e.candidates)
 	e.parallel = f.parallel
-	return e, err
+	return e, cmp.Or(err, f.useKept(command, e))
 }

@@ -21,6 +21,7 @@ type providerSettings struct {
 	Guest     vm.Options        `json:"guest"`
 	RKE2Image string            `json:"rke2Image,omitempty"`
 	Existing  existing.Provider `json:"existing"`
+	Kept      local.Kept        `json:"kept"`
 }
 
 // providers are those that auto chooses from, cheapest first.
@@ -44,6 +45,9 @@ func providerNames() []string {
 // providersNamed returns the one provider of that name, or for auto all but the user's own cluster.
 func (s providerSettings) providersNamed(name string) ([]cluster.Provider, error) {
 	all := s.providers()
+	if s.Kept.Kubeconfig != "" {
+		all = []cluster.Provider{s.Kept}
+	}
 	if name == autoProvider {
 		return all, nil
 	}

@@ -46,7 +46,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 	for _, name := range []string{
 		"kubernetes", "profile", "namespace", "artifacts", "rke2", "config", "kubeconfig", "context", "rancher-url", "component", "shard", "cell", "run", "results", "emit",
-		"out", "name", "values", "set", "repo", "admission-config", "exempt-namespace",
+		"cluster", "out", "name", "values", "set", "repo", "admission-config", "exempt-namespace",
 	} {
 		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return fmt.Errorf("--%s is empty; give it a value or leave it out", name)

@@ -69,7 +69,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 func rerunFlags(command *cobra.Command, except ...string) []string {
 	var arguments []string
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains(append(except, "output", "artifacts", "parallel", "strict", "keep", "record"), flag.Name) {
+		if slices.Contains(append(except, "output", "artifacts", "parallel", "strict", "keep", "record", "cluster"), flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
@@ -25,7 +26,7 @@ func (s sequel) try(cases []scenario.Case) ([]result.Result, error) {
 	}
 	planned, err := plan.Make(cases, plan.Describe(s.interrupts.stop, s.e.candidates...))
 	if err == nil {
-		err = clearEvidence(s.e.settings.Artifacts, plan.Plan{Results: planned.Results})
+		err = errors.Join(s.e.checkKept(planned), clearEvidence(s.e.settings.Artifacts, plan.Plan{Results: planned.Results}))
 	}
 	if err != nil {
 		return nil, err

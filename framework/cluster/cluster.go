@@ -90,6 +90,8 @@ type Traits struct {
 	Borrowed bool
 	// Genuine lists the entries of Profile.Modelled of which the cluster has the real thing.
 	Genuine []string
+	// Cleared is set for a cluster that later runs will use. It is to be called once all that this run made is known to be gone.
+	Cleared func() error
 }
 
 // ErrLeftovers is wrapped by the error of a start that failed, and whose cluster could then not be removed.

@@ -51,6 +51,11 @@ func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profi
 	return p, err
 }
 
+// Close has the controls' namespace removed. Its name is never used again, so that is not waited for.
+func (p *Prover) Close(ctx context.Context) error {
+	return p.client.Typed.CoreV1().Namespaces().Delete(ctx, p.namespace, metav1.DeleteOptions{})
+}
+
 // CreateNamespace makes a namespace for a control, and returns its name once it can have pods.
 func CreateNamespace(ctx context.Context, client *kube.Client, labels map[string]string) (string, error) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gauntlet-control-", Labels: labels}}

@@ -40,6 +40,8 @@ type Record struct {
 	RancherServer bool `json:"rancherServer,omitempty"`
 	// Kubeconfig is set for a cluster that is kept on purpose.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// Group is set for one that was kept before any case had run. It is the same for all that are set up alike.
+	Group string `json:"group,omitempty"`
 }
 
 // OwnerLives reports whether PID is still the process that made the record. The lock may be held by one that removes it.

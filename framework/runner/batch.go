@@ -31,7 +31,10 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 			break
 		}
 		options.Progress.Begin("running cases")
-		waiting = (&batch{session: session, report: report}).run(ctx, waiting)
+		cases := &batch{session: session, report: report}
+		if waiting = cases.run(ctx, waiting); !cases.discarded {
+			faults = append(faults, session.handBack(ctx))
+		}
 		if options.Keep != nil && len(waiting) == 0 && ctx.Err() == nil && session.life.Err() == nil {
 			options.Keep(session)
 			break
@@ -92,6 +95,8 @@ type batch struct {
 	report  func(result.Result)
 	// allStarted spares the last cases their clean-up, as the cluster is about to go.
 	allStarted atomic.Bool
+	// discarded is set once a case could not be cleaned up.
+	discarded bool
 }
 
 type finishedCase struct {
@@ -103,8 +108,8 @@ type finishedCase struct {
 func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 	running := map[string]plan.Footprint{}
 	finished := make(chan finishedCase)
-	for discarded := false; ; {
-		for !discarded && len(running) < concurrentCases {
+	for {
+		for !b.discarded && len(running) < concurrentCases {
 			index := slices.IndexFunc(waiting, func(c waitingCase) bool { return !overlapsAny(c.footprint, running) })
 			if index < 0 {
 				break
@@ -119,17 +124,17 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 		}
 		done := <-finished
 		delete(running, done.id)
-		if done.cleanupErr != nil && !discarded && ctx.Err() == nil && len(waiting) > 0 && !b.session.cluster.Traits().Borrowed {
+		if done.cleanupErr != nil && !b.discarded && ctx.Err() == nil && len(waiting) > 0 && !b.session.cluster.Traits().Borrowed {
 			b.session.options.Progress.Begin("discarding the cluster after " + done.id + ": " + done.cleanupErr.Error())
 		}
-		discarded = discarded || done.cleanupErr != nil
+		b.discarded = b.discarded || done.cleanupErr != nil
 	}
 }
 
 func (b *batch) runCase(ctx context.Context, c scenario.Case) error {
 	outcome, cleanUp := b.session.Run(ctx, c)
 	b.report(outcome)
-	if b.allStarted.Load() {
+	if b.allStarted.Load() && b.session.cluster.Traits().Cleared == nil {
 		return nil
 	}
 	return cleanUp(ctx)

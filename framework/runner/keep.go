@@ -9,12 +9,16 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
 // Keep writes a kubeconfig for the cluster, and marks it in the ledger as kept on purpose.
 func (s *Session) Keep() (ledger.Record, error) {
 	if s.entry == nil {
 		return ledger.Record{}, errors.New("a cluster can be kept only with a ledger")
+	}
+	if len(s.group.Cases) == 0 {
+		s.entry.Group = s.group.Name
 	}
 	s.entry.Kubeconfig = filepath.Join(s.entry.WorkDir, "admin.kubeconfig")
 	if err := clientcmd.WriteToFile(cluster.Kubeconfig(s.Name, s.cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
@@ -29,4 +33,18 @@ func (s *Session) Wait(ctx context.Context) {
 	case <-s.life.Done():
 	case <-ctx.Done():
 	}
+}
+
+// handBack leaves a cluster that later runs will use as this session found it.
+func (s *Session) handBack(ctx context.Context) error {
+	cleared := s.cluster.Traits().Cleared
+	if cleared == nil {
+		return nil
+	}
+	ctx, cancel := timeout.Within(context.WithoutCancel(ctx), s.options.Timeouts.Cleanup, "removing the controls' namespace")
+	defer cancel()
+	if err := s.proved.prover.Close(ctx); err != nil {
+		return err
+	}
+	return cleared()
 }

@@ -1,0 +1,77 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+)
+
+const (
+	inUseFile = "in-use"
+	// unclearedFile is there from the start of a run until all that it made is known to be gone.
+	unclearedFile    = "uncleared"
+	useRetryInterval = 20 * time.Millisecond
+)
+
+// Kept gives the control plane that gauntlet up has left running, to one run at a time.
+type Kept struct {
+	Provider `json:"-"`
+	// Kubeconfig is in the cluster's own folder.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+}
+
+// Start waits for its turn. The cluster's hardening is proved again, as any cluster's is.
+func (k Kept) Start(ctx context.Context, _ cluster.Spec) (_ cluster.Cluster, err error) {
+	dir := filepath.Dir(k.Kubeconfig)
+	c := &keptCluster{dir: dir, lock: flock.New(filepath.Join(dir, inUseFile))}
+	if c.config, err = clientcmd.BuildConfigFromFlags("", k.Kubeconfig); err != nil {
+		return nil, fmt.Errorf("reading the kept cluster's kubeconfig: %w", err)
+	}
+	if _, err := c.lock.TryLockContext(ctx, useRetryInterval); err != nil {
+		return nil, fmt.Errorf("waiting for another run on the kept cluster: %w", err)
+	}
+	marker, err := os.OpenFile(filepath.Join(dir, unclearedFile), os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		err = errors.New("an earlier case may have left something in the kept cluster; end it with gauntlet down, and start another")
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.lock.Close())
+	}
+	return c, marker.Close()
+}
+
+type keptCluster struct {
+	dir    string
+	config *rest.Config
+	lock   *flock.Flock
+}
+
+func (c *keptCluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.config) }
+func (*keptCluster) Nodes() []cluster.Node      { return nil }
+
+// Failure never receives. A cluster that has died fails the next request.
+func (*keptCluster) Failure() <-chan error { return nil }
+
+func (c *keptCluster) Traits() cluster.Traits {
+	return cluster.Traits{ControlPlane: host(c.dir), Cleared: func() error { return os.Remove(filepath.Join(c.dir, unclearedFile)) }}
+}
+
+func (*keptCluster) Reconfigure(context.Context, profile.Profile) error {
+	return cluster.Unprovable("a kept cluster cannot be reconfigured; leave --cluster out")
+}
+
+// Stop leaves the cluster running.
+func (c *keptCluster) Stop(context.Context) error {
+	return c.lock.Close()
+}
