@@ -107,7 +107,7 @@ linters:
             - github.com/gauntlet-e2e/gauntlet/framework/violation
   exclusions:
     rules:
-      - path: ^(cmd|internal/testenv)/|_test\.go$
+      - path: ^(cmd|hack/bench|internal/testenv)/|_test\.go$
         linters: [forbidigo]
       # An embedded file can only be a package variable.
       - source: ^var files embed\.FS$

@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
 GO_TEST := go test -count=1 -timeout=45m
 
-.PHONY: build install run test test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint
+.PHONY: build install run test test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint bench
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -54,3 +54,9 @@ lint:
 	go vet -tags=versions,nodes ./...
 	$(GOLANGCI_LINT) run
 	go tool -modfile=hack/actionlint/go.mod actionlint .github/workflows/*.yaml
+
+# Chainsaw 0.2.12 builds with no later Go. ARGS may be -only=PATTERN and -runs=N.
+bench:
+	GOTOOLCHAIN=go1.25.5 go -C hack/chainsaw build -o ../../bin/ github.com/kyverno/chainsaw
+	go build -o bin/ sigs.k8s.io/kind ./hack/bench
+	hack/sandbox bin/bench $(ARGS)

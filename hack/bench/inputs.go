@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/scenarios"
+)
+
+// deployment is refused for its seccomp profile alone.
+const deployment = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}}
+    spec:
+      containers:
+        - name: app
+          image: example.invalid/app:1
+          securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+`
+
+const (
+	scenarioHeader = "apiVersion: gauntlet/v1\nkind: Scenario\nname: bench\ncluster: {kubernetes: \"" + kubernetes + "\"}\ncases:\n"
+	scenarioCase   = "  - {name: c%[1]d, deploy: [{manifest: web.yaml, namespace: c%[1]d}], expect: {violations: [{source: psa, rule: %[2]s}]}}\n"
+)
+
+// chainsawTest waits for a controller's event, which is the first sign of a refusal.
+const chainsawTest = `apiVersion: chainsaw.kyverno.io/v1alpha1
+kind: Test
+metadata: {name: %s}
+spec:
+  namespaceTemplate:
+    metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}
+  steps:
+    - try:
+        - apply: {file: %s}
+        - assert:
+            resource: {apiVersion: v1, kind: Event, reason: FailedCreate, "(contains(message, '%s'))": true}
+`
+
+func manyFile(count int) string {
+	return fmt.Sprintf("deployments-%d.yaml", count)
+}
+
+func (b *bench) writeInputs() error {
+	agent, err := agentManifest()
+	files := map[string]string{
+		"web.yaml":                   fmt.Sprintf(deployment, "web"),
+		"cases.yaml":                 scenarioHeader,
+		"wrong.yaml":                 scenarioHeader + fmt.Sprintf(scenarioCase, 0, "privileged"),
+		"wrong/chainsaw-test.yaml":   fmt.Sprintf(chainsawTest, "wrong", "../web.yaml", "privileged"),
+		"agent/chainsaw-test.yaml":   fmt.Sprintf(chainsawTest, "agent", "agent.yaml", "seccompProfile"),
+		"agent/agent.yaml":           agent,
+		"chart/Chart.yaml":           "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+		"chart/templates/web.yaml":   fmt.Sprintf(deployment, `"{{ .Release.Name }}"`),
+		"chart/templates/other.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}\n---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}\n",
+	}
+	for i := range 100 {
+		files["cases.yaml"] += fmt.Sprintf(scenarioCase, i, "seccompProfile_restricted")
+		files[fmt.Sprintf("cases/c%d/chainsaw-test.yaml", i)] = fmt.Sprintf(chainsawTest, fmt.Sprint("c", i), "../../web.yaml", "seccompProfile")
+	}
+	for _, count := range []int{1000, 10000} {
+		documents := make([]string, count)
+		for i := range documents {
+			documents[i] = fmt.Sprintf(deployment, fmt.Sprint("web-", i))
+		}
+		files[manyFile(count)] = strings.Join(documents, "---\n")
+	}
+	path := func(name string) string { return filepath.Join(b.dir, name) }
+	for name, content := range files {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path(name)), 0o700), os.WriteFile(path(name), []byte(content), 0o600))
+	}
+	return errors.Join(err, writeLog(path("log-10"), 10), writeLog(path("log-100"), 100), writeCells(path("cells-500"), 500), writeCells(path("cells-5000"), 5000))
+}
+
+// agentManifest has the reported case's own objects, for Chainsaw to put in its namespace.
+func agentManifest() (string, error) {
+	builtIn, err := scenarios.BuiltIn()
+	if err != nil {
+		return "", err
+	}
+	selected, selectErr := scenario.Select(builtIn, []string{reportedCase})
+	cases, err := scenario.Resolve(selected, scenario.Overrides{})
+	if err = errors.Join(selectErr, err); err != nil {
+		return "", err
+	}
+	var documents []string
+	for _, object := range cases[0].Steps[0].Objects() {
+		if object.Role() != manifest.Namespace {
+			object.Body.SetNamespace("")
+			content, marshalErr := object.Body.MarshalJSON()
+			documents, err = append(documents, string(content)), errors.Join(err, marshalErr)
+		}
+	}
+	return strings.Join(documents, "\n---\n"), err
+}
