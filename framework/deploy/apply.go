@@ -41,6 +41,8 @@ func (d *Deployment) apply(ctx context.Context, object manifest.Object) (Applied
 func (a Applied) answered(stored manifest.Object, err error) (Applied, error) {
 	switch {
 	case err == nil:
+		// They are half of an object's size, and nothing here reads them.
+		stored.Body.SetManagedFields(nil)
 		a.Stored = stored
 	case kube.IsRefusal(err):
 		a.Refusal, err = err.Error(), nil

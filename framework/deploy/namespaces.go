@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -43,18 +42,18 @@ func (d *Deployment) NamespaceNames() []string {
 
 func (d *Deployment) applyNamespace(ctx context.Context, object manifest.Object) (Applied, error) {
 	name := object.Namespace()
-	if _, again := d.lastManifest(object); !again && !slices.Contains(d.NamespaceNames(), name) {
-		_, err := d.Client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
-		if err == nil {
-			err = d.borrow(ctx, name)
-		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			return Applied{Object: object}, err
-		}
-	}
+	_, again := d.lastManifest(object)
 	applied, err := d.apply(ctx, object)
 	if err != nil || applied.Refusal != "" {
 		return applied, err
+	}
+	d.mutex.Lock()
+	wasThere := !d.ownsNamespace(name)
+	d.mutex.Unlock()
+	if wasThere && !again && !slices.Contains(d.NamespaceNames(), name) {
+		if err := d.borrow(ctx, name); err != nil {
+			return applied, err
+		}
 	}
 	return applied, d.Client.AwaitServiceAccount(ctx, name, "default")
 }

@@ -19,9 +19,17 @@ import (
 
 // Remove deletes all that the deployment made, and returns once it is gone. After an error the cluster is not as it
 // was, and no other case may use it.
-//
-// It empties namespaces itself, since the namespace controller waits five seconds before it starts.
 func (d *Deployment) Remove(ctx context.Context) error {
+	if err := d.Empty(ctx); err != nil {
+		return err
+	}
+	return d.RemoveNamespaces(ctx)
+}
+
+// Empty is the first half of Remove. It leaves the deployment's namespaces, closed and with nothing in them.
+//
+// It empties them itself, since the namespace controller waits five seconds before it starts.
+func (d *Deployment) Empty(ctx context.Context) error {
 	if d.isBorrowed() {
 		return errors.New("on a cluster of your own, the provider removes what a run made")
 	}
@@ -50,7 +58,7 @@ func (d *Deployment) Remove(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.removeNamespaces(ctx, own); err != nil {
+	if err := d.emptyNamespaces(ctx, own); err != nil {
 		return err
 	}
 	return d.settlePolicies(ctx)
@@ -74,7 +82,7 @@ func (d *Deployment) closeNamespace(ctx context.Context, name string) error {
 	return namespaces.Delete(ctx, name, metav1.DeleteOptions{})
 }
 
-func (d *Deployment) removeNamespaces(ctx context.Context, namespaces []manifest.Object) error {
+func (d *Deployment) emptyNamespaces(ctx context.Context, namespaces []manifest.Object) error {
 	var resources []schema.GroupVersionResource
 	if len(namespaces) > 0 {
 		var err error
@@ -86,6 +94,13 @@ func (d *Deployment) removeNamespaces(ctx context.Context, namespaces []manifest
 		if err := d.sweep(ctx, namespace.Namespace(), d.possibleIn(namespace.Namespace(), resources), nil); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// RemoveNamespaces is the second half of Remove.
+func (d *Deployment) RemoveNamespaces(ctx context.Context) error {
+	for _, namespace := range withRole(d.created, manifest.Namespace) {
 		if err := d.delete(ctx, namespace); err != nil {
 			return err
 		}

@@ -143,9 +143,10 @@ func (w *wait) settle(ctx context.Context) error {
 			return w.fault
 		}
 		// On a busy cluster something has always changed, and looking without a pause would take a core from the control plane.
-		time.Sleep(min(restPerWork*time.Since(began), clockInterval))
+		rested := time.After(min(restPerWork*time.Since(began), clockInterval))
 		select {
 		case <-changed:
+			<-rested
 		case <-clock.C:
 		case <-deadline.C:
 			return nil

@@ -80,12 +80,13 @@ func (w *Watcher) follow(ctx context.Context, api rest.Interface, example runtim
 	resource := resourceOf(kindOf(example))
 	source := listThenWatch{cache.NewListWatchFromClient(api, resource, metav1.NamespaceAll, fields.Everything())}
 	informer := cache.NewSharedIndexInformer(source, example, 0, cache.Indexers{byUID: indexByUID, byParent: indexByParent})
+	transformErr := informer.SetTransform(withoutManagedFields)
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(any) { w.notify(nil) },
 		UpdateFunc: func(_, _ any) { w.notify(nil) },
 		DeleteFunc: w.notify,
 	})
-	if err != nil {
+	if err = errors.Join(transformErr, err); err != nil {
 		return nil, fmt.Errorf("watching %s: %w", resource, err)
 	}
 	go informer.RunWithContext(ctx)
@@ -109,6 +110,13 @@ func (w *Watcher) Synced(ctx context.Context) error {
 type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
+
+func withoutManagedFields(object any) (any, error) {
+	if typed, ok := object.(metav1.Object); ok {
+		typed.SetManagedFields(nil)
+	}
+	return object, nil
+}
 
 func indexByUID(object any) ([]string, error) {
 	if typed, ok := object.(metav1.Object); ok {

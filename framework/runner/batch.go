@@ -3,9 +3,12 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -33,7 +36,7 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 		options.Progress.Begin("running cases")
 		cases := &batch{session: session, report: report}
 		if waiting = cases.run(ctx, waiting); !cases.discarded {
-			faults = append(faults, session.handBack(ctx))
+			faults = append(faults, cases.handBack(ctx))
 		}
 		if options.Keep != nil && len(waiting) == 0 && ctx.Err() == nil && session.life.Err() == nil {
 			options.Keep(session)
@@ -97,10 +100,15 @@ type batch struct {
 	allStarted atomic.Bool
 	// discarded is set once a case could not be cleaned up.
 	discarded bool
+	// emptied are the cases whose namespaces stay until they are in the way. The server holds up an event in a namespace that is gone
+	// for 50 ms, and with it every later event of that controller, which is how the other cases learn of refusals.
+	emptied []finishedCase
 }
 
 type finishedCase struct {
-	id         string
+	waitingCase
+	// run is nil for a case that was spared its clean-up.
+	run        *caseRun
 	cleanupErr error
 }
 
@@ -115,29 +123,70 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 				break
 			}
 			next := waiting[index]
+			if err := b.removeNamespaces(ctx, next.footprint); err != nil {
+				b.discard(ctx, err, len(waiting))
+				break
+			}
 			waiting, running[next.ID()] = slices.Delete(waiting, index, index+1), next.footprint
 			b.allStarted.Store(len(waiting) == 0)
-			go func() { finished <- finishedCase{id: next.ID(), cleanupErr: b.runCase(ctx, next.Case)} }()
+			go func() { finished <- b.runCase(ctx, next) }()
 		}
 		if len(running) == 0 {
 			return waiting
 		}
 		done := <-finished
-		delete(running, done.id)
-		if done.cleanupErr != nil && !b.discarded && ctx.Err() == nil && len(waiting) > 0 && !b.session.cluster.Traits().Borrowed {
-			b.session.options.Progress.Begin("discarding the cluster after " + done.id + ": " + done.cleanupErr.Error())
+		delete(running, done.ID())
+		if done.cleanupErr != nil {
+			b.discard(ctx, fmt.Errorf("%s: %w", done.ID(), done.cleanupErr), len(waiting))
+		} else if done.run != nil {
+			b.emptied = append(b.emptied, done)
 		}
-		b.discarded = b.discarded || done.cleanupErr != nil
 	}
 }
 
-func (b *batch) runCase(ctx context.Context, c scenario.Case) error {
-	outcome, cleanUp := b.session.Run(ctx, c)
-	b.report(outcome)
-	if b.allStarted.Load() && b.session.cluster.Traits().Cleared == nil {
-		return nil
+func (b *batch) discard(ctx context.Context, cause error, waiting int) {
+	if !b.discarded && ctx.Err() == nil && waiting > 0 && !b.session.cluster.Traits().Borrowed {
+		b.session.options.Progress.Begin("discarding the cluster after " + cause.Error())
 	}
-	return cleanUp(ctx)
+	b.discarded = true
+}
+
+func (b *batch) runCase(ctx context.Context, c waitingCase) finishedCase {
+	run := b.session.run(ctx, c.Case)
+	b.report(run.result)
+	if b.allStarted.Load() && b.session.cluster.Traits().Cleared == nil {
+		return finishedCase{waitingCase: c}
+	}
+	return finishedCase{waitingCase: c, run: run, cleanupErr: run.empty(ctx)}
+}
+
+// removeNamespaces finishes the clean-up of the cases that are in a footprint's way.
+func (b *batch) removeNamespaces(ctx context.Context, footprint plan.Footprint) error {
+	var removing errgroup.Group
+	removing.SetLimit(concurrentCases)
+	b.emptied = slices.DeleteFunc(b.emptied, func(done finishedCase) bool {
+		if !done.footprint.Overlaps(footprint) {
+			return false
+		}
+		removing.Go(func() error {
+			if err := done.run.removeNamespaces(ctx); err != nil {
+				return fmt.Errorf("%s: %w", done.ID(), err)
+			}
+			return nil
+		})
+		return true
+	})
+	return removing.Wait()
+}
+
+// handBack leaves none of the cases' namespaces in a cluster that outlasts the run.
+func (b *batch) handBack(ctx context.Context) error {
+	if b.session.cluster.Traits().Cleared != nil || b.session.options.Keep != nil {
+		if err := b.removeNamespaces(ctx, plan.Footprint{Whole: true}); err != nil {
+			return err
+		}
+	}
+	return b.session.handBack(ctx)
 }
 
 func overlapsAny(footprint plan.Footprint, running map[string]plan.Footprint) bool {

@@ -51,6 +51,16 @@ type caseRun struct {
 // Run takes a case to its verdict, and leaves its objects in the cluster until Cleanup is called.
 // Cases whose footprints do not overlap may run at once.
 func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Cleanup) {
+	run := s.run(ctx, c)
+	return run.result, func(ctx context.Context) error {
+		if err := run.empty(ctx); err != nil {
+			return err
+		}
+		return run.removeNamespaces(ctx)
+	}
+}
+
+func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 
@@ -78,7 +88,8 @@ func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Clea
 	} else if err = errors.Join(err, saveErr); err != nil {
 		run.result = run.result.Ended(result.Error, err.Error())
 	}
-	return run.withoutSecrets(run.result), run.cleanUp
+	run.result = run.withoutSecrets(run.result)
+	return run
 }
 
 // adopt goes on with a profile that has been proved, and puts its proofs in the result.
@@ -154,7 +165,14 @@ func (r *caseRun) record(controls []result.Control, err error) error {
 	return err
 }
 
-func (r *caseRun) cleanUp(ctx context.Context) error {
+func (r *caseRun) removeNamespaces(ctx context.Context) error {
+	ctx, cancel := r.within(ctx, r.options.Timeouts.Cleanup, "removing the case's namespaces")
+	defer cancel()
+	return r.deployment.RemoveNamespaces(ctx)
+}
+
+// empty undoes all that the case did, but for making its namespaces.
+func (r *caseRun) empty(ctx context.Context) error {
 	switch {
 	// A request that failed may still have created something that was not recorded.
 	case r.result.Verdict == result.Error:
@@ -167,7 +185,7 @@ func (r *caseRun) cleanUp(ctx context.Context) error {
 	ctx, cancel := r.within(ctx, r.options.Timeouts.Cleanup, "removing the case's objects")
 	defer cancel()
 	_, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
-	if err := r.deployment.Remove(ctx); err != nil || r.Setup.IsEmpty() {
+	if err := r.deployment.Empty(ctx); err != nil || r.Setup.IsEmpty() {
 		return err
 	}
 	if err := r.deployment.AwaitStopped(ctx, pods); err != nil {
