@@ -11,7 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 )
 
-// useKept returns the cluster that --cluster names as the only candidate, and without that flag those given.
+// useKept makes the cluster that --cluster names the only candidate.
 func (f *executionFlags) useKept(command *cobra.Command, e *execution) error {
 	if f.cluster == "" {
 		return nil

@@ -3,6 +3,7 @@ package observe
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -125,7 +126,8 @@ func (r *rollout) ofDeployment(deployment *appsv1.Deployment) {
 func sameTemplate(ofReplicaSet, ofDeployment corev1.PodTemplateSpec) bool {
 	ofReplicaSet.Labels = maps.Clone(ofReplicaSet.Labels)
 	delete(ofReplicaSet.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	return equality.Semantic.DeepEqual(ofReplicaSet, ofDeployment)
+	// The first is quicker, and differs only over quantities and empty lists.
+	return reflect.DeepEqual(ofReplicaSet, ofDeployment) || equality.Semantic.DeepEqual(ofReplicaSet, ofDeployment)
 }
 
 func (r *rollout) ofStatefulSet(set *appsv1.StatefulSet) {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
@@ -48,8 +49,14 @@ type Watcher struct {
 // Watch follows the cluster until the context ends. Call Synced before deploying.
 func Watch(ctx context.Context, client *kube.Client) (*Watcher, error) {
 	w := &Watcher{client: client, workloads: map[string]cache.Indexer{}, changed: make(chan struct{}), removedJobs: map[types.UID]*batchv1.Job{}}
-	core, apps, batch := client.Typed.CoreV1().RESTClient(), client.Typed.AppsV1().RESTClient(), client.Typed.BatchV1().RESTClient()
-	var err error
+	// The server has encoded each change so for its controllers already, and JSON would be a sixth of this process's work.
+	config := client.RESTConfig()
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	typed, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	core, apps, batch := typed.CoreV1().RESTClient(), typed.AppsV1().RESTClient(), typed.BatchV1().RESTClient()
 	if w.events, err = w.follow(ctx, core, &corev1.Event{}); err != nil {
 		return nil, err
 	}

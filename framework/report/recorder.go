@@ -7,11 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
+
+const restPerWrite = 10
 
 // Recorder keeps results.json and junit.xml up to date, so that a run which is killed leaves whole files, with the
 // results so far and an error for every other case.
@@ -24,8 +27,8 @@ type Recorder struct {
 	indexes map[string]int
 
 	// changed holds one pending write, however many results arrive while the files are being written.
-	changed chan struct{}
-	idle    chan struct{}
+	changed      chan struct{}
+	closed, idle chan struct{}
 }
 
 // NewRecorder writes the files for a run in which nothing has happened yet.
@@ -37,7 +40,7 @@ func NewRecorder(dir string, planned []result.Result) (*Recorder, error) {
 func NewMatrixRecorder(dir string, planned []result.Result, matrix *result.Matrix) (*Recorder, error) {
 	r := &Recorder{
 		dir: dir, matrix: matrix, results: result.New(planned).Results, indexes: map[string]int{},
-		changed: make(chan struct{}, 1), idle: make(chan struct{}),
+		changed: make(chan struct{}, 1), closed: make(chan struct{}), idle: make(chan struct{}),
 	}
 	for i, one := range planned {
 		r.indexes[one.ID] = i
@@ -48,7 +51,13 @@ func NewMatrixRecorder(dir string, planned []result.Result, matrix *result.Matri
 	go func() {
 		defer close(r.idle)
 		for range r.changed {
+			began := time.Now()
 			_, _ = r.write() // Close writes again, and reports a fault that lasts
+			// Writing without a pause would take a core from the clusters, and more so the more results there are.
+			select {
+			case <-time.After(restPerWrite * time.Since(began)):
+			case <-r.closed:
+			}
 		}
 	}()
 	return r, nil
@@ -76,6 +85,7 @@ func (r *Recorder) Results() []result.Result {
 
 // Close writes the files for the last time, and returns what is in them.
 func (r *Recorder) Close() (result.Results, error) {
+	close(r.closed)
 	close(r.changed)
 	<-r.idle
 	return r.write()

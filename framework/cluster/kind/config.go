@@ -51,7 +51,12 @@ func (c *kindCluster) kubeadmPatches() []fields {
 	if c.image.kubernetes.AtLeast(1, 35, 0) {
 		kubelet["failCgroupV1"] = false
 	}
-	return []fields{kubelet, proxy, {
+	whole := fields{"kind": "ClusterConfiguration"}
+	// kubeadm would spend four seconds on RSA keys. Later releases have no such gate.
+	if c.image.kubernetes.AtLeast(1, 29, 0) && !c.image.kubernetes.AtLeast(1, 36, 0) {
+		whole["featureGates"] = map[string]bool{"PublicKeysECDSA": true}
+	}
+	return []fields{kubelet, proxy, whole, {
 		"kind": "InitConfiguration",
 		// kind's own token is public, and the nodes share their network with other clusters.
 		"bootstrapTokens":  []fields{{"token": c.joinToken}},

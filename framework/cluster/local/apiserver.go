@@ -84,6 +84,8 @@ func (c *ControlPlane) apiServerFlags() profile.Flags {
 		"advertise-address": "127.0.0.1", "endpoint-reconciler-type": "none",
 		// Otherwise validation refuses a privileged pod before admission sees it.
 		"allow-privileged": "true",
+		// etcd's file is mapped into this process, and is mostly old revisions.
+		"etcd-compaction-interval": "15s",
 	}
 	if !c.spec.Kubernetes.AtLeast(1, 24, 0) {
 		flags["insecure-port"] = "0"
