@@ -14,6 +14,9 @@ const (
 	podSubnet = "10.244.0.0/16"
 	// kubeadmConfig is where kind writes the patched configuration on each node.
 	kubeadmConfig = "/kind/kubeadm.conf"
+	patchDir      = "/etc/gauntlet/patches"
+	// CoreDNS fails its first probe if kube-proxy is not there yet, and the next would come ten seconds later.
+	promptDNSPatch = "spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSeconds: 1, failureThreshold: 30}}]}}}"
 )
 
 // fields are a part of a configuration file.
@@ -56,12 +59,16 @@ func (c *kindCluster) kubeadmPatches() []fields {
 	if c.image.kubernetes.AtLeast(1, 29, 0) && !c.image.kubernetes.AtLeast(1, 36, 0) {
 		whole["featureGates"] = map[string]bool{"PublicKeysECDSA": true}
 	}
-	return []fields{kubelet, proxy, whole, {
+	first := fields{
 		"kind": "InitConfiguration",
 		// kind's own token is public, and the nodes share their network with other clusters.
 		"bootstrapTokens":  []fields{{"token": c.joinToken}},
 		"nodeRegistration": fields{"taints": []fields{}},
-	}, {
+	}
+	if c.image.kubernetes.AtLeast(1, 31, 0) {
+		first["patches"] = fields{"directory": patchDir}
+	}
+	return []fields{kubelet, proxy, whole, first, {
 		"kind": "JoinConfiguration",
 		// Discovery by token is an anonymous request, which a hardened API server refuses.
 		"discovery": fields{"bootstrapToken": nil, "file": fields{"kubeConfigPath": joinKubeconfig}, "tlsBootstrapToken": c.joinToken},

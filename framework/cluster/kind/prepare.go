@@ -43,8 +43,9 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 		}
 	}
 	maps.Copy(files[c.controlPlane()], nodes.Files{
-		apiServerFiles().KubeletAuthority: authorities.String(),
-		apiServerFiles().Encryption:       profile.NewEncryptionConfig(),
+		apiServerFiles().KubeletAuthority:    authorities.String(),
+		apiServerFiles().Encryption:          profile.NewEncryptionConfig(),
+		patchDir + "/corednsdeployment.yaml": promptDNSPatch,
 	})
 	return nodes.OnEach(ctx, c.nodes, func(ctx context.Context, node node) error {
 		if err := c.watch(node); err != nil {
@@ -66,6 +67,10 @@ func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Fi
 	}
 	if c.offline {
 		if err := node.run(ctx, "systemctl", "restart", "containerd"); err != nil {
+			return err
+		}
+		// That has cut the import short, and a kubelet waits only for one that is under way. kindest/node has no such unit.
+		if err := node.run(ctx, "systemctl", "restart", "--no-block", "import-images*"); err != nil {
 			return err
 		}
 	}

@@ -50,6 +50,8 @@ func (c *kindCluster) components() profile.Components {
 	components.ControllerManager["leader-elect"] = "false"
 	// At the default of 20 requests a second, refusals queue up and their events are dropped.
 	maps.Copy(components.ControllerManager, profile.Flags{"kube-api-qps": "2000", "kube-api-burst": "2000"})
+	// A new node keeps its taint until the controller next looks.
+	components.ControllerManager["node-monitor-period"] = "1s"
 	return components
 }
 
