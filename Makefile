@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
 GO_TEST := go test -count=1 -timeout=45m
 
-.PHONY: build install run test test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint bench
+.PHONY: build install dist run test test-race test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint bench
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -10,11 +10,18 @@ build:
 install:
 	go install ./cmd/gauntlet
 
+# VERSION defaults to what git describes, and PLATFORMS to all four.
+dist:
+	hack/dist
+
 run: build
 	bin/gauntlet run $(ARGS)
 
 test:
 	$(GO_TEST) ./...
+
+test-race:
+	GOFLAGS=-race $(GO_TEST) ./...
 
 # Starts every minor of Kubernetes that can be had, which takes about 250 MB of cache each.
 test-versions:

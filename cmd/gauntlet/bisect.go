@@ -25,13 +25,13 @@ type bisectFlags struct {
 func newBisectCommand(global *globalFlags) *cobra.Command {
 	options := &bisectFlags{}
 	command := &cobra.Command{
-		Use:   "bisect SCENARIO/CASE | PATH/CASE",
+		Use:   "bisect SCENARIO/CASE | FILE/CASE",
 		Short: "Find the first version at which a case changes",
 		Long: `Give --kubernetes or one --component a range, OLD..NEW, or a list with commas. A case changes when its verdict, its state
 or its violations do. The exit status is 0 if a change is found, 1 if there is none, and 3 if there is none among those that could be tested.`,
 		Example: `  gauntlet bisect fleet-agent-seccomp/as-reported --component fleet-agent=0.7.0..0.16.1
   gauntlet bisect probe-host/as-reported --kubernetes 1.25..1.34`,
-		Args:              cobra.ExactArgs(1),
+		Args:              withUsage(cobra.ExactArgs(1)),
 		ValidArgsFunction: completeSelector,
 		RunE: func(command *cobra.Command, selectors []string) error {
 			return options.run(command, global, selectors)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -42,7 +42,7 @@ func (f *checkFlags) clusters(e *execution) (clusters []checkCluster, err error)
 		}
 	}
 	if f.admissionConfig != "" {
-		if base.AdmissionFile, err = profile.ReadAdmissionFile(f.admissionConfig, os.ReadFile); err != nil {
+		if base.AdmissionFile, err = profile.ReadAdmissionFile(f.admissionConfig, limit.ReadFile); err != nil {
 			return nil, fmt.Errorf("--admission-config: %w", err)
 		}
 	}

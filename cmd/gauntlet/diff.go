@@ -14,9 +14,9 @@ func newDiffCommand(global *globalFlags) *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Say what has changed between two runs",
 		Long: `Each argument is an artifacts folder, or its results.json. The exit status is 1 if a cell newly fails, is newly skipped
-or has vanished, or if its violations have changed without mending it.`,
+or has vanished, now rests on a model, or has changed its verdict or its violations without being mended.`,
 		Example: "  gauntlet diff last-night tonight",
-		Args:    cobra.ExactArgs(2),
+		Args:    withUsage(cobra.ExactArgs(2)),
 		RunE: func(command *cobra.Command, paths []string) error {
 			older, olderErr := report.Read(paths[0])
 			newer, newerErr := report.Read(paths[1])

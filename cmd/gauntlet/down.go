@@ -43,6 +43,9 @@ func selectKept(records []ledger.Record, names []string) ([]ledger.Record, error
 		keptNames = append(keptNames, record.Name)
 	}
 	for _, name := range names {
+		if len(kept) == 0 {
+			return nil, fmt.Errorf("no kept cluster is named %q, and there is none; start one with gauntlet up", name)
+		}
 		if !slices.Contains(keptNames, name) {
 			return nil, fmt.Errorf("no kept cluster is named %q; the kept ones are %v", name, keptNames)
 		}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +20,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 )
 
 // execution carries a plan out, with one worker process for each cluster.
@@ -55,10 +58,25 @@ func (e *execution) fetcher(ctx context.Context) func(asset.File) ([]byte, error
 func (e *execution) makePlan(ctx context.Context, cases []scenario.Case, rerun func(scenario.Case) []string) (err error) {
 	e.reruns = map[string][]string{}
 	for _, c := range cases {
-		e.reruns[c.ID()] = rerun(c)
+		e.reruns[c.ID()] = withoutSecrets(rerun(c), c)
 	}
 	e.plan, err = plan.Make(cases, plan.Describe(ctx, e.candidates...))
 	return cmp.Or(untested(err), e.checkKept(e.plan))
+}
+
+// withoutSecrets hides a value of --set that ends up in one of the case's Secrets.
+func withoutSecrets(arguments []string, c scenario.Case) []string {
+	var secrets secret.Set
+	for _, step := range c.Steps {
+		secrets.AddFrom(step.Objects())
+	}
+	arguments = slices.Clone(arguments)
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "--set=") {
+			arguments[i] = secrets.HideSettings(argument)
+		}
+	}
+	return arguments
 }
 
 // run returns no results if it could not begin. Its error is then the command's, and otherwise a fault that no result shows.

@@ -26,7 +26,7 @@ func newFetchCommand(global *globalFlags) *cobra.Command {
 		Use:     "fetch VERSION...",
 		Short:   "Cache the control plane's programs, for use without a network",
 		Example: "  gauntlet fetch 1.30 1.34.3",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			releases := make([]fetchedRelease, len(arguments))
 			assets, err := global.assets(command)

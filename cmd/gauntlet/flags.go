@@ -46,7 +46,7 @@ func (g *globalFlags) register(root *cobra.Command) {
 	flags.StringVar(&g.cache, "cache", "", "`folder` for downloaded programs (GAUNTLET_CACHE; default ~/.cache/gauntlet)")
 	flags.StringVar(&g.mirror, "mirror", "", "`folder or URL` to look in before an upstream site (GAUNTLET_MIRROR)")
 	flags.StringVar(&g.binaries, "binaries", "", "`folder` of your own Kubernetes programs (GAUNTLET_BINARIES)")
-	flags.BoolVar(&g.offline, "offline", false, "never contact an upstream site (GAUNTLET_OFFLINE=1)")
+	flags.BoolVar(&g.offline, "offline", false, "contact no download site or registry; a mirror and micromamba still serve (GAUNTLET_OFFLINE=1)")
 	completeWith(root, "output", []outputFormat{formatText, formatJSON})
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
@@ -49,15 +50,88 @@ func (w workplace) interrupt(command *exec.Cmd, signal syscall.Signal) {
 	w.Expect(w.results()).To(ContainElement(And(HaveField("Verdict", result.Error), HaveField("Reason", ContainSubstring("interrupted")))))
 }
 
-func TestCtrlCWhileAClusterStarts(t *testing.T) {
-	for _, program := range []string{workerCommand, "kube-apiserver", "kube-controller-manager"} {
-		t.Run(program, func(t *testing.T) {
-			w := newWorkplace(t, map[string]string{"s.yaml": twoClusters})
-			command := w.start("run", "s.yaml", "--parallel", "1")
-			w.awaitProcess(program)
-			w.interrupt(command, syscall.SIGINT)
-		})
+// midCase has a case that passes, and one that waits for an hour.
+const midCase = header + "  - {name: first, expect: {violations: [" + four + "]}}\n" +
+	"  - {name: waits, steps: [{probe: {object: Namespace/default, field: '{.kind}', equals: never, timeout: 1h}}]}\n"
+
+// startUntil returns once the program has printed the text.
+func (w workplace) startUntil(text string, arguments ...string) *exec.Cmd {
+	command, output := w.command(arguments...), gbytes.NewBuffer()
+	command.SysProcAttr, command.Stdout, command.Stderr = &syscall.SysProcAttr{Setpgid: true}, output, output
+	w.Expect(command.Start()).To(Succeed())
+	w.Eventually(output, patience, "1ms").Should(gbytes.Say(text))
+	return command
+}
+
+// startMidCase returns once the first case's result is on the disk.
+func (w workplace) startMidCase() *exec.Cmd {
+	command := w.start("run", "s.yaml")
+	w.awaitFirstResult()
+	return command
+}
+
+func TestASignalAtEachPhaseLeavesNothingAndPassesNothingUnfinished(t *testing.T) {
+	for phase, begin := range map[string]func(workplace) *exec.Cmd{
+		"the worker starts": func(w workplace) *exec.Cmd {
+			defer w.awaitProcess(workerCommand)
+			return w.start("run", "s.yaml")
+		},
+		"the cluster starts": func(w workplace) *exec.Cmd {
+			defer w.awaitProcess("kube-apiserver")
+			return w.start("run", "s.yaml")
+		},
+		"the controls run": func(w workplace) *exec.Cmd { return w.startUntil("proving the profile", "run", "s.yaml") },
+		"a case runs":      workplace.startMidCase,
+	} {
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+			t.Run(phase+"/"+signal.String(), func(t *testing.T) {
+				w := newWorkplace(t, map[string]string{"s.yaml": midCase})
+				if command := begin(w); signal == syscall.SIGKILL {
+					w.kill(command)
+				} else {
+					w.interrupt(command, signal)
+				}
+				w.Expect(w.results()).To(ContainElement(And(HaveField("Case", "waits"), HaveField("Verdict", result.Error))))
+				if phase == "a case runs" {
+					w.Expect(w.results()).To(ContainElement(HaveField("Verdict", result.Pass)))
+					w.Expect(w.read("artifacts", "junit.xml")).To(ContainSubstring("<error"))
+				}
+			})
+		}
 	}
+}
+
+// kill needs no gauntlet clean, since the worker notices.
+func (w workplace) kill(command *exec.Cmd) {
+	w.Expect(command.Process.Kill()).To(Succeed())
+	w.Expect(command.Wait()).To(MatchError("signal: killed"))
+	w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
+	w.expectNothingLeft()
+}
+
+func TestASignalDuringTheCleanUpChangesNoVerdict(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+		w := newWorkplace(t, map[string]string{"s.yaml": header + "  - {name: wrong, expect: {state: admitted}}\n"})
+		command := w.startUntil("FAIL", "run", "s.yaml")
+		w.Expect(command.Process.Signal(signal)).To(Succeed())
+		w.Expect(command.Wait()).NotTo(Succeed())
+		w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
+		w.expectNothingLeft()
+		w.Expect(w.results()).To(HaveExactElements(HaveField("Verdict", Not(Equal(result.Pass)))))
+	}
+}
+
+func TestCleanFindsWhatIsLeftWhenEveryProcessIsKilled(t *testing.T) {
+	w := newWorkplace(t, map[string]string{"s.yaml": midCase})
+	command := w.startMidCase()
+	w.Expect(command.Process.Signal(syscall.SIGSTOP)).To(Succeed())
+	w.Expect(syscall.Kill(w.awaitProcess(workerCommand), syscall.SIGKILL)).To(Succeed())
+	w.Expect(command.Process.Kill()).To(Succeed())
+	w.Expect(command.Wait()).NotTo(Succeed())
+	w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
+	w.Expect(os.ReadDir(w.path("tmp"))).NotTo(BeEmpty())
+	w.Expect(w.run("clean")).To(ends(0, "removed gauntlet-"))
+	w.Expect(w.results()).To(HaveExactElements(HaveField("Verdict", result.Pass), HaveField("Verdict", result.Error)))
 }
 
 func TestCtrlCDuringADownload(t *testing.T) {
@@ -75,28 +149,6 @@ func TestCtrlCDuringADownload(t *testing.T) {
 	command := w.start("run", reported, "--offline", "--mirror", mirror.URL, "--binaries=", "--cache", t.TempDir())
 	w.Eventually(asked, patience).Should(BeClosed())
 	w.interrupt(command, syscall.SIGINT)
-}
-
-func TestFinishedResultsSurviveASignal(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		w := newWorkplace(t, map[string]string{"s.yaml": twoClusters})
-		command := w.start("run", "s.yaml", "--parallel", "1")
-		w.awaitFirstResult()
-		w.interrupt(command, signal)
-		w.Expect(w.results()).To(HaveExactElements(HaveField("Verdict", result.Pass), HaveField("Verdict", result.Error)))
-		w.Expect(w.read("artifacts", "junit.xml")).To(ContainSubstring(`errors="1"`))
-	}
-}
-
-func TestNothingOutlivesAKilledRun(t *testing.T) {
-	w := newWorkplace(t, map[string]string{"s.yaml": twoClusters})
-	command := w.start("run", "s.yaml", "--parallel", "1")
-	w.awaitProcess("kube-controller-manager")
-	w.Expect(command.Process.Kill()).To(Succeed())
-	w.Expect(command.Wait()).To(MatchError("signal: killed"))
-	w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
-	w.Expect(os.ReadDir(w.path("tmp"))).To(BeEmpty())
-	w.Expect(w.results()).To(ContainElement(HaveField("Verdict", result.Error)))
 }
 
 func TestAKilledWorkerCostsOnlyItsOwnCases(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 func TestAKeptClusterServesOneCleanRunAfterAnother(t *testing.T) {
@@ -28,6 +29,15 @@ func TestAKeptClusterServesOneCleanRunAfterAnother(t *testing.T) {
 		w.Expect(w.connect(record).CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=app"})).To(HaveField("Items", BeEmpty()))
 	}
 	w.Expect(check("web.yaml", "--profile", "baseline")).To(ends(2, "is for another cluster"))
+
+	label := func(labels string) {
+		patch := []byte(`{"metadata": {"labels": ` + labels + "}}")
+		w.Expect(w.connect(record).CoreV1().Namespaces().Patch(t.Context(), "default", types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-label"})).
+			Error().NotTo(HaveOccurred())
+	}
+	label(`{"pod-security.kubernetes.io/enforce": "privileged"}`)
+	w.Expect(check("web.yaml")).To(ends(3, "kubectl-label has changed namespaces/default"))
+	label(`{"pod-security.kubernetes.io/enforce": null}`)
 	w.Expect(check("edit.yaml")).To(ends(0, "1 passed"))
 	w.Expect(check("web.yaml")).To(ends(3, "may have left something"))
 	w.Expect(w.run("down")).To(HaveField("Status", 0))

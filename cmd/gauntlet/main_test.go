@@ -37,11 +37,12 @@ func TestMain(m *testing.M) {
 // workplace is a folder far from the checkout, with a temporary folder of its own.
 type workplace struct {
 	*WithT
+	t   *testing.T
 	dir string
 }
 
 func newWorkplace(t *testing.T, files map[string]string) workplace {
-	w := workplace{WithT: NewWithT(t), dir: testenv.WriteFiles(t, files)}
+	w := workplace{WithT: NewWithT(t), t: t, dir: testenv.WriteFiles(t, files)}
 	w.Expect(os.Mkdir(w.path("tmp"), 0o700)).To(Succeed())
 	return w
 }

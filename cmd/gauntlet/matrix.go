@@ -56,7 +56,7 @@ The artifacts folder gets results.json and junit.xml as cells end, and then repo
 		Example: `  gauntlet matrix nightly --dry-run
   gauntlet matrix my-matrix.yaml --shard 2/3 --artifacts shard-2
   gauntlet matrix my-matrix.yaml --resume`,
-		Args: cobra.ExactArgs(1),
+		Args: withUsage(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			if err := part.parse(command, planOnly.format != ""); err != nil {
 				return err
@@ -100,11 +100,13 @@ func (p *partFlags) parse(command *cobra.Command, emits bool) error {
 		p.index++
 	case emits && p.shards > 0, !emits && !command.Flags().Changed("shards"):
 		return nil
+	case emits:
+		return errors.New("--emit needs the number of shards, such as --shards 4")
 	default:
 		return errors.New("--shards, above 0, goes with --emit or --shard-index; to run one shard, use --shard I/N")
 	}
 	if p.index < 1 || p.index > p.shards {
-		return errors.New("there is no such shard; write --shard 1/3 to --shard 3/3, or --shards 3 with --shard-index 0 to 2")
+		return errors.New("there is no such shard; write --shard I/N with I from 1 to N, or --shards N with --shard-index from 0 to N-1")
 	}
 	return nil
 }

@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -23,7 +23,7 @@ type loadedMatrix struct {
 
 // loadMatrix takes a file or, if there is none, the name of a built-in matrix.
 func loadMatrix(file string) (loaded loadedMatrix, err error) {
-	text, err := os.ReadFile(file)
+	text, err := limit.ReadFile(file)
 	if builtIn, builtInErr := scenarios.Matrix(file); err != nil && builtInErr == nil {
 		text, err = builtIn, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/control/preflight"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
@@ -26,7 +27,7 @@ type preflightFlags struct {
 func newPreflightCommand(global *globalFlags) *cobra.Command {
 	options := &preflightFlags{}
 	command := &cobra.Command{
-		Use:   "preflight --config FILE --rke2 VERSION",
+		Use:   "preflight --rke2 RELEASE [--config FILE]",
 		Short: "Check this machine and RKE2's configuration before RKE2 starts",
 		Long: `Check RKE2's configuration against a release, and this machine against both. Nothing is changed.
 The exit status is 1 for a violation, and 3 if there is none but something could not be read.`,
@@ -62,6 +63,9 @@ The exit status is 1 for a violation, and 3 if there is none but something could
 }
 
 func (p *preflightFlags) request() (preflight.Request, error) {
+	if p.rke2 == "" {
+		return preflight.Request{}, errors.New("name the release with --rke2, such as v1.30.3+rke2r1; `rke2 --version` prints it")
+	}
 	rke2, err := parseRKE2Flag(p.rke2)
 	if err != nil {
 		return preflight.Request{}, err
@@ -70,7 +74,7 @@ func (p *preflightFlags) request() (preflight.Request, error) {
 		return preflight.Request{}, fmt.Errorf("--root: %q is not a folder", p.root)
 	}
 	file := cmp.Or(p.config, filepath.Join(p.root, profile.RKE2ConfigDir, "config.yaml"))
-	config, err := profile.ReadRKE2Config(file, profile.FileSource{Read: os.ReadFile, List: os.ReadDir})
+	config, err := profile.ReadRKE2Config(file, profile.FileSource{Read: limit.ReadFile, List: os.ReadDir})
 	if _, unread := errors.AsType[*fs.PathError](err); unread {
 		err = fmt.Errorf("%w; name RKE2's configuration file with --config", err)
 	}

@@ -30,7 +30,7 @@ func newQualifyCommand(global *globalFlags) *cobra.Command {
 by name, means not qualified. The record is ` + qualificationFile + ` in the artifacts folder.
 The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 		Example: "  gauntlet qualify release\n  gauntlet qualify my-release.yaml --results merged",
-		Args:    cobra.ExactArgs(1),
+		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			// An earlier record must not be taken for this one's, however this ends.
 			if err := clearReports(cmp.Or(options.results, options.artifacts), false); err != nil {

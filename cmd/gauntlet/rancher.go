@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 )
 
@@ -45,7 +46,7 @@ func (r *rancherFlags) rancherOptions(command *cobra.Command) (rancher.Options, 
 		return options, errors.New("--rancher-url needs an API key in GAUNTLET_RANCHER_TOKEN, or admin's password in GAUNTLET_RANCHER_PASSWORD")
 	}
 	if file := setting(command, "rancher-ca", r.rancherCA); file != "" {
-		authority, err := os.ReadFile(file)
+		authority, err := limit.ReadFile(file)
 		if err != nil || !x509.NewCertPool().AppendCertsFromPEM(authority) {
 			return options, fmt.Errorf("--rancher-ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", file)))
 		}

@@ -28,7 +28,7 @@ func newReportCommand(global *globalFlags) *cobra.Command {
 		Long: `Each argument is an artifacts folder, its results.json, or a folder of such folders. Shards are merged with their evidence,
 and a missing, repeated or foreign one is refused. The exit status is that of the run.`,
 		Example: "  gauntlet report shard-1 shard-2 shard-3 --artifacts merged\n  gauntlet report artifacts",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(command *cobra.Command, paths []string) error {
 			sources, err := readSources(paths)
 			if err != nil {

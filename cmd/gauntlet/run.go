@@ -19,7 +19,7 @@ type runFlags struct {
 func newRunCommand(global *globalFlags) *cobra.Command {
 	options := &runFlags{}
 	command := &cobra.Command{
-		Use:   "run [SCENARIO[/CASE] | PATH[/CASE]]...",
+		Use:   "run [SCENARIO[/CASE] | FILE[/CASE] | FOLDER]...",
 		Short: "Run scenarios on real clusters",
 		Long: `Run built-in scenarios, scenario files, or folders of them. With no argument, run every built-in one.
 The artifacts folder gets results.json, junit.xml and each case's evidence.`,

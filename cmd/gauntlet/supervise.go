@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/process"
 )
 
@@ -58,9 +60,8 @@ func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.F
 }
 
 func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerMessage)) (kept *ledger.Record, err error) {
-	if job.Scratch, err = os.MkdirTemp("", workerScratchPrefix); err != nil {
-		return nil, fmt.Errorf("creating a temporary folder: %w", err)
-	}
+	// The folder is made with the first cluster's, and so is never there without a record in the ledger.
+	job.Scratch = filepath.Join(os.TempDir(), workerScratchPrefix+rand.Text())
 	defer func() {
 		if kept == nil {
 			err = errors.Join(err, removeLeftovers(interrupts.kill, job))
@@ -81,6 +82,7 @@ func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerM
 			awaitStop(interrupts, worker, input, released, job.Timeouts.WithDefaults().Cleanup)
 		}
 	}()
+	life := watchLife(worker, released)
 	var fault string
 	for decoder := json.NewDecoder(messages); ; {
 		var message workerMessage
@@ -88,12 +90,15 @@ func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerM
 			break
 		}
 		kept, fault = cmp.Or(message.Kept, kept), cmp.Or(message.Fault, fault)
-		receive(message)
+		life.hear(func() { receive(message) })
 	}
 	if kept != nil {
 		return kept, nil
 	}
 	if err := worker.Wait(); err != nil {
+		if life.hung.Load() {
+			fault = fmt.Sprintf("the cluster's worker process, which has etcd in it, said nothing for %s and was killed", timeout.Silence)
+		}
 		return nil, fmt.Errorf("%s; see %s", cmp.Or(fault, "the cluster's worker process ended with "+err.Error()), logPath)
 	}
 	return nil, nil

@@ -23,12 +23,12 @@ type upFlags struct {
 func newUpCommand(global *globalFlags) *cobra.Command {
 	options := &upFlags{}
 	command := &cobra.Command{
-		Use:   "up [SCENARIO/CASE | PATH/CASE]",
+		Use:   "up [SCENARIO/CASE | FILE/CASE]",
 		Short: "Start a hardened cluster, prove it, and leave it running",
 		Long: `Start the cluster that a case would run on, or else the one that the flags describe, and deploy nothing.
 It runs until gauntlet down.`,
 		Example:           "  gauntlet up --kubernetes 1.30 --profile rke2-cis\n  gauntlet up --provider kind",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              withUsage(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeSelector,
 		RunE: func(command *cobra.Command, selectors []string) error {
 			return options.run(command, global, selectors)

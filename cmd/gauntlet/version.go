@@ -16,8 +16,14 @@ type versionReport struct {
 	Platform string `json:"platform"`
 }
 
-// buildVersion is the version that the Go toolchain took from the checkout.
+// stampedVersion is set by make dist.
+var stampedVersion string //nolint:gochecknoglobals // the linker can set nothing else
+
+// buildVersion is otherwise the version that the Go toolchain took from the checkout.
 func buildVersion() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -48,7 +48,7 @@ type workerJob struct {
 	Scratch string     `json:"scratch"`
 }
 
-// workerMessage has one of its fields.
+// workerMessage has one of its fields, or none as a sign of life.
 type workerMessage struct {
 	Progress *progress.Event `json:"progress,omitempty"`
 	Result   *result.Result  `json:"result,omitempty"`
@@ -97,13 +97,14 @@ func runWorker(ctx context.Context, input io.Reader, output io.WriteCloser) erro
 			cancel(errors.Join(errInterrupted, err))
 		}
 	}
+	stopBeating := beat(func() { send(workerMessage{}) })
 	options := runner.Options{
 		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
 		Images: job.Images, Ledger: job.Ledger, Rancher: job.Rancher,
 		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
 	}
 	kept, err := job.work(ctx, options, send)
-	if kept != nil {
+	if stopBeating(); kept != nil {
 		err = supervise(ctx, kept, func(record ledger.Record) { send(workerMessage{Kept: &record}) }, output)
 	}
 	return err

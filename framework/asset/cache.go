@@ -1,7 +1,6 @@
 package asset
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -10,17 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
-
-	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 )
 
-const (
-	checksumSuffix    = ".sha256"
-	lockRetryInterval = 50 * time.Millisecond
-)
+const checksumSuffix = ".sha256"
 
 var errChecksum = errors.New("wrong checksum")
 
@@ -59,23 +50,6 @@ func checksumOf(path string) (string, error) {
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
 	return hex.EncodeToString(hash.Sum(nil)), err
-}
-
-// lockFolder creates a folder of the cache and keeps other runs from writing to it.
-func lockFolder(ctx context.Context, dir string, report progress.Func) (unlock func(), err error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, fmt.Errorf("cannot write to the cache; name another folder with --cache: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, ".lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		report.Begin("waiting for another run's download")
-		_, err = lock.TryLockContext(ctx, lockRetryInterval)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("locking the cache: %w", err)
-	}
-	return func() { _ = lock.Close() }, nil
 }
 
 // install writes a program into a locked folder, whole or not at all. An empty checksum accepts any content.

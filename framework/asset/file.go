@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 )
 
 // File is an upstream file. Without a checksum it is taken as it comes, and without a URL only from the mirror.
@@ -36,7 +38,7 @@ func (s Store) File(ctx context.Context, file File) ([]byte, error) {
 	dir := filepath.Join(s.Cache, "files")
 	cached := filepath.Join(dir, file.SHA256)
 	if !isIntact(cached) {
-		unlock, err := lockFolder(ctx, dir, nil)
+		unlock, err := lock.Cache(ctx, dir, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -47,7 +47,7 @@ func checkVersions(ctx context.Context, dir string, version release.Version, nam
 		}
 		printed := strings.TrimPrefix(strings.TrimSpace(output.String()), "Kubernetes ")
 		if found, err := release.ParseBuild(printed); err != nil || found != version {
-			return fmt.Errorf("%s is %s, which --kubernetes can ask for", command.Path, printed)
+			return fmt.Errorf("%s is %s, not %s; ask for it with --kubernetes, or name another folder", command.Path, printed, version)
 		}
 	}
 	return nil

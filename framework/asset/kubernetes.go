@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
@@ -47,7 +48,7 @@ func (s Store) Kubernetes(ctx context.Context, version release.Version, names []
 	if len(missingFrom(wanted.dir, names)) == 0 {
 		return wanted.dir, nil
 	}
-	unlock, err := lockFolder(ctx, wanted.dir, report)
+	unlock, err := lock.Cache(ctx, wanted.dir, report)
 	if err != nil {
 		return "", err
 	}

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -121,7 +122,7 @@ func isImageArchive(name string) bool {
 
 // downloadRKE2 writes the list of checksums last, so that a folder which has it is whole.
 func (s site) downloadRKE2(ctx context.Context, checksums map[string]string, dir string, report progress.Func) error {
-	unlock, err := lockFolder(ctx, dir, report)
+	unlock, err := lock.Cache(ctx, dir, report)
 	if err != nil {
 		return err
 	}

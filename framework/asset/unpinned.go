@@ -20,6 +20,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/registry"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/pki"
 )
 
@@ -47,7 +48,7 @@ func (s Store) unpinned(ctx context.Context, file File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := lockFolder(ctx, filepath.Dir(cached), nil)
+	unlock, err := lock.Cache(ctx, filepath.Dir(cached), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 )
 
 const chartFile = "Chart.yaml"
@@ -33,7 +34,7 @@ func (o ChartOptions) isSet() bool {
 func (o ChartOptions) values() ([]json.RawMessage, error) {
 	var nodes []yamlfile.Node
 	for _, path := range o.ValuesFiles {
-		data, err := os.ReadFile(path)
+		data, err := limit.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the values: %w", err)
 		}
@@ -53,7 +54,7 @@ func (o ChartOptions) values() ([]json.RawMessage, error) {
 	merged, err := chart.Merge(layers)
 	for i := 0; err == nil && i < len(o.Set); i++ {
 		if err = strvals.ParseInto(o.Set[i], merged); err != nil {
-			err = fmt.Errorf("--set: %w; write it like image.tag=1.2", err)
+			err = fmt.Errorf("--set number %d: %w; write it like image.tag=1.2", i+1, err)
 		}
 	}
 	if err != nil {

@@ -39,6 +39,8 @@ type Input struct {
 	Release *chart.Release
 	// Ignored is what goes unchecked whatever the cluster does, such as files beside it that hold no objects.
 	Ignored []result.NotChecked
+	// unseenPods are files with pods that no input has.
+	unseenPods []string
 	// sources are the files that its objects come from.
 	sources []source
 	// isNamed is set for one that the user has named, and fault for one that was come across in a folder and cannot be read.
@@ -117,8 +119,12 @@ func (in Input) Amend(r result.Result, isStrict bool) result.Result {
 		r.NotChecked = append(r.NotChecked, finder.undeployed(r)...)
 	}
 	r.Locations = finder.locate(r)
-	if unchecked := r.UncheckedPods(); isStrict && r.Verdict == result.Pass && len(unchecked) > 0 {
-		return r.Ended(result.Error, unchecked[0].Object+" has pods that were not checked, which is an error under --strict")
+	unchecked := slices.Clone(in.unseenPods)
+	for _, gap := range r.UncheckedPods() {
+		unchecked = append(unchecked, gap.Object)
+	}
+	if isStrict && r.Verdict == result.Pass && len(unchecked) > 0 {
+		return r.Ended(result.Error, unchecked[0]+" has pods that were not checked, which is an error under --strict")
 	}
 	return r
 }

@@ -56,6 +56,9 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 func (r *reader) settings(files []manifestFile) []manifestFile {
 	return slices.DeleteFunc(slices.Clone(files), func(file manifestFile) bool {
 		isCustom := !slices.ContainsFunc(file.objects, func(object manifest.Object) bool { return object.Role() != manifest.Custom })
+		if isCustom && slices.ContainsFunc(file.objects, hasPods) {
+			r.unseenPods = append(r.unseenPods, file.path)
+		}
 		if isCustom {
 			r.ignore(file.path, "it has only custom resources, and is among manifests that had to be told apart; name it with those that it is for")
 		}

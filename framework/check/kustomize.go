@@ -10,11 +10,12 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
 func (r *reader) readKustomization(file string) error {
-	if data, err := os.ReadFile(file); err == nil {
+	if data, err := limit.ReadFile(file); err == nil {
 		if documents, _ := yamlfile.Documents(file, data); len(documents) > 0 && documents[0].Get("kind").Value == "Component" {
 			r.ignore(file, "a component is checked only as a part of a kustomization")
 			return nil

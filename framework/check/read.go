@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
@@ -45,7 +46,7 @@ func Read(request Request) ([]Input, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(r.inputs, func(in Input) bool { return in.Release != nil }) && request.Chart.isSet() {
-		return nil, errors.New("values, a release, a repository and a version are for a chart, and there is none here; name its folder, or leave them out")
+		return nil, errors.New("--values, --set, --release, --repo and --version are for a chart, and there is none here; name its folder, or leave them out")
 	}
 	together, err := r.group(r.manifests, request.Paths, nil)
 	inputs := slices.Concat(together, r.inputs)
@@ -57,6 +58,9 @@ func Read(request Request) ([]Input, error) {
 	}
 	r.ignoreUnbuilt()
 	inputs[0].Ignored = r.ignored
+	for i := range inputs {
+		inputs[i].unseenPods = r.unseenPods
+	}
 	nameAll(inputs)
 	return inputs, nil
 }
@@ -67,6 +71,8 @@ type reader struct {
 	inputs    []Input
 	manifests []manifestFile
 	ignored   []result.NotChecked
+	// unseenPods are those of the ignored files that have a pod's template.
+	unseenPods []string
 	// kustomized are the files in and below the folders of kustomizations.
 	kustomized []string
 	// visited keeps links from leading to a folder twice.
@@ -80,9 +86,9 @@ type manifestFile struct {
 
 func (r *reader) readPath(path string) error {
 	if path == StandardInput {
-		data, err := io.ReadAll(r.Stdin)
+		data, err := limit.Read("standard input", r.Stdin)
 		if err != nil {
-			return fmt.Errorf("cannot read standard input: %w", err)
+			return err
 		}
 		return r.readManifest("stdin", data)
 	}
@@ -102,7 +108,7 @@ func (r *reader) readPath(path string) error {
 	case kustomize.IsKustomization(path):
 		return r.readKustomization(path)
 	}
-	data, err := os.ReadFile(path)
+	data, err := limit.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -143,10 +149,10 @@ func (r *reader) readEntry(path string, isKustomized bool) error {
 	case strings.HasSuffix(path, ".tgz"):
 		r.ignore(path, "an archive is checked only if it is named")
 		return nil
-	case !isYAML || err == nil && info.IsDir() || kustomize.IsKustomization(path):
+	case !isYAML || err == nil && info.IsDir() || kustomize.IsKustomization(path) || filepath.Base(path) == result.FileName:
 		return nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := limit.ReadFile(path)
 	switch {
 	case err != nil:
 		return err

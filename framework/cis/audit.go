@@ -18,12 +18,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
-const (
-	// namespacePrefix is shared with the namespaces of the other controls.
-	namespacePrefix = "gauntlet-control-"
-	// removeBound is for deleting the audit's own objects.
-	removeBound = 5 * time.Second
-)
+// removeBound is for deleting the audit's own objects.
+const removeBound = 5 * time.Second
 
 // Report is what an audit found.
 type Report struct {
@@ -55,7 +51,7 @@ func Audit(ctx context.Context, client *kube.Client, running cluster.Cluster, ha
 	if len(nodes) == 0 {
 		return Report{}, errors.New("the CIS benchmark is read from nodes, and this cluster has none; use a provider with nodes")
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: namespacePrefix}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: kube.ControlPrefix}}
 	namespace, err := client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	if err != nil {
 		return Report{}, fmt.Errorf("creating a namespace for the CIS controls: %w", err)

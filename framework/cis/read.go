@@ -80,7 +80,7 @@ func (a *auditor) readNamespaces(ctx context.Context) error {
 		return fmt.Errorf("listing network policies: %w", err)
 	}
 	for _, namespace := range namespaces.Items {
-		if strings.HasPrefix(namespace.Name, namespacePrefix) || namespace.DeletionTimestamp != nil {
+		if strings.HasPrefix(namespace.Name, kube.ControlPrefix) || namespace.DeletionTimestamp != nil {
 			continue
 		}
 		a.found.namespaces = append(a.found.namespaces, namespaceState{

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -114,7 +115,8 @@ func (p *Prover) mustEnforceLabel(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return p.mustEnforce(ctx, namespace, p.profile.PodSecurity.EnforcedIn(namespace, labels))
+	answer, err := p.mustEnforce(ctx, namespace, p.profile.PodSecurity.EnforcedIn(namespace, labels))
+	return answer, errors.Join(err, p.client.Typed.CoreV1().Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}))
 }
 
 func (p *Prover) mustWarn(ctx context.Context) (string, error) {

@@ -58,7 +58,7 @@ func (p *Prover) Close(ctx context.Context) error {
 
 // CreateNamespace makes a namespace for a control, and returns its name once it can have pods.
 func CreateNamespace(ctx context.Context, client *kube.Client, labels map[string]string) (string, error) {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gauntlet-control-", Labels: labels}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: kube.ControlPrefix, Labels: labels}}
 	client.Mark("Namespace", namespace)
 	created, err := client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	if err != nil {

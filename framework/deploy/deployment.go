@@ -31,6 +31,8 @@ type Target struct {
 	AwaitPolicies func(context.Context) error
 	// IsProfile is set where the objects are the cluster's own, and are there before any case's.
 	IsProfile bool
+	// IsShared is set where a spec in Go may add objects of its own to the namespaces.
+	IsShared bool
 	// PodCreator, if set, is the user who creates bare Pods.
 	PodCreator string
 }
@@ -113,6 +115,7 @@ func (d *Deployment) NotChecked() []result.NotChecked {
 // Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
 func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) (err error) {
 	objects = d.leaveOutUncheckable(objects)
+	d.noteUnseenByWebhooks(objects)
 	definitions := withRole(objects, manifest.Definition)
 	if len(definitions) > 0 {
 		if err := d.ownClient(); err != nil {
@@ -146,7 +149,6 @@ func (d *Deployment) Workloads(ctx context.Context, objects []manifest.Object) e
 	if err := d.applyAll(ctx, withRole(objects, manifest.Workload), d.applyWorkload); err != nil || !d.runsPods() {
 		return err
 	}
-	d.noteUnseenByWebhooks(objects)
 	return d.applyAll(ctx, withRole(objects, manifest.Callout), d.apply)
 }
 

@@ -40,15 +40,17 @@ func offspring() []schema.GroupVersionResource {
 // possibleIn returns those of the resources that a namespace of the case's can hold. Where no pod runs, nothing but the case and
 // the control plane's few controllers has made any.
 func (d *Deployment) possibleIn(namespace string, all []schema.GroupVersionResource) []schema.GroupVersionResource {
-	if d.runsPods() {
+	if d.runsPods() || d.IsShared {
 		return all
 	}
 	possible := []string{"events", "serviceaccounts"}
 	if !d.Client.Version.AtLeast(1, 24, 0) {
 		possible = append(possible, "secrets")
 	}
-	for _, object := range d.created {
-		if object.Body.GetNamespace() != namespace {
+	// What a step has deleted may have left a claim behind.
+	for _, applied := range d.applied {
+		object := applied.Stored
+		if object.Body == nil || object.Body.GetNamespace() != namespace {
 			continue
 		}
 		mapping, err := d.objects.RESTMapper().RESTMapping(object.GroupKind())

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 )
 
 const (
@@ -35,15 +38,10 @@ type archive struct {
 type contents map[string][]byte
 
 func readArchive(file string) (archive, error) {
-	found := contents{}
-	err := walk(file, func(header *tar.Header, body io.Reader) (err error) {
-		var text []byte
-		if header.Size <= largestManifest {
-			text, err = io.ReadAll(body)
-		}
-		found[path.Clean(header.Name)] = text
-		return err
-	})
+	found, err := readContents(file)
+	if errors.Is(err, limit.ErrExceeded) {
+		return archive{}, err
+	}
 	if err != nil {
 		return archive{}, fmt.Errorf("this is not a whole tar file, plain or gzipped (%w)", err)
 	}
@@ -64,6 +62,27 @@ func readArchive(file string) (archive, error) {
 		err = errors.New("no image in it has a repository and tag, so no pod could name one")
 	}
 	return read, err
+}
+
+func readContents(file string) (contents, error) {
+	found := contents{}
+	var count, size, kept int64
+	return found, walk(file, func(header *tar.Header, body io.Reader) (err error) {
+		var text []byte
+		if header.Size <= largestManifest {
+			text, err = io.ReadAll(body)
+		}
+		if !json.Valid(text) {
+			text = nil
+		}
+		found[path.Clean(header.Name)] = text
+		count, size, kept = count+1, size+min(header.Size, limit.ArchiveBytes+1), kept+int64(len(header.Name)+len(text))
+		if count > limit.ArchiveFiles || size > limit.ArchiveBytes || kept > limit.ArchiveManifestBytes {
+			return fmt.Errorf("this archive %w of %d files, %d GB, or %d MB of manifests; save the images in several",
+				limit.ErrExceeded, limit.ArchiveFiles, limit.ArchiveBytes>>30, limit.ArchiveManifestBytes>>20)
+		}
+		return err
+	})
 }
 
 func (c contents) require(files ...string) error {

@@ -99,14 +99,16 @@ func (c *Client) NewObjects() (client.Client, error) {
 
 // ObjectsAs is Objects for another user.
 func (c *Client) ObjectsAs(user string) (client.Client, error) {
-	config := rest.CopyConfig(c.config)
-	config.Impersonate = rest.ImpersonationConfig{UserName: user}
-	return client.New(config, client.Options{Mapper: c.Objects.RESTMapper()})
+	return client.New(c.configAs(user), client.Options{Mapper: c.Objects.RESTMapper()})
 }
 
 // As returns a client that acts as an ordinary user.
 func (c *Client) As(user string) (kubernetes.Interface, error) {
-	config := rest.CopyConfig(c.config)
+	return kubernetes.NewForConfig(c.configAs(user))
+}
+
+func (c *Client) configAs(user string) *rest.Config {
+	config := c.RESTConfig()
 	config.Impersonate = rest.ImpersonationConfig{UserName: user}
-	return kubernetes.NewForConfig(config)
+	return config
 }

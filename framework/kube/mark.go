@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
+// ControlPrefix starts the name of every namespace that is made for a control.
+const ControlPrefix = "gauntlet-control-"
+
 // OwnerLabel has the name of the run that made an object, on a cluster that is not the run's own.
 const OwnerLabel = "gauntlet/owner"
 

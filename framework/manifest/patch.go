@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	appsv1 "k8s.io/api/apps/v1"
@@ -30,14 +31,18 @@ func (p Patch) Names(object Object) bool {
 
 // Apply returns the objects with the one that the patch names changed, before any is sent.
 func (p Patch) Apply(objects []Object) ([]Object, error) {
+	const maxListed = 20
 	var matches []int
+	var ids []string
 	for i, object := range objects {
+		ids = append(ids, object.ID())
 		if p.Names(object) {
 			matches = append(matches, i)
 		}
 	}
 	if len(matches) != 1 {
-		return nil, fmt.Errorf("this entry has %d objects named %s; name exactly one", len(matches), p.Object)
+		return nil, fmt.Errorf("this entry has %d objects named %s; name exactly one, such as %s",
+			len(matches), p.Object, strings.Join(ids[:min(len(ids), maxListed)], ", "))
 	}
 	objects = slices.Clone(objects)
 	target := &objects[matches[0]]

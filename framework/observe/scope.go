@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 )
 
 // Scope is where the workloads are looked for that an operator or a webhook adds to a case.
@@ -58,7 +60,7 @@ func (w *Watcher) added(scope Scope) []metav1.Object {
 	return slices.DeleteFunc(w.all(), func(workload metav1.Object) bool {
 		namespace := workload.GetNamespace()
 		// The controls have namespaces of their own.
-		inScope := slices.Contains(scope.Namespaces, namespace) || scope.Everywhere && !strings.HasPrefix(namespace, "gauntlet-")
+		inScope := slices.Contains(scope.Namespaces, namespace) || scope.Everywhere && !strings.HasPrefix(namespace, kube.ControlPrefix)
 		inScope = inScope || slices.Contains(scope.Named, topOwnerID(workload))
 		return !inScope || scope.before[workload.GetUID()] || workload.GetDeletionTimestamp() != nil || w.hasBuiltInOwner(workload)
 	})

@@ -24,6 +24,10 @@ func FootprintOf(c scenario.Case) Footprint {
 		footprint.names["selinux"] = true
 	}
 	for _, step := range c.Steps {
+		// A controller drops its events, which are the sign of a refusal, once a thousand are queued.
+		if countWorkloads(step.Objects()) > manyWorkloads {
+			footprint.names["events"] = true
+		}
 		for _, object := range step.Objects() {
 			footprint.addObject(object, c.Profile)
 		}
@@ -45,6 +49,17 @@ func FootprintOf(c scenario.Case) Footprint {
 		}
 	}
 	return footprint
+}
+
+const manyWorkloads = 20
+
+func countWorkloads(objects []manifest.Object) (count int) {
+	for _, object := range objects {
+		if object.Role() == manifest.Workload {
+			count++
+		}
+	}
+	return count
 }
 
 // addChange looks out for a parameter of the profile's policies, which judge every case.

@@ -42,7 +42,7 @@ func Split(cases []scenario.Case, providers []Provider, count int) ([]Shard, err
 		byName[group.Name].Seconds += cost.caseSeconds
 	}
 	if count > len(clusters) {
-		return nil, fmt.Errorf("the cases share %d clusters, so some of %d shards would be empty; use fewer", len(clusters), count)
+		return nil, fmt.Errorf("the cases share %d clusters, so some of %d shards would be empty; use at most %[1]d", len(clusters), count)
 	}
 	slices.SortStableFunc(clusters, func(a, b *Shard) int { return b.Seconds - a.Seconds })
 	shards := make([]Shard, count)

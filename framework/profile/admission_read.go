@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -110,8 +111,17 @@ func readOtherPlugins(document yamlfile.Document) ([]admissionPlugin, error) {
 	}
 	// A path means nothing on the cluster's host, and belongs to a plugin that no profile turns on.
 	return slices.DeleteFunc(config.Plugins, func(plugin admissionPlugin) bool {
-		return plugin.Name == podSecurityPlugin || len(plugin.Configuration) == 0
+		return plugin.Name == podSecurityPlugin || len(plugin.Configuration) == 0 || namesKubeconfig(plugin.Configuration)
 	}), nil
+}
+
+var kubeconfigKeyPattern = regexp.MustCompile(`(?i)kubeConfigFile`)
+
+// namesKubeconfig finds the setting by which a scenario could have the API server run a program of this machine, as its login.
+func namesKubeconfig(configuration json.RawMessage) bool {
+	// Decoding undoes escapes.
+	var settings any
+	return json.Unmarshal(configuration, &settings) != nil || kubeconfigKeyPattern.MatchString(fmt.Sprint(settings))
 }
 
 func readPodSecurityPlugin(plugin pluginSource, readFile func(string) ([]byte, error)) (*AdmissionFile, error) {

@@ -72,3 +72,10 @@ func TestBadAdmissionFiles(t *testing.T) {
 	_, err := resolveFile(map[string]string{"dir/a.yaml": userFile}, Request{Kubernetes: release.V(1, 24, 3)})
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("use pod-security.admission.config.k8s.io/v1beta1")))
 }
+
+func TestNoPluginIsGivenAKubeconfigOfThisMachine(t *testing.T) {
+	for _, settings := range []string{"{kubeConfigFile: /login}", `{imagePolicy: {"\u006bubeconfigfile": /login}}`} {
+		resolved, err := resolveFile(map[string]string{"dir/a.yaml": userFile + "- {name: Webhook, configuration: " + settings + "}"}, Request{Kubernetes: release.V(1, 30, 3)})
+		NewWithT(t).Expect(resolved, err).To(HaveField("AdmissionConfig", And(ContainSubstring("EventRateLimit"), Not(ContainSubstring("/login")))))
+	}
+}

@@ -127,7 +127,7 @@ func (p Profile) checkCombination(kubernetes release.Version) error {
 	firstMinor := map[Name]int{Baseline: 22, Restricted: 22, RancherRestricted: 23, RKE2CIS: 18}
 	for _, name := range p.Names {
 		if kubernetes.Minor < firstMinor[name] {
-			return fmt.Errorf("the profile %s does not exist on Kubernetes %s; use 1.%d or later",
+			return fmt.Errorf("the profile %s does not exist on Kubernetes %s; use 1.%d or later, or name another with --profile or cluster.profile",
 				name, kubernetes.Series(), firstMinor[name])
 		}
 	}

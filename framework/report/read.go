@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
@@ -22,9 +23,9 @@ type Source struct {
 // Read takes a results document, or the folder that has it as results.json.
 func Read(path string) (Source, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "results.json")
+		path = filepath.Join(path, result.FileName)
 	}
-	data, err := os.ReadFile(path)
+	data, err := limit.ReadFileUpTo(path, limit.ResultsBytes)
 	if err != nil {
 		return Source{}, fmt.Errorf("%w; name a run's artifacts folder, or its results.json", err)
 	}

@@ -5,6 +5,9 @@ import "slices"
 // APIVersion is the version of the results format.
 const APIVersion = "gauntlet/v1"
 
+// FileName is that of the document in an artifacts folder.
+const FileName = "results.json"
+
 // Results is the document in results.json.
 type Results struct {
 	APIVersion string `json:"apiVersion"`

@@ -21,7 +21,7 @@ const concurrentCases = 16
 
 // RunGroup runs a group's cases, as many at once as cannot see each other, and stops the cluster.
 // It calls report once for every case, whatever happens, and from several goroutines.
-// The error is about stopping the cluster.
+// The error is about stopping the cluster, or handing it back.
 func RunGroup(ctx context.Context, group plan.Group, options Options, report func(result.Result)) error {
 	waiting := inRunningOrder(group.Cases)
 	var faults []error
@@ -96,7 +96,7 @@ func inRunningOrder(cases []scenario.Case) []waitingCase {
 type batch struct {
 	session *Session
 	report  func(result.Result)
-	// allStarted spares the last cases their clean-up, as the cluster is about to go.
+	// allStarted spares the last cases their clean-up, where the cluster is about to go.
 	allStarted atomic.Bool
 	// discarded is set once a case could not be cleaned up.
 	discarded bool
@@ -145,7 +145,8 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 }
 
 func (b *batch) discard(ctx context.Context, cause error, waiting int) {
-	if !b.discarded && ctx.Err() == nil && waiting > 0 && !b.session.cluster.Traits().Borrowed {
+	traits := b.session.cluster.Traits()
+	if !b.discarded && ctx.Err() == nil && (waiting > 0 || traits.Cleared != nil) && !traits.Borrowed {
 		b.session.options.Progress.Begin("discarding the cluster after " + cause.Error())
 	}
 	b.discarded = true

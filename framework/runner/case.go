@@ -52,6 +52,7 @@ type caseRun struct {
 // Cases whose footprints do not overlap may run at once.
 func (s *Session) Run(ctx context.Context, c scenario.Case) (result.Result, Cleanup) {
 	run := s.run(ctx, c)
+	run.deployment.IsShared = true
 	return run.result, func(ctx context.Context) error {
 		if err := run.empty(ctx); err != nil {
 			return err
@@ -79,6 +80,7 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 	run.result.Seconds = time.Since(run.started).Round(time.Millisecond).Seconds()
 	run.result.Started = run.started.UTC().Truncate(time.Second)
 	run.addHistory()
+	run.learnSecrets(ctx)
 	if len(run.result.Steps) > 0 {
 		run.result.Outcome = result.Summarize(run.result.Steps)
 	}
@@ -123,6 +125,9 @@ func (r *caseRun) checkBeforehand(ctx context.Context) error {
 	var objects []manifest.Object
 	for _, step := range r.Steps {
 		objects = append(objects, step.Objects()...)
+		if step.Patch != nil {
+			r.secrets.AddPatch(*step.Patch)
+		}
 	}
 	r.secrets.AddFrom(objects)
 	return r.deployment.CheckAbsent(ctx, objects)

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -105,4 +106,17 @@ func TestACaseThatChangesWhatWasThereCostsItsCluster(t *testing.T) {
 	results := runPlan(t, planOf(t, "altered.scenario.yaml", scenario.Overrides{}), options)
 	g.Expect(results).To(HaveEach(end(result.Pass, "")))
 	g.Expect(clustersStarted(options)).To(HaveLen(2))
+}
+
+func TestAClaimOfADeletedWorkloadDoesNotReachTheNextCase(t *testing.T) {
+	const claims = "serviceName: w, volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}], "
+	path := filepath.Join(testenv.WriteFiles(t, map[string]string{
+		"set.yaml": workload("StatefulSet", claims, ""),
+		"job.yaml": workload("Job", "", ""),
+		"s.yaml": "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\ncluster: {kubernetes: '1.30', profile: baseline}\ncases:\n" +
+			"  - {name: first, deploy: [{manifest: set.yaml, namespace: app}], expect: {state: admitted}, steps: [{delete: {object: app/StatefulSet/w}}]}\n" +
+			"  - {name: next, deploy: [{manifest: job.yaml, namespace: app}], expect: {state: admitted}, steps: [{delete: {object: app/PersistentVolumeClaim/data-w-0}}]}\n",
+	}), "s.yaml")
+	NewWithT(t).Expect(runPlan(t, planOf(t, path, scenario.Overrides{}), localOptions(t))).To(And(
+		HaveKeyWithValue("first", end(result.Pass, "")), HaveKeyWithValue("next", end(result.Fail, "not found"))))
 }

@@ -71,7 +71,7 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 		r.saveRancherLog(ctx, filepath.Join(dir, "rancher.log")),
 		r.savePodLogs(ctx, pods, filepath.Join(dir, "pods")),
 		r.saveAudit(ctx, filepath.Join(dir, "audit.log")),
-		linkLogs(r.logDir, dir),
+		r.linkLogs(dir),
 	); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
@@ -145,18 +145,18 @@ func (r *caseRun) saveAudit(ctx context.Context, path string) error {
 }
 
 // linkLogs uses hard links, which cost no space however many cases share a cluster, and survive being archived.
-func linkLogs(from, to string) error {
-	logs, err := os.ReadDir(from)
+func (s *Session) linkLogs(to string) error {
+	logs, err := os.ReadDir(s.logDir)
 	if err != nil {
 		return err
 	}
 	for _, log := range logs {
-		source, target := filepath.Join(from, log.Name()), filepath.Join(to, log.Name())
+		source, target := filepath.Join(s.logDir, log.Name()), filepath.Join(to, log.Name())
 		if log.IsDir() || os.Link(source, target) == nil {
 			continue
 		}
 		content, err := os.ReadFile(source)
-		if err = errors.Join(err, os.WriteFile(target, content, 0o644)); err != nil {
+		if err = errors.Join(err, s.saveText(target, string(content))); err != nil {
 			return err
 		}
 	}

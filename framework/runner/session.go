@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
@@ -58,7 +60,7 @@ type Session struct {
 	images  *image.Supplier
 	proved  proved
 	rancher rancherLink
-	secrets rancher.Secrets
+	secrets secret.Set
 	// idlePolicies are those of the profile that may have no effect.
 	idlePolicies []result.NotChecked
 	// life ends, with the cause, when the cluster dies or the session is closed.
@@ -85,19 +87,22 @@ func Open(ctx context.Context, group plan.Group, options Options) (*Session, err
 	return s, nil
 }
 
+// register records the cluster before it makes its folder, so that no kill leaves a folder that is not in the ledger.
 func (s *Session) register(ctx context.Context) (err error) {
-	if s.workDir, err = os.MkdirTemp(s.options.Scratch, s.Name+"-"); err != nil {
-		return fmt.Errorf("creating a folder for the cluster: %w", err)
-	}
-	if s.logDir, err = s.createLogDir(); err != nil || s.options.Ledger == "" {
+	if s.workDir, err = filepath.Abs(filepath.Join(cmp.Or(s.options.Scratch, os.TempDir()), s.Name+"-"+rand.String(10))); err != nil {
 		return err
 	}
-	workDir, err := filepath.Abs(s.workDir)
-	if err == nil {
-		s.entry, err = s.options.Ledger.Add(ledger.Record{
-			Name: s.Name, Provider: s.options.Provider.Name(), Site: cluster.SiteOf(ctx, s.options.Provider), Title: s.group.Title(), WorkDir: workDir,
-		})
+	if s.options.Ledger != "" {
+		if s.entry, err = s.options.Ledger.Add(ledger.Record{
+			Name: s.Name, Provider: s.options.Provider.Name(), Site: cluster.SiteOf(ctx, s.options.Provider), Title: s.group.Title(), WorkDir: s.workDir,
+		}); err != nil {
+			return err
+		}
 	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(s.workDir), 0o700), os.Mkdir(s.workDir, 0o700)); err != nil {
+		return fmt.Errorf("creating a folder for the cluster: %w", err)
+	}
+	s.logDir, err = s.createLogDir()
 	return err
 }
 
@@ -202,7 +207,7 @@ func (s *Session) Close(ctx context.Context) error {
 		defer cancel()
 		err = errors.Join(err, s.cluster.Stop(ctx))
 	}
-	err = errors.Join(err, os.RemoveAll(s.workDir))
+	err = errors.Join(err, s.hideInLogs(), os.RemoveAll(s.workDir))
 	switch {
 	case s.entry == nil:
 		return err

@@ -112,7 +112,7 @@ func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply*time.Duration(1+len(objects)/(10*waveSize)), "the step deploy")
+	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply*time.Duration(1+len(objects)/objectsPerBound), "the step deploy")
 	defer cancel()
 	objects, err := r.supplyImages(ctx, objects)
 	if err != nil {
@@ -139,7 +139,6 @@ func (r *caseRun) proveNamespaces(ctx context.Context) error {
 
 // reconfigure changes admission only. The nodes and the components' other flags stay as the cluster was started.
 func (r *caseRun) reconfigure(ctx context.Context, hardening profile.Profile) error {
-	r.reconfigured = true
 	started := r.group.Profile
 	if r.runsPods() && hardening.HardensNodes() != started.HardensNodes() {
 		r.notChecked = append(r.notChecked, result.NotChecked{
@@ -149,7 +148,8 @@ func (r *caseRun) reconfigure(ctx context.Context, hardening profile.Profile) er
 	r.result.Modelled = sorted.Set(r.result.Modelled, r.group.Modelled(hardening))
 	admissionOnly := hardening
 	admissionOnly.Names = started.Names
-	if err := r.cluster.Reconfigure(ctx, admissionOnly); err != nil {
+	err := r.cluster.Reconfigure(ctx, admissionOnly)
+	if r.reconfigured = r.reconfigured || !isSkip(err); err != nil {
 		return fmt.Errorf("reconfiguring the cluster: %w", err)
 	}
 	proved, err := r.prove(ctx, hardening)

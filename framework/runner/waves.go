@@ -11,6 +11,9 @@ import (
 // waveSize is far below the thousand events that a controller holds before it drops them, and with them the sign of a refusal.
 const waveSize = 100
 
+// objectsPerBound is how many objects the bound on applying is for.
+const objectsPerBound = 1000
+
 // deployWorkloads sends a large number in waves, and lets the controllers take in each before the next. That decides nothing, so a
 // wave that is slow to settle is not waited for.
 func (r *caseRun) deployWorkloads(ctx context.Context, objects []manifest.Object) error {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 )
 
 // files reads the built-in scenarios' file system or, if there is none, the disk.
@@ -24,7 +26,7 @@ func (f files) read(path string) (data []byte, err error) {
 	if f.embedded() {
 		data, err = fs.ReadFile(f.builtIn, filepath.ToSlash(path))
 	} else {
-		data, err = os.ReadFile(path)
+		data, err = limit.ReadFile(path)
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", path, pathErr.Err)

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
 // Load reads a scenario file, or every scenario in a folder and below it.
@@ -51,6 +53,10 @@ func readFolder(files files, dir string) ([]Scenario, error) {
 	var scenarios []Scenario
 	var faults []error
 	for _, path := range paths {
+		// A matrix's may be too large to be looked into.
+		if filepath.Base(path) == result.FileName {
+			continue
+		}
 		data, err := files.read(path)
 		if err != nil {
 			return nil, err

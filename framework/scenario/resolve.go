@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -128,10 +129,15 @@ func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, err
 	return r.resolved, err
 }
 
+var imageUserPattern = regexp.MustCompile(`^\w[\w.-]*(:\w[\w.-]*)?$`)
+
 func (r *resolver) readStandIns() error {
 	for _, entry := range r.definition.source.StandIns {
 		if !entry.Image.IsSet() || !entry.User.IsSet() {
 			return entry.Position.Errorf("a stand-in needs the image that it replaces and that image's user, such as root or 1000")
+		}
+		if err := mustMatch(entry.User, imageUserPattern, "an image's USER", "root, 1000 or 1000:1000"); err != nil {
+			return err
 		}
 		if r.resolved.StandIns == nil {
 			r.resolved.StandIns = map[string]string{}

@@ -106,12 +106,15 @@ func checkHeader(root yamlfile.Node) error {
 	switch {
 	case gotVersion.Value == apiVersion && gotKind.Value == kind:
 		return nil
+	case gotVersion.Value == apiVersion && gotKind.Value == "Matrix":
+		return gotKind.Errorf("this is a matrix; run it with gauntlet matrix")
 	case gotVersion.Value == apiVersion && gotKind.IsSet():
 		return gotKind.Wrap(suggest.Unknown("kind", gotKind.Value, []string{kind}))
 	case gotKind.Value == kind && gotVersion.IsSet():
 		return gotVersion.Wrap(suggest.Unknown("apiVersion", gotVersion.Value, []string{apiVersion}))
 	default:
-		return root.Errorf("this is not a scenario; one starts with apiVersion: %s and kind: %s, and names its manifests under deploy",
+		return root.Errorf("this is not a scenario; one starts with apiVersion: %s and kind: %s, and names its manifests under deploy. "+
+			"To test a manifest as it is, use gauntlet check",
 			apiVersion, kind)
 	}
 }

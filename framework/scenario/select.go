@@ -63,7 +63,7 @@ func selectOne(builtIn []Scenario, selector string) ([]Scenario, error) {
 		return withCase(scenarios, filepath.Base(selector))
 	}
 	if extension := filepath.Ext(name); extension != "" || name == "" || (files{}).isDir(name) {
-		return nil, fmt.Errorf("%s: no such file or folder; check the path", selector)
+		return nil, fmt.Errorf("%s: no such file or folder; check the path. A case follows a file, as in scenario.yaml/CASE", selector)
 	}
 	return nil, suggest.Unknown("scenario", name, names)
 }

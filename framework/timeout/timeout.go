@@ -64,3 +64,6 @@ func (c Config) SlowedBy(factor int) Config {
 	c.Cleanup = slow(c.Cleanup, usual.Cleanup)
 	return c.WithDefaults()
 }
+
+// Silence is how long a process on this machine may give no answer before it counts as hung.
+const Silence = 30 * time.Second

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
@@ -29,7 +31,7 @@ func Assets(t testing.TB) asset.Store {
 		Cache:      cmp.Or(os.Getenv("GAUNTLET_CACHE"), filepath.Join(cache, "gauntlet")),
 		Binaries:   os.Getenv("GAUNTLET_BINARIES"),
 		Mirror:     mirror,
-		Offline:    cmp.Or(os.Getenv("GAUNTLET_OFFLINE"), "0") != "0",
+		Offline:    !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(os.Getenv("GAUNTLET_OFFLINE"))),
 		Micromamba: micromamba,
 	}
 }

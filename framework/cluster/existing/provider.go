@@ -106,7 +106,7 @@ func (p Provider) Version(ctx context.Context) (release.Version, error) {
 // Serves returns why the cluster is not the one asked for. One that does not answer is left for Start to report.
 func (p Provider) Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, _ bool) error {
 	if hardening.Has(profile.CIS) {
-		return errors.New("the profile cis is read back from the nodes, on which it runs no command")
+		return errors.New("the profile cis needs commands on the nodes, and gauntlet runs none on yours; use --provider kind")
 	}
 	if has, err := p.Version(ctx); err == nil && has.Series() != kubernetes.Series() {
 		return fmt.Errorf("the case is for Kubernetes %s, and the cluster has %s; add --kubernetes %s to run it there", kubernetes.Series(), has, has.Series())

@@ -2,12 +2,18 @@ package kind
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"strings"
 
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -42,7 +48,13 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 			files[node]["/etc/systemd/system/containerd.service.d/zz-gauntlet.conf"] = noRegistryUnit
 		}
 	}
+	signing, verifying, err := newTokenKeys()
+	if err != nil {
+		return err
+	}
 	maps.Copy(files[c.controlPlane()], nodes.Files{
+		"/etc/kubernetes/pki/sa.key":         signing,
+		"/etc/kubernetes/pki/sa.pub":         verifying,
 		apiServerFiles().KubeletAuthority:    authorities.String(),
 		apiServerFiles().Encryption:          profile.NewEncryptionConfig(),
 		patchDir + "/corednsdeployment.yaml": promptDNSPatch,
@@ -53,6 +65,17 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 		}
 		return c.prepareNode(ctx, node, files[node])
 	})
+}
+
+// newTokenKeys makes the one key that is RSA whatever kubeadm is told, since a workload may verify no other kind of token.
+func newTokenKeys() (signing, verifying string, _ error) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return "", "", err
+	}
+	private, privateErr := keyutil.MarshalPrivateKeyToPEM(key)
+	public, publicErr := x509.MarshalPKIXPublicKey(key.Public())
+	return string(private), string(pem.EncodeToMemory(&pem.Block{Type: keyutil.PublicKeyBlockType, Bytes: public})), errors.Join(privateErr, publicErr)
 }
 
 func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Files) error {

@@ -7,22 +7,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 )
 
-const (
-	inUseFile = "in-use"
-	// unclearedFile is there from the start of a run until all that it made is known to be gone.
-	unclearedFile    = "uncleared"
-	useRetryInterval = 20 * time.Millisecond
-)
+// unclearedFile is there from the start of a run until all that it made is known to be gone.
+const unclearedFile = "uncleared"
 
 // Kept gives the control plane that gauntlet up has left running, to one run at a time.
 type Kept struct {
@@ -32,29 +28,41 @@ type Kept struct {
 }
 
 // Start waits for its turn. The cluster's hardening is proved again, as any cluster's is.
-func (k Kept) Start(ctx context.Context, _ cluster.Spec) (_ cluster.Cluster, err error) {
-	dir := filepath.Dir(k.Kubeconfig)
-	c := &keptCluster{dir: dir, lock: flock.New(filepath.Join(dir, inUseFile))}
+func (k Kept) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Cluster, err error) {
+	c := &keptCluster{dir: filepath.Dir(k.Kubeconfig)}
 	if c.config, err = clientcmd.BuildConfigFromFlags("", k.Kubeconfig); err != nil {
 		return nil, fmt.Errorf("reading the kept cluster's kubeconfig: %w", err)
 	}
-	if _, err := c.lock.TryLockContext(ctx, useRetryInterval); err != nil {
-		return nil, fmt.Errorf("waiting for another run on the kept cluster: %w", err)
+	if c.unlock, err = lock.Folder(ctx, c.dir, "another run on the kept cluster", spec.Progress); err != nil {
+		return nil, err
 	}
-	marker, err := os.OpenFile(filepath.Join(dir, unclearedFile), os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		err = errors.New("an earlier case may have left something in the kept cluster; end it with gauntlet down, and start another")
+	ctx, cancel := timeout.Within(ctx, spec.Timeouts.WithDefaults().Control, "reading the kept cluster")
+	defer cancel()
+	if err = checkUntouched(ctx, c.config); err == nil {
+		err = c.markUncleared()
 	}
 	if err != nil {
-		return nil, errors.Join(err, c.lock.Close())
+		c.unlock()
+		return nil, err
 	}
-	return c, marker.Close()
+	return c, nil
+}
+
+func (c *keptCluster) markUncleared() error {
+	marker, err := os.OpenFile(filepath.Join(c.dir, unclearedFile), os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return errors.New("an earlier run may have left something in the kept cluster; end it with gauntlet down, and start another")
+	}
+	if err != nil {
+		return err
+	}
+	return marker.Close()
 }
 
 type keptCluster struct {
 	dir    string
 	config *rest.Config
-	lock   *flock.Flock
+	unlock func()
 }
 
 func (c *keptCluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.config) }
@@ -73,5 +81,6 @@ func (*keptCluster) Reconfigure(context.Context, profile.Profile) error {
 
 // Stop leaves the cluster running.
 func (c *keptCluster) Stop(context.Context) error {
-	return c.lock.Close()
+	c.unlock()
+	return nil
 }

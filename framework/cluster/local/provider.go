@@ -63,7 +63,7 @@ func start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *Nod
 	programs := []string{apiServer, controllerManager}
 	steps := []func(context.Context) error{
 		plane.writeCredentials, plane.listenForSCC, plane.startEtcd, plane.plantSeed, plane.startAPIServer, plane.saveSeed,
-		plane.installSCC, plane.startControllerManager,
+		plane.installSCC, plane.startControllerManager, plane.watchForHang,
 	}
 	if link != nil {
 		programs = append(programs, scheduler)

@@ -17,7 +17,7 @@ import (
 )
 
 // seed is the default roles and bindings as an API server has stored them, by key. Creating these one by one is a quarter of
-// its start. A server that finds them still goes through each, and mends what differs from its own.
+// its start. A server that finds them still goes through each, and adds what it lacks.
 type seed map[string][]byte
 
 // seedPath depends on all that decides which roles there are.
@@ -32,7 +32,7 @@ func (c *ControlPlane) seedPath() string {
 // plantSeed does nothing where there is none, or it is damaged.
 func (c *ControlPlane) plantSeed(ctx context.Context) error {
 	stored, err := readSeed(c.seedPath())
-	if c.isSeeded = err == nil; !c.isSeeded {
+	if c.isSeeded = err == nil && c.cache != ""; !c.isSeeded {
 		return nil
 	}
 	request := &etcdserverpb.TxnRequest{}

@@ -41,7 +41,23 @@ func (f Files) Load() (*helmchart.Chart, error) {
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		files = append(files, &archive.BufferedFile{Name: name, Data: f[name]})
 	}
-	return loader.LoadFiles(files)
+	loaded, err := loader.LoadFiles(files)
+	if err == nil {
+		dropOpenSchemas(loaded)
+	}
+	return loaded, err
+}
+
+var outsideReferencePattern = regexp.MustCompile(`"\$(?:ref|dynamicRef)"\s*:\s*"[^#"]`)
+
+// dropOpenSchemas keeps Helm from fetching what a schema of values refers to, as it would even offline.
+func dropOpenSchemas(loaded *helmchart.Chart) {
+	if outsideReferencePattern.Match(loaded.Schema) {
+		loaded.Schema = nil
+	}
+	for _, dependency := range loaded.Dependencies() {
+		dropOpenSchemas(dependency)
+	}
 }
 
 // Load returns the chart and its values, as Helm's actions take them.

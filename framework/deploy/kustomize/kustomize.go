@@ -16,6 +16,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
@@ -60,7 +61,17 @@ type checkedDisk struct {
 }
 
 func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
-	data, err := d.FileSystem.ReadFile(path)
+	data, err := limit.ReadFile(path)
+	if err == nil {
+		// Kustomize writes every alias out, whatever the file is named.
+		if _, parseErr := yamlfile.DocumentsWithRepeats(path, data); errors.Is(parseErr, limit.ErrExceeded) {
+			err = parseErr
+		}
+	}
+	if errors.Is(err, limit.ErrExceeded) {
+		d.fault = cmp.Or(d.fault, err)
+		return nil, err
+	}
 	if extension := strings.ToLower(filepath.Ext(path)); err != nil || !IsKustomization(path) && extension != ".yaml" && extension != ".yml" {
 		return data, err
 	}

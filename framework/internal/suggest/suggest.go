@@ -27,7 +27,7 @@ func Nearest[S ~string](name string, valid []S) S {
 	return nearest
 }
 
-// Unknown returns an error that names the nearest valid name, and lists them all.
+// Unknown returns an error that names the nearest valid name, and lists the others.
 func Unknown[S ~string](what, name string, valid []S) error {
 	if len(valid) == 0 {
 		return fmt.Errorf("unknown %s %q; none is allowed here", what, name)
@@ -35,6 +35,11 @@ func Unknown[S ~string](what, name string, valid []S) error {
 	names := make([]string, len(valid))
 	for i, candidate := range valid {
 		names[i] = string(candidate)
+	}
+	// A repository may have hundreds of charts.
+	const maxListed = 40
+	if len(names) > maxListed {
+		names = append(names[:maxListed], "...")
 	}
 	return fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)",
 		what, name, Nearest(name, valid), strings.Join(names, ", "))

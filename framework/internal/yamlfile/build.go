@@ -11,6 +11,7 @@ type builder struct {
 	file         string
 	offset       int
 	allowRepeats bool
+	gauge        *gauge
 	// built lets aliases share their anchor's node, so that they cost nothing here. A nil entry is still being built.
 	built map[*yaml.Node]*Node
 }

@@ -100,7 +100,7 @@ func decodeBool(node Node, target *bool, name string) error {
 	word := strings.ToLower(node.Value)
 	*target = slices.Contains([]string{"true", "yes", "on"}, word)
 	if !*target && !slices.Contains([]string{"false", "no", "off"}, word) {
-		return node.Errorf("%s must be true or false", name)
+		return node.Errorf("%s must be true or false, not %q", name, node.Value)
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 )
 
 // Document is one non-empty document of a file.
@@ -38,6 +40,10 @@ func parse(builder builder, data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkEntries(Position{File: builder.file}, text, limit.FileEntries, "file"); err != nil {
+		return nil, err
+	}
+	builder.gauge = &gauge{}
 	chunks, isJSON := splitJSON(text)
 	if !isJSON {
 		chunks = splitYAML(text)
@@ -117,6 +123,9 @@ func splitYAML(text string) []chunk {
 }
 
 func (c chunk) parse(builder builder) (Node, error) {
+	if err := checkEntries(Position{File: builder.file, Line: c.offset + 1}, c.text, limit.DocumentEntries, "document"); err != nil {
+		return Node{}, err
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(c.text))
 	var document, rest yaml.Node
 	err := decoder.Decode(&document)
@@ -132,6 +141,9 @@ func (c chunk) parse(builder builder) (Node, error) {
 	if err != nil {
 		return Node{}, c.explain(builder.file, err)
 	}
-	builder.offset, builder.built = c.offset, map[*yaml.Node]*Node{}
+	builder.offset, builder.built, builder.gauge.anchored = c.offset, map[*yaml.Node]*Node{}, map[*yaml.Node]extent{}
+	if _, err := builder.gauge.measure(document.Content[0], 0, builder.position); err != nil {
+		return Node{}, err
+	}
 	return builder.build(document.Content[0])
 }

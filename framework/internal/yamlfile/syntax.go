@@ -24,6 +24,9 @@ func (c chunk) explain(file string, err error) error {
 	reported, _ := strconv.Atoi(match[1])
 	// The parser reports the line where the enclosing block began, so the cause is there or later.
 	first := max(reported-1, 0)
+	if strings.Contains(match[2], "exceeded max depth") {
+		return tooDeep(Position{File: file, Line: c.offset + first + 1})
+	}
 	lines := strings.Split(c.text, "\n")
 	for number := min(first, len(lines)); number < len(lines); number++ {
 		at := Position{File: file, Line: c.offset + number + 1}

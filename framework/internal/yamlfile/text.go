@@ -22,9 +22,10 @@ func Text(file string, data []byte) (string, error) {
 	// A mark also opens a line where files were joined with cat.
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	text = strings.ReplaceAll(strings.TrimPrefix(text, byteOrderMark), "\n"+byteOrderMark, "\n")
-	for number, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) {
-			return "", Position{File: file, Line: number + 1}.Errorf("this line is not UTF-8; save the file as UTF-8")
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) {
+			return "", Position{File: file, Line: number}.Errorf("this line is not UTF-8; save the file as UTF-8")
 		}
 	}
 	return text, nil

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/scc"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
@@ -71,7 +72,7 @@ func (s *Server) register(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	probe := metav1.ObjectMeta{GenerateName: "gauntlet-control-"}
+	probe := metav1.ObjectMeta{GenerateName: kube.ControlPrefix}
 	empty := scc.Constraints{TypeMeta: metav1.TypeMeta{APIVersion: scc.Group + "/v1", Kind: scc.Kind}, ObjectMeta: probe}
 	return timeout.Poll(ctx, func(ctx context.Context) error {
 		namespace, err := s.client.Typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: probe}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})

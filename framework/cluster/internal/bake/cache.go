@@ -10,15 +10,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
-
-const lockRetryInterval = 100 * time.Millisecond
 
 // Cache is a folder with a file or a folder for each release, whose name ends in Suffix. It exists once it is whole.
 type Cache struct {
@@ -53,11 +49,11 @@ func (c Cache) Fill(ctx context.Context, version release.Version, report progres
 	if err := checkTools(); err != nil {
 		return err
 	}
-	lock, err := c.lock(ctx, report)
+	unlock, err := lock.Cache(ctx, c.Dir, report)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	if slices.Contains(c.Versions(), version) {
 		return nil
 	}
@@ -84,20 +80,4 @@ func checkTools() error {
 		}
 	}
 	return nil
-}
-
-func (c Cache) lock(ctx context.Context, report progress.Func) (*flock.Flock, error) {
-	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
-		return nil, fmt.Errorf("cannot write to the cache; name another folder with --cache: %w", err)
-	}
-	lock := flock.New(filepath.Join(c.Dir, ".lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		report.Begin("waiting for another build")
-		_, err = lock.TryLockContext(ctx, lockRetryInterval)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("locking the cache: %w", err)
-	}
-	return lock, nil
 }

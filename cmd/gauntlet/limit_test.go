@@ -1,0 +1,93 @@
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+)
+
+// laughs doubles ten values until there are thousands of millions.
+func laughs() string {
+	text := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nl0: &l0 [a, a, a, a, a, a, a, a, a, a]\n"
+	for level := range 30 {
+		text += fmt.Sprintf("l%d: &l%[1]d [*l%d, *l%[2]d]\n", level+1, level)
+	}
+	return text
+}
+
+func manyFiles(g Gomega, count int) string {
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	for range count {
+		g.Expect(archive.WriteHeader(&tar.Header{Name: "file"})).To(Succeed())
+	}
+	return packed.String()
+}
+
+func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
+	if _, err := exec.LookPath("prlimit"); err != nil {
+		testenv.Lacking(t, err.Error())
+	}
+	const mostBytes = 512 << 20
+	const chart = "{apiVersion: v2, name: web, version: 1.0.0}"
+	patches := "1.30.0"
+	for patch := range 2000 {
+		patches += fmt.Sprint(", 1.30.", patch+1)
+	}
+	w := newWorkplace(t, map[string]string{
+		"huge.yaml":                 "",
+		"huge/results.json":         "",
+		"items.yaml":                "[" + strings.Repeat("a,", limit.DocumentEntries) + "]",
+		"documents.yaml":            strings.Repeat("a: b\n---\n", limit.FileEntries/2+1),
+		"deep.yaml":                 strings.Repeat("[", limit.Nesting+1) + strings.Repeat("]", limit.Nesting+1),
+		"deeper.json":               strings.Repeat(`{"a":`, 100_000),
+		"laughs.yaml":               laughs(),
+		"long.yaml":                 "a: &a " + strings.Repeat("a", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]",
+		"k/kustomization.yaml":      "resources: [laughs]",
+		"k/laughs":                  laughs(),
+		"chart/Chart.yaml":          chart,
+		"values/Chart.yaml":         chart,
+		"values/values.yaml":        laughs(),
+		"rendered/Chart.yaml":       chart,
+		"rendered/templates/a.yaml": laughs(),
+		"bomb.tgz":                  testenv.Pack(t, map[string]string{"web/Chart.yaml": chart, "web/zeros": strings.Repeat("\x00", 101<<20)}),
+		"images/many.tar":           manyFiles(NewWithT(t), limit.ArchiveFiles+1),
+		"matrix.yaml":               "{apiVersion: gauntlet/v1, kind: Matrix, name: m, scenarios: [fleet-agent-seccomp], profiles: [baseline, restricted], kubernetes: [" + patches + "]}",
+	})
+	w.Expect(os.Truncate(w.path("huge.yaml"), 1<<40)).To(Succeed())
+	w.Expect(os.Truncate(w.path("huge", "results.json"), 1<<40)).To(Succeed())
+	for arguments, refusal := range map[string]string{
+		"lint huge.yaml":                       "huge.yaml: its size is over the limit of 32 MB",
+		"check huge.yaml":                      "huge.yaml: its size is over the limit of 32 MB",
+		"matrix huge.yaml":                     "huge.yaml: its size is over the limit of 32 MB",
+		"check /dev/zero":                      "/dev/zero: its size is over the limit of 32 MB",
+		"report huge":                          "results.json: its size is over the limit of 1024 MB",
+		"check items.yaml":                     "items.yaml:1: the number of lines and items in this document is over the limit",
+		"lint documents.yaml":                  "documents.yaml: the number of lines and items in this file is over the limit",
+		"lint deep.yaml":                       "deep.yaml:1: the nesting is over the limit",
+		"check deeper.json":                    "deeper.json:1: the nesting is over the limit",
+		"lint laughs.yaml":                     "what the aliases repeat is over the limit",
+		"check long.yaml":                      "long.yaml:2: what the aliases repeat is over the limit",
+		"check chart -f laughs.yaml":           "what the aliases repeat is over the limit",
+		"check k":                              "what the aliases repeat is over the limit",
+		"check values":                         "excessive aliasing",
+		"check rendered":                       "excessive aliasing",
+		"check bomb.tgz":                       "larger than the maximum size",
+		"run " + reported + " --images=images": "this archive is over the limit",
+		"matrix matrix.yaml":                   "more than 20000 cells",
+	} {
+		command := w.command(strings.Fields(arguments)...)
+		capped := exec.Command("prlimit", append([]string{fmt.Sprint("--data=", mostBytes)}, command.Args...)...)
+		capped.Dir, capped.Env = command.Dir, command.Env
+		w.Expect(w.finish(capped)).To(ends(2, refusal), arguments)
+	}
+}

@@ -1,0 +1,92 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+)
+
+// AddFrom adds the data of the Secrets among the objects. A value that is also the name of one of them, or of its namespace, is no secret.
+func (s *Set) AddFrom(objects []manifest.Object) {
+	names := map[string]bool{}
+	for _, object := range objects {
+		names[object.Body.GetName()], names[object.Body.GetNamespace()] = true, true
+	}
+	for _, object := range objects {
+		if object.GroupKind().String() != "Secret" {
+			continue
+		}
+		for _, value := range dataOf(object.Body.Object) {
+			if !names[value] {
+				s.addValue(value)
+			}
+		}
+		if strings.HasPrefix(object.Body.GetName(), "cattle-credentials") {
+			s.Add(decoded(object.Text("data", "token")), object.Text("stringData", "token"))
+		}
+	}
+}
+
+// AddPatch adds what a patch puts in a Secret. The server quotes the whole of a patch that it refuses.
+func (s *Set) AddPatch(patch manifest.Patch) {
+	if patch.Object.Kind != "Secret" {
+		return
+	}
+	var merge map[string]any
+	var operations []struct {
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	// It is one or the other.
+	_, _ = json.Unmarshal(patch.Content, &merge), json.Unmarshal(patch.Content, &operations)
+	values := dataOf(merge)
+	for _, operation := range operations {
+		field, _, _ := strings.Cut(strings.TrimPrefix(operation.Path, "/"), "/")
+		values = append(values, dataOf(map[string]any{field: operation.Value})...)
+	}
+	for _, value := range values {
+		s.addValue(value)
+	}
+}
+
+// dataOf takes the data of a malformed Secret too, since that is the one that errors quote.
+func dataOf(fields map[string]any) []string {
+	encoded := leaves(fields["data"])
+	values := slices.Concat(encoded, leaves(fields["stringData"]))
+	for i, value := range encoded {
+		if plain := decoded(value); plain != "" {
+			values[i] = plain
+		}
+	}
+	return values
+}
+
+// decoded is empty for what is not base64.
+func decoded(value string) string {
+	plain, err := base64.StdEncoding.DecodeString(value)
+	if err != nil {
+		return ""
+	}
+	return string(plain)
+}
+
+func leaves(value any) (found []string) {
+	switch typed := value.(type) {
+	case nil:
+	case map[string]any:
+		for _, entry := range typed {
+			found = append(found, leaves(entry)...)
+		}
+	case []any:
+		for _, entry := range typed {
+			found = append(found, leaves(entry)...)
+		}
+	default:
+		found = append(found, fmt.Sprint(typed))
+	}
+	return found
+}
