@@ -95,11 +95,15 @@ func TestFourRunsShareAndMendOneCorruptCache(t *testing.T) {
 	for number := range 4 {
 		runs = append(runs, w.start("run", reported, "--offline", "--cache", "cache", "--mirror", mirror, "--binaries=", "--artifacts", strconv.Itoa(number)))
 	}
-	for _, run := range runs {
-		w.Expect(run.Wait()).To(Succeed())
+	for number, run := range runs {
+		w.Expect(run.Wait()).To(Succeed(), func() string { return w.read(strconv.Itoa(number), "results.json") })
 	}
 	w.expectNothingLeft()
 	w.Expect(filepath.Glob(w.path(programs, "*.partial"))).To(BeEmpty())
+
+	w.Expect(os.Chmod(w.path(programs, "kube-apiserver"), 0o644)).To(Succeed())
+	w.Expect(w.run("fetch", "1.30", "--offline", "--cache", "cache", "--mirror=", "--binaries=")).To(HaveField("Status", 0))
+	w.Expect(os.Stat(w.path(programs, "kube-apiserver"))).To(HaveField("Mode()", os.FileMode(0o755)))
 }
 
 func TestAClosedPipeLosesNoResult(t *testing.T) {

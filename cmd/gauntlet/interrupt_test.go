@@ -50,9 +50,10 @@ func (w workplace) interrupt(command *exec.Cmd, signal syscall.Signal) {
 	w.Expect(w.results()).To(ContainElement(And(HaveField("Verdict", result.Error), HaveField("Reason", ContainSubstring("interrupted")))))
 }
 
-// midCase has a case that passes, and one that waits for an hour.
-const midCase = header + "  - {name: first, expect: {violations: [" + four + "]}}\n" +
-	"  - {name: waits, steps: [{probe: {object: Namespace/default, field: '{.kind}', equals: never, timeout: 1h}}]}\n"
+// midCase has a case that passes, and one that waits for minutes beside it.
+const midCase = "apiVersion: gauntlet/v1\nkind: Scenario\nname: mine\ncluster: {kubernetes: 1.30}\ncases:\n" +
+	"  - {name: first, deploy: [{component: rancher-agent}], expect: {violations: [" + four + "]}}\n" +
+	"  - {name: waits, steps: [{probe: {object: Namespace/default, field: '{.kind}', equals: never, timeout: 2m}}]}\n"
 
 // startUntil returns once the program has printed the text.
 func (w workplace) startUntil(text string, arguments ...string) *exec.Cmd {

@@ -64,7 +64,7 @@ func (w workplace) write(name, content string) {
 }
 
 func ends(status int, output string) OmegaMatcher {
-	return And(HaveField("Status", status), WithTransform(func(f finished) string { return f.Stdout + f.Stderr }, ContainSubstring(output)))
+	return And(WithTransform(func(f finished) string { return f.Stdout + f.Stderr }, ContainSubstring(output)), HaveField("Status", status))
 }
 
 func TestThreeShardsAreMergedQualifiedAndComparedWithTheNextNight(t *testing.T) {

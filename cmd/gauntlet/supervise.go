@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
@@ -99,9 +101,17 @@ func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerM
 		if life.hung.Load() {
 			fault = fmt.Sprintf("the cluster's worker process, which has etcd in it, said nothing for %s and was killed", timeout.Silence)
 		}
-		return nil, fmt.Errorf("%s; see %s", cmp.Or(fault, "the cluster's worker process ended with "+err.Error()), logPath)
+		return nil, fmt.Errorf("%s; see %s", cmp.Or(fault, "the cluster's worker process ended with "+err.Error()+panicIn(logPath)), logPath)
 	}
 	return nil, nil
+}
+
+// panicIn quotes a worker's last words. etcd panics when the disk fills up.
+func panicIn(logPath string) string {
+	if line := cluster.LogTail(logPath); strings.HasPrefix(line, "panic: ") {
+		return " (" + line + ")"
+	}
+	return ""
 }
 
 // removeLeftovers removes the cluster of a worker that was killed.

@@ -20,7 +20,7 @@ func missingFrom(dir string, names []string) []string {
 	intact := make([]bool, len(names))
 	var checks sync.WaitGroup
 	for i, name := range names {
-		checks.Go(func() { intact[i] = isIntact(filepath.Join(dir, name)) })
+		checks.Go(func() { intact[i] = isIntact(filepath.Join(dir, name)) && makeExecutable(filepath.Join(dir, name)) })
 	}
 	checks.Wait()
 	var missing []string
@@ -30,6 +30,12 @@ func missingFrom(dir string, names []string) []string {
 		}
 	}
 	return missing
+}
+
+// makeExecutable mends a cache that was copied in a way that loses modes, such as a zip file.
+func makeExecutable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (info.Mode()&0o100 != 0 || os.Chmod(path, 0o755) == nil)
 }
 
 func isIntact(path string) bool {
@@ -54,8 +60,9 @@ func checksumOf(path string) (string, error) {
 
 // install writes a program into a locked folder, whole or not at all. An empty checksum accepts any content.
 func install(content io.Reader, path, checksum string) error {
-	// The name is fixed, so what a killed run leaves is overwritten by the next.
+	// The name is fixed, so what a killed run leaves is replaced by the next.
 	partial := path + ".partial"
+	os.Remove(partial)
 	defer os.Remove(partial)
 	actual, err := writeExecutable(content, partial)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"net/url"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
@@ -12,7 +13,13 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-func (c *ControlPlane) startEtcd(ctx context.Context) error {
+func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
+	// etcd panics if it cannot write its files, and only its log says why.
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("starting etcd in %s: %s", c.spec.WorkDir, cluster.LogTail(c.logPath("etcd")))
+		}
+	}()
 	log, err := c.openLog("etcd")
 	if err != nil {
 		return err
