@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	program := filepath.Join(dir, "gauntlet")
-	if output, err := exec.Command("go", "build", "-o", program, ".").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", program, ".").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the program: %v\n%s", err, output))
 	}
 	if err := os.Setenv(programVariable, program); err != nil {

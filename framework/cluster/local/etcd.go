@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"net/url"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 )
 
 func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {

@@ -62,11 +62,10 @@ type checkedDisk struct {
 
 func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
 	data, err := limit.ReadFile(path)
-	if err == nil {
-		// Kustomize writes every alias out, whatever the file is named.
-		if _, parseErr := yamlfile.DocumentsWithRepeats(path, data); errors.Is(parseErr, limit.ErrExceeded) {
-			err = parseErr
-		}
+	// Kustomize writes every alias out, whatever the file is named.
+	documents, parseErr := yamlfile.DocumentsWithRepeats(path, data)
+	if errors.Is(parseErr, limit.ErrExceeded) {
+		err = parseErr
 	}
 	if errors.Is(err, limit.ErrExceeded) {
 		d.fault = cmp.Or(d.fault, err)
@@ -80,6 +79,10 @@ func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
 		err = checkReferences(path, text, IsKustomization(path))
 	}
 	d.fault, d.read[path] = cmp.Or(d.fault, err), text
+	// Kustomize reads only the first document, even if that is empty.
+	if err == nil && IsKustomization(path) && len(documents) == 1 {
+		return documents[0].JSON()
+	}
 	return []byte(text), err
 }
 
