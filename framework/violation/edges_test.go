@@ -100,3 +100,17 @@ func TestViolationsAreJoinedOnlyIfTheyAreTheSame(t *testing.T) {
 	g.Expect(Violation{Source: SELinux, Rule: "r", Workload: "w", Enforced: new(false), Diagnosis: &Diagnosis{Cause: FileModes}}.String()).To(
 		Equal("selinux/r on w (not enforced) (diagnosis: file-modes)"))
 }
+
+func TestAnExplanationFitsItsRule(t *testing.T) {
+	for want, one := range map[string]Violation{
+		"does not know":       {Source: PSA, Rule: Unknown},
+		"may use any":         {Source: SCC, Rule: NoneUsable},
+		"dontaudit":           {Source: SELinux, Rule: SilentDenial},
+		"SELinux denied":      {Source: SELinux, Rule: "container_t:etc_t:file:write"},
+		"permissive":          {Source: SELinux, Rule: "container_t:etc_t:file:write", Enforced: new(false)},
+		"kernel.panic":        {Source: CIS, Rule: "sysctl:kernel.panic"},
+		"supplemental groups": {Source: SCC, Rule: "supplementalGroups"},
+	} {
+		NewWithT(t).Expect(Explain(one)).To(ContainSubstring(want))
+	}
+}

@@ -1,0 +1,125 @@
+package manifest
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func objectsOf(t *testing.T, documents ...string) []Object {
+	objects, err := Read("f", []byte(strings.Join(documents, "\n---\n")))
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return objects
+}
+
+func asJSON(object Object) string {
+	text, _ := json.Marshal(object.Body)
+	return string(text)
+}
+
+func TestAnExportLosesOnlyWhatItsClusterGaveIt(t *testing.T) {
+	for text, isKept := range map[string]bool{
+		"{apiVersion: v1, kind: Service, metadata: {name: a, uid: u}, spec: {clusterIP: KEPT}}":                               false,
+		"{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {clusterIP: KEPT}}":                                       true,
+		"{apiVersion: v1, kind: Service, metadata: {name: a, uid: u}, spec: {clusterIP: None, clusterIPs: [KEPT]}}":           true,
+		"{apiVersion: batch/v1, kind: Job, metadata: {name: a, uid: u}, spec: {selector: KEPT}}":                              false,
+		"{apiVersion: batch/v1, kind: Job, metadata: {name: a, uid: u}, spec: {selector: KEPT, manualSelector: true}}":        true,
+		"{apiVersion: v1, kind: Pod, metadata: {name: KEPT, uid: u, ownerReferences: [{uid: u, controller: true}]}}":          true,
+		"{apiVersion: v1, kind: Pod, metadata: {name: KEPT, uid: u, ownerReferences: [{uid: operators, controller: true}]}}":  true,
+		"{apiVersion: v1, kind: Pod, metadata: {name: KEPT, uid: u, ownerReferences: [{controller: true}]}}":                  true,
+		"{apiVersion: example.com/v1, kind: Menu, metadata: {name: a}, items: [KEPT], resources: [a], name: a, version: '1'}": true,
+		"{apiVersion: example.com/v1, kind: AllowList, metadata: {name: KEPT}}":                                               true,
+		"{apiVersion: v1, kind: PodList, items: [{apiVersion: v1, kind: KEPT, metadata: {name: a}}]}":                         true,
+	} {
+		objects := objectsOf(t, text, "{apiVersion: example.com/v1, kind: Operated, metadata: {name: o, uid: operators}}", "{apiVersion: v1, kind: Pod, metadata: {name: p}}")
+		NewWithT(t).Expect(objects).To(HaveLen(3), text)
+		NewWithT(t).Expect(strings.Contains(asJSON(objects[0]), "KEPT")).To(Equal(isKept), text)
+	}
+}
+
+func TestRarerMistakesInAManifest(t *testing.T) {
+	for text, want := range map[string]string{
+		"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}": "this is a kustomization",
+		"{apiVersion: v1, kind: List, items: [{metadata: {name: a}}]}":       "this object has no kind",
+		"{apiVersion: v1, kind: PodList, items: [text]}":                     "expected a Kubernetes object",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: A}}":             "not a valid namespace",
+		"{name: a}":    "this object has no kind",
+		"{version: a}": "this object has no kind",
+	} {
+		NewWithT(t).Expect(Read("f", []byte(text))).Error().To(MatchError(ContainSubstring(want)), text)
+	}
+}
+
+func TestOnlyADefinitionOfItsOwnKindTakesAnObjectOutOfNamespaces(t *testing.T) {
+	definition := func(kind, spec string) string {
+		return "{apiVersion: apiextensions.k8s.io/v1, kind: " + kind + ", metadata: {name: d}, spec: " + spec + "}"
+	}
+	for text, want := range map[string]string{
+		definition("CustomResourceDefinition", "{group: a.io, names: {kind: A}, scope: Cluster}"):    "A/x",
+		definition("CustomResourceDefinition", "{group: a.io, names: {kind: A}, scope: Namespaced}"): "app/A/x",
+		definition("CustomResourceDefinition", "{group: b.io, names: {kind: A}, scope: Cluster}"):    "app/A/x",
+		definition("CustomResourceDefinition", "{group: a.io, names: {kind: B}, scope: Cluster}"):    "app/A/x",
+		definition("Other", "{group: a.io, names: {kind: A}, scope: Cluster}"):                       "app/A/x",
+	} {
+		NewWithT(t).Expect(Place(objectsOf(t, "{apiVersion: a.io/v1, kind: A, metadata: {name: x}}", text), "app")[0].ID()).To(Equal(want), text)
+	}
+}
+
+func TestGeneratedNamesAreNoRepeatsAndOnlyANamespaceAddsLabels(t *testing.T) {
+	const generated = "{apiVersion: v1, kind: Pod, metadata: {generateName: a, namespace: own}}"
+	combined, err := Combine(Bundle{Objects: objectsOf(t, generated, generated,
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {old: a}}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: own}}", "{apiVersion: v1, kind: Namespace, metadata: {name: own, labels: {new: a}}}")})
+	NewWithT(t).Expect(combined, err).To(HaveExactElements(
+		HaveField("Placed", false), HaveField("Namespace()", "own"), And(HaveField("Placed", true), HaveField("Body.GetLabels()", BeEmpty())), HaveField("Body.GetLabels()", HaveKey("new"))))
+	NewWithT(t).Expect(Place(combined, "other")[2].Placed).To(BeTrue())
+}
+
+func TestAPatchNamesOnlyItsOwnObject(t *testing.T) {
+	objects := objectsOf(t, "{apiVersion: a.io/v1, kind: A, metadata: {name: x, namespace: app}}", "{apiVersion: a.io/v1, kind: A, metadata: {name: x}}")
+	for text, want := range map[string][2]bool{
+		"A/x": {true, true}, "app/A.a.io/x": {true, true}, "other/A/x": {false, true}, "app/A.b.io/x": {false, false}, "app/B/x": {false, false},
+	} {
+		ref, err := ParseRef(text)
+		NewWithT(t).Expect([2]bool{Patch{Object: ref}.Names(objects[0]), Patch{Object: ref}.Names(objects[1])}, err).To(Equal(want), text)
+	}
+	NewWithT(t).Expect(Ref{Namespace: "app", Kind: "A", Name: "x"}.String()).To(Equal("app/A/x"))
+}
+
+func TestAParameterIsWhatABindingOfItsPolicyRefersTo(t *testing.T) {
+	g := NewWithT(t)
+	const prefix = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy"
+	const policy = prefix + ", metadata: {name: p}, spec: {paramKind: {kind: ConfigMap}}}"
+	const fields = ", metadata: {name: c, namespace: app, labels: {a: b}}}"
+	for spec, want := range map[string]bool{
+		"policyName: p, paramRef: {name: c}":                         true,
+		"policyName: p, paramRef: {selector: {matchLabels: {a: b}}}": true,
+		"policyName: p, paramRef: {selector: {matchLabels: {a: c}}}": false,
+		"policyName: p, paramRef: {name: c, namespace: other}":       false,
+		"policyName: p, paramRef: {name: d}":                         false,
+		"policyName: p":                                              false,
+		"policyName: q, paramRef: {name: c}":                         false,
+	} {
+		objects := objectsOf(t, policy, prefix+"Binding, metadata: {name: b}, spec: {"+spec+"}}", "{apiVersion: v1, kind: ConfigMap"+fields, "{apiVersion: v1, kind: Secret"+fields)
+		g.Expect(objects[2].IsParameter(objects[:2])).To(Equal(want), spec)
+		g.Expect(objects[3].IsParameter(objects[:2])).To(BeFalse(), spec)
+		isBound := strings.HasPrefix(spec, "policyName: p")
+		g.Expect([]bool{objects[0].IsPaired(objects), objects[1].IsPaired(objects)}).To(HaveEach(isBound), spec)
+	}
+}
+
+func TestOnlyASecretsValuesAreRedacted(t *testing.T) {
+	const fields = ", metadata: {name: s}, type: Opaque, immutable: true, data: {a: b}, stringData: text}"
+	objects := objectsOf(t, "{apiVersion: v1, kind: Secret"+fields, "{apiVersion: v1, kind: ConfigMap"+fields)
+	NewWithT(t).Expect(asJSON(objects[0].Redacted())).To(MatchJSON(
+		`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "type": "Opaque", "immutable": true, "data": {"a": "REDACTED"}, "stringData": "REDACTED"}`))
+	NewWithT(t).Expect(objects[1].Redacted()).To(Equal(objects[1]))
+}
+
+func TestOnlyAStatefulSetClaimsAndOnlyByItsOwnName(t *testing.T) {
+	const fields = ", metadata: {name: web}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}"
+	objects := objectsOf(t, "{apiVersion: apps/v1, kind: StatefulSet"+fields, "{apiVersion: apps/v1, kind: Deployment"+fields)
+	NewWithT(t).Expect([]bool{objects[0].Claims("data-web-0"), objects[0].Claims("0"), objects[1].Claims("data-web-0")}).To(HaveExactElements(true, false, false))
+}
