@@ -37,6 +37,7 @@ func TestDecodingIsStrict(t *testing.T) {
 	_, err := Decode[[]String](rootOf(t, "[a, ~]"))
 	g.Expect(err).To(MatchError(ContainSubstring("empty entry")))
 	g.Expect(Documents("f", []byte("a:\u00a0b\nc: d"))).Error().To(MatchError(ContainSubstring("non-breaking space")))
+	g.Expect(Documents("f", []byte("a: b\nc:\u00a0d\ne: f"))).Error().To(MatchError(ContainSubstring("f:2: this line has a non-breaking space")))
 	g.Expect(rootOf(t, "a").Resolve("/whole")).To(Equal("/whole"))
 }
 

@@ -28,6 +28,10 @@ func (c chunk) explain(file string, err error) error {
 		return tooDeep(Position{File: file, Line: c.offset + first + 1})
 	}
 	lines := strings.Split(c.text, "\n")
+	// A key with no space after it is text, and so the next key is what seems wrong.
+	if first > 0 && first <= len(lines) && oddSpacePattern.MatchString(lines[first-1]) {
+		first--
+	}
 	for number := min(first, len(lines)); number < len(lines); number++ {
 		at := Position{File: file, Line: c.offset + number + 1}
 		switch line := lines[number]; {
