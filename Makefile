@@ -18,10 +18,10 @@ run: build
 	bin/gauntlet run $(ARGS)
 
 test:
-	$(GO_TEST) ./...
+	$(GO_TEST) -skip '^TestNightly' ./...
 
 test-race:
-	GOFLAGS=-race $(GO_TEST) ./...
+	GOFLAGS=-race $(MAKE) test
 
 # Starts every minor of Kubernetes that can be had, which takes about 250 MB of cache each.
 test-versions:
@@ -54,7 +54,7 @@ test-nightly: test-versions
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
 	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage ./hack
-	$(IN_SANDBOX) -run '^TestNightly' ./cmd/...
+	$(IN_SANDBOX) -run '^TestNightly' ./cmd/... ./framework/cluster/kind ./framework/runner
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
 
 lint:

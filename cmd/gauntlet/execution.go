@@ -72,8 +72,8 @@ func withoutSecrets(arguments []string, c scenario.Case) []string {
 	}
 	arguments = slices.Clone(arguments)
 	for i, argument := range arguments {
-		if strings.HasPrefix(argument, "--set=") {
-			arguments[i] = secrets.HideSettings(argument)
+		if settings, isSet := strings.CutPrefix(argument, "--set="); isSet {
+			arguments[i] = "--set=" + secrets.HideSettings(settings)
 		}
 	}
 	return arguments

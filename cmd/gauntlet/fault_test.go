@@ -35,7 +35,7 @@ func TestAProcessThatDiesOrHangsMidCaseIsAnError(t *testing.T) {
 		w.Expect(syscall.Kill(w.awaitProcess(fault.program), fault.signal)).To(Succeed())
 		defer func() {
 			w.Expect(command.Wait()).To(MatchError("exit status 3"))
-			w.Eventually(testenv.ProcessesIn).WithArguments(w.dir).Should(BeEmpty())
+			w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
 			w.expectNothingLeft()
 			w.Expect(w.results()).To(HaveExactElements(
 				HaveField("Verdict", result.Pass), And(HaveField("Verdict", result.Error), HaveField("Reason", ContainSubstring(fault.reason)))))

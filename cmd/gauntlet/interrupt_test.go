@@ -118,7 +118,12 @@ func TestASignalDuringTheCleanUpChangesNoVerdict(t *testing.T) {
 		w.Expect(command.Wait()).NotTo(Succeed())
 		w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
 		w.expectNothingLeft()
-		w.Expect(w.results()).To(HaveExactElements(HaveField("Verdict", Not(Equal(result.Pass)))))
+		verdicts := []result.Verdict{result.Fail}
+		// The result is shown a moment before it is written.
+		if signal == syscall.SIGKILL {
+			verdicts = append(verdicts, result.Error)
+		}
+		w.Expect(w.results()).To(HaveExactElements(HaveField("Verdict", BeElementOf(verdicts))))
 	}
 }
 

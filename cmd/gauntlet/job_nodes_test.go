@@ -57,7 +57,7 @@ func (w workplace) saveJobImage(t *testing.T, file string) {
 	w.Expect(tarball.WriteToFile(file, name.MustParseReference(jobImage), built)).To(Succeed())
 }
 
-func TestNodesTheIndexedJobRunsItsShardsOnARestrictedCluster(t *testing.T) {
+func TestNightlyTheIndexedJobRunsItsShardsOnARestrictedCluster(t *testing.T) {
 	testenv.Sandbox(t)
 	files := smallFiles()
 	files["m.yaml"] = strings.NewReplacer(`"1.25", "1.30", "1.34"`, `"1.30"`, "[baseline]", "[baseline, privileged]").Replace(smallMatrix)

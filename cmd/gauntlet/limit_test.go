@@ -37,7 +37,11 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 	if _, err := exec.LookPath("prlimit"); err != nil {
 		testenv.Lacking(t, err.Error())
 	}
-	const mostBytes = 512 << 20
+	mostBytes := "536870912"
+	// The race detector maps many times as much.
+	if strings.Contains(os.Getenv("GOFLAGS"), "-race") {
+		mostBytes = "unlimited"
+	}
 	const chart = "{apiVersion: v2, name: web, version: 1.0.0}"
 	patches := "1.30.0"
 	for patch := range 2000 {
@@ -86,7 +90,7 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 		"matrix matrix.yaml":                   "more than 20000 cells",
 	} {
 		command := w.command(strings.Fields(arguments)...)
-		capped := exec.Command("prlimit", append([]string{fmt.Sprint("--data=", mostBytes)}, command.Args...)...)
+		capped := exec.Command("prlimit", append([]string{"--data=" + mostBytes}, command.Args...)...)
 		capped.Dir, capped.Env = command.Dir, command.Env
 		w.Expect(w.finish(capped)).To(ends(2, refusal), arguments)
 	}

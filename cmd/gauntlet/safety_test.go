@@ -113,21 +113,23 @@ func TestInputWritesNothingOutsideItsFolderAndRunsNothing(t *testing.T) {
 	const chart = "{apiVersion: v2, name: web, version: 1.0.0}"
 	const uses = "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\ncases: [{name: c, expect: {state: admitted}}]\ndeploy: "
 	w := newWorkplace(t, map[string]string{
-		"in/scenario.yaml":             strings.Replace(twoClusters, "name: mine", "name: ../../escaped", 1),
-		"in/case.yaml":                 strings.Replace(twoClusters, "name: first", "name: ../../../escaped", 1),
-		"in/dots.yaml":                 strings.Replace(twoClusters, "name: first", "name: ..", 1),
-		"in/matrix.yaml":               "{apiVersion: gauntlet/v1, kind: Matrix, name: m, scenarios: [fleet-ready], components: {fleet: [1/../../../escaped]}}",
-		"in/chart.tgz":                 testenv.Pack(t, map[string]string{"web/Chart.yaml": chart, "web/../../../escaped": "text"}),
-		"in/plugin/kustomization.yaml": "generators: [run.yaml]",
-		"in/plugin/run.yaml":           "{apiVersion: example.com/v1, kind: Run, metadata: {name: r, annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}}}",
-		"in/plugin/run":                "#!/bin/sh\n: >escaped\n",
-		"in/helm/kustomization.yaml":   "helmCharts: [{name: web, repo: '" + site.URL + "'}]",
-		"in/env/Chart.yaml":            chart,
-		"in/env/templates/a.yaml":      `{{ env "HOME" }}`,
-		"in/schema/Chart.yaml":         chart,
-		"in/schema/values.schema.json": `{"$ref": "` + site.URL + `/schema.json"}`,
-		"in/schema/templates/web.yaml": deployment("web", ""),
-		"in/schema.yaml":               uses + "[{chart: schema}]",
+		"in/scenario.yaml":                        strings.Replace(twoClusters, "name: mine", "name: ../../escaped", 1),
+		"in/case.yaml":                            strings.Replace(twoClusters, "name: first", "name: ../../../escaped", 1),
+		"in/dots.yaml":                            strings.Replace(twoClusters, "name: first", "name: ..", 1),
+		"in/matrix.yaml":                          "{apiVersion: gauntlet/v1, kind: Matrix, name: m, scenarios: [fleet-ready], components: {fleet: [1/../../../escaped]}}",
+		"in/chart.tgz":                            testenv.Pack(t, map[string]string{"web/Chart.yaml": chart, "web/../../../escaped": "text"}),
+		"in/plugin/kustomization.yaml":            "generators: [run.yaml]",
+		"in/plugin/run.yaml":                      "{apiVersion: example.com/v1, kind: Run, metadata: {name: r, annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}}}",
+		"in/plugin/run":                           "#!/bin/sh\n: >escaped\n",
+		"in/helm/kustomization.yaml":              "helmCharts: [{name: web, repo: '" + site.URL + "'}]",
+		"in/env/Chart.yaml":                       chart,
+		"in/env/templates/a.yaml":                 `{{ env "HOME" }}`,
+		"in/schema/Chart.yaml":                    chart,
+		"in/schema/values.schema.json":            `{"anyOf": [{"\u0024ref": "` + site.URL + `/schema.json"}]}`,
+		"in/schema/charts/sub/Chart.yaml":         "{apiVersion: v2, name: sub, version: 1.0.0}",
+		"in/schema/charts/sub/values.schema.json": `{"$schema": "` + site.URL + `/draft.json"}`,
+		"in/schema/templates/web.yaml":            deployment("web", ""),
+		"in/schema.yaml":                          uses + "[{chart: schema}]",
 	})
 	w.Expect(os.Chmod(w.path("in", "plugin", "run"), 0o700)).To(Succeed())
 	for arguments, refusal := range map[string]string{

@@ -154,6 +154,9 @@ func (r *reader) readEntry(path string, isKustomized bool) error {
 	}
 	data, err := limit.ReadFile(path)
 	switch {
+	case errors.Is(err, limit.ErrExceeded) && !startsAsManifest(path):
+		r.ignore(path, "it is too large to be read, and does not start as a manifest does")
+		return nil
 	case err != nil:
 		return err
 	case isKustomized:
@@ -191,7 +194,7 @@ func (r *reader) ignore(path, reason string) {
 func mayBeManifest(path string, data []byte) bool {
 	documents, err := yamlfile.Documents(path, data)
 	if err != nil {
-		return bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("apiVersion"))
+		return hasAPIVersion(data)
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
 		has := func(key string) bool { return document.Get(key).IsSet() }
@@ -199,6 +202,22 @@ func mayBeManifest(path string, data []byte) bool {
 		isNamed := document.Get("metadata").Get("name").IsSet() || document.Get("metadata").Get("generateName").IsSet()
 		return (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
 	})
+}
+
+func startsAsManifest(path string) bool {
+	const enough = 1 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, enough))
+	return err != nil || hasAPIVersion(start)
+}
+
+// hasAPIVersion drops zero bytes, so that it also finds the key in UTF-16.
+func hasAPIVersion(data []byte) bool {
+	return bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("apiVersion"))
 }
 
 func (r *reader) readManifest(path string, data []byte) error {

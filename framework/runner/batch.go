@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
@@ -62,7 +63,8 @@ func unrun(group plan.Group, c scenario.Case, err error) result.Result {
 		blank.Steps = []result.Step{{Action: "start", Outcome: blank.Outcome}}
 		return blank
 	}
-	return blank.Ended(result.Error, err.Error())
+	// It may quote a component's log.
+	return blank.Ended(result.Error, new(secret.Set).Hide(err.Error()))
 }
 
 // judgeRefusedStart passes only a case that expects just this, and has nothing left to do after it.

@@ -2,13 +2,16 @@ package runner_test
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -119,4 +122,26 @@ func TestAClaimOfADeletedWorkloadDoesNotReachTheNextCase(t *testing.T) {
 	}), "s.yaml")
 	NewWithT(t).Expect(runPlan(t, planOf(t, path, scenario.Overrides{}), localOptions(t))).To(And(
 		HaveKeyWithValue("first", end(result.Pass, "")), HaveKeyWithValue("next", end(result.Fail, "not found"))))
+}
+
+func TestASecretThatAChartMadeIsHiddenInTheComponentsLogs(t *testing.T) {
+	g, options := NewWithT(t), localOptions(t)
+	path := filepath.Join(testenv.WriteFiles(t, map[string]string{
+		"web/Chart.yaml":       "{apiVersion: v2, name: web, version: 1.0.0}",
+		"web/templates/a.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: '{{ randAlpha 20 }}'}}\n" + workload("Job", "", ""),
+		"s.yaml": "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cluster: {kubernetes: '1.30', profile: baseline}, " +
+			"deploy: [{chart: web, namespace: app}], cases: [{name: c, expect: {state: admitted}}]}",
+	}), "s.yaml")
+	group := planOf(t, path, scenario.Overrides{}).Groups[0]
+	session, err := runner.Open(t.Context(), group, options)
+	g.Expect(err).NotTo(HaveOccurred())
+	stop := sync.OnceValue(func() error { return session.Close(t.Context()) })
+	t.Cleanup(func() { g.Expect(stop()).To(Succeed()) })
+	outcome, _ := session.Run(t.Context(), group.Cases[0])
+	made, err := session.Client.Typed.CoreV1().Secrets("app").Get(t.Context(), "s", metav1.GetOptions{})
+	g.Expect(err).NotTo(HaveOccurred())
+	log := filepath.Join(options.Artifacts, outcome.Artifacts, "kube-apiserver.log")
+	g.Expect(os.WriteFile(log, append([]byte("it printed "), made.Data["a"]...), 0o600)).To(Succeed())
+	g.Expect(stop()).To(Succeed())
+	g.Expect(os.ReadFile(log)).To(HavePrefix("it printed REDACTED"))
 }

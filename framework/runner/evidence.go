@@ -66,7 +66,7 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 	events, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
 	applied, err := r.appliedYAML()
 	if err = errors.Join(err,
-		r.saveText(filepath.Join(dir, "applied.yaml"), string(applied)),
+		os.WriteFile(filepath.Join(dir, "applied.yaml"), []byte(r.secrets.HideValues(string(applied))), 0o644),
 		r.saveText(filepath.Join(dir, "events.log"), string(r.eventLog(events))),
 		r.saveRancherLog(ctx, filepath.Join(dir, "rancher.log")),
 		r.savePodLogs(ctx, pods, filepath.Join(dir, "pods")),

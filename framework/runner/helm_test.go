@@ -103,7 +103,7 @@ func TestHelmsHooksAreJudgedForAdmissionAndNotAwaited(t *testing.T) {
 }
 
 // Whether the expectation is met does not matter here, only that every object went in and every workload was judged.
-func TestEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
+func TestNightlyEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
 	g, corpus := NewWithT(t), testenv.Shared(t, "corpus")
 	settings := map[string]string{
 		"fleet-agent": "release: fleet-agent, namespace: cattle-fleet-system, values: {apiServerURL: 'https://rancher.invalid', token: t, tokenName: t}",

@@ -53,6 +53,9 @@ func (r *caseRun) deployRelease(ctx context.Context, release chart.Release) erro
 	if r.releases.unborn[release.Name] {
 		r.releases.Forget(release.Name)
 	}
+	if release.Files.HasOpenSchema() {
+		r.skipCheck(releaseRef(release.Namespace, release.Name).String(), "its values were not held to a schema that refers to another file or an address")
+	}
 	isInstall := r.releases.Namespace(release.Name) == ""
 	err := r.onRelease(release.Namespace, release.Name, func(target helm.Target) error { return r.releases.Deploy(ctx, release, target) })
 	r.releases.unborn[release.Name] = isInstall && r.releases.failed[releaseRef(release.Namespace, release.Name).String()] != ""

@@ -90,5 +90,10 @@ func (s *Session) withoutSecrets(outcome result.Result) result.Result {
 	if err = errors.Join(err, json.Unmarshal(cleaned, &hidden)); err != nil {
 		return result.Result{ID: outcome.ID, Scenario: outcome.Scenario, Case: outcome.Case}.Ended(result.Error, "hiding secrets in the result: "+err.Error())
 	}
+	// These are the scenario's own words, by which --record finds its entries.
+	hidden.Missing, hidden.MissingWarnings = outcome.Missing, outcome.MissingWarnings
+	for i, step := range outcome.Steps {
+		hidden.Steps[i].Missing, hidden.Steps[i].MissingWarnings = step.Missing, step.MissingWarnings
+	}
 	return hidden
 }

@@ -162,9 +162,10 @@ func (r *caseRun) reconfigure(ctx context.Context, hardening profile.Profile) er
 
 // probe returns the last wrong answer if the right one does not come in time.
 func (r *caseRun) probe(ctx context.Context, question scenario.Probe) (wrong string, err error) {
+	r.learnSecrets(ctx)
 	waitCtx, cancel := timeout.Within(ctx, cmp.Or(question.Timeout, r.options.Timeouts.Settle), "the probe")
 	defer cancel()
-	if err = probe.Await(waitCtx, r.Client, r.current.watcher, question); err == nil || ctx.Err() != nil {
+	if err = probe.AwaitHiding(waitCtx, r.Client, r.current.watcher, question, &r.secrets); err == nil || ctx.Err() != nil {
 		return "", err
 	}
 	wrong = question.Object.String() + ": " + err.Error()

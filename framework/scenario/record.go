@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
@@ -137,7 +138,7 @@ func recordList(owner *yaml.Node, key string, expected, missing, unexpected []vi
 	for _, one := range unexpected {
 		entry, item := EntryFor(one, ""), &yaml.Node{}
 		if one.Rule == violation.Unknown || one.Rule == "" {
-			entry.Message = one.Message
+			entry.Message = secret.LongestPiece(one.Message)
 		}
 		if err := item.Encode(entry); err != nil {
 			return err

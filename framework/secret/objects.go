@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -85,6 +86,8 @@ func leaves(value any) (found []string) {
 		for _, entry := range typed {
 			found = append(found, leaves(entry)...)
 		}
+	case float64:
+		found = append(found, strconv.FormatFloat(typed, 'f', -1, 64))
 	default:
 		found = append(found, fmt.Sprint(typed))
 	}

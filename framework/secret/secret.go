@@ -2,8 +2,9 @@
 package secret
 
 import (
+	"cmp"
 	"encoding/base64"
-	"maps"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,13 +15,15 @@ import (
 // Set is the texts to hide. The zero value is ready, and safe for concurrent use.
 type Set struct {
 	mutex sync.Mutex
+	// texts says of each whether it is only one line of a value.
 	texts map[string]bool
 	// longestFirst is nil after a change.
-	longestFirst []string
+	longestFirst []entry
 }
 
 const (
-	hidden = "REDACTED"
+	// Mark stands in the place of a secret.
+	Mark = "REDACTED"
 	// A shorter text, or a shorter part of one, would be found in words that have nothing to do with it.
 	minLength, minPartLength = 6, 8
 	minLineLength            = 16
@@ -32,7 +35,7 @@ func (s *Set) Add(secrets ...string) {
 		s.addValue(secret)
 		// An API key is NAME:SECRET.
 		_, key, _ := strings.Cut(secret, ":")
-		s.add(minPartLength, key, secret[:len(secret)/2])
+		s.add(minPartLength, false, key, secret[:len(secret)/2])
 	}
 }
 
@@ -42,20 +45,27 @@ func (s *Set) addValue(value string) {
 	if len(trimmed) < minLength {
 		return
 	}
-	quoted := strconv.Quote(trimmed)
-	s.add(minLength, trimmed, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)))
-	s.add(minLineLength, strings.Split(trimmed, "\n")...)
+	encoded, _ := json.Marshal(trimmed) // a string always encodes
+	asJSON := string(encoded[1 : len(encoded)-1])
+	s.add(minLength, false, trimmed, quoted(trimmed), asJSON, quoted(asJSON), base64.StdEncoding.EncodeToString([]byte(value)))
+	s.add(minLineLength, true, strings.Split(trimmed, "\n")...)
 }
 
-func (s *Set) add(shortest int, forms ...string) {
+func quoted(text string) string {
+	text = strconv.Quote(text)
+	return text[1 : len(text)-1]
+}
+
+func (s *Set) add(shortest int, areLines bool, forms ...string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.texts == nil {
 		s.texts = map[string]bool{}
 	}
 	for _, form := range forms {
-		if form = strings.TrimSpace(form); len(form) >= shortest && !s.texts[form] {
-			s.texts[form], s.longestFirst = true, nil
+		form = strings.TrimSpace(form)
+		if isLine, known := s.texts[form]; len(form) >= shortest && (!known || isLine && !areLines) {
+			s.texts[form], s.longestFirst = areLines, nil
 		}
 	}
 }
@@ -73,34 +83,57 @@ var (
 
 // Hide also hides what it has not been given and knows by its form: private keys, service accounts' tokens, and those of Rancher.
 func (s *Set) Hide(text string) string {
-	for _, secret := range s.sorted() {
-		text = strings.ReplaceAll(text, secret, hidden)
-	}
+	return s.hide(text, true)
+}
+
+// HideValues is Hide for manifests, whose lines a Secret that holds a file may well have too.
+func (s *Set) HideValues(text string) string {
+	return s.hide(text, false)
+}
+
+func (s *Set) hide(text string, withLines bool) string {
+	// Those that are known by their form go first, since a Secret may have the very words that open one.
 	for _, pattern := range []*regexp.Regexp{privateKeyPattern, keyDataPattern, webTokenPattern, bearerPattern, tokenStartPattern, importPattern, bootstrapPattern} {
-		text = pattern.ReplaceAllString(text, "${1}"+hidden)
+		text = pattern.ReplaceAllString(text, "${1}"+Mark)
+	}
+	for _, secret := range s.sorted() {
+		if withLines || !secret.isLine {
+			text = strings.ReplaceAll(text, secret.text, Mark)
+		}
 	}
 	return text
 }
 
-func (s *Set) sorted() []string {
+type entry struct {
+	text   string
+	isLine bool
+}
+
+func (s *Set) sorted() []entry {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.longestFirst == nil {
-		s.longestFirst = slices.Sorted(maps.Keys(s.texts))
-		slices.SortStableFunc(s.longestFirst, func(a, b string) int { return len(b) - len(a) })
+		for text, isLine := range s.texts {
+			s.longestFirst = append(s.longestFirst, entry{text, isLine})
+		}
+		slices.SortFunc(s.longestFirst, func(a, b entry) int { return cmp.Or(len(b.text)-len(a.text), strings.Compare(a.text, b.text)) })
 	}
 	return s.longestFirst
 }
 
-var settingPattern = regexp.MustCompile(`=[^,=]*(?:,|$)`)
-
 // HideSettings is Hide for a list of KEY=VALUE. It also hides a value that is only a part of a secret, as a password is of an address.
 func (s *Set) HideSettings(list string) string {
-	return settingPattern.ReplaceAllStringFunc(s.Hide(list), func(setting string) string {
-		value := strings.Trim(setting, "=,")
-		if len(value) >= minLength && slices.ContainsFunc(s.sorted(), func(secret string) bool { return strings.Contains(secret, value) }) {
-			return strings.Replace(setting, value, hidden, 1)
+	settings := strings.Split(s.Hide(list), ",")
+	for i, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		if len(value) >= minLength && slices.ContainsFunc(s.sorted(), func(secret entry) bool { return strings.Contains(secret.text, value) }) {
+			settings[i] = key + "=" + Mark
 		}
-		return setting
-	})
+	}
+	return strings.Join(settings, ",")
+}
+
+// LongestPiece returns the most of a text that hiding has left as it was.
+func LongestPiece(text string) string {
+	return slices.MaxFunc(strings.Split(text, Mark), func(a, b string) int { return len(a) - len(b) })
 }

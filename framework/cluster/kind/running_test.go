@@ -148,7 +148,7 @@ func checkKilledNode(t *testing.T, c *kindCluster) {
 	g.Eventually(c.Failure(), promptly).Should(Receive(MatchError(ContainSubstring("the node " + c.nodes[1].name + " died"))))
 }
 
-func TestNodesHardenedLater(t *testing.T) {
+func TestNightlyHardenedLater(t *testing.T) {
 	nodes := profile.Nodes{Sysctls: map[string]string{"kernel.panic": "3"}}
 	provider, spec := newSpec(t, profile.Request{Names: []profile.Name{profile.Privileged}, Nodes: nodes})
 	socket := testenv.Sandbox(t)

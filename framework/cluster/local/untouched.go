@@ -16,10 +16,11 @@ import (
 // decisiveResources are those whose objects can change what admission says to a pod.
 func decisiveResources() (resources []schema.GroupVersionResource) {
 	for version, names := range map[schema.GroupVersion][]string{
-		{Version: "v1"}: {"namespaces", "serviceaccounts", "limitranges", "resourcequotas"},
+		{Version: "v1"}: {"namespaces", "serviceaccounts", "limitranges", "resourcequotas", "configmaps"},
 		{Group: "rbac.authorization.k8s.io", Version: "v1"}: {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
 		{Group: "admissionregistration.k8s.io", Version: "v1"}: {
 			"mutatingwebhookconfigurations", "validatingwebhookconfigurations", "validatingadmissionpolicies", "validatingadmissionpolicybindings",
+			"mutatingadmissionpolicybindings",
 		},
 		{Group: "policy", Version: "v1beta1"}:           {"podsecuritypolicies"},
 		{Group: "security.openshift.io", Version: "v1"}: {"securitycontextconstraints"},

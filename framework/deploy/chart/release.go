@@ -37,27 +37,19 @@ type Files map[string][]byte
 
 // Load returns a new copy each time, since Helm changes the chart that it installs.
 func (f Files) Load() (*helmchart.Chart, error) {
-	var files []*archive.BufferedFile
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		files = append(files, &archive.BufferedFile{Name: name, Data: f[name]})
-	}
-	loaded, err := loader.LoadFiles(files)
+	loaded, err := f.loadWhole()
 	if err == nil {
 		dropOpenSchemas(loaded)
 	}
 	return loaded, err
 }
 
-var outsideReferencePattern = regexp.MustCompile(`"\$(?:ref|dynamicRef)"\s*:\s*"[^#"]`)
-
-// dropOpenSchemas keeps Helm from fetching what a schema of values refers to, as it would even offline.
-func dropOpenSchemas(loaded *helmchart.Chart) {
-	if outsideReferencePattern.Match(loaded.Schema) {
-		loaded.Schema = nil
+func (f Files) loadWhole() (*helmchart.Chart, error) {
+	var files []*archive.BufferedFile
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		files = append(files, &archive.BufferedFile{Name: name, Data: f[name]})
 	}
-	for _, dependency := range loaded.Dependencies() {
-		dropOpenSchemas(dependency)
-	}
+	return loader.LoadFiles(files)
 }
 
 // Load returns the chart and its values, as Helm's actions take them.
