@@ -125,7 +125,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	return concludeSearch(command.OutOrStdout(), global.output, b.artifacts, axis.name, finding)
+	return b.conclude(command.OutOrStdout(), global.output, axis.name, finding)
 }
 
 func (e *execution) runOne(interrupts interrupts, screen *display, c scenario.Case, rerun []string) (outcome result.Result, _ error) {
@@ -138,12 +138,12 @@ func (e *execution) runOne(interrupts interrupts, screen *display, c scenario.Ca
 	return outcome, untested(errors.Join(err, context.Cause(interrupts.stop)))
 }
 
-func concludeSearch(out io.Writer, format outputFormat, artifacts, name string, finding bisect.Finding) error {
+func (b *bisectFlags) conclude(out io.Writer, format outputFormat, name string, finding bisect.Finding) error {
 	var results []result.Result
 	for _, try := range finding.Tries {
 		results = append(results, try.Result)
 	}
-	err := writeResults(artifacts, result.New(results))
+	err := writeResults(b.artifacts, result.New(results))
 	switch tested := len(finding.Tries) - len(finding.Untested); {
 	case format == formatJSON:
 		err = errors.Join(err, report.JSON(out, finding))
@@ -157,10 +157,10 @@ func concludeSearch(out io.Writer, format outputFormat, artifacts, name string, 
 		fmt.Fprintf(out, "It could not be tested at %s, so it may change there.\n", strings.Join(finding.Untested, ", "))
 	}
 	switch {
+	case len(finding.Untested) > 0 && (b.strict || finding.First == ""):
+		return statusFor(result.Error, err)
 	case finding.First != "":
 		return untested(err)
-	case len(finding.Untested) > 0:
-		return statusFor(result.Error, err)
 	default:
 		return statusFor(result.Fail, err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
-// choose returns the first provider that can prove a case, or else why each cannot.
+// choose returns the first provider that can prove a case, or else why none can.
 // A skipped case keeps the provider where there was only one to choose.
 func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason string) {
 	if c.Provider != "" {
@@ -24,11 +24,19 @@ func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason 
 			return provider, ""
 		}
 	}
-	reasons := make([]string, len(providers))
-	for i, provider := range providers {
-		if reasons[i] = provider.cannotProve(c, false); reasons[i] == "" {
+	var reasons, curable []string
+	for _, provider := range providers {
+		reason := provider.cannotProve(c, false)
+		if reason == "" {
 			return provider, ""
 		}
+		if reasons = append(reasons, reason); len(provider.Capabilities.Lacks(Needs(c))) == 0 {
+			curable = append(curable, reason)
+		}
+	}
+	// What to install would be lost among the providers that could never serve.
+	if len(curable) > 0 {
+		reasons = curable
 	}
 	switch len(providers) {
 	case 0:

@@ -59,7 +59,7 @@ func TestACaseGoesToTheCheapestProviderThatCanProveIt(t *testing.T) {
 
 	nodes.Unavailable = "install an engine"
 	g.Expect(Make(cases[1:2], []Provider{controlPlane(), nodes})).To(And(HaveField("Groups", BeEmpty()), HaveField("Results",
-		HaveExactElements(And(HaveField("Verdict", result.Skip), HaveField("Reason", ContainSubstring("install an engine")))))))
+		HaveExactElements(And(HaveField("Verdict", result.Skip), HaveField("Reason", "dear cannot run here: install an engine"))))))
 }
 
 func TestFootprints(t *testing.T) {

@@ -1,7 +1,6 @@
 package rancher
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -44,9 +43,7 @@ func (s Server) Available(ctx context.Context) error {
 	case !s.Offline:
 		return docker.Stream(ctx, nil, nil, "pull", s.image())
 	}
-	// An engine that does not answer seems to have no image, and that must not become a skip.
-	_, err = docker.Containers(ctx, engine.LabelOf(s.owner()))
-	return cmp.Or(err, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
+	return docker.Lacks(ctx, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
 }
 
 // errEnded is wrapped by the error for a server whose program has exited.

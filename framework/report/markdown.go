@@ -92,10 +92,7 @@ func listItem(r result.Result) string {
 		}
 	}
 	line("reason", quote(r.Reason))
-	differences := slices.Concat(
-		each("missing", "", r.Missing), each("unexpected", "", r.Unexpected),
-		each("missing", "warning ", r.MissingWarnings), each("unexpected", "warning ", r.UnexpectedWarnings),
-	)
+	differences := mismatchDetails(r)
 	for _, difference := range differences[:min(len(differences), maxDifferences)] {
 		line(difference.label, quote(difference.text))
 	}

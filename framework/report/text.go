@@ -51,11 +51,7 @@ func circumstances(r result.Result) string {
 func (t Text) details(r result.Result) []detail {
 	var details []detail
 	if r.Verdict != result.Pass {
-		details = slices.Concat(
-			[]detail{{"reason", r.Reason}},
-			each("missing", "", r.Missing), each("unexpected", "", r.Unexpected),
-			each("missing", "warning ", r.MissingWarnings), each("unexpected", "warning ", r.UnexpectedWarnings),
-		)
+		details = append([]detail{{"reason", r.Reason}}, mismatchDetails(r)...)
 	}
 	if known := r.KnownFailure; known != nil {
 		details = append(details, detail{"known", fmt.Sprintf("%s, until %s (%s)", known.Link, known.Expires, known.Standing)})
@@ -80,6 +76,13 @@ func (t Text) details(r result.Result) []detail {
 		details = append(details, detail{"rerun", Command(r.Rerun)})
 	}
 	return details
+}
+
+func mismatchDetails(r result.Result) []detail {
+	return slices.Concat(
+		each("missing", "", r.Missing), each("unexpected", "", r.Unexpected),
+		each("missing", "warning ", r.MissingWarnings), each("unexpected", "warning ", r.UnexpectedWarnings),
+	)
 }
 
 func each(label, prefix string, list []violation.Violation) []detail {

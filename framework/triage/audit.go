@@ -77,7 +77,7 @@ func (p *passage) readAVC(at int) (sighting, bool) {
 	if mode == "" && !strings.Contains(classes, " "+name+" ") && (strings.Contains(classes, " "+name) || p.isCutAt(s.end)) {
 		name = ""
 	}
-	s.Cut = name == "" || p.isCutAt(s.end)
+	s.Cut = name == "" || p.isCutAt(s.end+sharedShape(p.text[s.end:], "permissive="))
 	s.Text, s.end = strings.TrimSpace(s.Text+" "+p.restoreFields(fields, at+class[0])+" tclass="+name+" "+mode), s.end+len(mode)
 	return s, true
 }

@@ -91,6 +91,9 @@ func (r *lineReader) piece() (text string, isWhole bool, err error) {
 			return string(piece), true, err
 		}
 		buffered, _ := r.text.Peek(min(r.text.Buffered(), pieceBytes))
+		if r.afterCR && string(buffered) == "\r" {
+			buffered, _ = r.text.Peek(2)
+		}
 		end := bytes.IndexAny(buffered, "\r\n")
 		switch wasAfterCR := r.afterCR; {
 		// A file that went through two conversions has two carriage returns before each line feed.

@@ -48,6 +48,8 @@ func TestContainerOutput(t *testing.T) {
 			`nginx: [emerg] bind() to 0.0.0.0:80 failed (13: Permission denied)`,
 			`listen tcp :80: bind: permission denied`,
 			`sh: 1: /app/run: Permission denied`,
+			`dial tcp 10.96.0.1:443: connect: permission denied`,
+			`mmap: permission denied`,
 		},
 		"": {
 			`If you see permission denied when you open /data, check the volume`,
@@ -55,6 +57,7 @@ func TestContainerOutput(t *testing.T) {
 			`git@example.com: Permission denied (publickey).`,
 			`read config: rpc error: code = PermissionDenied desc = lookup: permission denied`,
 			`ERROR: permission denied for table users`,
+			`could not connect as the user web: permission denied`,
 			`open /etc/config: no such file or directory`,
 		},
 	} {

@@ -27,21 +27,35 @@ func parsePSP(message string) []Violation {
 	return fromFieldErrors(PSP, match[1], message)
 }
 
-func fromFieldErrors(source Source, list, message string) []Violation {
+// fieldError is one entry of a policy's list, from the field's path on.
+type fieldError struct {
+	rule, text string
+}
+
+func splitFieldErrors(list string) []fieldError {
 	starts := fieldErrorPattern.FindAllStringSubmatchIndex(list, -1)
-	if len(starts) == 0 {
-		return []Violation{{Source: source, Rule: Unknown, Message: message}}
-	}
-	found := make([]Violation, len(starts))
+	found := make([]fieldError, len(starts))
 	for i, start := range starts {
-		found[i] = Violation{Source: source, Rule: ruleForField(list[start[2]:start[3]]), Message: message}
-		if found[i].Rule == Unknown {
-			end := len(list)
-			if i+1 < len(starts) {
-				end = starts[i+1][0]
-			}
-			found[i].Message = list[start[2]:end]
+		end := len(list)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
 		}
+		found[i] = fieldError{rule: ruleForField(list[start[2]:start[3]]), text: list[start[2]:end]}
+	}
+	return found
+}
+
+func fromFieldErrors(source Source, list, message string) []Violation {
+	var found []Violation
+	for _, one := range splitFieldErrors(list) {
+		refused := Violation{Source: source, Rule: one.rule, Message: message}
+		if one.rule == Unknown {
+			refused.Message = one.text
+		}
+		found = append(found, refused)
+	}
+	if len(found) == 0 {
+		return []Violation{{Source: source, Rule: Unknown, Message: message}}
 	}
 	return Set(found)
 }
@@ -74,15 +88,9 @@ func ruleForField(path string) string {
 
 // FieldErrors returns what the message of a violation from an SCC or a PodSecurityPolicy says of its rule, each from the field's path on.
 func FieldErrors(v Violation) (found []string) {
-	list := strings.Replace(v.Message, ": [", ": ", 1)
-	starts := fieldErrorPattern.FindAllStringSubmatchIndex(list, -1)
-	for i, start := range starts {
-		end := len(list)
-		if i+1 < len(starts) {
-			end = starts[i+1][0]
-		}
-		if ruleForField(list[start[2]:start[3]]) == v.Rule {
-			found = append(found, list[start[2]:end])
+	for _, one := range splitFieldErrors(strings.Replace(v.Message, ": [", ": ", 1)) {
+		if one.rule == v.Rule {
+			found = append(found, one.text)
 		}
 	}
 	return found

@@ -16,7 +16,8 @@ var asidePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation
 // A line is about a system call if it names one, a path, or the address of a socket.
 var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exec(?:ve)?|bind|listen|socket|ch(?:own|mod|dir|root)|` +
 	`mount|unlink|rename|remove|write|read|stat|touch|symlink|set(?:re|res)?[ug]id|setgroups|setrlimit|ulimit|capset|ioctl|` +
-	`mknod|mlock|ptrace|unshare|rtnetlink|switching to|\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
+	`mknod|mlock|mmap|mprotect|dial (?:tcp|udp)[46]?|sendto|setsockopt|l?setxattr|ptrace|unshare|rtnetlink|switching to|` +
+	`\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
 
 // These are other programs' verdicts on credentials, in the same words.
 var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)

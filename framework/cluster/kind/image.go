@@ -87,11 +87,7 @@ func (p Provider) ensureImage(ctx context.Context, engine engine.Engine, spec cl
 			return candidate, nil
 		}
 	}
-	// An engine that has stopped answering seems to have no image, and that must not become a skip.
-	if _, err := engine.Containers(ctx, clusterLabel(spec.Name)); err != nil {
-		return image{}, err
-	}
-	return image{}, noImageError{kubernetes: spec.Kubernetes, offline: p.Assets.Offline}
+	return image{}, engine.Lacks(ctx, noImageError{kubernetes: spec.Kubernetes, offline: p.Assets.Offline})
 }
 
 type noImageError struct {

@@ -34,9 +34,7 @@ func (p Provider) findImage(ctx context.Context, docker engine.Engine) (image, e
 	case !p.Assets.Offline:
 		wanted.get = []string{"pull", wanted.reference}
 	default:
-		// An engine that does not answer seems to have no image, and that must not become a skip.
-		_, err := docker.Containers(ctx, engine.LabelOf(""))
-		return image{}, cmp.Or(err, fmt.Errorf("the image %s is %w; load it, or run `gauntlet image build`", wanted.reference, asset.ErrUnavailable))
+		return image{}, docker.Lacks(ctx, fmt.Errorf("the image %s is %w; load it, or run `gauntlet image build`", wanted.reference, asset.ErrUnavailable))
 	}
 	return wanted, nil
 }

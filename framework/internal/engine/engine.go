@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"bytes"
 	"context"
 	"errors"
@@ -114,6 +115,13 @@ func (e Engine) Containers(ctx context.Context, label string) ([]string, error) 
 func (e Engine) HasImage(ctx context.Context, reference string) bool {
 	_, err := e.Ask(ctx, "image", "inspect", "--format", "{{.Id}}", reference)
 	return err == nil
+}
+
+// Lacks returns the error for an image that the engine does not have, unless the engine has stopped answering.
+// It then seems to have no image at all, and that must not become a skip.
+func (e Engine) Lacks(ctx context.Context, missing error) error {
+	_, err := e.Containers(ctx, LabelOf(""))
+	return cmp.Or(err, missing)
 }
 
 // Remove deletes the containers that have a label, and their volumes. It leaves their network, which others share.
