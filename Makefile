@@ -54,7 +54,7 @@ test-nightly: test-versions
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
 	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage ./hack
-	$(IN_SANDBOX) -run '^TestNightly' ./cmd/... ./framework/cluster/kind ./framework/runner
+	$(IN_SANDBOX) -run '^TestNightly' ./cmd/... ./framework/cluster/kind ./framework/repro ./framework/runner
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
 
 lint:

@@ -66,12 +66,22 @@ func names(violations []violation.Violation) []string {
 }
 
 func TestRandomRefusalsComeBack(t *testing.T) {
+	randomRefusalsComeBack(t, 1)
+}
+
+func TestNightlyAHundredRandomRefusalsComeBack(t *testing.T) {
+	randomRefusalsComeBack(t, 5)
+}
+
+// randomRefusalsComeBack tries twenty pods for each step of the scale.
+func randomRefusalsComeBack(t *testing.T, scale int) {
 	for i, cluster := range []struct {
 		kubernetes string
 		profile    profile.Name
 		pods       int
 	}{
-		{"1.34", profile.Restricted, 40}, {"1.34", profile.Baseline, 20}, {"1.30", profile.OpenShift4, 15}, {"1.30", profile.OpenShift311, 10}, {"1.24", profile.RKE2CIS, 15},
+		{"1.34", profile.Restricted, 8 * scale}, {"1.34", profile.Baseline, 4 * scale}, {"1.30", profile.OpenShift4, 3 * scale},
+		{"1.30", profile.OpenShift311, 2 * scale}, {"1.24", profile.RKE2CIS, 3 * scale},
 	} {
 		t.Run(string(cluster.profile), func(t *testing.T) {
 			g, random := NewWithT(t), rand.New(rand.NewPCG(8, uint64(i)))
