@@ -155,3 +155,14 @@ func TestASourceThatBreaksIsAnError(t *testing.T) {
 	broken := errors.New("broken")
 	NewWithT(t).Expect(triage.Scan(io.MultiReader(strings.NewReader(psa+nonRoot), iotest.ErrReader(broken)), nil)).Error().To(MatchError(broken))
 }
+
+// A reader that gives one line at a time is as idle as a terminal.
+func TestOnlyWholeMessagesAreReportedEarly(t *testing.T) {
+	var lines []io.Reader
+	for _, line := range []string{psa + escalates[:60] + "...", "open /a: permission denied", eacces, avc, psa + nonRoot} {
+		lines = append(lines, strings.NewReader(line+"\n\n"))
+	}
+	early := map[string]bool{}
+	_, err := triage.Scan(io.MultiReader(lines...), func(message triage.Message) { early[message.Text] = len(message.Violations) > 0 })
+	NewWithT(t).Expect(early, err).To(Equal(map[string]bool{avc: true, psa + nonRoot: true}))
+}
