@@ -45,6 +45,8 @@ func (c *kindCluster) kindConfig() (*v1alpha4.Cluster, error) {
 // kubeadmPatches name no apiVersion, since kind silently drops a patch whose version is not the one that it chose.
 func (c *kindCluster) kubeadmPatches() []fields {
 	kubelet := fields{"kind": "KubeletConfiguration", "tlsCertFile": kubeletCertFile, "tlsPrivateKeyFile": kubeletKeyFile}
+	// A mounted Secret changes only when its pod is synced. After the default minute, a program that waits for one has backed off.
+	kubelet["syncFrequency"] = "10s"
 	maps.Copy(kubelet, c.components().Kubelet)
 	proxy := fields{
 		"kind": "KubeProxyConfiguration",

@@ -88,7 +88,7 @@ func checkHardened(t *testing.T, c *kindCluster) {
 	}
 	for _, node := range c.Nodes() {
 		settings := c.client.CoreV1().RESTClient().Get().AbsPath("/api/v1/nodes", node.Name(), "proxy/configz")
-		g.Expect(settings.DoRaw(t.Context())).To(ContainSubstring(`"protectKernelDefaults":true`))
+		g.Expect(settings.DoRaw(t.Context())).To(And(ContainSubstring(`"protectKernelDefaults":true`), ContainSubstring(`"syncFrequency":"10s"`)))
 	}
 
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{"text": "in-plain-sight"}}
