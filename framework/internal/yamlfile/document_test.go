@@ -38,6 +38,7 @@ func TestDecodingIsStrict(t *testing.T) {
 	g.Expect(err).To(MatchError(ContainSubstring("empty entry")))
 	g.Expect(Documents("f", []byte("a:\u00a0b\nc: d"))).Error().To(MatchError(ContainSubstring("non-breaking space")))
 	g.Expect(Documents("f", []byte("a: b\nc:\u00a0d\ne: f"))).Error().To(MatchError(ContainSubstring("f:2: this line has a non-breaking space")))
+	g.Expect(Documents("f", []byte("```yaml\na: b\n```"))).Error().To(MatchError(ContainSubstring("f:1: this is the fence of a Markdown")))
 	g.Expect(rootOf(t, "a").Resolve("/whole")).To(Equal("/whole"))
 }
 

@@ -41,6 +41,8 @@ func (c chunk) explain(file string, err error) error {
 			return at.Errorf("a tab is used for indentation; YAML needs spaces")
 		case oddSpacePattern.MatchString(line):
 			return at.Errorf(oddSpaceAdvice)
+		case strings.HasPrefix(line, "```"):
+			return at.Errorf("this is the fence of a Markdown code block; remove the lines that start with ```")
 		}
 	}
 	return Position{File: file, Line: c.offset + first + 1}.Errorf(
