@@ -80,8 +80,11 @@ func randomRefusalsComeBack(t *testing.T, scale int) {
 		profile    profile.Name
 		pods       int
 	}{
-		{"1.34", profile.Restricted, 8 * scale}, {"1.34", profile.Baseline, 4 * scale}, {"1.30", profile.OpenShift4, 3 * scale},
-		{"1.30", profile.OpenShift311, 2 * scale}, {"1.24", profile.RKE2CIS, 3 * scale},
+		{"1.34", profile.Restricted, 8 * scale},
+		{"1.34", profile.Baseline, 4 * scale},
+		{"1.30", profile.OpenShift4, 3 * scale},
+		{"1.30", profile.OpenShift311, 2 * scale},
+		{"1.24", profile.RKE2CIS, 3 * scale},
 	} {
 		t.Run(string(cluster.profile), func(t *testing.T) {
 			g, random := NewWithT(t), rand.New(rand.NewPCG(8, uint64(i)))
