@@ -130,8 +130,8 @@ func TestBisectFindsFleetsThreeContainersAndTheCheckOfAProbesHost(t *testing.T) 
 	w.Expect(w.run("bisect", "fleet-agent-seccomp/as-reported", "--component=fleet-agent=0.8.0..0.12.0")).To(And(
 		ends(0, "first changes at fleet-agent 0.10.0. At 0.9.0"), ends(0, "+ psa/seccompProfile_restricted on cattle-fleet-system/StatefulSet/fleet-agent")))
 	w.Expect(w.run("bisect", "probe-host/as-reported", "--kubernetes=1.25,1.30,1.34")).To(ends(0, "first changes at Kubernetes 1.34. At 1.30"))
-	w.Expect(w.run("bisect", "fleet-agent-seccomp/as-reported", "--component=fleet-agent=0.9.0,0.9.99,0.10.0", "--strict")).To(And(
-		ends(3, "first changes at fleet-agent 0.10.0"), ends(3, "not be tested at 0.9.99")))
+	w.Expect(w.run("bisect", "probe-host/as-reported", "--kubernetes=1.30,1.31.99,1.34", "--strict")).To(And(
+		ends(3, "first changes at Kubernetes 1.34"), ends(3, "not be tested at 1.31.99")))
 	w.Expect(w.run("bisect", "probe-host", "--kubernetes=1.30..1.34")).To(ends(2, "name one"))
 	w.Expect(w.run("bisect", "probe-host/as-reported")).To(ends(2, "exactly one range"))
 }
