@@ -22,6 +22,7 @@ func TestEachFormOfASecretIsHiddenAndNothingElse(t *testing.T) {
 	secrets.AddPatch(manifest.Patch{Object: manifest.Ref{Kind: "Secret"}, Content: []byte(`{"stringData": {"a": "p&ssword", "b": 87654321, "c": "db://u:c2VjcmV0cw==@h"}}`)})
 	g.Expect(secrets.HideSettings("a=c2VjcmV0cw==,b=public-value")).To(Equal("a=REDACTED,b=public-value"))
 	g.Expect(secrets.HideValues("a line of a long file hunter2")).To(Equal("a line of a long file REDACTED"))
+	g.Expect(new(Set).Hide("Bearer token expected")).To(Equal("Bearer token expected"))
 	for text, want := range map[string]string{
 		"hunter2 aHVudGVyMgo= not base64 12345678 patched":            "REDACTED REDACTED REDACTED REDACTED REDACTED",
 		`value: "say \"this\""`:                                       `value: "REDACTED"`,

@@ -16,7 +16,7 @@ import (
 // policy is followed by a reason of any wording, so it shows what becomes of a text.
 const policy = `ValidatingAdmissionPolicy 'a' with binding 'b' denied request: `
 
-func messages(t *testing.T, source io.Reader) []triage.Message {
+func messages(t testing.TB, source io.Reader) []triage.Message {
 	t.Helper()
 	found, err := triage.Scan(source, nil)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
@@ -34,7 +34,7 @@ func texts(t *testing.T, text string) (all []string) {
 func expectReasons(t *testing.T, reasons map[string]string) {
 	t.Helper()
 	for pasted, want := range reasons {
-		t.Run(pasted, func(t *testing.T) { NewWithT(t).Expect(texts(t, policy+pasted)).To(ConsistOf(policy + want)) })
+		expectTexts(t, map[string]string{policy + pasted: policy + want})
 	}
 }
 

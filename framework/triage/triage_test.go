@@ -21,9 +21,7 @@ import (
 
 func scan(t testing.TB, text string) []triage.Finding {
 	t.Helper()
-	found, err := triage.Scan(strings.NewReader(text), nil)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return found.Findings()
+	return triage.Report{Messages: messages(t, strings.NewReader(text))}.Findings()
 }
 
 // names has each finding as "source/rule", with its containers and whether it is cut.
