@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/control"
 	"github.com/gauntlet-e2e/gauntlet/framework/image"
 )
 
@@ -21,13 +22,7 @@ func toolboxPod(role string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "gauntlet-" + role, Labels: map[string]string{roleLabel: role}},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{
-			Name: toolboxContainer, Image: image.Toolbox(toolboxUser),
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false),
-				RunAsNonRoot:             new(true),
-				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-				SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
+			Name: toolboxContainer, Image: image.Toolbox(toolboxUser), SecurityContext: control.RestrictedContext(),
 		}}},
 	}
 }

@@ -18,6 +18,16 @@ import (
 
 const probeName = "gauntlet-probe"
 
+// RestrictedContext is the least that the restricted level asks of a container.
+func RestrictedContext() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		RunAsNonRoot:             new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
 // podAt returns a pod that meets the level and no stricter one.
 func podAt(level profile.Level) *corev1.Pod {
 	container := corev1.Container{Name: "probe", Image: "probe.invalid/never-pulled"}
@@ -25,12 +35,7 @@ func podAt(level profile.Level) *corev1.Pod {
 	case profile.LevelPrivileged:
 		container.SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
 	case profile.LevelRestricted:
-		container.SecurityContext = &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false),
-			RunAsNonRoot:             new(true),
-			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		}
+		container.SecurityContext = RestrictedContext()
 	case profile.LevelBaseline:
 	}
 	return &corev1.Pod{
