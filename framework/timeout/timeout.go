@@ -1,4 +1,4 @@
-// Package timeout names every bound on a wait.
+// Package timeout bounds waits, and names the bounds that can be set.
 package timeout
 
 import (
@@ -16,7 +16,7 @@ type Config struct {
 	Boot time.Duration `json:"boot,omitempty"`
 	// Connect is for Rancher to give a manifest, and to see its agent once that is Ready.
 	Connect time.Duration `json:"connect,omitempty"`
-	// Control is for the proofs of a profile.
+	// Control is for the proofs of a profile, and for a node to say what it runs.
 	Control time.Duration `json:"control,omitempty"`
 	// CatchUp is for the API server's admission caches to learn of a change.
 	CatchUp time.Duration `json:"catchUp,omitempty"`
