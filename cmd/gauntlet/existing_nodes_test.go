@@ -95,7 +95,8 @@ func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 		return And(HaveField("Case", name), HaveField("Verdict", verdict), HaveField("Reason", ContainSubstring(reason)))
 	}
 	w.Expect(w.results()).To(HaveExactElements(
-		And(caseEnds("ready", result.Pass, ""), HaveField("Profiles", []string{"baseline"}), HaveField("Provider", "existing")),
+		And(caseEnds("ready", result.Pass, ""), HaveField("Profiles", []string{"baseline"}), HaveField("Provider", "existing"),
+			HaveField("NotChecked", Not(ContainElement(HaveField("Object", HavePrefix("the containers on the node")))))),
 		caseEnds("beside-theirs", result.Pass, ""), caseEnds("refused", result.Pass, ""),
 		caseEnds("overwrite", result.Error, "default/ConfigMap/theirs was there before this run"),
 		caseEnds("relabel", result.Error, "Namespace/default was there before this run"),

@@ -38,12 +38,17 @@ type Query struct {
 	ExpectAddition bool
 	// Explain, if set, replaces the violations found in the output of a container that failed.
 	Explain func(context.Context, Failure) ([]violation.Violation, error)
+	// RunningOn, if set, has a node confirm what the status of a ready pod says. A busy kubelet reports an exit seconds late.
+	RunningOn func(ctx context.Context, node string) (Running, error)
 	// Later is set after a case's first step.
 	Later bool
 	// Superseded tells of objects that no longer count, whatever the watches still show. It may be nil.
 	Superseded func(types.UID) bool
 	Timeouts   timeout.Config
 }
+
+// Running reports whether a container was running when its node was asked.
+type Running func(*corev1.Pod, corev1.ContainerStatus) bool
 
 // Failure is one run of a container that failed.
 type Failure struct {
@@ -81,7 +86,9 @@ type wait struct {
 	deployed  map[types.UID]bool
 	logs      map[string]string
 	explained map[string][]violation.Violation
-	// fault is the error of Explain, which ends the wait.
+	// running has the nodes' answers, which several workloads can share.
+	running map[string]nodeAnswer
+	// fault is the error of Explain or RunningOn, which ends the wait.
 	fault error
 	began time.Time
 }
@@ -92,6 +99,7 @@ func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 	waiting := &wait{
 		Watcher: w, Query: query, began: time.Now(),
 		deployed: map[types.UID]bool{}, logs: map[string]string{}, explained: map[string][]violation.Violation{},
+		running: map[string]nodeAnswer{},
 	}
 	var report Report
 	for _, applied := range query.Applied {

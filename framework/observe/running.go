@@ -46,9 +46,10 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 		// What its other containers break is reported too, though the case has failed.
 		t.State, t.Violations = result.Stuck, violation.On(t.Workload.Workload, t.failing)
 	case allReady:
-		t.Reason = "its pods are ready, but have not stayed so for " + w.Timeouts.Steady.String()
-		if t.steady("ready "+strings.Join(ready, " "), w.Timeouts.Steady) {
+		if t.steady("ready "+strings.Join(ready, " "), w.Timeouts.Steady) && w.confirm(ctx, t, rollout.pods) {
 			t.State, t.Reason, t.failing = result.Ready, "", nil
+		} else {
+			t.Reason = cmp.Or(t.stopped, "its pods are ready, but have not stayed so for "+w.Timeouts.Steady.String())
 		}
 	// A Job's pod is not restarted but replaced, so its first failure is the one to forgive.
 	case len(t.failing) > 0 && !undecided && (t.kind != "Job" || failedPods != 1 || rollout.gaveUp != ""):
@@ -69,7 +70,7 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 // steady reports whether the workload has been in this same condition for long enough.
 func (t *tracker) steady(condition string, long time.Duration) bool {
 	if condition != t.condition {
-		t.condition, t.steadySince = condition, time.Now()
+		t.condition, t.steadySince, t.stopped = condition, time.Now(), ""
 	}
 	return time.Since(t.steadySince) >= long
 }

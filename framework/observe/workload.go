@@ -45,6 +45,8 @@ type tracker struct {
 	// condition sums up its running pods, and has been the same since steadySince.
 	condition   string
 	steadySince time.Time
+	// stopped says which container its node did not confirm in this condition.
+	stopped string
 }
 
 func (w *wait) track(applied deploy.Applied) *tracker {

@@ -3,6 +3,7 @@
 package runner_test
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,9 +13,11 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
 	"github.com/gauntlet-e2e/gauntlet/framework/image"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
@@ -143,21 +146,27 @@ const widget = `---
 {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}
 `
 
-// The test plays a slow operator: long after the case's own pod is ready, it adds a workload with no pods, and later
-// scales it up. Its pods cannot start.
-func TestNodesAWorkloadThatIsAddedLaterCounts(t *testing.T) {
-	g, options := NewWithT(t), nodeOptions(t)
-	options.Timeouts.Steady = time.Second
-	group := planOnNodes(t, map[string]readinessTest{"app": {manifest: widget + running("StatefulSet", "", "exec stay-up")}}).Groups[0]
+// begin starts one case in the namespace app, and leaves it running.
+func begin(t *testing.T, manifest string, options runner.Options) (*runner.Session, <-chan result.Result) {
+	g := NewWithT(t)
+	group := planOnNodes(t, map[string]readinessTest{"app": {manifest: manifest}}).Groups[0]
 	session, err := runner.Open(t.Context(), group, options)
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(session.Close(t.Context())).To(Succeed()) })
-
 	finished := make(chan result.Result, 1)
 	go func() {
 		outcome, _ := session.Run(t.Context(), group.Cases[0])
 		finished <- outcome
 	}()
+	return session, finished
+}
+
+// The test plays a slow operator: long after the case's own pod is ready, it adds a workload with no pods, and later
+// scales it up. Its pods cannot start.
+func TestNodesAWorkloadThatIsAddedLaterCounts(t *testing.T) {
+	g, options := NewWithT(t), nodeOptions(t)
+	options.Timeouts.Steady = time.Second
+	session, finished := begin(t, widget+running("StatefulSet", "", "exec stay-up"), options)
 	apps := session.Client.Typed.AppsV1()
 	g.Eventually(apps.StatefulSets("app").Get, "1m").WithArguments(t.Context(), "w", metav1.GetOptions{}).Should(HaveField("Status.ReadyReplicas", int32(1)))
 	g.Consistently(finished, 2*options.Timeouts.Steady).ShouldNot(Receive())
@@ -170,4 +179,39 @@ func TestNodesAWorkloadThatIsAddedLaterCounts(t *testing.T) {
 	g.Expect(apps.Deployments("app").Update(t.Context(), &added, metav1.UpdateOptions{})).Error().NotTo(HaveOccurred())
 
 	g.Expect(<-finished).To(And(blockedBy("hostNamespaces"), HaveField("Violations", HaveEach(HaveField("Workload", "app/Deployment/w")))))
+}
+
+// revealing lets a test at the cluster that a session has started.
+type revealing struct {
+	cluster.Provider
+	started cluster.Cluster
+}
+
+func (r *revealing) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Cluster, err error) {
+	r.started, err = r.Provider.Start(ctx, spec)
+	return r.started, err
+}
+
+// A kubelet that is held still stands for a busy one: the pod stays Ready after its container has gone.
+func TestNodesAStatusThatIsOutOfDateIsNotReady(t *testing.T) {
+	g, options := NewWithT(t), nodeOptions(t)
+	provider := &revealing{Provider: options.Provider}
+	options.Provider, options.Timeouts.Steady = provider, 6*time.Second
+	script := "test -e /memory/ran || { touch /memory/ran; exec stay-up; }; " + denied + "; exit 1"
+	session, finished := begin(t, running("StatefulSet", "", script), options)
+
+	var pod *corev1.Pod
+	g.Eventually(func() (_ *corev1.Pod, err error) {
+		pod, err = session.Client.Typed.CoreV1().Pods("app").Get(t.Context(), "w-0", metav1.GetOptions{})
+		return pod, err
+	}, "1m").Should(HaveField("Status.ContainerStatuses", HaveExactElements(HaveField("Ready", true))))
+	onNode := func(command ...string) {
+		g.Expect(provider.started.Nodes()[0].Exec(t.Context(), nil, command...)).Error().NotTo(HaveOccurred())
+	}
+	onNode("systemctl", "kill", "--signal=STOP", "kubelet")
+	onNode("ctr", "-n", "k8s.io", "tasks", "kill", "--signal=KILL", strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://"))
+	g.Consistently(finished, options.Timeouts.Steady+2*time.Second).ShouldNot(Receive())
+	onNode("systemctl", "kill", "--signal=CONT", "kubelet")
+
+	g.Expect(<-finished).To(blockedBy("permissionDenied"))
 }

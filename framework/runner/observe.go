@@ -77,7 +77,7 @@ func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 			r.scope.Named = append(r.scope.Named, entry.Workload)
 		}
 	}
-	query.Ready, query.Scope = expect.NeedsRunningPods(), r.scope
+	query.Ready, query.Scope, query.RunningOn = expect.NeedsRunningPods(), r.scope, r.runningOn
 	if r.denials != nil {
 		query.Explain = r.denials.Explain
 	}

@@ -162,7 +162,7 @@ func (t releaseTarget) AwaitHook(ctx context.Context, hook []manifest.Object) er
 		}
 		query := observe.Query{
 			Applied: []deploy.Applied{applied}, Ready: mustComplete && t.followsPods(), Complete: true,
-			Superseded: t.deployment.Superseded, Timeouts: t.options.Timeouts,
+			RunningOn: t.runningOn, Superseded: t.deployment.Superseded, Timeouts: t.options.Timeouts,
 		}
 		if t.denials != nil {
 			query.Explain = t.denials.Explain

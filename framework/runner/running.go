@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
+	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+)
+
+// runningOn asks a node what it runs now.
+func (r *caseRun) runningOn(ctx context.Context, name string) (observe.Running, error) {
+	if r.cluster.Traits().Borrowed {
+		return r.runningByName(ctx, name)
+	}
+	nodes := r.cluster.Nodes()
+	found := slices.IndexFunc(nodes, func(node cluster.Node) bool { return node.Name() == name })
+	if found < 0 {
+		return nil, fmt.Errorf("a pod is said to be ready on %q, which is none of the cluster's nodes", name)
+	}
+	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Control, "listing the containers")
+	defer cancel()
+	tasks, err := nodes[found].Exec(ctx, nil, "ctr", "-n", "k8s.io", "tasks", "list")
+	if err != nil {
+		return nil, fmt.Errorf("asking the node %s which containers run: %w", name, err)
+	}
+	running := map[string]bool{}
+	for line := range strings.Lines(string(tasks)) {
+		if columns := strings.Fields(line); slices.Contains(columns, "RUNNING") {
+			running["containerd://"+columns[0]] = true
+		}
+	}
+	return func(_ *corev1.Pod, status corev1.ContainerStatus) bool { return running[status.ContainerID] }, nil
+}
+
+// runningByName goes through the kubelet, which cannot tell a container from the one that replaced it.
+func (r *caseRun) runningByName(ctx context.Context, node string) (observe.Running, error) {
+	asking, cancel := timeout.Within(ctx, r.options.Timeouts.CatchUp, "asking the kubelet")
+	defer cancel()
+	pods, err := r.Client.RunningPods(asking, node)
+	if err != nil {
+		// The user may have no right to ask, and not every node has a kubelet.
+		r.skipCheck("the containers on the node "+node, "only their pods' status says that they run: "+err.Error())
+		return func(*corev1.Pod, corev1.ContainerStatus) bool { return true }, context.Cause(ctx)
+	}
+	return func(pod *corev1.Pod, status corev1.ContainerStatus) bool {
+		return slices.ContainsFunc(pods, func(running corev1.Pod) bool {
+			return running.UID == kube.KubeletUID(pod) &&
+				slices.ContainsFunc(running.Spec.Containers, func(container corev1.Container) bool { return container.Name == status.Name })
+		})
+	}, nil
+}
