@@ -45,6 +45,7 @@ func TestRarerMistakesInAManifest(t *testing.T) {
 		"{apiVersion: v1, kind: List, items: [{metadata: {name: a}}]}":       "this object has no kind",
 		"{apiVersion: v1, kind: PodList, items: [text]}":                     "expected a Kubernetes object",
 		"{apiVersion: v1, kind: Namespace, metadata: {name: A}}":             "not a valid namespace",
+		"{apiVersion: v1, kind: List, items: text}":                          "the items of a List must be a list",
 		"{name: a}":    "this object has no kind",
 		"{version: a}": "this object has no kind",
 	} {
@@ -121,5 +122,34 @@ func TestOnlyASecretsValuesAreRedacted(t *testing.T) {
 func TestOnlyAStatefulSetClaimsAndOnlyByItsOwnName(t *testing.T) {
 	const fields = ", metadata: {name: web}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}"
 	objects := objectsOf(t, "{apiVersion: apps/v1, kind: StatefulSet"+fields, "{apiVersion: apps/v1, kind: Deployment"+fields)
-	NewWithT(t).Expect([]bool{objects[0].Claims("data-web-0"), objects[0].Claims("0"), objects[1].Claims("data-web-0")}).To(HaveExactElements(true, false, false))
+	for name, want := range map[string]bool{"data-web-0": true, "0": false, "data-web-other-0": false} {
+		NewWithT(t).Expect([]bool{objects[0].Claims(name), objects[1].Claims(name)}).To(HaveExactElements(want, false), name)
+	}
+}
+
+func TestAListWithNoItemsIsEmpty(t *testing.T) {
+	NewWithT(t).Expect(objectsOf(t, "{apiVersion: v1, kind: List, items: null}", "{apiVersion: v1, kind: Namespace, metadata: {name: own}}")).To(
+		ConsistOf(HaveField("Namespace()", "own")))
+}
+
+func TestAPatchCanBeAListOfOperationsAndReachesThePod(t *testing.T) {
+	g := NewWithT(t)
+	patch := Patch{Object: Ref{Kind: "Job", Name: "j"}, Content: []byte(`[{"op": "add", "path": "/spec/template/spec/hostPID", "value": true}]`)}
+	patched, err := patch.Apply(objectsOf(t, "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {}}}}"))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(patched[0].Template()).To(HaveField("Spec.HostPID", true))
+}
+
+func TestOnlyABindingBindsAndOnlyAPolicy(t *testing.T) {
+	object := func(group, kind string) string {
+		return "{apiVersion: " + group + "/v1, kind: " + kind + ", metadata: {name: p}, spec: {policyName: p}}"
+	}
+	const group, kind = "admissionregistration.k8s.io", "ValidatingAdmissionPolicy"
+	objects := objectsOf(t, object(group, kind+"Binding"), object(group, kind), object("a.io", kind), object(group, "MutatingAdmissionPolicyBinding"))
+	binding, policy := objects[0], objects[1]
+	g := NewWithT(t)
+	g.Expect([]bool{binding.Binds(policy), binding.Binds(binding)}).To(HaveExactElements(true, false))
+	for _, other := range objects[2:] {
+		g.Expect([]bool{other.Binds(policy), binding.Binds(other)}).To(HaveEach(false), other.ID())
+	}
 }

@@ -22,6 +22,7 @@ func TestTheEdgesOfRefusals(t *testing.T) {
 	for message, want := range map[string][]string{
 		`privileged (container "a" must not set securityContext.privileged=true)`: {},
 		psa + `new (value "(" and "a), b"), other (c)`:                            {`psa/unknown "new (value "(" and "a), b")"`, `psa/unknown "other (c)"`},
+		psa + `new (value ")", b), other (c)`:                                     {`psa/unknown "new (value ")", b)"`, `psa/unknown "other (c)"`},
 		psa + `new "a, b", other`:                                                 {`psa/unknown "new "a, b""`, `psa/unknown "other"`},
 		psa + `new (a (b), privileged`:                                            {`psa/unknown "new (a (b), privileged"`},
 		psa + `new (a (b)privileged (c), d`:                                       {`psa/unknown "new (a (b)privileged (c), d"`},
@@ -59,6 +60,8 @@ func TestWhatIsReadBackFromAMessage(t *testing.T) {
 	const fields = "unable to admit pod: [spec.hostPID: Forbidden: one spec.hostIPC: Forbidden: two spec.hostPID: Forbidden: three]"
 	g.Expect(FieldErrors(Violation{Rule: "hostPID", Message: fields})).To(HaveExactElements("spec.hostPID: Forbidden: one", HavePrefix("spec.hostPID: Forbidden: three")))
 
+	g.Expect(FromRKE2(`level=fatal msg="no \"such\" flag"`)).To(ConsistOf(HaveField("Message", `no "such" flag`)))
+
 	g.Expect(Violation{Source: SCC, Rule: "runAsUser"}.IsRestrictedOnly()).To(BeFalse())
 	g.Expect(FromWarning("Validation failed for ValidatingAdmissionPolicy 'p': no", release.Version{})).To(ConsistOf(HaveField("Name()", "vap/p")))
 }
@@ -81,6 +84,7 @@ func TestRecordsWithNoStampAreJoinedInTheKernelsOrder(t *testing.T) {
 	g.Expect(events).To(HaveExactElements(HaveLen(1), HaveLen(6), HaveLen(1)))
 	g.Expect(events[1].IsEACCES()).To(BeTrue())
 	g.Expect(events[1].Path().Fields).To(HaveKeyWithValue("name", "new"))
+	g.Expect(events[2].Path()).To(BeZero())
 	g.Expect(events[1].Text("SYSCALL")).To(Equal("audit[2]: SYSCALL pid=2 exit=-13(Denied)"))
 	g.Expect(FromAudit("type=PROCTITLE msg=audit(1.2:3): " + denial + "1")).To(BeEmpty())
 	g.Expect(FromAudit("avc:  denied  { } for scontext=u:r:a_t:s0 tcontext=u:r:b_t:s0 tclass=file")).To(ConsistOf(HaveField("Rule", Unknown)))

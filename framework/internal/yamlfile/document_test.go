@@ -26,6 +26,12 @@ func TestValuesAreReadAsKubectlWould(t *testing.T) {
 	}
 }
 
+func TestAKeyIsRepeatedOnlyWhereTheFormatAllowsIt(t *testing.T) {
+	g, text := NewWithT(t), []byte("a: 1\na: 2\n")
+	g.Expect(DocumentsWithRepeats("f", text)).To(ConsistOf(HaveField("Node.Fields", HaveLen(2))))
+	g.Expect(Documents("f", text)).Error().To(MatchError(ContainSubstring(`f:2: duplicate key "a"`)))
+}
+
 func TestAnythingButAMappingReplaces(t *testing.T) {
 	NewWithT(t).Expect(json.Marshal(rootOf(t, "{a: {b: 1}, c: 1}").Merge(rootOf(t, "{a: 2, c: {d: 3}}")))).To(MatchJSON(`{"a": 2, "c": {"d": 3}}`))
 }
