@@ -1,0 +1,76 @@
+package kustomize
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+)
+
+// checkedDisk looks at each file before Kustomize does, which would download whatever is no path on the disk.
+type checkedDisk struct {
+	filesys.FileSystem
+	// fault is kept, since Kustomize takes any error for a file that is not there.
+	fault   error
+	read    map[string]string
+	secrets secret.Set
+}
+
+func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
+	data, err := limit.ReadFile(path)
+	if err != nil && !errors.Is(err, limit.ErrExceeded) {
+		return nil, err
+	}
+	if err == nil {
+		data, err = d.inspect(path, data)
+	}
+	d.fault = cmp.Or(d.fault, err)
+	return data, err
+}
+
+// inspect returns what Kustomize is to read. Any file may be a plugin's settings, or any bytes that a generator packs, whatever its name.
+func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
+	documents, err := yamlfile.DocumentsWithRepeats(path, data)
+	// Kustomize writes every alias out.
+	if errors.Is(err, limit.ErrExceeded) {
+		return nil, err
+	}
+	for _, document := range documents {
+		learnSecrets(&d.secrets, document.Node, false)
+	}
+	if IsKustomization(path) {
+		return d.inspectKustomization(path, data)
+	}
+	if err := checkPlugins(documents); err != nil {
+		return nil, err
+	}
+	text, err := yamlfile.Text(path, data)
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case extension == ".yaml", extension == ".yml", extension == ".json" && err == nil:
+		d.read[path] = text
+		return []byte(text), err
+	case extension == ".env" && err == nil:
+		return []byte(text), nil
+	default:
+		return data, nil
+	}
+}
+
+func (d *checkedDisk) inspectKustomization(path string, data []byte) ([]byte, error) {
+	documents, err := yamlfile.Documents(path, data)
+	for _, document := range documents {
+		err = errors.Join(err, checkReferences(document.Node, ""))
+	}
+	d.read[path], _ = yamlfile.Text(path, data) // its fault is among those above
+	// Kustomize reads only the first document, even if that is empty.
+	if err == nil && len(documents) == 1 {
+		return documents[0].JSON()
+	}
+	return []byte(d.read[path]), err
+}

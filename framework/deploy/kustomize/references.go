@@ -1,0 +1,73 @@
+package kustomize
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+)
+
+var (
+	// remotePattern allows for the KEY= of a generator's file.
+	remotePattern = regexp.MustCompile(`(?i)^(?:[^=\s]*=)?(?:(?:https?|ssh|file)://|git::|git@|github\.com[/:])`)
+	// Kustomize takes USER@HOST:PATH for a repository even if there is a folder of that name.
+	repositoryPattern = regexp.MustCompile(`(?i)^[a-z][a-z0-9-]*@[^:/]*[:/].*(?:/|\.git)`)
+)
+
+// checkPlugins looks at the settings of the built-in plugins among the documents.
+func checkPlugins(documents []yamlfile.Document) (fault error) {
+	for _, document := range documents {
+		fault = errors.Join(fault, checkPlugin(document.Node))
+	}
+	return fault
+}
+
+func checkPlugin(node yamlfile.Node) (fault error) {
+	for _, field := range node.Fields {
+		if field.Key == "apiVersion" && strings.TrimPrefix(field.Value.Value, "/") == konfig.BuiltinPluginApiVersion {
+			return checkReferences(node, "")
+		}
+	}
+	for _, item := range slices.Concat(node.Items, node.Get("items").Items) {
+		fault = errors.Join(fault, checkPlugin(item))
+	}
+	return fault
+}
+
+// checkReferences is given the key that the node is under, in lower case, since Kustomize takes a key in any.
+func checkReferences(node yamlfile.Node, key string) (fault error) {
+	for _, item := range node.Items {
+		fault = errors.Join(fault, checkReferences(item, key))
+	}
+	for _, field := range node.Fields {
+		fault = errors.Join(fault, checkReferences(field.Value, strings.ToLower(field.Key)))
+	}
+	if node.Kind != yamlfile.Scalar {
+		return fault
+	}
+	isRemote := remotePattern.MatchString(node.Value)
+	switch key {
+	case "resources", "bases", "components", "generators", "transformers", "validators":
+		if inline, _ := yamlfile.DocumentsWithRepeats(node.File, []byte(node.Value)); len(inline) > 0 && inline[0].Kind == yamlfile.Mapping && !isRemote {
+			return checkPlugins(inline)
+		}
+		if info, err := os.Stat(node.Resolve(node.Value)); err == nil && !isRemote && (!info.IsDir() || !repositoryPattern.MatchString(node.Value)) {
+			return nil
+		}
+	case "path", "paths", "files", "env", "envs", "crds", "configurations", "patchesstrategicmerge", "patches", "targetfilepath":
+		if !isRemote {
+			return nil
+		}
+	default:
+		return nil
+	}
+	// An object that is written inline and does not parse may be a Secret.
+	firstLine, _, _ := strings.Cut(node.Value, "\n")
+	return node.Errorf("%s is not on this machine; check the path, or copy what is remote with `kustomize localize`", asset.Redacted(firstLine))
+}
