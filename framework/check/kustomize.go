@@ -61,7 +61,8 @@ func (r *reader) ignoreUnbuilt() {
 	}
 	for _, path := range r.kustomized {
 		if info, err := os.Stat(path); err == nil && !slices.ContainsFunc(built, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			r.ignore(path, "it is in the folder of a kustomization, and none uses it")
+			data, _ := limit.ReadFile(path) // it has been read once
+			r.ignoreText(path, data, "it is in the folder of a kustomization, and none uses it")
 		}
 	}
 }

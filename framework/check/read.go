@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +70,7 @@ type reader struct {
 	inputs    []Input
 	manifests []manifestFile
 	ignored   []result.NotChecked
-	// unseenPods are those of the ignored files that have a pod's template.
+	// unseenPods are those of the ignored files that have a pod's template, or are charts.
 	unseenPods []string
 	// kustomized are the files in and below the folders of kustomizations.
 	kustomized []string
@@ -101,7 +100,7 @@ func (r *reader) readPath(path string) error {
 		return fmt.Errorf("%s: no such file or folder; check the path", path)
 	case info.IsDir():
 		return r.readFolder(path, info, false)
-	case strings.HasSuffix(path, ".tgz"), strings.HasSuffix(path, ".tar.gz"):
+	case isArchive(path):
 		return r.readChart(path)
 	case filepath.Base(path) == chartFile:
 		return r.readChart(filepath.Dir(path))
@@ -146,8 +145,8 @@ func (r *reader) readEntry(path string, isKustomized bool) error {
 	switch {
 	case err == nil && info.IsDir() && (r.skip == nil || !os.SameFile(info, r.skip)):
 		return r.readFolder(path, info, isKustomized)
-	case strings.HasSuffix(path, ".tgz"):
-		r.ignore(path, "an archive is checked only if it is named")
+	case isArchive(path):
+		r.ignoreArchive(path)
 		return nil
 	case !isYAML || err == nil && info.IsDir() || kustomize.IsKustomization(path) || filepath.Base(path) == result.FileName:
 		return nil
@@ -163,7 +162,7 @@ func (r *reader) readEntry(path string, isKustomized bool) error {
 		r.kustomized = append(r.kustomized, path)
 		return nil
 	case !mayBeManifest(path, data):
-		r.ignore(path, "it holds no Kubernetes object")
+		r.ignoreText(path, data, "it holds no Kubernetes object")
 		return nil
 	}
 	return r.readManifest(path, data)
@@ -184,40 +183,6 @@ func (r *reader) setAside(path string, fault error) error {
 	}
 	r.inputs = append(r.inputs, Input{Paths: []string{path}, sources: []source{{path: path}}, fault: fault})
 	return nil
-}
-
-func (r *reader) ignore(path, reason string) {
-	r.ignored = append(r.ignored, result.NotChecked{Object: path, Reason: reason})
-}
-
-// mayBeManifest goes by any one mark, so that a manifest with a mistake in it is reported and not passed over.
-func mayBeManifest(path string, data []byte) bool {
-	documents, err := yamlfile.Documents(path, data)
-	if err != nil {
-		return hasAPIVersion(data)
-	}
-	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
-		has := func(key string) bool { return document.Get(key).IsSet() }
-		// A component's own configuration has a kind too, and no name.
-		isNamed := document.Get("metadata").Get("name").IsSet() || document.Get("metadata").Get("generateName").IsSet()
-		return (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
-	})
-}
-
-func startsAsManifest(path string) bool {
-	const enough = 1 << 20
-	file, err := os.Open(path)
-	if err != nil {
-		return true
-	}
-	defer file.Close()
-	start, err := io.ReadAll(io.LimitReader(file, enough))
-	return err != nil || hasAPIVersion(start)
-}
-
-// hasAPIVersion drops zero bytes, so that it also finds the key in UTF-16.
-func hasAPIVersion(data []byte) bool {
-	return bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("apiVersion"))
 }
 
 func (r *reader) readManifest(path string, data []byte) error {
