@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,6 +51,7 @@ cases:
   - {name: older, cluster: {kubernetes: "1.30"}, expect: {state: admitted}}
   - {name: reconfigure, steps: [{reconfigure: {profile: privileged}, expect: {state: admitted}}]}
 `,
+		"ready.yaml": "{apiVersion: gauntlet/v1, kind: Scenario, name: ready, deploy: [{manifest: web.yaml}], cases: [{name: c, expect: {state: ready}}]}",
 		"waits.yaml": "{apiVersion: gauntlet/v1, kind: Scenario, name: waits, deploy: [{manifest: web.yaml}], " +
 			"cases: [{name: c, steps: [{probe: {object: default/Deployment/web, log: never, timeout: 1h}}]}]}",
 	}
@@ -121,3 +123,36 @@ func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 	w.Expect(inventory(t.Context(), client)).To(ConsistOf(before))
 	w.Expect(owner.run("down")).To(HaveField("Status", 0))
 }
+
+func TestNightlyANodeThatCannotBeAskedMustShowThatItLives(t *testing.T) {
+	testenv.Sandbox(t)
+	owner, w := newWorkplace(t, nil), newWorkplace(t, existingFiles())
+	record, _ := owner.keep(t, "up", "--provider", "kind", "--profile", "baseline")
+	node := w.docker("ps", "--format={{.Names}}")[0]
+	run := []string{"run", "--provider", "existing", "--kubeconfig", record.Kubeconfig, "--context", record.Name, "ready.yaml"}
+
+	w.docker("exec", node, "iptables", "-I", "INPUT", "-p", "tcp", "--dport", "10250", "-j", "REJECT")
+	w.Expect(w.run(run...)).To(ends(0, "1 passed"))
+	w.Expect(w.results()).To(HaveExactElements(HaveField("NotChecked", ContainElement(HaveField("Object", "the containers on the node "+node)))))
+
+	// A kubelet that may not renew its Lease looks like one that has died, and still gets a pod ready.
+	silence := exec.Command("docker", "exec", "--interactive", node, "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "apply", "--filename=-")
+	silence.Stdin = strings.NewReader(noHeartbeats)
+	w.Expect(silence.Run()).To(Succeed())
+	w.Expect(w.run(run...)).To(ends(3, "shows no sign of life"))
+	w.Expect(owner.run("down")).To(HaveField("Status", 0))
+}
+
+const noHeartbeats = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-heartbeats}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [coordination.k8s.io], apiVersions: [v1], operations: [UPDATE], resources: [leases]}]}
+  validations: [{expression: "request.namespace != 'kube-node-lease'"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-heartbeats}
+spec: {policyName: no-heartbeats, validationActions: [Deny]}
+`

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
@@ -44,8 +45,16 @@ func (r *caseRun) runningByName(ctx context.Context, node string) (observe.Runni
 	asking, cancel := timeout.Within(ctx, r.options.Timeouts.CatchUp, "asking the kubelet")
 	defer cancel()
 	pods, err := r.Client.RunningPods(asking, node)
+	// The pods of a node that has died stay ready for most of a minute.
+	if err != nil && !apierrors.IsForbidden(err) {
+		waiting, cancel := timeout.Within(ctx, r.options.Timeouts.Control, "waiting for its heartbeat")
+		defer cancel()
+		if silence := r.Client.AwaitHeartbeat(waiting, node); silence != nil {
+			return nil, fmt.Errorf("the node %s does not answer (%w), and shows no sign of life: %w", node, err, silence)
+		}
+	}
 	if err != nil {
-		// The user may have no right to ask, and not every node has a kubelet.
+		// The user may have no right to ask, and not every API server can reach its nodes.
 		r.skipCheck("the containers on the node "+node, "only their pods' status says that they run: "+err.Error())
 		return func(*corev1.Pod, corev1.ContainerStatus) bool { return true }, context.Cause(ctx)
 	}
