@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/bake"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -39,17 +37,14 @@ func (i Image) Policy(ctx context.Context, store asset.Store, change profile.Pol
 		return nil, err
 	}
 	cached := filepath.Join(store.Cache, "selinux-policies", key)
-	if policy, err := os.ReadFile(cached); err == nil {
+	if policy, isIntact := readCached(cached); isIntact {
 		return policy, nil
 	}
 	policy, _, err := i.compile(ctx, sources, change.ShowHidden, dir)
 	if err != nil {
 		return nil, errors.New(strings.NewReplacer(dir+"/", "", i.policyDir()+"/", "").Replace(err.Error()))
 	}
-	// A cache that cannot be written costs only time.
-	if os.MkdirAll(filepath.Dir(cached), 0o755) == nil {
-		_ = renameio.WriteFile(cached, policy, 0o644, renameio.WithTempDir(filepath.Dir(cached)))
-	}
+	writeCached(cached, policy)
 	return policy, nil
 }
 
