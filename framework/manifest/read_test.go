@@ -41,7 +41,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"anchors":             strings.Replace(cleanPod, "  hostPID: true", "  <<: &host {hostPID: true}", 1),
 		"a List in a List":    "apiVersion: v1\nkind: List\nitems:\n- kind: List\n  items:\n  " + strings.ReplaceAll(item, "\n", "\n  "),
 		"a typed list":        "apiVersion: v1\nkind: PodList\nitems:\n" + strings.Replace(item, "apiVersion: v1\n  kind: Pod\n  ", "", 1),
-		"kubectl get": strings.Replace(cleanPod, "  name: web", "  name: web\n  uid: u\n  resourceVersion: \"7\"\n  ownerReferences: [{kind: Job}]", 1) +
+		"kubectl get": strings.Replace(cleanPod, "  name: web", "  name: web\n  uid: u\n  resourceVersion: \"7\"\n  ownerReferences: [{kind: Job}]\n"+
+			"  managedFields: [{manager: kubectl, operation: Update, fieldsV1: {'f:spec': {}}}]", 1) +
 			"  nodeName: n\nstatus: {phase: Running}\n",
 		"JSON": "{\n\t\"apiVersion\":\"v1\",\"kind\":\"Pod\",\"metadata\":{\"name\":\"web\",\"annotations\":{\"note\":\"a\\/b \\u00e9 \\ud83d\\ude00\"}}," +
 			`"spec":{"hostPID":true,"volumes":[{"name":"v","secret":{"defaultMode":420}}]}}`,

@@ -57,6 +57,10 @@ func TestACaseGoesToTheCheapestProviderThatCanProveIt(t *testing.T) {
 		And(HaveField("Verdict", result.Skip), HaveField("Reason", ContainSubstring("SELinux"))),
 	)))
 
+	absent := controlPlane()
+	absent.Unavailable = "there is no API server for this system"
+	g.Expect(Make(cases[:1], []Provider{absent, nodes})).To(HaveField("Results", HaveExactElements(HaveField("Provider", "dear"))))
+
 	nodes.Unavailable = "install an engine"
 	g.Expect(Make(cases[1:2], []Provider{controlPlane(), nodes})).To(And(HaveField("Groups", BeEmpty()), HaveField("Results",
 		HaveExactElements(And(HaveField("Verdict", result.Skip), HaveField("Reason", "dear cannot run here: install an engine"))))))
