@@ -12,6 +12,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 )
 
@@ -52,13 +54,20 @@ func clearEvidence(dir string, planned plan.Plan) error {
 	return errors.Join(faults...)
 }
 
-// clearReports removes what was made from the results that are about to be replaced. Where no report is going to be
-// written, files of those names may be the user's own.
-func clearReports(dir string, all bool) error {
-	names := []string{qualificationFile}
-	if all {
+// clearReports removes the results that are about to be replaced and what was made from them, so that a run which cannot write
+// leaves no earlier pass. Where no report is going to be written, files of those names may be the user's own.
+func (e *execution) clearReports() error {
+	names := append([]string{qualificationFile, report.JUnitFileName}, e.reports...)
+	if !e.long.resumed {
+		names = append(names, result.FileName)
+	}
+	if e.long.matrix != nil {
 		names = append(names, pageFile, summaryFile)
 	}
+	return removeFiles(e.settings.Artifacts, names...)
+}
+
+func removeFiles(dir string, names ...string) error {
 	var faults []error
 	for _, name := range names {
 		if err := os.Remove(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {

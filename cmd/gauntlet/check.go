@@ -93,6 +93,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 		return err
 	}
 	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].input.Amend(outcome, f.strict) }
+	e.reports = []string{sarifFile}
 	e.conclude = func(sequel sequel) error {
 		var err error
 		if f.fix {

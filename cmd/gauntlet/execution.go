@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +18,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 )
 
 // execution carries a plan out, with one worker process for each cluster.
@@ -42,6 +39,8 @@ type execution struct {
 	// amend changes each result before it is shown, and conclude goes on once all are there. Both may be nil.
 	amend    func(result.Result) result.Result
 	conclude func(sequel) error
+	// reports are the files that conclude writes.
+	reports []string
 }
 
 // fetcher gets each upstream file once, however many cases name it.
@@ -57,26 +56,12 @@ func (e *execution) fetcher(ctx context.Context) func(asset.File) ([]byte, error
 
 func (e *execution) makePlan(ctx context.Context, cases []scenario.Case, rerun func(scenario.Case) []string) (err error) {
 	e.reruns = map[string][]string{}
+	hide := settingsHider(cases)
 	for _, c := range cases {
-		e.reruns[c.ID()] = withoutSecrets(rerun(c), c)
+		e.reruns[c.ID()] = hide(rerun(c))
 	}
 	e.plan, err = plan.Make(cases, plan.Describe(ctx, e.candidates...))
 	return cmp.Or(untested(err), e.checkKept(e.plan))
-}
-
-// withoutSecrets hides a value of --set that ends up in one of the case's Secrets.
-func withoutSecrets(arguments []string, c scenario.Case) []string {
-	var secrets secret.Set
-	for _, step := range c.Steps {
-		secrets.AddFrom(step.Objects())
-	}
-	arguments = slices.Clone(arguments)
-	for i, argument := range arguments {
-		if settings, isSet := strings.CutPrefix(argument, "--set="); isSet {
-			arguments[i] = "--set=" + secrets.HideSettings(settings)
-		}
-	}
-	return arguments
 }
 
 // run returns no results if it could not begin. Its error is then the command's, and otherwise a fault that no result shows.
@@ -97,9 +82,7 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	if e.long.resumed {
 		stale.Groups = nil
 	}
-	if err := errors.Join(
-		e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, stale), clearReports(e.settings.Artifacts, e.long.matrix != nil),
-	); err != nil {
+	if err := errors.Join(e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, stale), e.clearReports()); err != nil {
 		return result.Results{}, untested(err)
 	}
 	recorder, err := report.NewMatrixRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.long.matrix)

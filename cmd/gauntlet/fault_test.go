@@ -55,10 +55,28 @@ func mirrorOfPrograms(t *testing.T) string {
 	return mirror
 }
 
-func TestAFullDiskIsAnError(t *testing.T) {
+// runOnSmallDisk gives one of the workplace's folders only so much room.
+func (w workplace) runOnSmallDisk(folder, room string, arguments ...string) finished {
 	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
-		testenv.Lacking(t, "unshare cannot make a mount namespace: "+err.Error())
+		testenv.Lacking(w.t, "unshare cannot make a mount namespace: "+err.Error())
 	}
+	command, script := w.command(arguments...), testenv.Root("cmd", "gauntlet", "testdata", "small-disk.sh")
+	wrapped := exec.Command("unshare", slices.Concat([]string{"--map-root-user", "--mount", "sh", script, folder, room}, command.Args)...)
+	wrapped.Dir, wrapped.Env = command.Dir, command.Env
+	return w.finish(wrapped)
+}
+
+func TestAFullDiskKeepsNoEarlierPass(t *testing.T) {
+	files := map[string]string{"artifacts/.keep": "", "earlier/results.json": "passed", "earlier/junit.xml": "passed", "earlier/results.sarif": "passed"}
+	// The results of this many cases do not fit where those files were.
+	for number := range 200 {
+		files["in/"+strconv.Itoa(number)+".yaml"] = compliant("web") + "          args: ['" + strconv.Itoa(number) + "']\n"
+	}
+	w := newWorkplace(t, files)
+	w.Expect(w.runOnSmallDisk("artifacts", "12k", "check", "in")).To(And(ends(3, "no space left on device"), HaveField("Stdout", HaveSuffix("left: []\n"))))
+}
+
+func TestAFullDiskIsAnError(t *testing.T) {
 	for _, full := range []struct {
 		folder, room string
 		flags        []string
@@ -71,11 +89,7 @@ func TestAFullDiskIsAnError(t *testing.T) {
 	} {
 		t.Run(full.folder+"/"+full.room, func(t *testing.T) {
 			w := newWorkplace(t, map[string]string{"artifacts/.keep": "", "cache/.keep": ""})
-			command := w.command(append([]string{"run", reported, "--offline"}, full.flags...)...)
-			script := testenv.Root("cmd", "gauntlet", "testdata", "small-disk.sh")
-			wrapped := exec.Command("unshare", slices.Concat([]string{"--map-root-user", "--mount", "sh", script, full.folder, full.room}, command.Args)...)
-			wrapped.Dir, wrapped.Env = command.Dir, command.Env
-			run := w.finish(wrapped)
+			run := w.runOnSmallDisk(full.folder, full.room, append([]string{"run", reported, "--offline"}, full.flags...)...)
 			w.Expect(run).To(And(ends(3, "no space left on device"), Not(ends(3, "PASS"))))
 			if full.folder == "tmp" {
 				w.Expect(run.Stdout).To(HaveSuffix("left: []\n"))

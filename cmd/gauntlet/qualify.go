@@ -33,7 +33,7 @@ The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			// An earlier record must not be taken for this one's, however this ends.
-			if err := clearReports(cmp.Or(options.results, options.artifacts), false); err != nil {
+			if err := removeFiles(cmp.Or(options.results, options.artifacts), qualificationFile); err != nil {
 				return fmt.Errorf("%w; name a folder", err)
 			}
 			loaded, err := loadMatrix(arguments[0])

@@ -119,7 +119,7 @@ func isSameFile(one, other string) bool {
 }
 
 func writeResults(dir string, results result.Results) error {
-	if err := clearReports(dir, false); err != nil {
+	if err := removeFiles(dir, qualificationFile); err != nil {
 		return err
 	}
 	recorder, err := report.NewMatrixRecorder(dir, results.Results, results.Matrix)

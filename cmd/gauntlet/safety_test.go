@@ -37,8 +37,8 @@ func TestNoValueOfASecretIsWritten(t *testing.T) {
 		return "---\n{apiVersion: v1, kind: Secret, metadata: {name: " + name + "}, " + fields + "}\n"
 	}
 	w := newWorkplace(t, map[string]string{
-		"web.yaml": compliant("web") + "          env: [{name: COPY, value: planted-plain}]\n" +
-			secret("s", "stringData: {a: planted-plain}, data: {b: "+base64.StdEncoding.EncodeToString([]byte(planted+"encoded"))+"}"),
+		"web.yaml": compliant("web") + `          env: [{name: COPY, value: planted-plain}, {name: LINES, value: "planted-1\nplanted-2"}]` + "\n" +
+			secret("s", `stringData: {a: planted-plain, l: "planted-1\nplanted-2"}, `+"data: {b: "+base64.StdEncoding.EncodeToString([]byte(planted+"encoded"))+"}"),
 		"wrong.yaml": compliant("web") + secret("s", "stringData: {a: [planted-malformed]}"),
 		// The server quotes a name that it refuses, and the whole of a patch.
 		"quoted.yaml": compliant("web") + "          env: [{name: planted-quoted=, value: x}]\n" + secret("s", "stringData: {a: planted-quoted=}"),
@@ -59,6 +59,19 @@ func TestNoValueOfASecretIsWritten(t *testing.T) {
 	run = w.run("check", "chart", "--kubernetes", "1.30", "--set", "other=1,password=planted-set", "--annotations")
 	w.Expect(run).To(ends(1, "--set=other=1,password=REDACTED"))
 	w.expectNoPlantedValue(run)
+}
+
+func TestASettingThatOneChartKeepsSecretIsHiddenForAll(t *testing.T) {
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: '{{ .Values.password }}'}}"
+	for _, template := range []string{secret, secret + "{{ required `a host` .Values.host }}"} {
+		w := newWorkplace(t, map[string]string{
+			"charts/db/Chart.yaml": "{apiVersion: v2, name: db, version: 1.0.0}", "charts/db/templates/secret.yaml": template,
+			"charts/web/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}", "charts/web/templates/web.yaml": deployment("web", ""),
+		})
+		run := w.run("check", "charts", "--kubernetes", "1.30", "--set", "other=1,password=planted-set")
+		w.Expect(run).To(ends(1, "--set=other=1,password=REDACTED"))
+		w.expectNoPlantedValue(run)
+	}
 }
 
 // listeners returns the TCP addresses on which the workplace's processes listen, as the kernel writes them.
@@ -94,6 +107,11 @@ func TestAClusterListensOnLoopbackAndKeepsItsKeysToItself(t *testing.T) {
 			for _, url := range []string{"http://127.0.0.1:%d/version", "https://127.0.0.1:%d/version"} {
 				if response, err := stranger.Get(fmt.Sprintf(url, port)); err == nil {
 					w.Expect(response.StatusCode, response.Body.Close()).To(BeNumerically(">=", http.StatusBadRequest), url)
+				}
+			}
+			for _, path := range []string{"mutate", "validate", "guess/mutate"} {
+				if response, err := stranger.Post(fmt.Sprintf("https://127.0.0.1:%d/%s", port, path), "application/json", strings.NewReader("{}")); err == nil {
+					w.Expect(response.StatusCode, response.Body.Close()).To(BeElementOf(http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound), path)
 				}
 			}
 		}

@@ -14,6 +14,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
+// JUnitFileName is that of the report which a Recorder writes beside the results.
+const JUnitFileName = "junit.xml"
+
 const restPerWrite = 10
 
 // Recorder keeps results.json and junit.xml up to date, so that a run which is killed leaves whole files, with the
@@ -101,7 +104,7 @@ func (r *Recorder) write() (result.Results, error) {
 	if err := errors.Join(JSON(&asJSON, results), JUnit(&asJUnit, results)); err != nil {
 		return results, fmt.Errorf("encoding the results: %w", err)
 	}
-	for name, content := range map[string]*bytes.Buffer{"results.json": &asJSON, "junit.xml": &asJUnit} {
+	for name, content := range map[string]*bytes.Buffer{result.FileName: &asJSON, JUnitFileName: &asJUnit} {
 		if err := renameio.WriteFile(filepath.Join(r.dir, name), content.Bytes(), 0o644, renameio.WithTempDir(r.dir)); err != nil {
 			return results, fmt.Errorf("writing %s: %w", name, err)
 		}

@@ -81,7 +81,7 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 func (r *caseRun) appliedYAML() ([]byte, error) {
 	var file bytes.Buffer
 	for _, applied := range r.deployment.Applied() {
-		encoded, err := yaml.Marshal(applied.Object.Redacted().Body)
+		encoded, err := yaml.Marshal(r.secrets.HideBeforeYAML(applied.Object.Redacted()).Body)
 		if err != nil {
 			return nil, err
 		}

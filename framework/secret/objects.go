@@ -54,6 +54,32 @@ func (s *Set) AddPatch(patch manifest.Patch) {
 	}
 }
 
+// HideBeforeYAML returns a copy of an object without the values that HideValues would not find once they are indented, folded or quoted.
+func (s *Set) HideBeforeYAML(object manifest.Object) manifest.Object {
+	object.Body = object.Body.DeepCopy()
+	s.hideLeaves(object.Body.Object)
+	return object
+}
+
+func (s *Set) hideLeaves(value any) any {
+	switch typed := value.(type) {
+	case string:
+		// A text with no space, line break or quote is written as it is, and most are such.
+		if strings.ContainsAny(typed, " \n'") {
+			return s.HideValues(typed)
+		}
+	case map[string]any:
+		for key, entry := range typed {
+			typed[key] = s.hideLeaves(entry)
+		}
+	case []any:
+		for i, entry := range typed {
+			typed[i] = s.hideLeaves(entry)
+		}
+	}
+	return value
+}
+
 // dataOf takes the data of a malformed Secret too, since that is the one that errors quote.
 func dataOf(fields map[string]any) []string {
 	encoded := leaves(fields["data"])
