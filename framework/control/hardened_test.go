@@ -100,7 +100,9 @@ func TestTheControlsOfPodSecurity(t *testing.T) {
 	c.Expect(found.Names).To(ConsistOf(profile.Restricted))
 	c.Expect(found.OpenShift).To(BeNil())
 	c.Expect(found.PodSecurity.Enforce.String()).To(Equal("restricted:v1.24"))
-	c.Expect(c.learnt(c.prover(profile.Baseline)).PodSecurity.Enforce.Level).To(Equal(profile.LevelBaseline))
+	promised := c.learnt(c.prover(profile.Baseline)).PodSecurity
+	c.Expect(promised.Enforce.Level).To(Equal(profile.LevelBaseline))
+	c.Expect(promised.Warn.Level).To(Equal(profile.LevelPrivileged))
 	c.Expect(c.learnt(c.prover()).PodSecurity).To(BeNil())
 
 	c.Expect(impatient(pinned).Namespaces(c.ctx, []string{pinned.namespace, "kube-system"})).To(HaveExactElements(

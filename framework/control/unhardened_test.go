@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"testing"
 	"testing/fstest"
 
@@ -8,6 +9,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 // startWithout starts a control plane with no admission file, and with the plugins off.
@@ -26,6 +29,13 @@ func TestEachControlFailsWhereItsPluginIsOff(t *testing.T) {
 	c.Expect(c.failures(c.prover().Profile(c.ctx))).To(ConsistOf("admission refuses an unknown service account"))
 	c.Expect(c.failures(impatient(c.prover()).AwaitPolicies(c.ctx))).To(ConsistOf("admission policies are in force"))
 	c.Expect(c.failures(impatient(c.prover()).Kubelets(c.ctx, []string{"absent"}))).To(ConsistOf("the node absent is at work"))
+
+	p := c.prover()
+	c.Expect(p.mustEnforce(c.ctx, p.namespace, profile.Policy{Level: profile.LevelBaseline})).Error().To(MatchError(errAdmitted))
+	c.Expect(p.mustRefusePrivileged(c.ctx, violation.PSP)).Error().To(MatchError(errAdmitted))
+	cancelled, cancel := context.WithCancel(c.ctx)
+	cancel()
+	c.Expect(p.mustWarnOf(cancelled, "fence")).To(MatchError(timeout.Final(context.Canceled)))
 
 	// The namespace has OpenShift's ranges, and nothing acts on them.
 	openShift := c.prover(profile.OpenShift4)
