@@ -19,6 +19,8 @@ func FuzzParsers(f *testing.F) {
 		`pods "a" is forbidden: ValidatingAdmissionPolicy 'p' with binding 'b' denied request: no`,
 		`type=AVC msg=audit(1.2:3): avc:  denied  { read open } for  pid=6 comm=776562 scontext=u:r:container_t:s0 tcontext=u:object_r:cert_t:s0 tclass=file permissive=0`,
 		`level=fatal msg="invalid kernel parameter value kernel.panic=0 - expected 10"`,
+		`level=fatal msg=""`,
+		"FATA[0000] ",
 		"container has runAsNonRoot and image will run as root\nmkdir /a: read-only file system",
 	} {
 		f.Add(seed)

@@ -27,7 +27,7 @@ func IsRKE2Fatal(line string) bool {
 	return fatalPattern.MatchString(line)
 }
 
-// FromRKE2 reads the fatal lines of RKE2's log. One that tells of a failed download, or the like, is no violation.
+// FromRKE2 reads the fatal lines of RKE2's log. One that gives no reason, or tells of a failed download or the like, is no violation.
 func FromRKE2(log string) []Violation {
 	var found []Violation
 	for _, match := range fatalPattern.FindAllStringSubmatch(log, -1) {
@@ -37,7 +37,7 @@ func FromRKE2(log string) []Violation {
 		}
 		message = strings.TrimSpace(message)
 		rules := rke2Rules(message)
-		if len(rules) == 0 && !mishapPattern.MatchString(message) {
+		if len(rules) == 0 && message != "" && !mishapPattern.MatchString(message) {
 			rules = []string{Unknown}
 		}
 		for _, rule := range rules {
