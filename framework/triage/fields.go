@@ -131,6 +131,9 @@ func (r fieldReader) nextError(from int) (start int, path string, fault int) {
 			path = "no access to scc/restricted"
 		case match[3] != "":
 			path = "provider " + match[3] + ": " + path
+		// A path may start with a dot, but not with the last of an ellipsis.
+		case strings.HasSuffix(r.text[:start+1], "...") && !strings.HasSuffix(r.text[:start], "..."):
+			start, path = start+1, path[1:]
 		}
 	}
 	between := r.text[from:start]
