@@ -17,9 +17,9 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 const rke2Upstream = "https://github.com/rancher/rke2/releases/download"

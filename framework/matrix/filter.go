@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // filter picks the cells for which all of its keys hold.

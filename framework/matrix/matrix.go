@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
 // Name is the name of a profile.

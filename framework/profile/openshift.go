@@ -3,8 +3,8 @@ package profile
 import (
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // OpenShift is the admission by SecurityContextConstraints of one release.

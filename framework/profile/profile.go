@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // Request is the hardening that a scenario asks for.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // RKE2Config is RKE2's config.yaml with its drop-ins merged.

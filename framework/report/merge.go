@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // Merge joins the shards of one run of one matrix, in order of id. A single document that is no shard is returned as it is.

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // fill gives the pod the SCC's choice for all that the pod leaves open.

@@ -1,6 +1,6 @@
 package scenario
 
-import "github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+import "github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 
 // The types in this file are the scenario format, key for key. scenario.schema.json describes the same keys.
 

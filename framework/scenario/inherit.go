@@ -3,7 +3,7 @@ package scenario
 import (
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // inherit fills a case in from its scenario. It works on nodes, so that every value keeps the line that set it.

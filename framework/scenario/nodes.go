@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 const maxNodes = 16

@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/client-go/util/jsonpath"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 func (p probeSource) resolve(node yamlfile.Node) (*Probe, error) {

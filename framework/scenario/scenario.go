@@ -7,8 +7,8 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 //go:embed scenario.schema.json

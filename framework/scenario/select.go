@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
 // Select returns the scenarios that the selectors name, each with only its selected cases. A selector is a built-in

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // readSteps makes the case's own deploy and expect its first step, and adds the steps that follow.

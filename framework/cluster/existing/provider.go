@@ -19,11 +19,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/nodes"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
 // Provider stands for one context of one kubeconfig. Neither has a default, so no cluster is used by accident.

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
 // Fetch gets a file that is not on this machine.

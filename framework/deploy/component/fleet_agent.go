@@ -3,9 +3,9 @@ package component
 import (
 	_ "embed"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 //go:embed fleet-agent.yaml.tmpl

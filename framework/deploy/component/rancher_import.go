@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 func asksForServer(target target) bool {

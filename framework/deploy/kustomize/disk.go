@@ -8,9 +8,9 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // checkedDisk looks at each file before Kustomize does, which would download whatever is no path on the disk.

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // learnSecrets adds the data of the Secrets in a node, in patches too. Kustomize quotes what it cannot use.

@@ -6,9 +6,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/check"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
 )
 
 func TestOnlyAnIgnoredFileWithPodsIsAnErrorUnderStrict(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/check"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
 )
 
 func TestTheLineIsThatOfTheWorkloadsOwnContainer(t *testing.T) {

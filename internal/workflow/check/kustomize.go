@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 func (r *reader) readKustomization(file string) error {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
 // String is a scalar and the place where it was written.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 func (r *reader) ignore(path, reason string) {
