@@ -30,7 +30,7 @@ func BeBlockedBy(violations ...violation.Violation) types.GomegaMatcher {
 func meet(expectation verdict.Expectation) types.GomegaMatcher {
 	return resultMatcher{judge: func(r result.Result) result.Result {
 		r.Outcome = verdict.Judge(expectation, r.Observation)
-		return r
+		return verdict.Account(r, nil, nil)
 	}}
 }
 
@@ -44,10 +44,13 @@ func (m resultMatcher) Match(actual any) (bool, error) {
 	if !ok {
 		return false, fmt.Errorf("expected a result.Result, but got %T", actual)
 	}
-	if r.Verdict != result.Pass && r.Verdict != result.Fail {
+	if r.WasTested() {
+		r = m.judge(r)
+	}
+	if !r.WasTested() {
 		return false, fmt.Errorf("the case was not tested:\n%s", report.Text{}.Result(r))
 	}
-	return m.judge(r).Verdict == result.Pass, nil
+	return r.Verdict == result.Pass, nil
 }
 
 func (m resultMatcher) FailureMessage(actual any) string {

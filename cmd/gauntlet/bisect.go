@@ -46,6 +46,8 @@ or its violations do. The exit status is 0 if a change is found, 1 if there is n
 type searchAxis struct {
 	name     string
 	versions []string
+	// named are the versions that the user has written, as against those between the ends of a range.
+	named []string
 	// set gives the flag one of them.
 	set func(version string)
 }
@@ -56,19 +58,26 @@ func (b *bisectFlags) axis() (searchAxis, error) {
 	var faults []error
 	if isSeveral(b.kubernetes) {
 		versions, err := bisect.Versions(b.kubernetes, release.Version.Series)
-		axes, faults = append(axes, searchAxis{"Kubernetes", versions, func(version string) { b.kubernetes = version }}), append(faults, err)
+		axes, faults = append(axes, searchAxis{"Kubernetes", versions, namedIn(b.kubernetes, versions), func(version string) { b.kubernetes = version }}), append(faults, err)
 	}
 	for i, text := range b.components {
 		if name, several, _ := strings.Cut(text, "="); isSeveral(several) {
 			versions, err := bisect.Versions(several, release.Version.String)
 			set := func(version string) { b.components[i] = name + "=" + version }
-			axes, faults = append(axes, searchAxis{name, versions, set}), append(faults, err)
+			axes, faults = append(axes, searchAxis{name, versions, namedIn(several, versions), set}), append(faults, err)
 		}
 	}
 	if len(axes) != 1 {
 		return searchAxis{}, errors.New("give exactly one range, such as --kubernetes 1.25..1.34 or --component fleet-agent=0.7.0..0.16.1")
 	}
 	return axes[0], errors.Join(faults...)
+}
+
+func namedIn(text string, versions []string) []string {
+	if len(versions) > 0 && strings.Contains(text, "..") {
+		return []string{versions[0], versions[len(versions)-1]}
+	}
+	return versions
 }
 
 // candidates says why the case cannot be resolved at a version in between. At the two ends, that is the error.
@@ -93,6 +102,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
+	b.accept = b.acceptances()
 	faults, err := b.candidates(selectors, axis)
 	if err != nil {
 		return err
@@ -125,20 +135,21 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	return b.conclude(command.OutOrStdout(), global.output, axis.name, finding)
+	return b.conclude(command.OutOrStdout(), global.output, axis, finding)
 }
 
 func (e *execution) runOne(interrupts interrupts, screen *display, c scenario.Case, rerun []string) (outcome result.Result, _ error) {
 	if err := e.makePlan(interrupts.stop, []scenario.Case{c}, func(scenario.Case) []string { return rerun }); err != nil {
 		return outcome, err
 	}
-	err := errors.Join(clearEvidence(e.settings.Artifacts, e.plan), e.runWorkers(interrupts, e.plan, screen, func(only result.Result) { outcome = only }))
+	err := errors.Join(clearEvidence(e.settings.Artifacts, e.plan), e.runWorkers(interrupts, e.plan, screen, func(only result.Result) { outcome = e.onTerms(only) }))
 	outcome.Rerun = rerun
 	screen.result(outcome)
 	return outcome, untested(errors.Join(err, context.Cause(interrupts.stop)))
 }
 
-func (b *bisectFlags) conclude(out io.Writer, format outputFormat, name string, finding bisect.Finding) error {
+func (b *bisectFlags) conclude(out io.Writer, format outputFormat, axis searchAxis, finding bisect.Finding) error {
+	name := axis.name
 	var results []result.Result
 	for _, try := range finding.Tries {
 		results = append(results, try.Result)
@@ -156,8 +167,9 @@ func (b *bisectFlags) conclude(out io.Writer, format outputFormat, name string, 
 	if format != formatJSON && len(finding.Untested) > 0 {
 		fmt.Fprintf(out, "It could not be tested at %s, so it may change there.\n", strings.Join(finding.Untested, ", "))
 	}
+	lacksNamed := slices.ContainsFunc(finding.Tries, func(try bisect.Try) bool { return !try.Result.WasTested() && slices.Contains(axis.named, try.Version) })
 	switch {
-	case len(finding.Untested) > 0 && (b.strict || finding.First == ""):
+	case len(finding.Untested) > 0 && (b.Strict || finding.First == ""), lacksNamed && (b.Strict || !b.AllowSkips):
 		return statusFor(result.Error, err)
 	case finding.First != "":
 		return untested(err)

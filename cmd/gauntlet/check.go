@@ -36,7 +36,8 @@ func newCheckCommand(global *globalFlags) *cobra.Command {
 		Short: "Check manifests, charts and kustomizations on a hardened cluster, with no scenario",
 		Long: `Deploy files, folders, Helm charts, kustomizations or standard input, and require every workload to be admitted; on a provider
 with nodes, to be Ready. The artifacts folder gets results.json, junit.xml and results.sarif.
-The exit status is 0 if all got through, 1 if there is a violation, with or without --fix, and 3 if something could not be tested.`,
+The exit status is 0 if all got through, 1 if there is a violation, with or without --fix, and 3 if something could not be tested.
+Anything in the input that may make or refuse a pod, and that nothing judged, is a gap and exits with 3 until --accept-unchecked names it.`,
 		Example: `  gauntlet check ./chart -f ci-values.yaml -n app
   gauntlet check deploy --kubernetes 1.30,1.34 --profile restricted --profile openshift-4
   helm template ./chart | gauntlet check - --fix`,
@@ -68,8 +69,7 @@ The exit status is 0 if all got through, 1 if there is a violation, with or with
 
 // checkCell is one input on one cluster.
 type checkCell struct {
-	scenario.Case
-	input   check.Input
+	check.Cell
 	request profile.Request
 	rerun   []string
 }
@@ -92,14 +92,14 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string { return byID[c.ID()].rerun }); err != nil {
 		return err
 	}
-	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].input.Amend(outcome, f.strict) }
+	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
 	e.reports = []string{sarifFile}
 	e.conclude = func(sequel sequel) error {
 		var err error
 		if f.fix {
 			err = f.findFixes(sequel, byID)
 		}
-		results := result.New(sequel.results)
+		results := e.document(sequel.results)
 		if f.annotations {
 			err = errors.Join(err, report.Annotations(sequel.screen, results))
 		}
@@ -118,28 +118,30 @@ func (f *checkFlags) cells(command *cobra.Command, e *execution, paths []string)
 		content, err := fetch(file)
 		return content, untested(err)
 	}
-	inputs, err := check.Read(check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Skip: f.artifacts})
+	inputs, err := check.Read(check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart})
 	if err != nil {
 		return nil, err
 	}
-	for _, input := range inputs {
-		for _, target := range clusters {
-			cell := checkCell{input: input, request: target.request}
-			// The user's own cluster has the definitions that it has.
-			if cell.Case, err = input.Case(target.Cluster, target.state); err == nil && f.existingVersion == (release.Version{}) {
-				var gaps []result.NotChecked
-				cell.Case, gaps, err = check.WithDefinitions(cell.Case)
-				cell.input.Ignored = slices.Concat(input.Ignored, gaps)
-			}
-			if err != nil {
-				return nil, err
-			}
+	for _, target := range clusters {
+		made, err := check.Cells(inputs, check.Target{
+			Cluster: target.Cluster, State: target.state, IsExisting: f.existingVersion != release.Version{}, Accept: f.acceptances(),
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, cell := range made {
 			if len(clusters) > 1 {
 				cell.Variant = target.name()
 			}
-			cell.rerun = slices.Concat([]string{"gauntlet", "check"}, input.Paths, input.Shared, target.flags, rerunFlags(command, "kubernetes", "profile", "annotations"))
-			cells = append(cells, cell)
+			rerun := slices.Concat([]string{"gauntlet", "check"}, cell.Paths, target.flags, rerunFlags(command, "kubernetes", "profile", "annotations"))
+			cells = append(cells, checkCell{Cell: cell, request: target.request, rerun: rerun})
 		}
 	}
+	// An input's results stand together.
+	slices.SortStableFunc(cells, func(a, b checkCell) int { return indexOfInput(inputs, a) - indexOfInput(inputs, b) })
 	return cells, nil
+}
+
+func indexOfInput(inputs []check.Input, cell checkCell) int {
+	return slices.IndexFunc(inputs, func(input check.Input) bool { return input.Name == cell.Name })
 }

@@ -99,5 +99,5 @@ func (f *checkFlags) cluster(request profile.Request, version, names string) (on
 	if one.Profile, err = profile.Resolve(request); err != nil && strings.Contains(names, ",") {
 		err = fmt.Errorf("%w. For a cluster of each, repeat --profile", err)
 	}
-	return one, err
+	return one, cmp.Or(err, request.AdmissionFile.CheckEnforces(one.Profile))
 }

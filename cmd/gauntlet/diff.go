@@ -14,7 +14,8 @@ func newDiffCommand(global *globalFlags) *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Say what has changed between two runs",
 		Long: `Each argument is an artifacts folder, or its results.json. The exit status is 1 if a cell newly fails, is newly skipped
-or has vanished, now rests on a model, or has changed its verdict or its violations without being mended.`,
+or has vanished, now rests on a model, has gained an exemption, an acceptance or a gap,
+or has changed its verdict or its violations without being mended.`,
 		Example: "  gauntlet diff last-night tonight",
 		Args:    withUsage(cobra.ExactArgs(2)),
 		RunE: func(command *cobra.Command, paths []string) error {

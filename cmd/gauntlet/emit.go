@@ -91,11 +91,8 @@ func (f *emitFlags) print(command *cobra.Command, format outputFormat, loaded lo
 		// These are the flags that mean the same in a pod. The folders among them are the image's.
 		arguments := slices.DeleteFunc(rerunFlags(command), func(argument string) bool {
 			name, _, _ := strings.Cut(argument[2:], "=")
-			return !slices.Contains([]string{"run", "retries", "retry-failures", "timeout", "offline", "mirror", "binaries"}, name)
+			return !slices.Contains([]string{"run", "retries", "retry-failures", "timeout", "offline", "mirror", "binaries", "strict", "allow-skips", "accept-unchecked", "stable-for"}, name)
 		})
-		if strict, _ := command.Flags().GetBool("strict"); strict {
-			arguments = append(arguments, "--strict")
-		}
 		objects, err := loaded.Job(matrix.Job{Image: f.image, Shards: len(shards), Arguments: arguments}, loaded.cells)
 		if err != nil {
 			return err

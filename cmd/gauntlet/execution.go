@@ -18,6 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
 // execution carries a plan out, with one worker process for each cluster.
@@ -30,8 +31,10 @@ type execution struct {
 	// reruns has the command for each case's id.
 	reruns   map[string][]string
 	parallel int
-	strict   bool
-	output   outputFormat
+	terms    result.Terms
+	// selectsRunnable leaves out the cases that this machine cannot run, where the user has named none.
+	selectsRunnable bool
+	output          outputFormat
 	// quiet shows nothing but the JSON document, and the error that ends the run.
 	quiet bool
 	// long is the zero value for a run that is no matrix.
@@ -85,18 +88,20 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	if err := errors.Join(e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, stale), e.clearReports()); err != nil {
 		return result.Results{}, untested(err)
 	}
-	recorder, err := report.NewMatrixRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.long.matrix)
+	recorder, err := report.NewRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.document)
 	if err != nil {
 		return result.Results{}, untested(err)
 	}
 	record := func(outcome result.Result) {
 		outcome.Rerun = e.reruns[outcome.ID]
-		if outcome = e.long.complete(outcome); e.amend != nil {
+		if e.amend != nil {
 			outcome = e.amend(outcome)
 		}
+		outcome = e.long.complete(e.onTerms(outcome))
 		recorder.Record(outcome)
 		// A page of identical errors would push the finished results off the screen.
-		if outcome.Verdict != result.Error || outcome.Reason != errInterrupted.Error() {
+		isCutOff := outcome.Verdict == result.Error && outcome.Reason == errInterrupted.Error()
+		if !isCutOff && (outcome.Verdict != result.Skip || !e.selectsRunnable) {
 			screen.result(outcome)
 		}
 	}
@@ -118,13 +123,30 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	screen.close()
 	results, writeErr := recorder.Close()
 	if e.long.matrix != nil {
-		writeErr = errors.Join(writeErr, writeReports(e.settings.Artifacts, results))
+		writeErr = errors.Join(writeErr, writeReports(e.settings.Artifacts, results, report.Conclude(results)))
 	}
 	screen.summary(results, context.Cause(interrupts.stop) != nil)
 	if e.output == formatJSON {
 		writeErr = errors.Join(writeErr, report.JSON(os.Stdout, results))
 	}
 	return results, errors.Join(fault, writeErr)
+}
+
+func (e *execution) onTerms(outcome result.Result) result.Result {
+	if e.terms.Strict {
+		return verdict.Strictly(outcome)
+	}
+	return outcome
+}
+
+// document is what results.json has for the results so far.
+func (e *execution) document(results []result.Result) result.Results {
+	document := result.New(results)
+	document.Matrix, document.Terms = e.long.matrix, e.terms
+	if e.selectsRunnable {
+		return document.LeavingOutSkips()
+	}
+	return document
 }
 
 func (e *execution) runWorkers(interrupts interrupts, planned plan.Plan, screen *display, record func(result.Result)) error {
@@ -162,7 +184,7 @@ func (e *execution) status(results result.Results, fault error) error {
 	if results.Results == nil {
 		return fault
 	}
-	return statusFor(results.Overall(e.strict), fault)
+	return statusFor(results.Overall(), fault)
 }
 
 // statusFor lets a mismatch win over everything, and lets nothing else that went wrong end in success.

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
 // executionFlags belong to the commands that run cases.
@@ -16,10 +19,11 @@ type executionFlags struct {
 	clusterFlags
 	existingFlags
 	rancherFlags
-	cluster  string
-	strict   bool
-	parallel int
-	settle   time.Duration
+	termsFlags
+	cluster           string
+	accepted          []string
+	parallel          int
+	settle, stableFor time.Duration
 }
 
 func (f *executionFlags) register(command *cobra.Command) {
@@ -28,20 +32,26 @@ func (f *executionFlags) register(command *cobra.Command) {
 	f.rancherFlags.register(command)
 	flags := command.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "`name` of a local cluster from gauntlet up, to use in the place of a new one")
-	flags.BoolVar(&f.strict, "strict", false, "exit with 3 if any case is skipped")
+	f.termsFlags.register(command)
+	flags.StringArrayVar(&f.accepted, "accept-unchecked", nil, "let the gaps of this `kind, object or path` stand; can be repeated")
+	flags.DurationVar(&f.stableFor, "stable-for", timeout.Config{}.WithDefaults().StableFor, "how long pods must stay up, with no restart, to be ready")
 	flags.IntVar(&f.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once, as far as they fit in memory")
 	flags.DurationVar(&f.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
 }
 
 // prepare returns an execution that has no plan yet.
 func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e *execution, err error) {
-	if f.parallel < 1 || f.settle <= 0 {
-		return nil, errors.New("--parallel and --timeout must be above 0")
+	if f.parallel < 1 || f.settle <= 0 || f.stableFor <= 0 {
+		return nil, errors.New("--parallel, --timeout and --stable-for must be above 0")
 	}
-	e = &execution{strict: f.strict, output: global.output}
+	if slices.Contains(f.accepted, "") {
+		return nil, errors.New("--accept-unchecked is empty; give it a value or leave it out")
+	}
+	e = &execution{terms: f.Terms, output: global.output}
 	if e.settings, e.candidates, err = f.settings(command, global); err != nil {
 		return nil, err
 	}
+	e.settings.Timeouts.StableFor = f.stableFor
 	// The default is longer on an emulated node.
 	if command.Flags().Changed("timeout") {
 		e.settings.Timeouts.Settle, e.settings.Timeouts.Connect = f.settle, f.settle
@@ -52,4 +62,21 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	e.candidates, err = f.useExisting(command, &e.settings, e.candidates)
 	e.parallel = f.parallel
 	return e, cmp.Or(err, f.useKept(command, e))
+}
+
+func (f *executionFlags) acceptances() (acceptances []verdict.Acceptance) {
+	for _, name := range f.accepted {
+		acceptances = append(acceptances, verdict.Acceptance{Name: name})
+	}
+	return acceptances
+}
+
+// termsFlags say what a run as a whole may get away with.
+type termsFlags struct {
+	result.Terms
+}
+
+func (f *termsFlags) register(command *cobra.Command) {
+	command.Flags().BoolVar(&f.Strict, "strict", false, "allow no waiver: exit with 3 for a skip or an accepted gap, and with 1 for a workload that needs an exemption")
+	command.Flags().BoolVar(&f.AllowSkips, "allow-skips", false, "exit with 0 even if some cases could not run here")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
 // fixRounds is more than the layers that a pod can meet, and the ways past each.
@@ -45,7 +46,7 @@ func fixOf(changes []result.Change, tried result.Result) *result.Fix {
 func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error {
 	searches, observed := map[int]*fix.Search{}, map[int]result.Observation{}
 	for i, r := range sequel.results {
-		if r.Verdict == result.Fail {
+		if r.Verdict == result.Fail && len(r.Violations) > 0 {
 			searches[i], observed[i] = &fix.Search{Case: cells[r.ID].Case, KeepPods: f.keepPods}, r.Observation
 			sequel.results[i].Fix = &result.Fix{Changes: []result.Change{}, Verdict: result.Fail, State: r.State, Reason: "no change is known for this", Violations: r.Violations}
 		}
@@ -68,6 +69,10 @@ func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error 
 		clear(observed)
 		for _, outcome := range tried {
 			i := indexes[outcome.ID]
+			// No change can close a gap, and the case's own result has them.
+			if verdict.HasOnlyGaps(outcome) {
+				outcome = outcome.Ended(result.Pass, "")
+			}
 			outcome = withoutOldFaults(outcome, sequel.results[i])
 			if sequel.results[i].Fix = fixOf(proposals[outcome.ID], outcome); outcome.Verdict == result.Fail {
 				observed[i] = outcome.Observation

@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
 // longRun is what a matrix adds to a run: retries, results from before a kill, and known failures.
@@ -92,7 +93,7 @@ func (l *longRun) complete(outcome result.Result) result.Result {
 
 func (l *longRun) deservesRetry(id string) bool {
 	r := l.latest[id]
-	return r.Verdict == result.Error || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
+	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
 }
 
 // setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.

@@ -141,7 +141,7 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 	if err != nil {
 		return nil, err
 	}
-	cases, err := resolveCells(cells, e.fetcher(command.Context()))
+	cases, err := resolveCells(cells, e.fetcher(command.Context()), f.acceptances())
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,9 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 			Cells: len(loaded.cells), Shard: part.index, Shards: part.shards,
 		},
 		retries: f.retries, retryFailures: f.retryFailures, inputs: inputs,
-		judge:    func(outcome result.Result) result.Result { return loaded.Judge(byID[outcome.ID], outcome, now) },
+		judge: func(outcome result.Result) result.Result {
+			return loaded.Judge(byID[outcome.ID], e.onTerms(outcome), now)
+		},
 		finished: map[string]result.Result{}, latest: map[string]result.Result{}, earlier: map[string][]result.Attempt{},
 	}
 	flags := rerunFlags(command, "run", "resume", "failed", "quiet", "shard", "shards", "shard-index", "cell", "retries", "retry-failures")
@@ -200,7 +202,8 @@ func (f *matrixFlags) takeOver(e *execution, cases []scenario.Case) error {
 		return fmt.Errorf("cannot go on from %s: %s; name another folder with --artifacts, or start anew", previous.File, difference)
 	}
 	e.long.resume(previous.Results, cases, func(r result.Result) bool {
-		return r.Verdict == result.Pass || r.Verdict == result.Fail && (!f.failed || r.IsExcused())
+		isOnOtherTerms := previous.Strict && !e.terms.Strict && r.Verdict != result.Pass
+		return r.Verdict == result.Pass || !isOnOtherTerms && r.Verdict == result.Fail && (!f.failed || r.IsExcused())
 	})
 	return nil
 }

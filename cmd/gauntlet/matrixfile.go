@@ -10,6 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
@@ -40,11 +41,11 @@ func loadMatrix(file string) (loaded loadedMatrix, err error) {
 	if loaded.cells, err = loaded.Expand(builtIn); err != nil {
 		return loaded, err
 	}
-	loaded.cases, err = resolveCells(loaded.cells, nil)
+	loaded.cases, err = resolveCells(loaded.cells, nil, nil)
 	return loaded, err
 }
 
-func resolveCells(cells []matrix.Cell, fetch func(asset.File) ([]byte, error)) ([]scenario.Case, error) {
+func resolveCells(cells []matrix.Cell, fetch func(asset.File) ([]byte, error), accept []verdict.Acceptance) ([]scenario.Case, error) {
 	// One mistake on an axis shows in many cells.
 	const maxFaults = 5
 	cases := make([]scenario.Case, len(cells))
@@ -54,6 +55,7 @@ func resolveCells(cells []matrix.Cell, fetch func(asset.File) ([]byte, error)) (
 		if cases[i], err = cells[i].Resolve(fetch); err != nil {
 			faults = append(faults, err)
 		}
+		cases[i].AcceptUnchecked = append(cases[i].AcceptUnchecked, accept...)
 	}
 	return cases, errors.Join(faults...)
 }

@@ -26,7 +26,7 @@ func newQualifyCommand(global *globalFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "qualify FILE",
 		Short: "Run a matrix, and record whether a release is qualified",
-		Long: `Every cell must pass, or be a known failure that still holds. A skip, or anything modelled that the file does not accept
+		Long: `Every cell must pass, or be a known failure that still holds. A skip, or a gap or a model that the file does not accept
 by name, means not qualified. The record is ` + qualificationFile + ` in the artifacts folder.
 The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 		Example: "  gauntlet qualify release\n  gauntlet qualify my-release.yaml --results merged",
@@ -66,7 +66,7 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 		return untested(err)
 	}
 	defer evidence.Close()
-	record, err := loaded.Qualify(matrix.Claim{Cells: loaded.cells, Inputs: e.long.inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now()})
+	record, err := loaded.Qualify(matrix.Claim{Cells: loaded.cells, Inputs: e.long.inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now(), Strict: q.Strict})
 	if err != nil {
 		return err
 	}
@@ -74,24 +74,19 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 		record.Qualified, record.Objections = false, append(record.Objections, "the run did not end cleanly: "+fault.Error())
 	}
 	fault = errors.Join(fault, writeWhole(dir, qualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
+	fault = errors.Join(fault, writeReports(dir, results, record.Conclusion()))
 	out := command.OutOrStdout()
 	if global.output == formatJSON {
 		out = command.ErrOrStderr()
 	}
 	printQualification(out, record, filepath.Join(dir, qualificationFile))
-	switch {
-	case record.Qualified:
-		return untested(fault)
-	case record.HasFailure():
-		return statusFor(result.Fail, fault)
-	default:
-		return statusFor(result.Error, fault)
-	}
+	return statusFor(record.Conclusion().Verdict, fault)
 }
 
 // obtain returns what execution.run does.
 func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (result.Results, error) {
 	if q.results == "" {
+		e.terms.AllowSkips = false
 		return e.run(watchInterrupts(command.Context()))
 	}
 	source, err := report.Read(q.results)

@@ -54,6 +54,7 @@ func recordAll(sequel sequel, cases []scenario.Case, resolve func(selector strin
 		}
 		tried, err := sequel.try(again)
 		for _, outcome := range tried {
+			outcome = sequel.e.onTerms(outcome)
 			outcome.Rerun = sequel.e.reruns[outcome.ID]
 			sequel.results[slices.IndexFunc(cases, func(c scenario.Case) bool { return c.ID() == outcome.ID })] = outcome
 			sequel.screen.result(outcome)

@@ -4,24 +4,30 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/report/page"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 )
 
 func newReportCommand(global *globalFlags) *cobra.Command {
 	var artifacts string
-	var strict bool
+	var terms termsFlags
 	command := &cobra.Command{
 		Use:   "report RESULTS...",
 		Short: "Merge a matrix's shards, and write report.html and summary.md",
@@ -38,13 +44,15 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 			if err != nil {
 				return err
 			}
+			merged = terms.applyTo(merged)
+			conclusion := conclusionOf(sources, merged)
 			if artifacts == "" && len(sources) == 1 && filepath.Base(sources[0].File) == "results.json" {
 				artifacts = filepath.Dir(sources[0].File)
 			}
 			artifacts = cmp.Or(artifacts, "artifacts")
 			screen := newDisplay(global.output, artifacts)
 			screen.close()
-			if err := saveMerged(command.Context(), artifacts, sources, merged, screen); err != nil {
+			if err := saveMerged(command.Context(), artifacts, sources, merged, conclusion, screen); err != nil {
 				return err
 			}
 			for _, r := range merged.Results {
@@ -56,15 +64,44 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 			if global.output == formatJSON {
 				err = report.JSON(command.OutOrStdout(), merged)
 			}
-			if whole := merged.Matrix; whole != nil && len(merged.Results) < whole.Cells {
-				err = errors.Join(err, fmt.Errorf("these are only %d of the %d cells of %s", len(merged.Results), whole.Cells, whole.Name))
+			if merged.IsPartial() {
+				err = errors.Join(err, fmt.Errorf("these are only %d of the %d cells of %s", len(merged.Results), merged.Matrix.Cells, merged.Matrix.Name))
 			}
-			return statusFor(merged.Overall(strict), err)
+			if len(conclusion.Reasons) > 0 {
+				err = errors.Join(err, fmt.Errorf("%s: %s", conclusion.Text, conclusion.Reasons[0]))
+			}
+			return statusFor(conclusion.Verdict, err)
 		},
 	}
 	command.Flags().StringVar(&artifacts, "artifacts", "", "`folder` to write to (default: a single run's own, or else artifacts)")
-	command.Flags().BoolVar(&strict, "strict", false, "exit with 3 if any cell was skipped")
+	terms.register(command)
 	return command
+}
+
+// applyTo adds the flags to the terms on which the results were made.
+func (f *termsFlags) applyTo(results result.Results) result.Results {
+	results.AllowSkips = results.AllowSkips || f.AllowSkips
+	if results.Strict = results.Strict || f.Strict; results.Strict {
+		results.Results = slices.Clone(results.Results)
+		for i, one := range results.Results {
+			results.Results[i] = verdict.Strictly(one)
+		}
+	}
+	return results
+}
+
+// conclusionOf takes the decision of qualify, where that was made on these very results and they still stand.
+func conclusionOf(sources []report.Source, merged result.Results) report.Conclusion {
+	own := report.Conclude(merged)
+	var record matrix.Qualification
+	text, recordErr := limit.ReadFileUpTo(filepath.Join(filepath.Dir(sources[0].File), qualificationFile), limit.ResultsBytes)
+	if recordErr != nil || len(sources) > 1 || json.Unmarshal(text, &record) != nil {
+		return own
+	}
+	if document, err := os.ReadFile(sources[0].File); err != nil || !record.IsOf(document) || record.Qualified && own.Verdict != result.Pass {
+		return own
+	}
+	return record.Conclusion()
 }
 
 func readSources(paths []string) (sources []report.Source, _ error) {
@@ -89,40 +126,34 @@ func readSources(paths []string) (sources []report.Source, _ error) {
 	return sources, nil
 }
 
-func saveMerged(ctx context.Context, dir string, sources []report.Source, merged result.Results, screen *display) error {
+func saveMerged(ctx context.Context, dir string, sources []report.Source, merged result.Results, conclusion report.Conclusion, screen *display) error {
 	release, err := claimArtifacts(ctx, dir, screen)
 	if err != nil {
 		return err
 	}
 	defer release()
 	for _, source := range sources {
-		if len(sources) > 1 && isSameFile(source.File, filepath.Join(dir, "results.json")) {
+		if len(sources) > 1 && survey.IsSame(source.File, filepath.Join(dir, "results.json")) {
 			return fmt.Errorf("the merged results would replace the shard %s; name another folder with --artifacts", source.File)
 		}
 	}
 	for _, source := range sources {
-		if !isSameFile(filepath.Dir(source.File), dir) {
+		if !survey.IsSame(filepath.Dir(source.File), dir) {
 			err = errors.Join(err, report.CopyEvidence(source, dir))
 		}
 	}
 	// A later release's results may have keys that writing them again would lose.
-	if !isSameFile(sources[0].File, filepath.Join(dir, "results.json")) {
+	if !survey.IsSame(sources[0].File, filepath.Join(dir, "results.json")) {
 		err = errors.Join(err, writeResults(dir, merged))
 	}
-	return untested(errors.Join(err, writeReports(dir, merged)))
-}
-
-func isSameFile(one, other string) bool {
-	first, firstErr := os.Stat(one)
-	second, secondErr := os.Stat(other)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+	return untested(errors.Join(err, writeReports(dir, merged, conclusion)))
 }
 
 func writeResults(dir string, results result.Results) error {
 	if err := removeFiles(dir, qualificationFile); err != nil {
 		return err
 	}
-	recorder, err := report.NewMatrixRecorder(dir, results.Results, results.Matrix)
+	recorder, err := report.NewRecorder(dir, nil, func([]result.Result) result.Results { return results })
 	if err == nil {
 		_, err = recorder.Close()
 	}
@@ -130,15 +161,15 @@ func writeResults(dir string, results result.Results) error {
 }
 
 // writeReports writes the files that are for people.
-func writeReports(dir string, results result.Results) error {
+func writeReports(dir string, results result.Results, conclusion report.Conclusion) error {
 	evidence, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer evidence.Close()
 	return errors.Join(
-		writeWhole(dir, pageFile, func(out io.Writer) error { return page.Write(out, results, evidence.FS()) }),
-		writeWhole(dir, summaryFile, func(out io.Writer) error { return report.Markdown(out, results) }),
+		writeWhole(dir, pageFile, func(out io.Writer) error { return page.Write(out, results, conclusion, evidence.FS()) }),
+		writeWhole(dir, summaryFile, func(out io.Writer) error { return report.Markdown(out, results, conclusion) }),
 	)
 }
 

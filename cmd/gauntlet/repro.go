@@ -100,7 +100,7 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 		return untested(err)
 	}
 	// A part of the report that did not run is a part that was not reproduced.
-	e.strict, e.plan.Results, e.plan.Unrun = true, slices.Concat(e.plan.Results, omitted), slices.Concat(e.plan.Unrun, omitted)
+	e.terms.AllowSkips, e.plan.Results, e.plan.Unrun = false, slices.Concat(e.plan.Results, omitted), slices.Concat(e.plan.Unrun, omitted)
 	e.amend = func(outcome result.Result) result.Result {
 		if index := slices.IndexFunc(built.Cases, func(c repro.Case) bool { return c.Name == outcome.Case }); index >= 0 {
 			outcome.NotChecked = append(outcome.NotChecked, built.Cases[index].Gaps()...)

@@ -21,7 +21,7 @@ func newRunCommand(global *globalFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [SCENARIO[/CASE] | FILE[/CASE] | FOLDER]...",
 		Short: "Run scenarios on real clusters",
-		Long: `Run built-in scenarios, scenario files, or folders of them. With no argument, run every built-in one.
+		Long: `Run built-in scenarios, scenario files, or folders of them. With no argument, run every built-in case that this machine can.
 The artifacts folder gets results.json, junit.xml and each case's evidence.`,
 		Example: `  gauntlet run
   gauntlet run fleet-agent-seccomp/as-reported --kubernetes 1.34
@@ -44,6 +44,8 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 		return err
 	}
 	e.settings.Keep, r.existing, r.recording = r.keep, r.existingVersion, r.record
+	r.accept = r.acceptances()
+	e.selectsRunnable = len(selectors) == 0 && !r.Strict
 	fetch := e.fetcher(command.Context())
 	cases, err := r.resolve(selectors, fetch)
 	if err == nil && r.record {
@@ -69,7 +71,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 func rerunFlags(command *cobra.Command, except ...string) []string {
 	var arguments []string
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains(append(except, "output", "artifacts", "parallel", "strict", "keep", "record", "cluster"), flag.Name) {
+		if slices.Contains(append(except, "output", "artifacts", "parallel", "keep", "record", "cluster"), flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

@@ -16,7 +16,7 @@ func settingsHider(cases []scenario.Case) func(arguments []string) []string {
 		var secrets secret.Set
 		for _, c := range cases {
 			// What a chart that does not render would have put in its Secrets cannot be told.
-			if c.Unrunnable != nil && c.Unrunnable.Verdict == result.Error {
+			if c.Unrunnable != nil && (c.Unrunnable.Verdict == result.Error || len(c.Gaps) > 0) {
 				return secret.HideEverySetting
 			}
 			for _, step := range c.Steps {

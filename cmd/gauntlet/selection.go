@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
@@ -32,6 +33,7 @@ type overrideFlags struct {
 	// existing is the version of the user's own cluster, once that has been asked.
 	existing  release.Version
 	recording bool
+	accept    []verdict.Acceptance
 }
 
 func (o *overrideFlags) register(command *cobra.Command) {
@@ -75,7 +77,7 @@ func hasComponent(components []result.Component, name string) bool {
 }
 
 func (o *overrideFlags) parse() (scenario.Overrides, error) {
-	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording}
+	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording, AcceptUnchecked: o.accept}
 	var faults []error
 	check := func(flag string, err error) {
 		if err != nil {

@@ -9,14 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 // ErrInconclusive means that the pod was refused for another reason before any policy had its say.
-var ErrInconclusive = errors.New("whether it needs an exemption is not known")
+var ErrInconclusive = errors.New(verdict.ExemptionUnknown)
 
 // WouldRefuse asks the server what it would find wrong with an admitted pod, if no exemption, label or grant helped it.
-func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod) ([]violation.Violation, error) {
+// With nearestSCC, the faults are those of one SCC.
+func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestSCC bool) ([]violation.Violation, error) {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: admitted.Name, Labels: admitted.Labels, Annotations: maps.Clone(admitted.Annotations)},
 		Spec:       *admitted.Spec.DeepCopy(),
@@ -42,6 +44,14 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod) ([]viola
 	found := violation.FromRefusal(refusal, p.client.Version)
 	if refusal != "" && len(found) == 0 {
 		return nil, fmt.Errorf("%w: %s", ErrInconclusive, refusal)
+	}
+	if nearestSCC && len(found) > 0 && found[0].Source == violation.SCC {
+		name, faults, err := NearestSCC(ctx, p.client, pod, func(ctx context.Context, pod *corev1.Pod) (string, error) {
+			return try(ctx, p.ordinary, p.namespace, pod)
+		})
+		if name != "" || err != nil {
+			return faults, err
+		}
 	}
 	return found, nil
 }

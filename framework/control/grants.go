@@ -72,7 +72,7 @@ func (p *Prover) AwaitGrants(ctx context.Context) error {
 	if !p.profile.DependsOnGrants() {
 		return nil
 	}
-	fence := user{Name: "gauntlet-fence-" + rand.String(8), Namespace: p.namespace, IsFence: true, OwnPolicy: p.profile.PSP != nil}
+	fence := user{Name: kube.FencePrefix + rand.String(8), Namespace: p.namespace, IsFence: true, OwnPolicy: p.profile.PSP != nil}
 	if !fence.OwnPolicy {
 		return withObjects(ctx, p, userTemplate, fence, func(ctx context.Context) error { return p.mustBeGranted(ctx, fence.Name) })
 	}

@@ -23,7 +23,7 @@ var policyFenceTemplate string
 // bindings. It does so about once a second and in order, so it is enough that a new policy of our own works.
 func (p *Prover) AwaitPolicies(ctx context.Context) ([]result.Control, error) {
 	return Run(ctx, []Proof{{"admission policies are in force", func(ctx context.Context) (string, error) {
-		name := "gauntlet-fence-" + rand.String(8)
+		name := kube.FencePrefix + rand.String(8)
 		return "a policy that came after them warned", withObjects(ctx, p, policyFenceTemplate, name, func(ctx context.Context) error {
 			return p.mustWarnOf(ctx, name)
 		})

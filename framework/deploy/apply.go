@@ -37,6 +37,11 @@ func (d *Deployment) apply(ctx context.Context, object manifest.Object) (Applied
 	return applied.answered(stored, err)
 }
 
+// IsPatched reports whether a step has changed the object by a patch. Object is then as the server has it.
+func (a Applied) IsPatched() bool {
+	return !a.isManifest && a.Stored.Body != nil
+}
+
 // answered takes in the server's answer, and leaves an error only if there was none.
 func (a Applied) answered(stored manifest.Object, err error) (Applied, error) {
 	switch {
@@ -45,9 +50,17 @@ func (a Applied) answered(stored manifest.Object, err error) (Applied, error) {
 		stored.Body.SetManagedFields(nil)
 		a.Stored = stored
 	case kube.IsRefusal(err):
-		a.Refusal, err = err.Error(), nil
+		return a.refused(err), nil
 	}
 	return a, err
+}
+
+func (a Applied) refused(err error) Applied {
+	a.Refusal = err.Error()
+	if refusal, canResend := errors.AsType[kube.Refused](err); canResend {
+		a.Resend = refusal.Resend
+	}
+	return a
 }
 
 // lastManifest returns what an earlier step sent for the same object, if that is still there.

@@ -155,7 +155,7 @@ func (d *Deployment) deleteGracefully(ctx context.Context, object manifest.Objec
 		options = append(options, client.GracePeriodSeconds(0))
 	}
 	if err := client.IgnoreNotFound(d.objects.Delete(ctx, object.Body.DeepCopy(), options...)); kube.IsRefusal(err) {
-		d.record(Applied{Object: object, Refusal: err.Error()})
+		d.record(Applied{Object: object}.refused(err))
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("deleting %s: %w", object.ID(), err)

@@ -49,12 +49,14 @@ type Applied struct {
 	Stored   manifest.Object
 	Refusal  string
 	Warnings []string
+	// Resend is set with a refusal, and repeats the request as a dry run.
+	Resend func(context.Context) error
 	// HasPlaceholder is set for a DaemonSet that was given a Node object to land on.
 	HasPlaceholder bool
 	// Fired is the Job that was created for a CronJob.
 	Fired types.UID
-	// Earlier is set, by Current, for an object that an earlier step created.
-	Earlier bool
+	// Earlier is set, by Current, for an object that an earlier step created, and IsUntouched if this step has not changed it.
+	Earlier, IsUntouched bool
 
 	// isManifest tells an object that was sent whole from one that was patched.
 	isManifest bool
@@ -115,7 +117,6 @@ func (d *Deployment) NotChecked() []result.NotChecked {
 // Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
 func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) (err error) {
 	objects = d.leaveOutUncheckable(objects)
-	d.noteUnseenByWebhooks(objects)
 	definitions := withRole(objects, manifest.Definition)
 	if len(definitions) > 0 {
 		if err := d.ownClient(); err != nil {

@@ -29,8 +29,6 @@ func (d *Deployment) leaveOutUncheckable(objects []manifest.Object) []manifest.O
 		case role == manifest.Callout:
 			note("left out: no pod runs here to answer it")
 			continue
-		case role == manifest.Custom:
-			note("created, but no operator runs here, so any pods that it stands for were not seen")
 		case role == manifest.Definition && object.Text("spec", "conversion", "strategy") == "Webhook":
 			note("created without its conversion webhook: no pod runs here to answer it")
 			object.Body = object.Body.DeepCopy()
@@ -112,24 +110,4 @@ func (d *Deployment) awaitQuota(ctx context.Context, namespace, name string) err
 		}
 		return err
 	})
-}
-
-// noteUnseenByWebhooks records the workloads that came before the webhooks of their own step. Those in a webhook's own
-// namespace are taken to serve it.
-func (d *Deployment) noteUnseenByWebhooks(objects []manifest.Object) {
-	var serving []string
-	for _, configuration := range withRole(objects, manifest.Callout) {
-		webhooks, _, _ := unstructured.NestedSlice(configuration.Body.Object, "webhooks")
-		for _, webhook := range webhooks {
-			fields, _ := webhook.(map[string]any)
-			namespace, _, _ := unstructured.NestedString(fields, "clientConfig", "service", "namespace")
-			serving = append(serving, namespace)
-		}
-	}
-	for _, workload := range withRole(objects, manifest.Workload) {
-		if len(serving) > 0 && !slices.Contains(serving, workload.Namespace()) {
-			reason := "its pods may have come before the webhooks of the same step; deploy it in a later step"
-			d.notChecked = append(d.notChecked, result.NotChecked{Object: workload.ID(), Reason: reason})
-		}
-	}
 }

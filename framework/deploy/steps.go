@@ -32,7 +32,7 @@ func (d *Deployment) Current() []Applied {
 	indexes := map[types.UID]int{}
 	for i, applied := range d.applied {
 		if applied.Earlier = i < d.stepStart; applied.Earlier {
-			applied.Warnings = nil
+			applied.Warnings, applied.IsUntouched = nil, true
 		}
 		if applied.Stored.Body == nil {
 			if !applied.Earlier {

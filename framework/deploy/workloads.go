@@ -41,13 +41,13 @@ func (d *Deployment) yieldPods(ctx context.Context, applied Applied) (Applied, e
 	var err error
 	switch kind := applied.Stored.Body.GetKind(); {
 	case applied.Stored.Role() != manifest.Workload:
-	case kind == "CronJob":
+	case kind == "CronJob" && !applied.Stored.IsSuspended():
 		applied.Fired, err = d.fire(ctx, applied.Stored)
 	case kind == "DaemonSet" && !d.runsPods() && !d.isBorrowed():
 		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
 	}
 	if kube.IsRefusal(err) {
-		applied.Refusal, err = err.Error(), nil
+		return applied.refused(err), nil
 	}
 	return applied, err
 }

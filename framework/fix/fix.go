@@ -86,7 +86,9 @@ type workload struct {
 func (s *Search) workloads() (all []workload, err error) {
 	for _, id := range slices.Sorted(maps.Keys(s.refused)) {
 		w := workload{id: id, violations: s.refused[id]}
-		if w.object = s.find(id); w.object.Body != nil {
+		// A custom resource takes no strategic merge patch, so its pods are left as an operator's are.
+		if object := s.find(id); object.Body != nil && object.Role() == manifest.Workload {
+			w.object = object
 			if w.template, err = w.object.Template(); err != nil {
 				return nil, err
 			}

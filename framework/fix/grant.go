@@ -12,7 +12,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scc"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -65,7 +64,7 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 // leastSCC returns the default SCC that allows least among those that admit the pod as it is.
 func (s *Search) leastSCC(w workload) (scc.Constraints, bool) {
 	// A cluster of the user's own may have SCCs though no profile names them.
-	openShift := release.V(4, max(s.Case.Kubernetes.Minor-13, 1), 0)
+	openShift := scc.ReleaseOf(s.Case.Kubernetes)
 	if s.Case.Profile.OpenShift != nil {
 		openShift = s.Case.Profile.OpenShift.Release
 	}

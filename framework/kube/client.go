@@ -94,12 +94,13 @@ func (c *Client) NewObjects() (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return created.Resources().GetControllerRuntimeClient(), nil
+	return resending{created.Resources().GetControllerRuntimeClient()}, nil
 }
 
 // ObjectsAs is Objects for another user.
 func (c *Client) ObjectsAs(user string) (client.Client, error) {
-	return client.New(c.configAs(user), client.Options{Mapper: c.Objects.RESTMapper()})
+	created, err := client.New(c.configAs(user), client.Options{Mapper: c.Objects.RESTMapper()})
+	return resending{created}, err
 }
 
 // As returns a client that acts as an ordinary user.

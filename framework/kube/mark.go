@@ -10,6 +10,9 @@ import (
 // ControlPrefix starts the name of every namespace that is made for a control.
 const ControlPrefix = "gauntlet-control-"
 
+// FencePrefix starts the name of an object that is made to see when the server has taken in those before it.
+const FencePrefix = "gauntlet-fence-"
+
 // OwnerLabel has the name of the run that made an object, on a cluster that is not the run's own.
 const OwnerLabel = "gauntlet/owner"
 

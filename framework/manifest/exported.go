@@ -3,26 +3,50 @@ package manifest
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
 
 // asNew makes the output of kubectl get fit to be created in another cluster. What a controller made for an owner in
-// the same output is left out, since the controller will make it again.
+// the same output is left out, since the controller will make it again. A pod into which a container was injected stays.
 func asNew(objects []Object) []Object {
-	exported := map[types.UID]bool{}
+	workloads := map[types.UID]Object{}
 	for _, object := range objects {
-		exported[object.Body.GetUID()] = object.Role() == Workload
+		if object.Role() == Workload {
+			workloads[object.Body.GetUID()] = object
+		}
 	}
 	objects = slices.DeleteFunc(objects, func(object Object) bool {
-		owner := metav1.GetControllerOf(object.Body)
-		return owner != nil && owner.UID != "" && owner.UID != object.Body.GetUID() && exported[owner.UID]
+		ref := metav1.GetControllerOf(object.Body)
+		if ref == nil || ref.UID == "" || ref.UID == object.Body.GetUID() {
+			return false
+		}
+		owner, isExported := workloads[ref.UID]
+		return isExported && !hasInjected(object, owner)
 	})
-	for _, object := range objects {
+	for i, object := range objects {
+		objects[i].Exported = object.Body.GetUID() != ""
 		stripServerFields(object.Body)
 	}
 	return objects
+}
+
+// hasInjected reports whether an object is a pod with a container that its owner's template lacks.
+func hasInjected(object, owner Object) bool {
+	if object.GroupKind().String() != "Pod" {
+		return false
+	}
+	pod, podErr := object.Template()
+	template, templateErr := owner.Template()
+	if podErr != nil || templateErr != nil {
+		return true
+	}
+	written := slices.Concat(template.Spec.InitContainers, template.Spec.Containers)
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(running corev1.Container) bool {
+		return !slices.ContainsFunc(written, func(container corev1.Container) bool { return container.Name == running.Name })
+	})
 }
 
 func stripServerFields(body *unstructured.Unstructured) {
@@ -45,7 +69,11 @@ func stripServerFields(body *unstructured.Unstructured) {
 			unstructured.RemoveNestedField(body.Object, "spec", "clusterIPs")
 		}
 	case "Pod":
-		unstructured.RemoveNestedField(body.Object, "spec", "nodeName")
+		// The server sets these itself, and refuses a new pod that has them.
+		for _, field := range []string{"nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers"} {
+			unstructured.RemoveNestedField(body.Object, "spec", field)
+		}
+		unstructured.RemoveNestedField(body.Object, "metadata", "annotations", corev1.MirrorPodAnnotationKey)
 	case "Job.batch":
 		stripGeneratedSelector(body)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -13,6 +14,10 @@ type Object struct {
 	Body *unstructured.Unstructured `json:"body"`
 	// Origin is the file and line where the object was written.
 	Origin string `json:"origin"`
+	// File is the manifest, or the folder of the chart or kustomization, that it comes from.
+	File string `json:"file,omitempty"`
+	// Exported is set for one that was read from a cluster, and may refer to others that were left there.
+	Exported bool `json:"exported,omitempty"`
 	// Component is set for an object that is part of one.
 	Component string `json:"component,omitempty"`
 	// Static is set for a Pod that goes to a kubelet, and not to the API server.
@@ -33,6 +38,12 @@ func (o Object) ID() string {
 		return namespace + "/" + id
 	}
 	return id
+}
+
+// Decode fills a struct with those of the object's fields that it has.
+func Decode[T any](object Object) (typed T, _ error) {
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Body.Object, &typed)
+	return typed, err
 }
 
 // Namespace returns the namespace that the object is in, or that it is.

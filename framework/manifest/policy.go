@@ -38,6 +38,12 @@ func (o Object) IsParameter(among []Object) bool {
 	return false
 }
 
+// HasParameter reports whether a binding finds a parameter among the objects, which must have its policy too.
+func (o Object) HasParameter(among []Object) bool {
+	pair := append(slices.DeleteFunc(slices.Clone(among), func(policy Object) bool { return !o.Binds(policy) }), o)
+	return slices.ContainsFunc(among, func(other Object) bool { return other.IsParameter(pair) })
+}
+
 func (o Object) refersTo(parameter Object) bool {
 	var binding admissionv1.ValidatingAdmissionPolicyBinding
 	// The server refuses one that does not convert.

@@ -62,7 +62,7 @@ func unpack(node yamlfile.Node, content any) ([]Object, error) {
 		if err := validate(body); err != nil {
 			return nil, node.Wrap(err)
 		}
-		return []Object{{Body: body, Origin: node.String()}}, nil
+		return []Object{{Body: body, Origin: node.String(), File: node.File}}, nil
 	}
 	itemNodes := node.Get("items")
 	if len(itemNodes.Items) != len(items) || itemNodes.IsSet() && itemNodes.Kind != yamlfile.List {
@@ -97,6 +97,9 @@ func validate(body *unstructured.Unstructured) error {
 		return errors.New("this object has no kind; add one, such as kind: Deployment")
 	case body.GetAPIVersion() == "":
 		return errors.New("this object has no apiVersion; add one, such as apiVersion: apps/v1")
+	}
+	if err := checkGroup(body.GroupVersionKind()); err != nil {
+		return err
 	}
 	// The accessors read a label such as "version: 1" as no labels at all.
 	var typed metav1.PartialObjectMetadata

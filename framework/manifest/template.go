@@ -20,6 +20,12 @@ func (o Object) TemplatePath() []string {
 	}
 }
 
+// IsSuspended reports whether a Job or a CronJob is.
+func (o Object) IsSuspended() bool {
+	suspended, _, _ := unstructured.NestedBool(o.Body.Object, "spec", "suspend")
+	return suspended
+}
+
 // Template returns a workload's pod, with the fields that this program knows.
 func (o Object) Template() (template corev1.PodTemplateSpec, _ error) {
 	fields, _, err := unstructured.NestedMap(o.Body.Object, o.TemplatePath()...)

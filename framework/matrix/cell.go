@@ -61,6 +61,7 @@ func (m Matrix) Expand(builtIn []scenario.Scenario) ([]Cell, error) {
 			return nil, cell.position.Errorf("two scenarios are named %q; rename one", cell.Scenario)
 		}
 		if !seen[cell.ID] && !slices.ContainsFunc(m.exclude, func(entry filter) bool { return entry.picks(cell) }) {
+			cell.overrides.AcceptUnchecked = m.acceptUnchecked
 			cells = append(cells, cell)
 		}
 		files[cell.Scenario], seen[cell.ID] = cell.only.File, true

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
@@ -26,9 +28,10 @@ type Matrix struct {
 	// Accepted are the entries of modelled that a qualification may rest on.
 	Accepted []string
 
-	blocks  []block
-	exclude []filter
-	known   []knownFailure
+	acceptUnchecked []verdict.Acceptance
+	blocks          []block
+	exclude         []filter
+	known           []knownFailure
 }
 
 // block is one product of axes. An axis that is left out has the one value that each case gives it.
@@ -45,14 +48,15 @@ type block struct {
 
 // source has the keys of the file, besides those of its own block.
 type source struct {
-	APIVersion     yamlfile.String   `yaml:"apiVersion"`
-	Kind           yamlfile.String   `yaml:"kind"`
-	Name           yamlfile.String   `yaml:"name"`
-	Summary        yamlfile.String   `yaml:"summary"`
-	Include        []yamlfile.Node   `yaml:"include"`
-	Exclude        []yamlfile.Node   `yaml:"exclude"`
-	KnownFailures  []knownSource     `yaml:"knownFailures"`
-	AcceptModelled []yamlfile.String `yaml:"acceptModelled"`
+	APIVersion      yamlfile.String   `yaml:"apiVersion"`
+	Kind            yamlfile.String   `yaml:"kind"`
+	Name            yamlfile.String   `yaml:"name"`
+	Summary         yamlfile.String   `yaml:"summary"`
+	Include         []yamlfile.Node   `yaml:"include"`
+	Exclude         []yamlfile.Node   `yaml:"exclude"`
+	KnownFailures   []knownSource     `yaml:"knownFailures"`
+	AcceptModelled  []yamlfile.String `yaml:"acceptModelled"`
+	AcceptUnchecked []yamlfile.String `yaml:"acceptUnchecked"`
 }
 
 // Read parses a matrix. Providers are the names that it may use.
@@ -74,6 +78,7 @@ func Read(file string, text []byte, providers []string) (Matrix, error) {
 		faults = append(faults, cmp.Or(parsed.Name.Position, root.Position).Errorf("a matrix needs a name of up to 40 lower-case letters, digits and dashes"))
 	}
 	m := Matrix{Name: parsed.Name.Value, File: file, Text: text, Accepted: yamlfile.Values(parsed.AcceptModelled)}
+	m.acceptUnchecked = scenario.Acceptances(parsed.AcceptUnchecked)
 	blocks := parsed.Include
 	if own := root.Without(ownKeys...); len(own.Fields) > 0 || len(blocks) == 0 {
 		blocks = slices.Insert(blocks, 0, own)

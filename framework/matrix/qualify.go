@@ -11,7 +11,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
@@ -41,11 +43,14 @@ func newFile(path string, content []byte) File {
 	return File{Path: filepath.ToSlash(path), SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
 }
 
-// Waiver is something that the matrix has let stand in a cell. It has Modelled or KnownFailure.
+// Waiver is something that the matrix has let stand in a cell. It has one of the fields after Cell.
 type Waiver struct {
 	Cell         string               `json:"cell"`
 	Modelled     string               `json:"modelled,omitempty"`
 	KnownFailure *result.KnownFailure `json:"knownFailure,omitempty"`
+	Accepted     *result.Gap          `json:"accepted,omitempty"`
+	// Exempt is a workload that only an exemption, a label or a grant admits.
+	Exempt string `json:"exempt,omitempty"`
 }
 
 // QualifiedCell is the part of a result that a signature rests on.
@@ -65,6 +70,8 @@ type QualifiedCell struct {
 	Controls     []result.Control      `json:"controls"`
 	Exempted     []violation.Violation `json:"exempted"`
 	NotChecked   []result.NotChecked   `json:"notChecked"`
+	Gaps         []result.Gap          `json:"gaps"`
+	Accepted     []result.Gap          `json:"accepted"`
 	Evidence     []File                `json:"evidence"`
 }
 
@@ -77,6 +84,8 @@ type Claim struct {
 	// Artifacts has results.json and the evidence.
 	Artifacts fs.FS
 	Now       time.Time
+	// Strict lets no accepted gap and no exemption stand.
+	Strict bool
 }
 
 // Qualify demands a pass, or a known failure that still holds, of every cell. The error is for a record that cannot be made.
@@ -98,6 +107,9 @@ func (m Matrix) Qualify(claim Claim) (Qualification, error) {
 	byID := claim.Results.ByID()
 	for _, cell := range claim.Cells {
 		if outcome, found := byID[cell.ID]; found {
+			if claim.Strict {
+				outcome = verdict.Strictly(outcome)
+			}
 			m.add(&q, m.Judge(cell, outcome, claim.Now), claim)
 		} else {
 			q.Objections = append(q.Objections, cell.ID+": it has no result")
@@ -116,6 +128,11 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 	switch {
 	case r.Verdict != result.Pass && !r.IsExcused():
 		object(string(r.Verdict) + ": " + r.Reason)
+	case len(r.Gaps) > 0:
+		object("nothing judged " + r.Gaps[0].Object + ": " + r.Gaps[0].Reason)
+	// A result that has no list of gaps at all has them among what it did not check.
+	case r.Gaps == nil && len(r.NotChecked) > 0:
+		object("it is from a release that did not account for all input, and it did not check " + r.NotChecked[0].Object + "; run it again")
 	case r.Input != claim.Inputs[r.ID]:
 		object("what it deploys has changed since it ran, or cannot be had here")
 	case err != nil:
@@ -127,6 +144,12 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 	case r.IsExcused():
 		q.Waivers = append(q.Waivers, Waiver{Cell: r.ID, KnownFailure: r.KnownFailure})
 	}
+	for _, gap := range r.Accepted {
+		q.Waivers = append(q.Waivers, Waiver{Cell: r.ID, Accepted: &gap})
+	}
+	for _, workload := range r.ExemptWorkloads() {
+		q.Waivers = append(q.Waivers, Waiver{Cell: r.ID, Exempt: workload})
+	}
 	for _, entry := range r.Modelled {
 		if slices.Contains(m.Accepted, entry) {
 			q.Waivers = append(q.Waivers, Waiver{Cell: r.ID, Modelled: entry})
@@ -137,7 +160,7 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 	q.Cells = append(q.Cells, QualifiedCell{
 		ID: r.ID, Verdict: r.Verdict, State: r.State, Started: r.Started, Flaky: r.Flaky, Provider: r.Provider, Kubernetes: r.Kubernetes, RKE2: r.RKE2, Profiles: r.Profiles,
 		Components: r.Components, ImageDigests: r.ImageDigests, Input: r.Input, Controls: r.Controls, Exempted: r.Exempted, NotChecked: r.NotChecked,
-		Evidence: evidence,
+		Gaps: append([]result.Gap{}, r.Gaps...), Accepted: append([]result.Gap{}, r.Accepted...), Evidence: evidence,
 	})
 }
 
@@ -159,4 +182,21 @@ func (q Qualification) HasFailure() bool {
 	return slices.ContainsFunc(q.Cells, func(cell QualifiedCell) bool {
 		return cell.Verdict == result.Fail && !slices.ContainsFunc(q.Waivers, func(waiver Waiver) bool { return waiver.Cell == cell.ID && waiver.KnownFailure != nil })
 	})
+}
+
+// Conclusion is the decision as a report's headline has it.
+func (q Qualification) Conclusion() report.Conclusion {
+	switch {
+	case q.Qualified:
+		return report.Conclusion{Verdict: result.Pass, Text: "qualified"}
+	case q.HasFailure():
+		return report.Conclusion{Verdict: result.Fail, Text: "not qualified", Reasons: q.Objections}
+	default:
+		return report.Conclusion{Verdict: result.Error, Text: "not qualified", Reasons: q.Objections}
+	}
+}
+
+// IsOf reports whether the record was made from this very results.json.
+func (q Qualification) IsOf(document []byte) bool {
+	return q.Results.SHA256 == newFile("", document).SHA256
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +27,8 @@ type Query struct {
 	Applied []deploy.Applied
 	// Ready follows pods onto their nodes. Otherwise the wait ends at admission.
 	Ready bool
+	// Briefly takes pods for ready as soon as they say so, without watching whether they stay up.
+	Briefly bool
 	// Complete makes a bare pod ready only once it has succeeded.
 	Complete bool
 	Scope    Scope
@@ -40,6 +41,8 @@ type Query struct {
 	Explain func(context.Context, Failure) ([]violation.Violation, error)
 	// RunningOn, if set, has a node confirm what the status of a ready pod says. A busy kubelet reports an exit seconds late.
 	RunningOn func(ctx context.Context, node string) (Running, error)
+	// Stable, if set, carries from step to step how long pods have stayed up.
+	Stable Stable
 	// Later is set after a case's first step.
 	Later bool
 	// Superseded tells of objects that no longer count, whatever the watches still show. It may be nil.
@@ -66,15 +69,13 @@ type Report struct {
 	Warnings []violation.Violation
 	// TimedOut is set if a workload is stuck only because the wait ended.
 	TimedOut bool
-	// NothingAdded is set if no workload came of Query.ExpectAddition.
-	NothingAdded bool
 }
 
 // With returns the findings and warnings of both reports.
 func (r Report) With(other Report) Report {
 	return Report{
 		Findings: slices.Concat(r.Findings, other.Findings), Warnings: slices.Concat(r.Warnings, other.Warnings),
-		TimedOut: r.TimedOut || other.TimedOut, NothingAdded: r.NothingAdded || other.NothingAdded,
+		TimedOut: r.TimedOut || other.TimedOut,
 	}
 }
 
@@ -96,6 +97,9 @@ type wait struct {
 // Await returns as soon as every workload has got as far as the query asks, or is blocked or stuck.
 func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 	query.Timeouts = query.Timeouts.WithDefaults()
+	if query.Stable == nil {
+		query.Stable = Stable{}
+	}
 	waiting := &wait{
 		Watcher: w, Query: query, began: time.Now(),
 		deployed: map[types.UID]bool{}, logs: map[string]string{}, explained: map[string][]violation.Violation{},
@@ -126,7 +130,6 @@ func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 			report.Findings = append(report.Findings, t.Finding)
 		}
 	}
-	report.NothingAdded = waiting.lacksAddition()
 	return report, nil
 }
 
@@ -141,6 +144,7 @@ func (w *wait) settle(ctx context.Context) error {
 	deadline, clock := time.NewTimer(w.Timeouts.Settle), time.NewTicker(clockInterval)
 	defer deadline.Stop()
 	defer clock.Stop()
+	isExtended := false
 	for {
 		changed, began := w.nextChange(), time.Now()
 		w.trackAdded()
@@ -157,7 +161,13 @@ func (w *wait) settle(ctx context.Context) error {
 			<-rested
 		case <-clock.C:
 		case <-deadline.C:
-			return nil
+			// Pods that became ready in time get all the time that they need to stay so.
+			left := time.Until(w.lastStableAt())
+			if isExtended || left < 0 {
+				return nil
+			}
+			isExtended = true
+			deadline.Reset(left + w.Timeouts.CatchUp)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -166,7 +176,7 @@ func (w *wait) settle(ctx context.Context) error {
 
 // isDecided does not wait for running pods once a workload is stuck, since the case has then failed whatever they do.
 func (w *wait) isDecided() bool {
-	if w.Ready && slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == result.Stuck && !t.isIdleAddition() }) {
+	if w.Ready && slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == result.Stuck && !t.IsDormant }) {
 		for _, t := range w.trackers {
 			if t.State == "" && t.Pod != nil {
 				t.State = result.Admitted
@@ -180,7 +190,7 @@ func (w *wait) isDecided() bool {
 
 func (w *wait) lacksAddition() bool {
 	return w.ExpectAddition && !slices.ContainsFunc(w.trackers, func(t *tracker) bool {
-		return t.added && !w.Scope.earlier[t.uid] && !t.isIdleAddition()
+		return t.IsAdded && !w.Scope.earlier[t.uid] && !t.isIdleAddition()
 	})
 }
 
@@ -197,15 +207,16 @@ func (w *wait) trackAdded() {
 		owner := metav1.GetControllerOfNoCopy(workload)
 		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.deployed[owner.UID])
 		if present[uid] && !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.uid == uid }) {
-			t := &tracker{kind: kindOf(workload), uid: uid, added: true, earlier: w.Later, seen: map[types.UID]bool{}}
+			t := &tracker{kind: kindOf(workload), uid: uid, earlier: w.Later, seen: map[types.UID]bool{}}
+			t.Finding = Finding{Maker: objectOf(workload), IsAdded: true, IsUntouched: w.Scope.earlier[uid]}
 			t.Workload.Workload = topOwnerID(workload)
 			w.trackers = append(w.trackers, t)
 		}
 	}
-	w.trackers = slices.DeleteFunc(w.trackers, func(t *tracker) bool { return t.added && !present[t.uid] && t.State != result.Blocked })
+	w.trackers = slices.DeleteFunc(w.trackers, func(t *tracker) bool { return t.IsAdded && !present[t.uid] && t.State != result.Blocked })
 }
 
 // isIdleAddition reports whether this is a workload that an operator keeps without pods, as it is free to.
 func (t *tracker) isIdleAddition() bool {
-	return t.added && t.State == result.Stuck && strings.HasPrefix(t.Reason, "it yields no pod")
+	return t.IsAdded && t.IsDormant
 }

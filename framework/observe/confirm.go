@@ -22,7 +22,7 @@ func (w *wait) confirm(ctx context.Context, t *tracker, pods []*corev1.Pod) bool
 		if !isReady(pod) {
 			continue
 		}
-		runs := w.ask(ctx, pod.Spec.NodeName, t.steadySince.Add(w.Timeouts.Steady))
+		runs := w.ask(ctx, pod.Spec.NodeName, t.stableAt)
 		if w.fault != nil {
 			return false
 		}

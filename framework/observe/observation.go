@@ -8,15 +8,23 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-// Observation sums the report up. The state is that of the workload that got least far.
+// Observation sums the report up. The state is that of the workload that got least far, and so is that of a workload with several
+// findings. A pod that was only rehearsed and admitted does not keep the others from being ready.
 func (r Report) Observation() result.Observation {
 	observation := result.Observation{State: result.Ready, Warnings: violation.Set(r.Warnings)}
-	progress := []result.State{result.Stuck, result.Blocked, result.Admitted, result.Ready}
+	hasReady := slices.ContainsFunc(r.Findings, func(finding Finding) bool { return finding.State == result.Ready })
+	indexes := map[string]int{}
 	var reasons []string
 	for _, finding := range r.Findings {
-		observation.Workloads = append(observation.Workloads, finding.Workload)
+		isAside := hasReady && finding.IsRehearsed && finding.State == result.Admitted
+		if index, isListed := indexes[finding.Workload.Workload]; !isListed {
+			indexes[finding.Workload.Workload] = len(observation.Workloads)
+			observation.Workloads = append(observation.Workloads, finding.Workload)
+		} else if !isAside && isBehind(finding.State, observation.Workloads[index].State) {
+			observation.Workloads[index] = finding.Workload
+		}
 		observation.Violations = append(observation.Violations, finding.Violations...)
-		if slices.Index(progress, finding.State) < slices.Index(progress, observation.State) {
+		if !isAside && isBehind(finding.State, observation.State) {
 			observation.State = finding.State
 		}
 		if finding.State == result.Stuck {
@@ -28,4 +36,9 @@ func (r Report) Observation() result.Observation {
 	}
 	observation.Violations, observation.Reason = violation.Set(observation.Violations), strings.Join(reasons, "; ")
 	return observation
+}
+
+func isBehind(state, other result.State) bool {
+	progress := []result.State{result.Stuck, result.Blocked, result.Admitted, result.Ready}
+	return slices.Index(progress, state) < slices.Index(progress, other)
 }

@@ -29,6 +29,8 @@ type inspector struct {
 	log func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool)
 	// violations returns those that stop it, given its output.
 	violations func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation
+	// forgivesNothing makes a container's first failure count.
+	forgivesNothing bool
 }
 
 func isReady(pod *corev1.Pod) bool {
@@ -127,7 +129,7 @@ func diagnoseFailure(pod *corev1.Pod, status corev1.ContainerStatus, failure *co
 		found.reason += ": " + strings.TrimSpace(output[strings.LastIndex(output, "\n")+1:])
 	}
 	// One failure may be over something that passes, such as a certificate that is yet to be written.
-	counts := status.RestartCount > 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || found.final
+	counts := status.RestartCount > 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || found.final || inspect.forgivesNothing
 	if counts && failure.Reason != "OOMKilled" {
 		found.violations = inspect.violations(pod, status, output)
 	}

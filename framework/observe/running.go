@@ -22,6 +22,10 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 		t.State, t.Reason = result.Ready, ""
 		return
 	}
+	if w.endOnCrash(ctx, t, rollout.pods) {
+		return
+	}
+	t.stableAt = time.Time{}
 	var worst diagnosis
 	var ready []string
 	undecided, failedPods := false, 0
@@ -41,16 +45,16 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 		}
 	}
 	t.Reason = cmp.Or(worst.reason, rollout.unfinished, fmt.Sprintf("%d of %d pods are ready", len(ready), rollout.toRun))
-	switch allReady := len(ready) >= rollout.toRun && rollout.unfinished == ""; {
+	allReady := len(ready) >= rollout.toRun && rollout.unfinished == ""
+	if !allReady {
+		delete(w.Stable, t.condition)
+	}
+	switch {
 	case worst.final:
 		// What its other containers break is reported too, though the case has failed.
 		t.State, t.Violations = result.Stuck, violation.On(t.Workload.Workload, t.failing)
 	case allReady:
-		if t.steady("ready "+strings.Join(ready, " "), w.Timeouts.Steady) && w.confirm(ctx, t, rollout.pods) {
-			t.State, t.Reason, t.failing = result.Ready, "", nil
-		} else {
-			t.Reason = cmp.Or(t.stopped, "its pods are ready, but have not stayed so for "+w.Timeouts.Steady.String())
-		}
+		w.updateReady(ctx, t, rollout.pods, "ready "+strings.Join(ready, " "))
 	// A Job's pod is not restarted but replaced, so its first failure is the one to forgive.
 	case len(t.failing) > 0 && !undecided && (t.kind != "Job" || failedPods != 1 || rollout.gaveUp != ""):
 		// Containers fail one after another, and the set must be whole.

@@ -5,9 +5,13 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/kube"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
 // Scope is where the workloads are looked for that an operator or a webhook adds to a case.
@@ -83,4 +87,18 @@ func topOwnerID(workload metav1.Object) string {
 		kind, name = owner.Kind, owner.Name
 	}
 	return workload.GetNamespace() + "/" + kind + "/" + name
+}
+
+// objectOf returns a watched workload as the rest of gauntlet has objects. It has no body if it cannot be converted.
+func objectOf(workload metav1.Object) manifest.Object {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(workload)
+	typed, isObject := workload.(runtime.Object)
+	if err != nil || !isObject {
+		return manifest.Object{}
+	}
+	body := &unstructured.Unstructured{Object: fields}
+	if kinds, _, err := scheme.Scheme.ObjectKinds(typed); err == nil {
+		body.SetGroupVersionKind(kinds[0])
+	}
+	return manifest.Object{Body: body}
 }

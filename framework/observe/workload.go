@@ -6,10 +6,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
@@ -22,6 +22,16 @@ type Finding struct {
 	Pod *corev1.Pod
 	// Pods are all that its current generation was seen to have.
 	Pods []*corev1.Pod
+	// Maker is the object that makes the pods. Resend is set if the server refused that itself, and repeats the request as a dry run.
+	Maker  manifest.Object
+	Resend func(context.Context) error
+	// IsAdded is set for a workload that the case did not deploy itself, and IsUntouched for one that this step left alone.
+	IsAdded, IsUntouched bool
+	// IsDormant is set for one that is stuck only because it is to have no pod for now.
+	IsDormant bool
+	// IsRehearsed is set for one that was sent as a dry run, and so could not run. Described is the pod that was sent.
+	IsRehearsed bool
+	Described   *corev1.Pod
 }
 
 // tracker follows one workload. Until it has a state, Reason is what it is waiting for.
@@ -31,8 +41,8 @@ type tracker struct {
 	kind       string
 	uid        types.UID
 	generation int64
-	// added is set for a workload that the case did not deploy itself, and earlier for one from before this step.
-	added, earlier bool
+	// earlier is set for a workload from before this step.
+	earlier        bool
 	hasPlaceholder bool
 	seen           map[types.UID]bool
 
@@ -47,26 +57,37 @@ type tracker struct {
 	steadySince time.Time
 	// stopped says which container its node did not confirm in this condition.
 	stopped string
+	uptime
 }
 
 func (w *wait) track(applied deploy.Applied) *tracker {
 	t := &tracker{earlier: applied.Earlier, hasPlaceholder: applied.HasPlaceholder, seen: map[types.UID]bool{}}
 	t.Workload.Workload = applied.Object.ID()
+	t.Maker = applied.Object
+	t.Resend = applied.Resend
+	t.IsUntouched = applied.IsUntouched
 	if applied.Refusal != "" {
 		if !t.block(violation.FromRefusal(applied.Refusal, w.client.Version)) {
 			t.State, t.Reason = result.Stuck, applied.Refusal
 		}
 		return t
 	}
+	t.Maker.Body = applied.Stored.Body
 	stored := applied.Stored.Body
 	t.kind, t.uid, t.generation = stored.GetKind(), stored.GetUID(), stored.GetGeneration()
 	if t.kind == "CronJob" {
 		t.kind, t.uid, t.generation = "Job", applied.Fired, 0
-		if suspended, _, _ := unstructured.NestedBool(stored.Object, "spec", "suspend"); suspended {
-			t.State, t.Reason = result.Stuck, "it yields no pod, because it is suspended"
+		if applied.Stored.IsSuspended() {
+			t.rest("it is suspended")
 		}
 	}
 	return t
+}
+
+func (t *tracker) rest(why string) {
+	t.State = result.Stuck
+	t.Reason = "it yields no pod, because " + why
+	t.IsDormant = true
 }
 
 func (t *tracker) block(violations []violation.Violation) bool {
@@ -82,7 +103,7 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	if t.State != "" && t.State != result.Ready && !t.isIdleAddition() {
 		return
 	}
-	t.State = ""
+	t.State, t.IsDormant = "", false
 	workload := w.find(t.kind, t.uid)
 	if workload == nil || workload.GetGeneration() < t.generation {
 		t.Reason = "the server's watch does not show it"
@@ -91,7 +112,7 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	rollout := w.rolloutOf(workload, w.ignored)
 	// The DaemonSet's controller may not yet know of the placeholder.
 	if rollout.noPod != "" && (rollout.noPod != noNode || !t.hasPlaceholder) {
-		t.State, t.Reason = result.Stuck, "it yields no pod, because "+rollout.noPod
+		t.rest(rollout.noPod)
 		return
 	}
 	if w.Complete && t.kind == "Pod" {

@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
 // Plan is the work of one run.
@@ -54,14 +55,15 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 			group.Genuine = []string{profile.ModelledRKE2}
 		}
 		blank := group.Blank(c)
-		switch {
-		case skipReason != "":
-			blank = blank.Ended(result.Skip, skipReason)
+		unrunnable := c.Unrunnable
+		if skipReason != "" {
+			unrunnable = &scenario.Unrunnable{Verdict: result.Skip, Reason: skipReason}
+		}
+		if unrunnable != nil {
+			blank.Inert = unrunnable.Verdict == result.Pass
+			blank = verdict.Account(blank.Ended(unrunnable.Verdict, unrunnable.Reason), c.Gaps, c.AcceptUnchecked)
 			plan.Unrun = append(plan.Unrun, blank)
-		case c.Unrunnable != nil:
-			blank = blank.Ended(c.Unrunnable.Verdict, c.Unrunnable.Reason)
-			plan.Unrun = append(plan.Unrun, blank)
-		default:
+		} else {
 			group.MemoryMB = costOf(provider.Capabilities).memoryFor(c)
 			plan.add(group, c)
 		}

@@ -18,6 +18,8 @@ import (
 type AdmissionFile struct {
 	PodSecurity PodSecurity
 
+	// enforceAt is where the level is written, or would be.
+	enforceAt yamlfile.Position
 	// apiVersion is that of the user's PodSecurityConfiguration, which not every server has.
 	apiVersion yamlfile.String
 	// otherPlugins are passed on as they are.
@@ -147,7 +149,17 @@ func readPodSecurityPlugin(plugin pluginSource, readFile func(string) ([]byte, e
 		return nil, node.Errorf("the configuration needs apiVersion: %sv1beta1 and kind: %s", podSecurityGroup, podSecurityKind)
 	}
 	settings, err := source.settings()
-	return &AdmissionFile{PodSecurity: settings, apiVersion: source.APIVersion}, err
+	return &AdmissionFile{PodSecurity: settings, apiVersion: source.APIVersion, enforceAt: cmp.Or(source.Defaults.Enforce.Position, node.Position)}, err
+}
+
+// CheckEnforces refuses a file under which every pod would pass, unless the profile says that this is meant or has other admission.
+// There may be no file.
+func (f *AdmissionFile) CheckEnforces(resolved Profile) error {
+	if f == nil || f.PodSecurity.Enforce.Level != LevelPrivileged || resolved.Has(Privileged) || resolved.DependsOnGrants() {
+		return nil
+	}
+	return f.enforceAt.Errorf("this admission file enforces nothing, so every pod would pass; " +
+		"set defaults.enforce to baseline or restricted, or name the profile privileged if that is meant")
 }
 
 func (s podSecuritySource) settings() (PodSecurity, error) {

@@ -3,7 +3,10 @@ package profile
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
@@ -20,16 +23,25 @@ func (o OpenShift) Exempts(namespace string, labels map[string]string) bool {
 }
 
 func (p Profile) openShift(request Request) *OpenShift {
-	// 4.17 ships Kubernetes 1.30.
-	const minorsApart = 13
 	settings := &OpenShift{ExemptNamespaces: sorted.Set([]string{"kube-system"}, request.ExemptNamespaces)}
 	switch {
 	case p.Has(OpenShift311):
 		settings.Release = release.V(3, 11, 0)
 	case p.Has(OpenShift4):
-		settings.Release = release.V(4, request.Kubernetes.Minor-minorsApart, 0)
+		settings.Release = scc.ReleaseOf(request.Kubernetes)
 	default:
 		return nil
 	}
 	return settings
+}
+
+// Kinds returns those that the profile adds to Kubernetes' own.
+func (p Profile) Kinds() (kinds []schema.GroupVersionKind) {
+	if p.OpenShift == nil {
+		return nil
+	}
+	for _, api := range scc.OtherAPIs(p.OpenShift.Release) {
+		kinds = append(kinds, api.WithVersion("v1"))
+	}
+	return append(kinds, schema.GroupVersionKind{Group: scc.Group, Version: "v1", Kind: scc.Kind})
 }

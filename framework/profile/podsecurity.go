@@ -22,6 +22,11 @@ func levels() []Level {
 	return []Level{LevelPrivileged, LevelBaseline, LevelRestricted}
 }
 
+// IsStricterThan is false of a text that is no level.
+func (l Level) IsStricterThan(other Level) bool {
+	return slices.Index(levels(), l) > slices.Index(levels(), other)
+}
+
 const latest = "latest"
 
 // Policy is a level at a version, which is "latest" or "v1.N".
@@ -37,7 +42,7 @@ func (p Policy) String() string {
 
 // atLeast returns the policy, made as strict as the level is on that server. An older version has fewer checks.
 func (p Policy) atLeast(level Level, server release.Version) Policy {
-	if slices.Index(levels(), level) > slices.Index(levels(), p.Level) {
+	if level.IsStricterThan(p.Level) {
 		p.Level = level
 	}
 	if pinned, err := release.Parse(p.Version); err == nil && level != LevelPrivileged && pinned.Minor < server.Minor {

@@ -18,8 +18,10 @@ type Diff struct {
 	NewlySkipped []Change `json:"newlySkipped"`
 	// ChangedViolations may repeat a cell of the lists above.
 	ChangedViolations []Change `json:"changedViolations"`
-	Vanished          []Change `json:"vanished"`
-	Added             []Change `json:"added"`
+	// NewlyWaived has the cells that have gained an exemption, an acceptance or a gap. It too may repeat a cell.
+	NewlyWaived []Change `json:"newlyWaived"`
+	Vanished    []Change `json:"vanished"`
+	Added       []Change `json:"added"`
 	// Otherwise has any other change of verdict, and cells that have come to rest on a model.
 	Otherwise []Change `json:"otherwise"`
 }
@@ -33,6 +35,10 @@ type Change struct {
 	// Gained and Lost are violations.
 	Gained []violation.Violation `json:"gained,omitempty"`
 	Lost   []violation.Violation `json:"lost,omitempty"`
+	// Exempted, Accepted and Gaps are those that the cell has gained.
+	Exempted []violation.Violation `json:"exempted,omitempty"`
+	Accepted []result.Gap          `json:"accepted,omitempty"`
+	Gaps     []result.Gap          `json:"gaps,omitempty"`
 }
 
 // NewChange compares violations only where both runs observed something. Their messages, which name pods, play no part.
@@ -42,6 +48,22 @@ func NewChange(older, newer result.Result) Change {
 		change.Gained, change.Lost = lacking(newer.Violations, older.Violations), lacking(older.Violations, newer.Violations)
 	}
 	return change
+}
+
+// withWaivers adds what the cell has gained over those that it is compared with.
+func (c Change) withWaivers(newer result.Result, older []result.Result) Change {
+	c.Exempted, c.Accepted, c.Gaps = newer.Exempted, newer.Accepted, newer.Gaps
+	without := func(gaps, earlier []result.Gap) []result.Gap {
+		return slices.DeleteFunc(slices.Clone(gaps), func(gap result.Gap) bool {
+			return slices.ContainsFunc(earlier, func(other result.Gap) bool { return other.Object == gap.Object && other.Kind == gap.Kind })
+		})
+	}
+	for i := 0; i < len(older) && len(c.Exempted)+len(c.Accepted)+len(c.Gaps) > 0; i++ {
+		c.Exempted = lacking(c.Exempted, older[i].Exempted)
+		c.Accepted = without(c.Accepted, older[i].Accepted)
+		c.Gaps = without(c.Gaps, older[i].Gaps)
+	}
+	return c
 }
 
 func lacking(list, from []violation.Violation) []violation.Violation {
@@ -55,7 +77,7 @@ func lacking(list, from []violation.Violation) []violation.Violation {
 // Compare matches cells by id.
 func Compare(older, newer result.Results) Diff {
 	none := []Change{}
-	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, Vanished: none, Added: none, Otherwise: none}
+	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, NewlyWaived: none, Vanished: none, Added: none, Otherwise: none}
 	before, after := older.ByID(), newer.ByID()
 	for _, now := range newer.Results {
 		then, existed := before[now.ID]
@@ -78,6 +100,14 @@ func Compare(older, newer result.Results) Diff {
 		if len(change.Gained)+len(change.Lost) > 0 {
 			diff.ChangedViolations = append(diff.ChangedViolations, change)
 		}
+		// A cell with no past of its own has gained only what no cell had.
+		past := []result.Result{then}
+		if then.State == "" {
+			past = older.Results
+		}
+		if waived := change.withWaivers(now, past); len(waived.Exempted)+len(waived.Accepted)+len(waived.Gaps) > 0 {
+			diff.NewlyWaived = append(diff.NewlyWaived, waived)
+		}
 	}
 	for _, then := range older.Results {
 		if _, exists := after[then.ID]; !exists {
@@ -94,7 +124,7 @@ func isBroken(r result.Result) bool {
 // NeedsALook reports whether anything has changed but for cells that newly pass, or are new.
 func (d Diff) NeedsALook() bool {
 	mended := func(change Change) bool { return change.Old != result.Pass && change.New == result.Pass }
-	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished)+len(d.Otherwise) > 0 ||
+	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished)+len(d.NewlyWaived)+len(d.Otherwise) > 0 ||
 		slices.ContainsFunc(d.ChangedViolations, func(change Change) bool { return !mended(change) })
 }
 
@@ -110,6 +140,7 @@ func (t Text) Diff(diff Diff) string {
 		{"Vanished", diff.Vanished, false},
 		{"Newly skipped", diff.NewlySkipped, false},
 		{"Changed violations", diff.ChangedViolations, true},
+		{"Gained an exemption, an acceptance or a gap", diff.NewlyWaived, false},
 		{"Changed otherwise", diff.Otherwise, false},
 		{"Newly passing", diff.NewlyPassing, false},
 		{"Added", diff.Added, false},
@@ -121,6 +152,8 @@ func (t Text) Diff(diff Diff) string {
 			fmt.Fprintf(&out, "  %s: %s, was %s\n", OneLine(change.ID), cmp.Or(change.New, "absent"), cmp.Or(change.Old, "absent"))
 			if section.withViolations {
 				out.WriteString(t.Violations(change))
+			} else if gained := waivers(change); gained != "" {
+				out.WriteString(gained)
 			} else if change.Reason != "" {
 				fmt.Fprintf(&out, "      %s\n", OneLine(change.Reason))
 			}
@@ -137,6 +170,20 @@ func (Text) Violations(change Change) string {
 	}
 	for _, v := range change.Gained {
 		fmt.Fprintf(&out, "      + %s\n", OneLine(v.String()))
+	}
+	return out.String()
+}
+
+func waivers(change Change) string {
+	var out strings.Builder
+	for _, v := range change.Exempted {
+		fmt.Fprintf(&out, "      + exempt from %s\n", OneLine(v.String()))
+	}
+	for _, gap := range change.Accepted {
+		fmt.Fprintf(&out, "      + accepted %s\n", OneLine(gap.Object))
+	}
+	for _, gap := range change.Gaps {
+		fmt.Fprintf(&out, "      + gap %s\n", OneLine(gap.Object+": "+gap.Reason))
 	}
 	return out.String()
 }

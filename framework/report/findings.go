@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
@@ -36,6 +38,10 @@ func (f finding) text() string {
 // findingsOf has each once, however many clusters agree on it.
 func findingsOf(results result.Results) (findings []finding) {
 	indexes := map[string]int{}
+	exemption := severityNote
+	if results.Strict {
+		exemption = severityError
+	}
 	for _, r := range results.Results {
 		locations := map[string][]result.Location{}
 		for _, location := range r.Locations {
@@ -53,10 +59,22 @@ func findingsOf(results result.Results) (findings []finding) {
 			add(severityError, one, one.Name(), one.String(), violation.Explain(one))
 		}
 		for _, one := range r.Exempted {
-			add(severityNote, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), violation.Explain(one))
+			add(exemption, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), violation.Explain(one))
 		}
-		for _, gap := range r.UncheckedPods() {
-			add(severityWarning, violation.Violation{Workload: gap.Object}, "gauntlet/not-checked", gap.Object+": "+gap.Reason, "Its pods were not checked.")
+		for _, one := range r.Warnings {
+			if one.Source == violation.VAP {
+				add(severityWarning, one, one.Name(), "Warned of: "+one.String(), violation.Explain(one))
+			}
+		}
+		for i, gap := range slices.Concat(r.Gaps, r.Accepted) {
+			if len(locations[gap.Object]) == 0 {
+				locations[gap.Object] = []result.Location{{Workload: gap.Object, File: gap.File, Line: 1}}
+			}
+			level, subject := severityError, gap.Object+": "+gap.Reason+". To accept it: "+verdict.AcceptFlag(gap)
+			if i >= len(r.Gaps) {
+				level, subject = severityNote, "Accepted: "+gap.Object+": "+gap.Reason
+			}
+			add(level, violation.Violation{Workload: gap.Object}, "gauntlet/not-checked", subject, "It may make or refuse a pod, and nothing judged it.")
 		}
 		for _, workload := range r.Workloads {
 			if workload.State == result.Stuck {

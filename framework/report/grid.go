@@ -157,18 +157,3 @@ func Tallies(results []result.Result) []Tally {
 	}
 	return tallies
 }
-
-// Conclusion says in a few words how a run ended.
-func Conclusion(results result.Results) string {
-	switch results.Overall(false) {
-	case result.Pass:
-		if results.Count(result.Skip) > 0 {
-			return "passed, with skips"
-		}
-		return "passed"
-	case result.Fail:
-		return "failed"
-	default:
-		return "incomplete"
-	}
-}

@@ -26,10 +26,10 @@ const markdownLegend = "✓ as expected, ✗ not as expected, ! could not be tes
 	"(flaky) passed on retry, (known) excused failure, † rests on a model; empty: no such cell.\n"
 
 // Markdown writes a job summary for GitHub: the counts, the cells that need a look, and the grid.
-func Markdown(out io.Writer, results result.Results) error {
+func Markdown(out io.Writer, results result.Results, conclusion Conclusion) error {
 	var summary strings.Builder
 	tallies := Tallies(results.Results)
-	writeHeadline(&summary, results, tallies)
+	writeHeadline(&summary, results, conclusion, tallies)
 	for _, tally := range tallies {
 		if tally.Status != Passed && len(tally.Indexes) > 0 {
 			writeList(&summary, results.Results, tally)
@@ -42,9 +42,9 @@ func Markdown(out io.Writer, results result.Results) error {
 	return err
 }
 
-func writeHeadline(summary *strings.Builder, results result.Results, tallies []Tally) {
+func writeHeadline(summary *strings.Builder, results result.Results, conclusion Conclusion, tallies []Tally) {
 	matrix := cmp.Or(results.Matrix, &result.Matrix{})
-	fmt.Fprintf(summary, "# %s: %s\n\n", strings.TrimSpace("gauntlet "+quote(matrix.Name)), Conclusion(results))
+	fmt.Fprintf(summary, "# %s: %s\n\n", strings.TrimSpace("gauntlet "+quote(matrix.Name)), conclusion.Text)
 	var counts []string
 	for _, tally := range tallies {
 		if len(tally.Indexes) > 0 || tally.Status == Failed || tally.Status == Passed {
@@ -52,6 +52,9 @@ func writeHeadline(summary *strings.Builder, results result.Results, tallies []T
 		}
 	}
 	fmt.Fprintf(summary, "**%s.**", strings.Join(counts, ", "))
+	if waived := Waived(results); waived != "" {
+		fmt.Fprintf(summary, " %s.", waived)
+	}
 	if matrix.Run != "" {
 		fmt.Fprintf(summary, " Run %s.", quote(matrix.Run))
 	}
@@ -62,6 +65,9 @@ func writeHeadline(summary *strings.Builder, results result.Results, tallies []T
 		fmt.Fprintf(summary, " These are %d of the matrix's %d cells.", len(results.Results), matrix.Cells)
 	}
 	summary.WriteString("\n")
+	for _, reason := range conclusion.Reasons[:min(len(conclusion.Reasons), maxDifferences)] {
+		fmt.Fprintf(summary, "\n- %s\n", quote(reason))
+	}
 }
 
 func writeList(summary *strings.Builder, results []result.Result, tally Tally) {
@@ -92,7 +98,7 @@ func listItem(r result.Result) string {
 		}
 	}
 	line("reason", quote(r.Reason))
-	differences := mismatchDetails(r)
+	differences := slices.Concat(mismatchDetails(r), gapDetails(r))
 	for _, difference := range differences[:min(len(differences), maxDifferences)] {
 		line(difference.label, quote(difference.text))
 	}

@@ -46,6 +46,8 @@ func Merge(sources []Source) (result.Results, error) {
 	}
 	slices.SortFunc(all, func(a, b result.Result) int { return strings.Compare(a.ID, b.ID) })
 	merged := result.New(all)
+	merged.AllowSkips = !slices.ContainsFunc(sources, func(source Source) bool { return !source.AllowSkips })
+	merged.Strict = slices.ContainsFunc(sources, func(source Source) bool { return source.Strict })
 	whole.Shard, whole.Shards = 0, 0
 	merged.Matrix = &whole
 	return merged, nil

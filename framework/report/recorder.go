@@ -22,8 +22,8 @@ const restPerWrite = 10
 // Recorder keeps results.json and junit.xml up to date, so that a run which is killed leaves whole files, with the
 // results so far and an error for every other case.
 type Recorder struct {
-	dir    string
-	matrix *result.Matrix
+	dir      string
+	document func([]result.Result) result.Results
 
 	mutex   sync.Mutex
 	results []result.Result
@@ -34,15 +34,10 @@ type Recorder struct {
 	closed, idle chan struct{}
 }
 
-// NewRecorder writes the files for a run in which nothing has happened yet.
-func NewRecorder(dir string, planned []result.Result) (*Recorder, error) {
-	return NewMatrixRecorder(dir, planned, nil)
-}
-
-// NewMatrixRecorder is NewRecorder for results that say which matrix they are from.
-func NewMatrixRecorder(dir string, planned []result.Result, matrix *result.Matrix) (*Recorder, error) {
+// NewRecorder writes the files for a run in which nothing has happened yet. Document is given the results so far at each write.
+func NewRecorder(dir string, planned []result.Result, document func([]result.Result) result.Results) (*Recorder, error) {
 	r := &Recorder{
-		dir: dir, matrix: matrix, results: result.New(planned).Results, indexes: map[string]int{},
+		dir: dir, document: document, results: slices.Clone(planned), indexes: map[string]int{},
 		changed: make(chan struct{}, 1), closed: make(chan struct{}), idle: make(chan struct{}),
 	}
 	for i, one := range planned {
@@ -96,9 +91,8 @@ func (r *Recorder) Close() (result.Results, error) {
 
 func (r *Recorder) write() (result.Results, error) {
 	r.mutex.Lock()
-	results := result.New(r.results)
+	results := r.document(r.results)
 	r.mutex.Unlock()
-	results.Matrix = r.matrix
 
 	var asJSON, asJUnit bytes.Buffer
 	if err := errors.Join(JSON(&asJSON, results), JUnit(&asJUnit, results)); err != nil {

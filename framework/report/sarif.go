@@ -80,7 +80,7 @@ func SARIF(w io.Writer, results result.Results, version string) error {
 		location.PhysicalLocation.ArtifactLocation.URI, location.PhysicalLocation.Region.StartLine = address.String(), max(f.at.Line, 1)
 		run.Results = append(run.Results, sarifResult{RuleID: f.rule, Level: f.severity, Message: sarifText{plain.Replace(f.text())}, Locations: []sarifLocation{location}})
 	}
-	invocation := sarifInvocation{ExecutionSuccessful: results.Count(result.Error) == 0 && slices.ContainsFunc(results.Results, result.Result.WasTested)}
+	invocation := sarifInvocation{ExecutionSuccessful: results.Count(result.Error) == 0 && results.Overall() != result.Error}
 	for _, r := range results.Results {
 		if !r.WasTested() {
 			invocation.Notifications = append(invocation.Notifications, sarifResult{Level: severityWarning, Message: sarifText{plain.Replace(r.ID + ": " + r.Reason)}})

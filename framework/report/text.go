@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
@@ -62,6 +63,7 @@ func (t Text) details(r result.Result) []detail {
 	details = append(details, workloadDetails(r)...)
 	details = append(details, otherViolations(r)...)
 	details = slices.Concat(details, locationDetails(r), benchmarkDetails(r.CIS))
+	details = slices.Concat(details, warningDetails(r), gapDetails(r))
 	for _, object := range r.NotChecked {
 		details = append(details, detail{"unchecked", object.Object + " (" + object.Reason + ")"})
 	}
@@ -74,6 +76,26 @@ func (t Text) details(r result.Result) []detail {
 	}
 	if len(r.Rerun) > 0 {
 		details = append(details, detail{"rerun", Command(r.Rerun)})
+	}
+	return details
+}
+
+// warningDetails leaves out Pod Security's, which repeat its refusals.
+func warningDetails(r result.Result) (details []detail) {
+	for _, warning := range r.Warnings {
+		if warning.Source == violation.VAP {
+			details = append(details, detail{"warning", warning.String() + ": " + warning.Message})
+		}
+	}
+	return details
+}
+
+func gapDetails(r result.Result) (details []detail) {
+	for _, gap := range r.Gaps {
+		details = append(details, detail{"gap", gap.Object + ": " + gap.Reason + "\nto accept it: " + verdict.AcceptFlag(gap)})
+	}
+	for _, gap := range r.Accepted {
+		details = append(details, detail{"accepted", gap.Object + ": " + gap.Reason})
 	}
 	return details
 }
@@ -112,6 +134,9 @@ func workloadDetails(r result.Result) []detail {
 		}
 		if names := ruleNames(r.Exempted, workload.Workload); names != "" {
 			text += ", exempt from " + names
+		}
+		if workload.NearestSCC != "" {
+			text += " (the nearest SCC is " + workload.NearestSCC + ")"
 		}
 		separator := "; its pods never reached "
 		for _, layer := range workload.NotReached {
@@ -197,7 +222,34 @@ func (t Text) Summary(results result.Results) string {
 	if count := results.Count(result.Error); count > 0 {
 		text += fmt.Sprintf(", %d could not be tested", count)
 	}
-	return t.paint(colorOf(results.Overall(false)), text) + "\n"
+	if waived := Waived(results); waived != "" {
+		text += "; " + waived
+	}
+	var advice string
+	if results.Count(result.Skip) > 0 && results.Count(result.Pass) > 0 && !results.AllowSkips && !results.Strict {
+		advice = "A skip is no success. To let cases that cannot run here go untested, add --allow-skips.\n"
+	}
+	return leftOut(results.LeftOut) + advice + t.paint(colorOf(results.Overall()), text) + "\n"
+}
+
+// leftOut has each reason once, with its cases.
+func leftOut(cases []result.LeftOut) string {
+	if len(cases) == 0 {
+		return ""
+	}
+	var reasons []string
+	ids := map[string][]string{}
+	for _, one := range cases {
+		if ids[one.Reason] == nil {
+			reasons = append(reasons, one.Reason)
+		}
+		ids[one.Reason] = append(ids[one.Reason], one.ID)
+	}
+	var details []detail
+	for _, reason := range reasons {
+		details = append(details, detail{"because", reason}, detail{"left out", strings.Join(ids[reason], "\n")})
+	}
+	return fmt.Sprintf("Left out, since this machine cannot run them: %d\n%s", len(cases), indented(details))
 }
 
 func locationDetails(r result.Result) (details []detail) {

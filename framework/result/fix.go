@@ -65,15 +65,3 @@ func (r Result) Locate(one violation.Violation) (found Location) {
 	}
 	return found
 }
-
-// UncheckedPods returns the entries of NotChecked for objects that have pods. Those have a location, and no state.
-func (r Result) UncheckedPods() []NotChecked {
-	isUnchecked := map[string]bool{}
-	for _, location := range r.Locations {
-		isUnchecked[location.Workload] = true
-	}
-	for _, workload := range r.Workloads {
-		delete(isUnchecked, workload.Workload)
-	}
-	return slices.DeleteFunc(slices.Clone(r.NotChecked), func(gap NotChecked) bool { return !isUnchecked[gap.Object] })
-}

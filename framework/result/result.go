@@ -48,6 +48,11 @@ type Result struct {
 
 	Components []Component `json:"components,omitempty"`
 	Outcome
+	// Gaps keep the case from passing. Accepted are those that the user has let stand, by name.
+	Gaps     []Gap `json:"gaps"`
+	Accepted []Gap `json:"accepted"`
+	// Inert is set for a part of check's input that has no pod to judge. It passes, but no run passes on such cases alone.
+	Inert    bool      `json:"inert,omitempty"`
 	Started  time.Time `json:"started,omitzero"`
 	Seconds  float64   `json:"seconds"`
 	Attempts int       `json:"attempts"`
@@ -114,6 +119,8 @@ type Workload struct {
 	Workload string `json:"workload"`
 	State    State  `json:"state"`
 	Reason   string `json:"reason,omitempty"`
+	// NearestSCC is set by check for a workload that the SCCs refuse. Its violations are the faults that this one finds.
+	NearestSCC string `json:"nearestSCC,omitempty"`
 	// NotReached are the layers of the cluster that its pods did not get to, and that may refuse them next.
 	NotReached []violation.Source `json:"notReached,omitempty"`
 }

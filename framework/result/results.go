@@ -13,8 +13,38 @@ type Results struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	// Matrix is set for the results of one.
-	Matrix  *Matrix  `json:"matrix,omitempty"`
+	Matrix *Matrix `json:"matrix,omitempty"`
+	Terms
 	Results []Result `json:"results"`
+	// LeftOut are the built-in cases that this machine could not run, where none was asked for by name.
+	LeftOut []LeftOut `json:"leftOut,omitempty"`
+}
+
+// Terms are what the user has said about the run as a whole. They are kept with its results, so that every report decides as the run did.
+type Terms struct {
+	// Strict allows no waiver, and so overrules AllowSkips.
+	Strict     bool `json:"strict,omitempty"`
+	AllowSkips bool `json:"allowSkips,omitempty"`
+}
+
+// LeftOut is a case that was not selected, and why.
+type LeftOut struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+}
+
+// LeavingOutSkips takes the skipped cases out of the selection.
+func (r Results) LeavingOutSkips() Results {
+	selected := []Result{}
+	for _, one := range r.Results {
+		if one.Verdict == Skip {
+			r.LeftOut = append(r.LeftOut, LeftOut{ID: one.ID, Reason: one.Reason})
+		} else {
+			selected = append(selected, one)
+		}
+	}
+	r.Results = selected
+	return r
 }
 
 // New builds the document. Its lists are empty rather than null, so that readers can always iterate.
@@ -23,6 +53,8 @@ func New(results []Result) Results {
 	for i := range results {
 		r := &results[i]
 		r.Profiles, r.Modelled, r.Controls = orEmpty(r.Profiles), orEmpty(r.Modelled), orEmpty(r.Controls)
+		r.Gaps = orEmpty(r.Gaps)
+		r.Accepted = orEmpty(r.Accepted)
 		r.fillLists()
 		r.Steps = orEmpty(slices.Clone(r.Steps))
 		for j := range r.Steps {
@@ -67,18 +99,28 @@ func (r Results) Excused() int {
 	return count
 }
 
-// Overall is the verdict of the whole run. It is Pass only if something passed and all else was skipped or excused;
-// with strict, nothing may be skipped.
-func (r Results) Overall(strict bool) Verdict {
-	passed, skipped, excused := r.Count(Pass), r.Count(Skip), r.Excused()
+// Overall is the verdict of the whole run. It is Pass only if something passed, nothing has a gap, and all else is an
+// excused failure or a skip that the terms allow.
+func (r Results) Overall() Verdict {
+	settled := r.Count(Pass) + r.Excused()
+	if r.AllowSkips && !r.Strict {
+		settled += r.Count(Skip)
+	}
+	hasGap := slices.ContainsFunc(r.Results, func(one Result) bool { return len(one.Gaps) > 0 })
+	hasPass := slices.ContainsFunc(r.Results, func(one Result) bool { return one.Verdict == Pass && !one.Inert })
 	switch {
-	case r.Count(Fail) > excused:
+	case r.Count(Fail) > r.Excused():
 		return Fail
-	case passed == 0, passed+skipped+excused < len(r.Results), strict && skipped > 0:
+	case !hasPass, settled < len(r.Results), hasGap:
 		return Error
 	default:
 		return Pass
 	}
+}
+
+// IsPartial reports whether these are only some of a matrix's cells.
+func (r Results) IsPartial() bool {
+	return r.Matrix != nil && len(r.Results) < r.Matrix.Cells
 }
 
 // ByID returns the results by their ids.

@@ -18,6 +18,8 @@ func Summarize(steps []Step) Outcome {
 	for _, step := range steps {
 		if step.State != "" {
 			summary.State, summary.Workloads, summary.Exempted, summary.NotChecked = step.State, step.Workloads, step.Exempted, step.NotChecked
+		} else if len(step.Exempted) > 0 {
+			summary.Exempted = violation.Set(slices.Concat(summary.Exempted, step.Exempted))
 		}
 		summary.Violations = violation.Set(slices.Concat(summary.Violations, step.Violations))
 		summary.Warnings = violation.Set(slices.Concat(summary.Warnings, step.Warnings))

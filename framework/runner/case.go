@@ -21,6 +21,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/selinux"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
 // Cleanup removes a case's objects. After an error, no other case may use the cluster.
@@ -45,7 +47,12 @@ type caseRun struct {
 	// findings are by step, for those that read denials.
 	findings   map[int][]observe.Finding
 	notChecked []result.NotChecked
-	result     result.Result
+	// books is what the case has been given, and what has judged it.
+	books *account.Ledger
+	// withheld are this step's policies whose kind only their running engine defines.
+	withheld []manifest.Object
+	stable   observe.Stable
+	result   result.Result
 }
 
 // Run takes a case to its verdict, and leaves its objects in the cluster until Cleanup is called.
@@ -66,6 +73,8 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 	defer release()
 
 	run := &caseRun{Session: s, Case: c, started: time.Now(), result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
+	run.books = account.NewLedger(c.Beside)
+	run.stable = observe.Stable{}
 	run.deployment = s.newDeployment(run.awaitPolicies)
 	run.deployment.PodCreator = c.PodCreator
 	run.releases = releases{
@@ -84,13 +93,17 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 	if len(run.result.Steps) > 0 {
 		run.result.Outcome = result.Summarize(run.result.Steps)
 	}
-	run.result.NotChecked = slices.Concat(run.notChecked, run.unrunHooks(), run.deployment.NotChecked(), run.result.NotChecked)
+	run.result.NotChecked = slices.Concat(run.notChecked, run.deployment.NotChecked(), run.result.NotChecked)
+	gaps := c.Gaps
+	if err == nil {
+		gaps = slices.Concat(gaps, run.gaps())
+	}
 	if saveErr := run.saveEvidence(ctx); isSkip(err) && saveErr == nil {
 		run.result = run.result.Ended(result.Skip, err.Error())
 	} else if err = errors.Join(err, saveErr); err != nil {
 		run.result = run.result.Ended(result.Error, err.Error())
 	}
-	run.result = run.withoutSecrets(run.result)
+	run.result = run.withoutSecrets(verdict.Account(run.result, gaps, c.AcceptUnchecked))
 	return run
 }
 
@@ -180,7 +193,7 @@ func (r *caseRun) removeNamespaces(ctx context.Context) error {
 func (r *caseRun) empty(ctx context.Context) error {
 	switch {
 	// A request that failed may still have created something that was not recorded.
-	case r.result.Verdict == result.Error:
+	case r.result.Verdict == result.Error && !verdict.HasOnlyGaps(r.result):
 		return errors.New("the case ended in an error, so what it left is not known")
 	case r.imports() && r.rancher.client != nil:
 		return errors.New("the cluster was imported into Rancher, which may have left anything anywhere")

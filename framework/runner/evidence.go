@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 )
@@ -81,11 +81,14 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 func (r *caseRun) appliedYAML() ([]byte, error) {
 	var file bytes.Buffer
 	for _, applied := range r.deployment.Applied() {
-		encoded, err := yaml.Marshal(r.secrets.HideBeforeYAML(applied.Object.Redacted()).Body)
-		if err != nil {
+		fmt.Fprintf(&file, "---\n# from %q\n", applied.Object.Origin)
+		// An encoder that goes by way of JSON cannot write every character that a text may have.
+		encoder := yaml.NewEncoder(&file)
+		encoder.SetIndent(2)
+		encoder.CompactSeqIndent()
+		if err := errors.Join(encoder.Encode(r.secrets.HideBeforeYAML(applied.Object.Redacted()).Body.Object), encoder.Close()); err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(&file, "---\n# from %q\n%s", applied.Object.Origin, encoded)
 	}
 	return file.Bytes(), nil
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
 func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (result.Observation, error) {
@@ -27,7 +29,9 @@ func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (resu
 	if err := r.addConnection(ctx, report.Findings); err != nil {
 		return result.Observation{}, err
 	}
-	report = r.releases.hooks.With(report)
+	if report, err = r.complete(ctx, r.releases.hooks.With(report), completion{wantsReady: expect.State == result.Ready}); err != nil {
+		return result.Observation{}, err
+	}
 	if state := report.Observation().State; state == result.Ready || state == result.Admitted {
 		report.Findings = append(report.Findings, r.releases.failures()...)
 	}
@@ -44,12 +48,23 @@ func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (resu
 			return result.Observation{}, err
 		}
 	}
-	if report.NothingAdded {
-		for _, custom := range r.newCustomResources() {
-			reason := "no operator added a workload for it in " + r.options.Timeouts.Operator.String() + "; name any that must come in expect.workloads"
-			r.notChecked = append(r.notChecked, result.NotChecked{Object: custom.Object.ID(), Reason: reason})
-		}
+	err = r.addExempted(ctx, &observation, report.Findings)
+	return observation, err
+}
+
+// glance observes admission alone, and waits for no operator. A pod that is slow to come is rehearsed, since it may be waiting for a later step.
+func (r *caseRun) glance(ctx context.Context) (result.Observation, error) {
+	query := r.query(verdict.Expectation{State: result.Admitted})
+	query.Awaited, query.ExpectAddition, query.Timeouts.Settle = nil, false, query.Timeouts.CatchUp
+	report, err := r.current.watcher.Await(ctx, query)
+	if err == nil {
+		report, err = r.complete(ctx, r.releases.hooks.With(report), completion{rehearsesStuck: true})
 	}
+	if err != nil {
+		return result.Observation{}, err
+	}
+	r.addNotReached(report.Findings)
+	observation := report.Observation()
 	err = r.addExempted(ctx, &observation, report.Findings)
 	return observation, err
 }
@@ -65,6 +80,7 @@ func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 	if !r.runsPods() {
 		return query
 	}
+	query.Stable, query.Timeouts.StableFor = r.stable, cmp.Or(expect.StableFor, query.Timeouts.StableFor)
 	r.scope.Namespaces, r.scope.Everywhere = r.deployment.NamespaceNames(), plan.FootprintOf(r.Case).Whole
 	// Others add workloads to the user's own cluster, so only those count that can be told to be the case's.
 	if r.cluster.Traits().Borrowed {
@@ -103,10 +119,10 @@ func mayAddWorkloads(applied deploy.Applied) bool {
 		applied.Object.Body.GetKind() == "RoleBinding"
 }
 
-// newCustomResources are those that this step has created.
+// newCustomResources are those that this step has created, and for which an operator may make a pod.
 func (r *caseRun) newCustomResources() []deploy.Applied {
 	return slices.DeleteFunc(r.deployment.Current(), func(applied deploy.Applied) bool {
-		return applied.Earlier || applied.Stored.Body == nil || applied.Object.Role() != manifest.Custom
+		return applied.Earlier || applied.Stored.Body == nil || applied.Object.Role() != manifest.Custom || !account.MayMakePods(applied.Object)
 	})
 }
 
@@ -119,7 +135,7 @@ func (r *caseRun) addExempted(ctx context.Context, observation *result.Observati
 	for i, finding := range findings {
 		if finding.Pod != nil {
 			asking.Go(func() error {
-				if found[i], faults[i] = r.current.prover.WouldRefuse(ctx, finding.Pod); errors.Is(faults[i], control.ErrInconclusive) {
+				if found[i], faults[i] = r.current.prover.WouldRefuse(ctx, finding.Pod, r.NearestSCC); errors.Is(faults[i], control.ErrInconclusive) {
 					return nil
 				}
 				return faults[i]

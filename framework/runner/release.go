@@ -85,24 +85,10 @@ func (r *caseRun) checkPatches(step scenario.Step) error {
 	return nil
 }
 
-// unrunHooks lists the workloads of hooks for which the case had no event.
-func (r *caseRun) unrunHooks() (gaps []result.NotChecked) {
-	for _, step := range r.Steps[:min(len(r.result.Steps), len(r.Steps))] {
-		for _, install := range step.Installs {
-			for _, object := range install.Preview {
-				events := object.Body.GetAnnotations()["helm.sh/hook"]
-				ran := slices.ContainsFunc(r.deployment.Applied(), func(applied deploy.Applied) bool { return applied.Object.ID() == object.ID() })
-				gap := result.NotChecked{Object: object.ID(), Reason: "it is a hook for " + events + ", and did not run"}
-				if events != "" && object.Role() == manifest.Workload && !ran && !slices.Contains(gaps, gap) {
-					gaps = append(gaps, gap)
-				}
-			}
-		}
-	}
-	return gaps
-}
-
 func (r *caseRun) uninstall(ctx context.Context, name string) error {
+	if err := r.rehearseBeforeUninstall(ctx, name); err != nil {
+		return err
+	}
 	return r.onRelease(r.releases.Namespace(name), name, func(target helm.Target) error { return r.releases.Uninstall(ctx, name, target) })
 }
 

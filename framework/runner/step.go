@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -15,6 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
@@ -26,6 +28,9 @@ func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome,
 		r.current.watcher.BeginStep(&r.scope)
 	}
 	if err := r.act(ctx, step); err != nil {
+		return result.Outcome{}, err
+	}
+	if err := r.enforcePolicies(ctx); err != nil {
 		return result.Outcome{}, err
 	}
 	if step.Probe != nil {
@@ -43,7 +48,25 @@ func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome,
 	if hooks := r.releases.hooks.Observation(); len(hooks.Workloads) > 0 && (hooks.State == result.Blocked || hooks.State == result.Stuck) {
 		return verdict.Judge(verdict.Expectation{State: result.Admitted}, hooks), nil
 	}
-	return result.Outcome{Verdict: result.Pass}, nil
+	return r.judgeUnexpecting(ctx, step)
+}
+
+// judgeUnexpecting looks for the refusals that a step with no expectation has led to, which only a controller gets to hear.
+func (r *caseRun) judgeUnexpecting(ctx context.Context, step scenario.Step) (result.Outcome, error) {
+	rest := r.Steps[len(r.result.Steps)+1:]
+	if len(rest) > 0 && (step.Probe != nil || rest[0].Action() == "expect") && len(r.releases.hooks.Findings) == 0 {
+		return result.Outcome{Verdict: result.Pass}, nil
+	}
+	var next verdict.Expectation
+	if index := slices.IndexFunc(rest, func(later scenario.Step) bool { return later.Expect != nil }); index >= 0 {
+		next = *rest[index].Expect
+	}
+	var seen []violation.Violation
+	for _, earlier := range r.result.Steps {
+		seen = append(seen, earlier.Violations...)
+	}
+	observation, err := r.glance(ctx)
+	return verdict.JudgeUnexpecting(observation, seen, next), err
 }
 
 func failed(reason string) result.Outcome {
@@ -114,7 +137,8 @@ func (r *caseRun) deploy(ctx context.Context, objects []manifest.Object) error {
 	}
 	ctx, cancel := timeout.Within(ctx, r.options.Timeouts.Apply*time.Duration(1+len(objects)/objectsPerBound), "the step deploy")
 	defer cancel()
-	objects, err := r.supplyImages(ctx, objects)
+	r.books.Objects = append(r.books.Objects, objects...)
+	objects, err := r.supplyImages(ctx, r.withhold(objects))
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,10 @@ import (
 
 const (
 	// ChosenAnnotation names the SCC that admitted a pod.
-	ChosenAnnotation   = "openshift.io/scc"
-	requiredAnnotation = "openshift.io/required-scc"
+	ChosenAnnotation = "openshift.io/scc"
+	// RequiredAnnotation narrows the choice to one SCC, from 4.14. With OfferedAnnotation beside it, the model of any release does so.
+	RequiredAnnotation = "openshift.io/required-scc"
+	OfferedAnnotation  = "gauntlet/offered-scc"
 	subjectAnnotation  = "security.openshift.io/validated-scc-subject-type"
 )
 
@@ -95,11 +97,11 @@ func (r Request) isIgnored() bool {
 }
 
 func (r Request) candidates() ([]Constraints, error) {
-	required := r.Pod.Annotations[requiredAnnotation]
+	required := r.Pod.Annotations[RequiredAnnotation]
 	switch {
-	case !r.OpenShift.AtLeast(4, 14, 0):
-	case r.Old != nil && r.Old.Annotations[requiredAnnotation] != required:
-		return nil, errors.New("invalid change of required security context constraint annotation: " + requiredAnnotation)
+	case !r.OpenShift.AtLeast(4, 14, 0) && r.Pod.Annotations[OfferedAnnotation] == "":
+	case r.Old != nil && r.Old.Annotations[RequiredAnnotation] != required:
+		return nil, errors.New("invalid change of required security context constraint annotation: " + RequiredAnnotation)
 	case required != "":
 		index := slices.IndexFunc(r.Constraints, func(c Constraints) bool { return c.Name == required })
 		if index < 0 {
@@ -107,7 +109,7 @@ func (r Request) candidates() ([]Constraints, error) {
 		}
 		return r.Constraints[index : index+1], nil
 	}
-	return inOrder(r.Constraints, r.OpenShift), nil
+	return InOrder(r.Constraints, r.OpenShift), nil
 }
 
 func (r Request) try(constraints Constraints) (*corev1.Pod, []fault) {

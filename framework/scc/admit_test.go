@@ -134,7 +134,7 @@ func TestTheHintAtRestricted(t *testing.T) {
 
 func TestARequiredSCCIsTheOnlyOneTried(t *testing.T) {
 	g := NewWithT(t)
-	pod := podOf(t, requiredAnnotation+": restricted-v2", "securityContext: {runAsUser: 0}", "")
+	pod := podOf(t, RequiredAnnotation+": restricted-v2", "securityContext: {runAsUser: 0}", "")
 	g.Expect(Admit(requestOf(openShift(13), pod, "anyuid", "restricted-v2"))).NotTo(BeNil())
 	g.Expect(Admit(requestOf(openShift(14), pod, "anyuid", "restricted-v2"))).Error().To(WithTransform(refusedFor, Equal([]string{"runAsUser"})))
 }

@@ -72,7 +72,7 @@ func TestDefaultsAreUpstreams(t *testing.T) {
 
 func TestOrder(t *testing.T) {
 	names := func(all []Constraints, minor int) (names []string) {
-		for _, c := range inOrder(all, openShift(minor)) {
+		for _, c := range InOrder(all, openShift(minor)) {
 			names = append(names, c.Name)
 		}
 		return names

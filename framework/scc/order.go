@@ -10,8 +10,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
-// inOrder returns SCCs as they are tried: by priority, then the one that allows least, then by name.
-func inOrder(all []Constraints, openShift release.Version) []Constraints {
+// InOrder returns SCCs as they are tried: by priority, then the one that allows least, then by name.
+func InOrder(all []Constraints, openShift release.Version) []Constraints {
 	priority := func(c Constraints) int32 { return *cmp.Or(c.Priority, new(int32)) }
 	return slices.SortedFunc(slices.Values(all), func(a, b Constraints) int {
 		return cmp.Or(cmp.Compare(priority(b), priority(a)), cmp.Compare(a.laxity(openShift), b.laxity(openShift)), cmp.Compare(a.Name, b.Name))

@@ -96,7 +96,7 @@ func Annotate(annotations map[string]string, block int) map[string]string {
 // Move makes a pod that was admitted in a namespace with these ranges ask the same of one with others.
 func (r Ranges) Move(pod *corev1.Pod, to Ranges) {
 	delete(pod.Annotations, ChosenAnnotation)
-	delete(pod.Annotations, requiredAnnotation)
+	delete(pod.Annotations, RequiredAnnotation)
 	move := func(id *int64, from []IDRange, to IDRange) {
 		for _, block := range from {
 			if id != nil && block.has(*id) {

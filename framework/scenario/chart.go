@@ -40,9 +40,13 @@ func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Rel
 	if _, unfetched := errors.AsType[component.FetchError](err); err != nil && !unfetched {
 		err = d.Chart.Errorf("%s: %w", asset.Redacted(source.Chart), err)
 	}
-	return chart.Release{
+	release := chart.Release{
 		Name: cmp.Or(d.Release.Value, d.Name.Value, name), Origin: d.Chart.String() + " (the chart " + name + ")", Files: content, Values: values,
-	}, err
+	}
+	if source.IsLocal() {
+		release.Path = source.Chart
+	}
+	return release, err
 }
 
 // readValues returns those of the files, and then the entry's own.
@@ -78,7 +82,7 @@ func (r *resolver) preview(entry deploySource, releases []chart.Release, namespa
 	isWhole := true
 	for _, release := range releases {
 		release.Namespace, release.Patches = cmp.Or(namespace, "default"), patches
-		objects, err := release.Preview(r.resolved.Kubernetes)
+		objects, err := release.Preview(r.resolved.Kubernetes, r.resolved.Profile.Kinds())
 		if errors.Is(err, chart.ErrNeedsCluster) {
 			isWhole, err = false, nil
 		}

@@ -30,6 +30,9 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 		return Cluster{}, err
 	}
 	resolved, err := profile.Resolve(request)
+	if unenforced := request.AdmissionFile.CheckEnforces(resolved); err == nil && unenforced != nil {
+		return Cluster{}, unenforced
+	}
 	if overrides.Existing != (release.Version{}) && len(request.Names)+len(request.ExemptNamespaces) == 0 && request.AdmissionFile == nil && request.RKE2Config == nil {
 		resolved, err = profile.Profile{AsFound: true, Nodes: request.Nodes, Policies: request.Policies}, nil
 	}

@@ -96,6 +96,12 @@ func (c Case) Checksum() (string, error) {
 		return "", err
 	}
 	bare.Selector = ""
+	for i, gap := range bare.Gaps {
+		bare.Gaps[i] = result.Gap{Object: path.Base(gap.Object)}
+	}
+	for i := range bare.AcceptUnchecked {
+		bare.AcceptUnchecked[i].Dir = ""
+	}
 	lists := [][]manifest.Object{bare.Profile.Policies}
 	for _, step := range bare.Steps {
 		if lists = append(lists, step.Deploy); step.Reconfigure != nil {
@@ -106,7 +112,7 @@ func (c Case) Checksum() (string, error) {
 			// A chart may render a new key each time.
 			lists, install.Preview = append(lists, install.Then), nil
 			if install.Chart != nil {
-				install.Chart.Origin = ""
+				install.Chart.Origin, install.Chart.Path = "", ""
 			} else {
 				install.Rancher.Origin = ""
 			}
@@ -114,7 +120,7 @@ func (c Case) Checksum() (string, error) {
 	}
 	for _, objects := range lists {
 		for i := range objects {
-			objects[i].Origin = ""
+			objects[i].Origin, objects[i].File, objects[i].Exported = "", "", false
 		}
 	}
 	encoded, err = json.Marshal(bare)

@@ -136,6 +136,7 @@ func (d deploySource) readKustomization(files files) ([]manifest.Object, error) 
 	}
 	for i := range objects {
 		objects[i].Origin = d.Kustomize.String() + " (a kustomization)"
+		objects[i].File = d.Kustomize.Resolve(d.Kustomize.Value)
 	}
 	return objects, d.Kustomize.Wrap(err)
 }
@@ -143,10 +144,7 @@ func (d deploySource) readKustomization(files files) ([]manifest.Object, error) 
 func (d deploySource) readManifests(files files) (objects []manifest.Object, err error) {
 	paths := []string{d.Manifest.Resolve(d.Manifest.Value)}
 	if folder := paths[0]; files.isDir(folder) {
-		if paths, err = files.list(folder); err != nil {
-			return nil, d.Manifest.Wrap(err)
-		}
-		if len(paths) == 0 {
+		if paths = files.listManifests(folder); len(paths) == 0 {
 			return nil, d.Manifest.Errorf("the folder %s holds no objects; put .yaml or .json files in it", folder)
 		}
 	}

@@ -31,6 +31,11 @@ func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, er
 	for _, entry := range e.Violations {
 		expectation.Violations, faults = append(expectation.Violations, entry.value()), append(faults, entry.check())
 	}
+	var err error
+	if expectation.StableFor, err = readDuration(e.StableFor); e.StableFor.IsSet() && !expectation.NeedsRunningPods() {
+		err = e.StableFor.Errorf("no pod has to run for this expectation; set state: ready, or remove stableFor")
+	}
+	faults = append(faults, err)
 	if e.Warnings != nil {
 		expectation.Warnings = []violation.Violation{}
 	}

@@ -10,28 +10,30 @@ const (
 )
 
 type scenarioSource struct {
-	Position   yamlfile.Position
-	APIVersion yamlfile.String `yaml:"apiVersion"`
-	Kind       yamlfile.String `yaml:"kind"`
-	Name       yamlfile.String `yaml:"name"`
-	Summary    yamlfile.String `yaml:"summary"`
-	Report     yamlfile.String `yaml:"report"`
-	Cluster    clusterSource   `yaml:"cluster"`
-	Deploy     []deploySource  `yaml:"deploy"`
-	StandIns   []standInSource `yaml:"standIns"`
-	Cases      []caseSource    `yaml:"cases"`
+	Position        yamlfile.Position
+	APIVersion      yamlfile.String   `yaml:"apiVersion"`
+	Kind            yamlfile.String   `yaml:"kind"`
+	Name            yamlfile.String   `yaml:"name"`
+	Summary         yamlfile.String   `yaml:"summary"`
+	Report          yamlfile.String   `yaml:"report"`
+	Cluster         clusterSource     `yaml:"cluster"`
+	Deploy          []deploySource    `yaml:"deploy"`
+	StandIns        []standInSource   `yaml:"standIns"`
+	AcceptUnchecked []yamlfile.String `yaml:"acceptUnchecked"`
+	Cases           []caseSource      `yaml:"cases"`
 }
 
 type caseSource struct {
-	Position   yamlfile.Position
-	Name       yamlfile.String                  `yaml:"name"`
-	Summary    yamlfile.String                  `yaml:"summary"`
-	Cluster    clusterSource                    `yaml:"cluster"`
-	Deploy     []deploySource                   `yaml:"deploy"`
-	StandIns   []standInSource                  `yaml:"standIns"`
-	RealImages bool                             `yaml:"realImages"`
-	Expect     yamlfile.OneOrMore[expectSource] `yaml:"expect"`
-	Steps      []stepSource                     `yaml:"steps"`
+	Position        yamlfile.Position
+	Name            yamlfile.String                  `yaml:"name"`
+	Summary         yamlfile.String                  `yaml:"summary"`
+	Cluster         clusterSource                    `yaml:"cluster"`
+	Deploy          []deploySource                   `yaml:"deploy"`
+	StandIns        []standInSource                  `yaml:"standIns"`
+	AcceptUnchecked []yamlfile.String                `yaml:"acceptUnchecked"`
+	RealImages      bool                             `yaml:"realImages"`
+	Expect          yamlfile.OneOrMore[expectSource] `yaml:"expect"`
+	Steps           []stepSource                     `yaml:"steps"`
 }
 
 type standInSource struct {
@@ -164,6 +166,7 @@ type expectSource struct {
 	State      yamlfile.String   `yaml:"state"`
 	Violations []violationSource `yaml:"violations"`
 	Workloads  []yamlfile.String `yaml:"workloads"`
+	StableFor  yamlfile.String   `yaml:"stableFor"`
 	// Warnings are written as violations are, or as plain text.
 	Warnings []yamlfile.Node `yaml:"warnings"`
 }

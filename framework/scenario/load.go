@@ -46,12 +46,12 @@ func meantAsScenario(path string, data []byte) bool {
 }
 
 func readFolder(files files, dir string) ([]Scenario, error) {
-	paths, err := files.list(dir)
-	if err != nil {
-		return nil, err
-	}
+	paths, _, unreadable := files.list(dir)
 	var scenarios []Scenario
 	var faults []error
+	for _, gap := range unreadable {
+		faults = append(faults, fmt.Errorf("%s: %s, and may stand for scenarios; mend it, or name the others one by one", gap.File, gap.Reason))
+	}
 	for _, path := range paths {
 		// A matrix's may be too large to be looked into.
 		if filepath.Base(path) == result.FileName {

@@ -37,13 +37,18 @@ func (p probeSource) resolve(node yamlfile.Node) (*Probe, error) {
 			faults = append(faults, p.Field.Errorf("not a JSONPath (%w); write it like .status.phase", err))
 		}
 	}
-	if p.Timeout.IsSet() {
-		var err error
-		if probe.Timeout, err = time.ParseDuration(p.Timeout.Value); err != nil || probe.Timeout <= 0 {
-			faults = append(faults, p.Timeout.Errorf("%q is not a time; write it like 30s", p.Timeout.Value))
-		}
+	var err error
+	probe.Timeout, err = readDuration(p.Timeout)
+	return probe, errors.Join(append(faults, err)...)
+}
+
+// readDuration returns 0 for a key that is left out.
+func readDuration(text yamlfile.String) (time.Duration, error) {
+	duration, err := time.ParseDuration(text.Value)
+	if text.IsSet() && (err != nil || duration <= 0) {
+		return 0, text.Errorf("%q is not a time; write it like 30s", text.Value)
 	}
-	return probe, errors.Join(faults...)
+	return duration, nil
 }
 
 // checkProbeKeys refuses a key that the probe's kind would ignore, since it would seem to be checked.

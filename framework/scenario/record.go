@@ -106,6 +106,9 @@ func recordInto(node *yaml.Node, expected verdict.Expectation, observed result.O
 	switch written := yamlfile.Lookup(node, "state"); {
 	case observed.State == result.Blocked && expected.State != result.Blocked:
 		yamlfile.Remove(node, "state")
+		if !(verdict.Expectation{Violations: observed.Violations}).NeedsRunningPods() {
+			yamlfile.Remove(node, "stableFor")
+		}
 	case observed.State == result.Blocked, written != nil && observed.State == result.Ready && expected.State == result.Admitted:
 	default:
 		yamlfile.Put(node, "state", &yaml.Node{Kind: yaml.ScalarNode, Value: string(observed.State)})

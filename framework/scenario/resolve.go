@@ -8,9 +8,12 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // Case is all that is needed to run one case. It refers to no file.
@@ -31,6 +34,13 @@ type Case struct {
 	RealImages bool `json:"realImages,omitempty"`
 	// PodCreator, if set, creates bare Pods in the place of the administrator, who may use any SCC or PodSecurityPolicy.
 	PodCreator string `json:"podCreator,omitempty"`
+	// NearestSCC reports a refused pod against one SCC, and not against all that it may use.
+	NearestSCC bool `json:"nearestSCC,omitempty"`
+	// Gaps are the files that were found with the case's own, and that it cannot judge.
+	Gaps            []result.Gap         `json:"gaps,omitempty"`
+	AcceptUnchecked []verdict.Acceptance `json:"acceptUnchecked,omitempty"`
+	// Beside are the policies and webhooks of the run's other cases that cannot be put in this one's cluster.
+	Beside []manifest.Object `json:"beside,omitempty"`
 	// Selector names this case to Select.
 	Selector string `json:"selector"`
 	// Unrunnable is set if an upstream manifest could not be had.
@@ -82,6 +92,8 @@ type Overrides struct {
 	// Existing is the version of a cluster that is there already. A case that names no version takes it, and one that names
 	// no hardening takes what that cluster has.
 	Existing release.Version
+	// AcceptUnchecked is added to each case's own.
+	AcceptUnchecked []verdict.Acceptance
 	// Recording lets a case have no expectation yet. It then expects to be admitted.
 	Recording bool
 }
@@ -119,14 +131,24 @@ func (s Scenario) resolve(definition Definition, overrides Overrides) (Case, err
 	if s.File != "" {
 		r.resolved.Selector = s.File + "/" + definition.Name
 	}
+	r.files.gaps = &r.resolved.Gaps
+	r.resolved.AcceptUnchecked = slices.Concat(Acceptances(definition.source.AcceptUnchecked), overrides.AcceptUnchecked)
 	var clusterErr error
-	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(s.files, overrides, definition.source.Position)
+	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(r.files, overrides, definition.source.Position)
 	r.at = definition.Coordinates(overrides)
 	if r.resolved.Components = slices.Clone(r.at.Components); clusterErr == nil {
 		r.at.Profiles = r.resolved.Profile.Names
 	}
 	err := errors.Join(clusterErr, r.readSetup(), r.readStandIns(), r.readSteps())
 	return r.resolved, err
+}
+
+// Acceptances reads the entries of acceptUnchecked. A path among them starts at its file.
+func Acceptances(entries []yamlfile.String) (acceptances []verdict.Acceptance) {
+	for _, entry := range entries {
+		acceptances = append(acceptances, verdict.Acceptance{Name: entry.Value, Dir: entry.Resolve(".")})
+	}
+	return acceptances
 }
 
 var imageUserPattern = regexp.MustCompile(`^\w[\w.-]*(:\w[\w.-]*)?$`)

@@ -26,7 +26,10 @@ type Config struct {
 	Settle time.Duration `json:"settle,omitempty"`
 	// Persist is how long a refusal that is no violation must keep coming before the workload counts as stuck.
 	Persist time.Duration `json:"persist,omitempty"`
-	// Steady is how long running pods must stay as they are before that counts, be it ready or failing.
+	// StableFor is how long pods must stay up, with no restart, to be ready.
+	StableFor time.Duration `json:"stableFor,omitempty"`
+	// Steady is how long failing containers must stay as they are before that counts. One that ends sooner than this
+	// after its start has failed to start, and one that ends later has crashed.
 	Steady time.Duration `json:"steady,omitempty"`
 	// Schedule is how long a pod may wait for room on a node.
 	Schedule time.Duration `json:"schedule,omitempty"`
@@ -39,19 +42,20 @@ type Config struct {
 // WithDefaults fills in the zero fields.
 func (c Config) WithDefaults() Config {
 	return Config{
-		Download: cmp.Or(c.Download, time.Minute),
-		Start:    cmp.Or(c.Start, 3*time.Minute),
-		Boot:     cmp.Or(c.Boot, 15*time.Minute),
-		Connect:  cmp.Or(c.Connect, 5*time.Minute),
-		Control:  cmp.Or(c.Control, time.Minute),
-		CatchUp:  cmp.Or(c.CatchUp, 5*time.Second),
-		Apply:    cmp.Or(c.Apply, 5*time.Minute),
-		Settle:   cmp.Or(c.Settle, 2*time.Minute),
-		Persist:  cmp.Or(c.Persist, time.Second),
-		Steady:   cmp.Or(c.Steady, 4*time.Second),
-		Schedule: cmp.Or(c.Schedule, 30*time.Second),
-		Operator: cmp.Or(c.Operator, 30*time.Second),
-		Cleanup:  cmp.Or(c.Cleanup, time.Minute),
+		Download:  cmp.Or(c.Download, time.Minute),
+		Start:     cmp.Or(c.Start, 3*time.Minute),
+		Boot:      cmp.Or(c.Boot, 15*time.Minute),
+		Connect:   cmp.Or(c.Connect, 5*time.Minute),
+		Control:   cmp.Or(c.Control, time.Minute),
+		CatchUp:   cmp.Or(c.CatchUp, 5*time.Second),
+		Apply:     cmp.Or(c.Apply, 5*time.Minute),
+		Settle:    cmp.Or(c.Settle, 2*time.Minute),
+		Persist:   cmp.Or(c.Persist, time.Second),
+		StableFor: cmp.Or(c.StableFor, 30*time.Second),
+		Steady:    cmp.Or(c.Steady, 4*time.Second),
+		Schedule:  cmp.Or(c.Schedule, 30*time.Second),
+		Operator:  cmp.Or(c.Operator, 30*time.Second),
+		Cleanup:   cmp.Or(c.Cleanup, time.Minute),
 	}
 }
 

@@ -4,6 +4,7 @@ package verdict
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -19,6 +20,8 @@ type Expectation struct {
 	Workloads []string `json:"workloads,omitempty"`
 	// Warnings are not checked when nil. An empty list means that there must be none.
 	Warnings []violation.Violation `json:"warnings"`
+	// StableFor, if set, is how long pods must stay up to be ready, whatever the run's own time is.
+	StableFor time.Duration `json:"stableFor,omitempty"`
 }
 
 // WantedState is the state that the expectation asks for.

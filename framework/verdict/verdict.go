@@ -73,3 +73,23 @@ func counted(list []violation.Violation, noun string) []string {
 		return []string{fmt.Sprintf("%d %ss", len(list), noun)}
 	}
 }
+
+// JudgeUnexpecting judges a step that has no expectation. It fails for a refusal that no earlier step has seen, and that the next
+// expectation does not name.
+func JudgeUnexpecting(observed result.Observation, seen []violation.Violation, next Expectation) result.Outcome {
+	known := map[string]bool{}
+	for _, one := range seen {
+		known[one.String()] = true
+	}
+	_, unexpected := compare(next.Violations, observed.Violations)
+	unexpected = slices.DeleteFunc(unexpected, func(one violation.Violation) bool { return known[one.String()] })
+	if len(unexpected) == 0 {
+		return result.Outcome{Verdict: result.Pass, Observation: result.Observation{Exempted: observed.Exempted}}
+	}
+	var names []string
+	for _, one := range unexpected {
+		names = append(names, one.Name()+" on "+one.Workload)
+	}
+	observed.Reason = "the step has no expect, and there was a refusal: " + listed(names, ", ")
+	return result.Outcome{Verdict: result.Fail, Observation: observed, Difference: result.Difference{Unexpected: unexpected}}
+}

@@ -28,6 +28,9 @@ func FromRefusal(message string, server release.Version) []Violation {
 
 // FromWarning reads an API warning. One that is not about a policy comes back as a bare message.
 func FromWarning(message string, server release.Version) []Violation {
+	if echoPattern.MatchString(message) {
+		return nil
+	}
 	if found, _ := parseVAP(vapWarningPattern, message); len(found) > 0 {
 		return found
 	}

@@ -1,6 +1,10 @@
 package violation
 
-import "regexp"
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
 
 var (
 	vapRefusalPattern = regexp.MustCompile(`(?s)ValidatingAdmissionPolicy '([^']+)'(?: with binding '[^']*')? denied request: (.*)`)
@@ -16,4 +20,23 @@ func parseVAP(pattern *regexp.Regexp, message string) ([]Violation, bool) {
 		return nil, match != nil
 	}
 	return []Violation{{Source: VAP, Rule: match[1], Message: message}}, true
+}
+
+// EchoPrefix starts the name of a binding of gauntlet's that warns wherever one of the user's denies.
+const EchoPrefix = "gauntlet-echo-"
+
+var echoPattern = regexp.MustCompile(`(?s)^Validation failed for ValidatingAdmissionPolicy '([^']+)' with binding '(` + EchoPrefix + `[^']*)': (.*)`)
+
+// FromEchoes returns the refusals that the warnings of echoes stand for, worded like the one refusal that the server gave.
+// Originals has the name of the user's binding for each echo.
+func FromEchoes(refusal string, warnings []string, originals map[string]string) (found []Violation) {
+	opening, _, _ := strings.Cut(refusal, "ValidatingAdmissionPolicy '")
+	for _, warning := range warnings {
+		if match := echoPattern.FindStringSubmatch(warning); match != nil && originals[match[2]] != "" {
+			message := fmt.Sprintf("%sValidatingAdmissionPolicy '%s' with binding '%s' denied request: %s", opening, match[1], originals[match[2]], match[3])
+			refusals, _ := parseVAP(vapRefusalPattern, message)
+			found = append(found, refusals...)
+		}
+	}
+	return found
 }

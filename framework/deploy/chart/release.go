@@ -23,6 +23,8 @@ type Release struct {
 	Namespace string `json:"namespace"`
 	// Origin is the file and line that named the chart.
 	Origin string `json:"origin"`
+	// Path is its folder or archive, if it is on this machine.
+	Path string `json:"path,omitempty"`
 	// Component is set for a chart that is part of one.
 	Component string `json:"component,omitempty"`
 	Files     Files  `json:"files"`
@@ -62,16 +64,19 @@ func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
 	return loaded, merged, err
 }
 
-// Adopt returns rendered objects as they are to be sent.
-func (r Release) Adopt(objects []manifest.Object) (_ []manifest.Object, err error) {
+// Adopt returns rendered objects as they are to be sent. A patch is for every object of its name, as hooks may share one.
+func (r Release) Adopt(objects []manifest.Object) ([]manifest.Object, error) {
 	for i := range objects {
-		objects[i].Origin, objects[i].Component = r.Origin, r.Component
-	}
-	for _, patch := range r.Patches {
-		if slices.ContainsFunc(objects, patch.Names) {
-			if objects, err = patch.Apply(objects); err != nil {
+		objects[i].Origin, objects[i].File, objects[i].Component = r.Origin, r.Path, r.Component
+		for _, patch := range r.Patches {
+			if !patch.Names(objects[i]) {
+				continue
+			}
+			patched, err := patch.Apply(objects[i : i+1])
+			if err != nil {
 				return nil, err
 			}
+			objects[i] = patched[0]
 		}
 	}
 	return objects, nil
@@ -83,6 +88,11 @@ var clusterQueryPattern = regexp.MustCompile(`\{\{[^}]*(?:\blookup\s|\.APIVersio
 func (r Release) AsksTheCluster() bool {
 	loaded, err := r.Files.Load()
 	return err == nil && len(askingTemplates(loaded)) > 0
+}
+
+// MayRenderMore reports whether a preview may lack some of the release's objects.
+func (r Release) MayRenderMore() bool {
+	return r.AsksTheCluster() || r.knowsOfUpgrades()
 }
 
 // askingTemplates returns the names that Helm's errors have for them.

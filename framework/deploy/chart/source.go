@@ -21,6 +21,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
+// ErrLibrary is the error for a chart that only other charts can use.
+var ErrLibrary = errors.New("a library chart cannot be installed; name a chart that uses it")
+
 // Fetch gets a file that is not on this machine.
 type Fetch func(asset.File) ([]byte, error)
 
@@ -113,7 +116,7 @@ func filesOf(loaded *helmchart.Chart, err error) (string, Files, error) {
 		return "", nil, err
 	}
 	if loaded.Metadata.Type == "library" {
-		return "", nil, errors.New("a library chart cannot be installed; name a chart that uses it")
+		return "", nil, ErrLibrary
 	}
 	var dependencies []helmapi.Dependency
 	for _, dependency := range loaded.Metadata.Dependencies {

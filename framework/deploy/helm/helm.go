@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
+	"slices"
 
 	"helm.sh/helm/v4/pkg/action"
 	helmkube "helm.sh/helm/v4/pkg/kube"
@@ -94,6 +96,27 @@ func (r *Releases) Uninstall(ctx context.Context, name string, target Target) er
 		delete(r.installed, name)
 	}
 	return err
+}
+
+// Installed returns the releases, in order of name.
+func (r *Releases) Installed() (releases []chart.Release) {
+	for _, name := range slices.Sorted(maps.Keys(r.installed)) {
+		releases = append(releases, r.installed[name].Release)
+	}
+	return releases
+}
+
+// Render renders a release against the cluster as it is now, and sends nothing.
+func (r *Releases) Render(ctx context.Context, release chart.Release) (chart.Rendered, error) {
+	server, err := connect(ctx, r.config)
+	if err != nil {
+		return chart.Rendered{}, err
+	}
+	capabilities, err := server.capabilities()
+	if err != nil {
+		return chart.Rendered{}, err
+	}
+	return release.Render(ctx, chart.Server{Capabilities: capabilities, Config: server.config})
 }
 
 // Forget drops a release's history and leaves its objects, so that its next Deploy is an install, with the hooks of one.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/common"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -60,6 +62,17 @@ func (s *server) ToRESTMapper() (meta.RESTMapper, error) {
 
 func (*server) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 	return clientcmd.NewDefaultClientConfig(api.Config{}, nil)
+}
+
+func (s *server) capabilities() (*common.Capabilities, error) {
+	version, err := s.discovery.ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	capabilities := common.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
+	capabilities.APIVersions, err = action.GetVersionSet(s.discovery)
+	return capabilities, err
 }
 
 // awaitKinds allows for discovery lagging behind a definition that is established. A kind that never shows is reported

@@ -51,9 +51,9 @@ func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	text, err := yamlfile.Text(path, data)
+	d.read[path] = text
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case extension == ".yaml", extension == ".yml", extension == ".json" && err == nil:
-		d.read[path] = text
 		return []byte(text), err
 	case extension == ".env" && err == nil:
 		return []byte(text), nil

@@ -20,7 +20,7 @@ func Build(dir string) ([]manifest.Object, error) {
 	return objects, err
 }
 
-// Trace is Build, and also returns the text of each YAML or JSON file that went into it.
+// Trace is Build, and also returns the text of each file that went into it.
 func Trace(dir string) (_ []manifest.Object, read map[string]string, _ error) {
 	if IsKustomization(dir) {
 		dir = filepath.Dir(dir)

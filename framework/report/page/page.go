@@ -21,8 +21,8 @@ var files embed.FS
 // document is what the template is filled with.
 type document struct {
 	Name       string
-	Conclusion string
-	Verdict    result.Verdict
+	Conclusion report.Conclusion
+	Waived     string
 	Origin     string
 	Policy     string
 	Style      template.CSS
@@ -31,7 +31,7 @@ type document struct {
 }
 
 // Write writes the page, which is to be saved at the top of the artifacts folder. Evidence is that folder, or nil.
-func Write(out io.Writer, results result.Results, evidence fs.FS) error {
+func Write(out io.Writer, results result.Results, conclusion report.Conclusion, evidence fs.FS) error {
 	layout, err := template.ParseFS(files, "assets/page.html")
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func Write(out io.Writer, results result.Results, evidence fs.FS) error {
 		return err
 	}
 	page := document{
-		Name: "gauntlet", Conclusion: report.Conclusion(results), Verdict: results.Overall(false), Origin: origin(results),
+		Name: "gauntlet", Conclusion: conclusion, Waived: report.Waived(results), Origin: origin(results),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'; "+
 			"require-trusted-types-for 'script'; trusted-types 'none'", hashSource(style), hashSource(script)),
 		Style: template.CSS(style), Script: template.JS(script), Data: newData(results.Results, evidence),

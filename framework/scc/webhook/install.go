@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,8 +22,6 @@ import (
 
 //go:embed *.yaml.tmpl
 var files embed.FS
-
-const constraintsPath = "/apis/" + scc.Group + "/v1/" + scc.Resource
 
 func create[T any](ctx context.Context, s *Server, file string, values T) error {
 	template, err := files.ReadFile(file)
@@ -43,12 +42,29 @@ func (s *Server) createObjects(ctx context.Context) error {
 		Constraints []scc.Constraints
 		HasRoles    bool
 		Bound       []string
-	}{defaults, openShift.Major >= 4, scc.BoundToEveryone(openShift)})
+		APIs        []scc.API
+	}{defaults, openShift.Major >= 4, scc.BoundToEveryone(openShift), scc.OtherAPIs(openShift)})
 	for i := 0; err == nil && i < len(defaults); i++ {
 		// The kind is served a moment after it is defined.
 		err = timeout.Poll(ctx, func(ctx context.Context) error { return s.post(ctx, defaults[i], "") })
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return timeout.Poll(ctx, func(ctx context.Context) error { return s.discovers(ctx, scc.OtherAPIs(openShift)) })
+}
+
+// discovers returns nil once a chart's Capabilities would have the kinds.
+func (s *Server) discovers(ctx context.Context, apis []scc.API) error {
+	_, lists, err := s.client.Typed.Discovery().ServerGroupsAndResourcesWithContext(ctx)
+	for _, api := range apis {
+		if !slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
+			return list.GroupVersion == api.Group+"/v1" && len(list.APIResources) > 0
+		}) {
+			return errors.Join(fmt.Errorf("the server does not list %s", api.Group), err)
+		}
+	}
+	return nil
 }
 
 func (s *Server) post(ctx context.Context, constraints scc.Constraints, dryRun string) error {
@@ -57,7 +73,7 @@ func (s *Server) post(ctx context.Context, constraints scc.Constraints, dryRun s
 		return err
 	}
 	// With retries, the client would wait out the server's advice of several seconds.
-	request := s.client.Typed.CoreV1().RESTClient().Post().AbsPath(constraintsPath).MaxRetries(0).SetHeader("Content-Type", "application/json")
+	request := s.client.Typed.CoreV1().RESTClient().Post().AbsPath(kube.SCCPath).MaxRetries(0).SetHeader("Content-Type", "application/json")
 	if dryRun != "" {
 		request = request.Param("dryRun", dryRun)
 	}

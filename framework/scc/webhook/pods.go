@@ -34,7 +34,7 @@ func (s *Server) admitPod(ctx context.Context, review *admissionv1.AdmissionRequ
 	if err != nil || settings.Exempts(namespace.Name, namespace.Labels) || request.Pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
 		return nil, err
 	}
-	if request.Constraints, err = s.listConstraints(ctx); err != nil {
+	if request.Constraints, err = s.client.SCCs(ctx); err != nil {
 		return nil, err
 	}
 	var unanswered error
@@ -56,15 +56,6 @@ func (s *Server) admitPod(ctx context.Context, review *admissionv1.AdmissionRequ
 	default:
 		return changes(request.Pod, admitted), nil
 	}
-}
-
-func (s *Server) listConstraints(ctx context.Context) ([]scc.Constraints, error) {
-	body, err := s.client.Typed.CoreV1().RESTClient().Get().AbsPath(constraintsPath).SetHeader("Accept", "application/json").DoRaw(ctx)
-	var list struct{ Items []scc.Constraints }
-	if err == nil {
-		err = json.Unmarshal(body, &list)
-	}
-	return list.Items, err
 }
 
 func (s *Server) subjectFor(ctx context.Context, constraints scc.Constraints, review *admissionv1.AdmissionRequest, account string) (scc.Subject, error) {

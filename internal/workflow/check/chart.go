@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -74,11 +75,14 @@ func (r *reader) readChart(path string) error {
 		return err
 	}
 	name, files, err := named.Read(r.Chart.Fetch)
+	if errors.Is(err, chart.ErrLibrary) && !r.isNamed(path) {
+		return nil
+	}
 	if err != nil {
 		return r.setAside(path, fmt.Errorf("%s: %w", shown, err))
 	}
 	in := Input{Paths: []string{shown}, isNamed: r.isNamed(path), sources: []source{{path: shown}}, Release: &chart.Release{
-		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Files: files, Values: values,
+		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Path: shown, Files: files, Values: values,
 	}}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		in.sources[0].path = filepath.Join(path, chartFile)

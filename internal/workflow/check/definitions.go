@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scc"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 
 //go:embed definition.yaml.tmpl
@@ -26,11 +27,13 @@ type customKind struct {
 
 // undefinedKinds leaves out the groups of Kubernetes itself that have no dot, in which an unknown kind is a mistake.
 func undefinedKinds(objects []manifest.Object, hardening profile.Profile) (kinds []customKind) {
-	definitions := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return object.Role() != manifest.Definition })
+	definitions := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
+		return object.Role() != manifest.Definition || !chart.IsInstalled(object)
+	})
 	for _, object := range objects {
 		kind := object.Body.GroupVersionKind()
-		if object.Role() != manifest.Custom || !strings.Contains(kind.Group, ".") || kind.Group == scc.Group && hardening.OpenShift != nil ||
-			slices.ContainsFunc(definitions, func(definition manifest.Object) bool { return definition.Defines(object) }) {
+		if object.Role() != manifest.Custom || !strings.Contains(kind.Group, ".") || scheme.Scheme.IsGroupRegistered(kind.Group) ||
+			slices.Contains(hardening.Kinds(), kind) || slices.ContainsFunc(definitions, func(definition manifest.Object) bool { return definition.Defines(object) }) {
 			continue
 		}
 		index := slices.IndexFunc(kinds, func(other customKind) bool { return other.Group == kind.Group && other.Kind == kind.Kind })
@@ -43,18 +46,25 @@ func undefinedKinds(objects []manifest.Object, hardening profile.Profile) (kinds
 	return kinds
 }
 
-// WithDefinitions gives a case a definition that takes anything for each kind that it uses and does not define, such as a
-// ServiceMonitor. Helm installs nothing of a chart that has an unknown kind. It also returns what goes unchecked by this.
-func WithDefinitions(c scenario.Case) (_ scenario.Case, gaps []result.NotChecked, _ error) {
-	step := c.Steps[0]
-	for _, kind := range undefinedKinds(step.Objects(), c.Profile) {
+// addDefinitions gives a case a definition that takes anything for each kind that it uses and does not define, such as a
+// ServiceMonitor. Helm installs nothing of a chart that has an unknown kind.
+func (c *Cell) addDefinitions(target Target) error {
+	if target.IsExisting {
+		return nil
+	}
+	step := &c.Steps[0]
+	// A definition of ours would be in the way of the engine's.
+	objects := slices.DeleteFunc(step.Objects(), product.IsDefinedByEngine)
+	for _, install := range step.Installs {
+		objects = append(objects, install.Preview...)
+	}
+	for _, kind := range undefinedKinds(objects, c.Profile) {
 		definition, err := manifest.Render("the definition of "+kind.Kind, definitionTemplate, kind)
 		if err != nil {
-			return c, nil, err
+			return err
 		}
 		step.Deploy = slices.Concat(definition, step.Deploy)
-		gaps = append(gaps, result.NotChecked{Object: kind.Kind + "." + kind.Group, Reason: "the input does not define this kind, so its objects were taken with no schema"})
+		c.notChecked = append(c.notChecked, result.NotChecked{Object: kind.Kind + "." + kind.Group, Reason: "the input does not define this kind, so its objects were taken with no schema"})
 	}
-	c.Steps = []scenario.Step{step}
-	return c, gaps, nil
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
 // group is given the paths that lead to just these files, and the files with no workload that were beside them.
@@ -14,20 +15,13 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 	if len(files) == 0 {
 		return nil, nil
 	}
-	in, bundle := Input{Paths: slices.Clone(paths)}, manifest.Bundle{Namespace: r.Namespace}
+	in, err := r.combine(files, shared)
+	if in.Paths = slices.Clone(paths); err == nil || len(files) == 1 {
+		return []Input{in}, err
+	}
 	var names []string
 	for _, file := range files {
-		in.sources, names = append(in.sources, file.source), append(names, file.path)
-	}
-	for _, file := range shared {
-		in.sources, in.Shared = append(in.sources, file.source), append(in.Shared, file.path)
-	}
-	for _, file := range slices.Concat(shared, files) {
-		bundle.Objects = append(bundle.Objects, file.objects...)
-	}
-	var err error
-	if in.Objects, err = manifest.Combine(bundle); err == nil || len(files) == 1 {
-		return []Input{in}, err
+		names = append(names, file.path)
 	}
 	parts := splitByFolder(files, commonFolder(names))
 	if len(parts) == 1 {
@@ -36,11 +30,19 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 			parts[file.path] = []manifestFile{file}
 		}
 	}
+	var settings []Input
 	for _, path := range slices.Sorted(maps.Keys(parts)) {
-		if !slices.ContainsFunc(parts[path], func(file manifestFile) bool { return slices.ContainsFunc(file.objects, isWorkload) }) {
-			shared = slices.Concat(shared, r.settings(parts[path]))
-			delete(parts, path)
+		if slices.ContainsFunc(parts[path], manifestFile.makesPods) {
+			continue
 		}
+		shared = slices.Concat(shared, slices.DeleteFunc(slices.Clone(parts[path]), manifestFile.isCustom))
+		// It makes no case, but its policies are for every case.
+		found, err := r.group(parts[path], []string{path}, nil)
+		if err != nil {
+			return nil, err
+		}
+		settings = append(settings, found...)
+		delete(parts, path)
 	}
 	for _, path := range slices.Sorted(maps.Keys(parts)) {
 		found, err := r.group(parts[path], []string{path}, shared)
@@ -49,21 +51,47 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 		}
 		inputs = append(inputs, found...)
 	}
-	return inputs, nil
+	return append(inputs, settings...), nil
 }
 
-// settings returns the files that may decide what becomes of any part's workloads, such as a Namespace's, and lists the others.
-func (r *reader) settings(files []manifestFile) []manifestFile {
-	return slices.DeleteFunc(slices.Clone(files), func(file manifestFile) bool {
-		isCustom := !slices.ContainsFunc(file.objects, func(object manifest.Object) bool { return object.Role() != manifest.Custom })
-		if isCustom && slices.ContainsFunc(file.objects, hasPods) {
-			r.unseenPods = append(r.unseenPods, file.path)
+// combine fails if the files cannot be deployed together.
+func (r *reader) combine(files, shared []manifestFile) (Input, error) {
+	in := Input{isManifests: true}
+	all := slices.Concat(shared, files)
+	namespaces, err := r.namespacesFor(all)
+	if err != nil {
+		return in, err
+	}
+	in.strangers = namespaces.strangers
+	bundle := manifest.Bundle{Namespace: r.Namespace}
+	for _, declared := range namespaces.declared {
+		bundle.Objects = append(bundle.Objects, declared.Object)
+		if !slices.ContainsFunc(all, func(file manifestFile) bool { return file.path == declared.file.path }) {
+			in.Shared = append(in.Shared, declared.file.path)
 		}
-		if isCustom {
-			r.ignore(file.path, "it has only custom resources, and is among manifests that had to be told apart; name it with those that it is for")
-		}
-		return isCustom
-	})
+	}
+	for _, file := range slices.Concat(files, shared) {
+		in.sources = append(in.sources, file.source)
+	}
+	for _, file := range shared {
+		in.Shared = append(in.Shared, file.path)
+	}
+	for _, file := range all {
+		bundle.Objects = append(bundle.Objects, slices.DeleteFunc(slices.Clone(file.objects), func(object manifest.Object) bool {
+			return object.Role() == manifest.Namespace && namespaces.used[object.Namespace()]
+		})...)
+	}
+	in.Objects, err = manifest.Combine(bundle)
+	return in, err
+}
+
+func (f manifestFile) makesPods() bool {
+	return slices.ContainsFunc(f.objects, account.MayMakePods)
+}
+
+// isCustom is true of a file with only custom resources, which has no say in another part's workloads unless it is a policy.
+func (f manifestFile) isCustom() bool {
+	return !slices.ContainsFunc(f.objects, func(object manifest.Object) bool { return object.Role() != manifest.Custom })
 }
 
 // splitByFolder has an entry for each folder just below one, and one for that folder's own files.

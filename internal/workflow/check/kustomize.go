@@ -12,12 +12,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 )
 
 func (r *reader) readKustomization(file string) error {
 	if data, err := limit.ReadFile(file); err == nil {
 		if documents, _ := yamlfile.Documents(file, data); len(documents) > 0 && documents[0].Get("kind").Value == "Component" {
-			r.ignore(file, "a component is checked only as a part of a kustomization")
+			// It counts as a part of the kustomizations that use it.
 			return nil
 		}
 	}
@@ -30,7 +31,7 @@ func (r *reader) readKustomization(file string) error {
 		in.sources = append(in.sources, source{asGiven(path), read[path]})
 	}
 	for i := range objects {
-		objects[i].Origin = file
+		objects[i].Origin, objects[i].File = file, filepath.Dir(file)
 	}
 	in.Objects, err = manifest.Combine(manifest.Bundle{Objects: objects, Namespace: r.Namespace})
 	r.inputs = append(r.inputs, in)
@@ -49,8 +50,13 @@ func asGiven(path string) string {
 	return path
 }
 
-// ignoreUnbuilt lists the manifests in a kustomization's folder that no kustomization has read.
-func (r *reader) ignoreUnbuilt() {
+// isKustomization is false of a file that only has the name of one, and is a manifest.
+func isKustomization(path string) bool {
+	return kustomize.IsKustomization(path) && len(survey.Read(path).Objects) == 0
+}
+
+// addUnbuilt accounts for the files in a kustomization's folder that no kustomization has read.
+func (r *reader) addUnbuilt() {
 	var built []fs.FileInfo
 	for _, in := range r.inputs {
 		for _, one := range in.sources {
@@ -59,10 +65,16 @@ func (r *reader) ignoreUnbuilt() {
 			}
 		}
 	}
+	for _, file := range r.manifests {
+		if info, err := os.Stat(file.path); err == nil {
+			built = append(built, info)
+		}
+	}
 	for _, path := range r.kustomized {
-		if info, err := os.Stat(path); err == nil && !slices.ContainsFunc(built, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			data, _ := limit.ReadFile(path) // it has been read once
-			r.ignoreText(path, data, "it is in the folder of a kustomization, and none uses it")
+		// A folder that does not build is a gap as a whole.
+		isAccounted := slices.ContainsFunc(r.inputs, func(in Input) bool { return len(in.gaps) > 0 && isWithin(in.Paths[0], path) })
+		if info, err := os.Stat(path); !isAccounted && (err != nil || !slices.ContainsFunc(built, func(other fs.FileInfo) bool { return os.SameFile(info, other) })) {
+			r.addGaps(survey.Read(path).Unused("it is in the folder of a kustomization, and none uses it; name it to have it checked by itself")...)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"maps"
 	"math"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
@@ -24,11 +22,11 @@ type source struct {
 // locate returns where the result's workloads are written, and the containers that its violations name.
 func (f finder) locate(r result.Result) (locations []result.Location) {
 	containers := map[string][]string{}
-	for _, one := range slices.Concat(r.Violations, r.Exempted) {
+	for _, one := range slices.Concat(r.Violations, r.Exempted, r.Warnings) {
 		containers[one.Workload] = sorted.Set(containers[one.Workload], one.Containers)
 	}
-	for _, gap := range r.NotChecked {
-		if object, isKnown := f.objects[gap.Object]; isKnown && hasPods(object) {
+	for _, gap := range slices.Concat(r.Gaps, r.Accepted) {
+		if _, isKnown := f.objects[gap.Object]; isKnown {
 			containers[gap.Object] = sorted.Set(containers[gap.Object])
 		}
 	}
@@ -44,12 +42,6 @@ func (f finder) locate(r result.Result) (locations []result.Location) {
 	return locations
 }
 
-// hasPods goes by the text of a custom resource, which may keep its containers anywhere.
-func hasPods(object manifest.Object) bool {
-	text, _ := object.Body.MarshalJSON() // it was read from JSON
-	return isWorkload(object) || object.Role() == manifest.Custom && bytes.Contains(text, []byte(`"containers":[`))
-}
-
 // endOf returns the number of lines before the object that follows one, in a List too.
 func (f finder) endOf(file source, line int) int {
 	end := endOfDocument(f.linesOf(file), line-1)
@@ -57,27 +49,6 @@ func (f finder) endOf(file source, line int) int {
 		end = min(end, f.starts[file.path][next]-1)
 	}
 	return end
-}
-
-// undeployed returns the workloads that the result says nothing of. Helm sends none once a hook has failed.
-func (f finder) undeployed(r result.Result) (gaps []result.NotChecked) {
-	mentioned := map[string]bool{}
-	for _, id := range workloadsOf(r) {
-		mentioned[id] = true
-	}
-	for _, gap := range r.NotChecked {
-		mentioned[gap.Object] = true
-	}
-	for _, id := range slices.Sorted(maps.Keys(f.objects)) {
-		if object := f.objects[id]; isWorkload(object) && object.Body.GetName() != "" && !mentioned[id] {
-			gap := result.NotChecked{Object: id, Reason: "it was not deployed, as happens once a hook has failed"}
-			if strings.HasPrefix(object.Body.GetAnnotations()[hookAnnotation], "test") {
-				gap.Reason = "it is a hook for helm test, and did not run"
-			}
-			gaps = append(gaps, gap)
-		}
-	}
-	return gaps
 }
 
 func workloadsOf(r result.Result) (ids []string) {
@@ -95,13 +66,8 @@ type finder struct {
 	starts map[string][]int
 }
 
-func (in Input) newFinder(kubernetes string) finder {
-	f, objects := finder{sources: in.sources, objects: map[string]manifest.Object{}, lines: map[string][]string{}, starts: map[string][]int{}}, in.Objects
-	// Only a preview says which template an object is from.
-	if version, err := release.Parse(kubernetes); in.Release != nil && err == nil {
-		objects, _ = in.Release.PreviewWithTests(version) // without one, the chart as a whole is named
-		objects = manifest.Place(objects, in.Release.Namespace)
-	}
+func newFinder(sources []source, objects []manifest.Object) finder {
+	f := finder{sources: sources, objects: map[string]manifest.Object{}, lines: map[string][]string{}, starts: map[string][]int{}}
 	for _, object := range objects {
 		f.objects[object.ID()] = object
 		if file, line := positionOf(object); line > 0 {

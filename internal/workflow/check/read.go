@@ -16,6 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 )
 
 // StandardInput is the path that stands for it.
@@ -28,15 +29,12 @@ type Request struct {
 	// Namespace is for objects that name none.
 	Namespace string
 	Chart     ChartOptions
-	// Skip is a folder that is not searched, such as the one for the results.
-	Skip string
 }
 
-// Read returns each chart and each kustomization by itself. Manifests go together, since one may need another, unless that would
-// define a workload twice: then they are told apart by folder, or else by file.
+// Read returns each chart and each kustomization by itself, and so each file or folder that is a gap. Manifests go together, since one
+// may need another, unless they disagree about a workload or a namespace: then they are told apart by folder, or else by file.
 func Read(request Request) ([]Input, error) {
 	r := &reader{Request: request}
-	r.skip, _ = os.Stat(request.Skip) // it may not be there yet
 	var faults []error
 	for _, path := range request.Paths {
 		faults = append(faults, r.readPath(path))
@@ -47,6 +45,8 @@ func Read(request Request) ([]Input, error) {
 	if !slices.ContainsFunc(r.inputs, func(in Input) bool { return in.Release != nil }) && request.Chart.isSet() {
 		return nil, errors.New("--values, --set, --release, --repo and --version are for a chart, and there is none here; name its folder, or leave them out")
 	}
+	r.addUnbuilt()
+	r.namespaces = r.declaredNamespaces()
 	together, err := r.group(r.manifests, request.Paths, nil)
 	inputs := slices.Concat(together, r.inputs)
 	if err != nil {
@@ -55,32 +55,36 @@ func Read(request Request) ([]Input, error) {
 	if len(inputs) == 0 {
 		return nil, fmt.Errorf("%s: there is no manifest, chart or kustomization here; check the path", strings.Join(request.Paths, ", "))
 	}
-	r.ignoreUnbuilt()
-	inputs[0].Ignored = r.ignored
-	for i := range inputs {
-		inputs[i].unseenPods = r.unseenPods
-	}
 	nameAll(inputs)
 	return inputs, nil
 }
 
 type reader struct {
 	Request
-	skip      fs.FileInfo
-	inputs    []Input
-	manifests []manifestFile
-	ignored   []result.NotChecked
-	// unseenPods are those of the ignored files that have a pod's template, or are charts.
-	unseenPods []string
+	inputs     []Input
+	manifests  []manifestFile
+	namespaces []declaration
 	// kustomized are the files in and below the folders of kustomizations.
 	kustomized []string
-	// visited keeps links from leading to a folder twice.
-	visited []fs.FileInfo
+	visited    survey.Visited
 }
 
 type manifestFile struct {
 	source
 	objects []manifest.Object
+	// isNamed is set for one that the user has named, and that was not come across in a folder.
+	isNamed bool
+}
+
+// setting is what the folders above say about a folder's files.
+type setting struct {
+	// isKustomized leaves the manifests to a kustomization, since they may be only patches.
+	isKustomized bool
+	// isAside is set where kubectl would not look. A broken manifest is a gap there, and elsewhere an error.
+	isAside bool
+	// chart has the files of the chart that the folder is in, if there is one, and chartDir is where that starts.
+	chart    chart.Files
+	chartDir string
 }
 
 func (r *reader) readPath(path string) error {
@@ -89,21 +93,24 @@ func (r *reader) readPath(path string) error {
 		if err != nil {
 			return err
 		}
-		return r.readManifest("stdin", data)
+		return r.readNamed("stdin", data)
 	}
 	if named := (chart.Source{Chart: path, Repository: r.Chart.Repository}); !named.IsLocal() {
 		return r.readChart(path)
 	}
 	info, err := os.Stat(path)
 	switch path = filepath.Clean(path); {
+	case errors.Is(err, fs.ErrPermission):
+		r.addGaps(result.FileGap(path, "it cannot be read: permission denied"))
+		return nil
 	case err != nil:
 		return fmt.Errorf("%s: no such file or folder; check the path", path)
 	case info.IsDir():
-		return r.readFolder(path, info, false)
+		return r.readFolder(path, setting{})
 	case isArchive(path):
 		return r.readChart(path)
 	case filepath.Base(path) == chartFile:
-		return r.readChart(filepath.Dir(path))
+		return r.readFolder(filepath.Dir(path), setting{})
 	case kustomize.IsKustomization(path):
 		return r.readKustomization(path)
 	}
@@ -111,61 +118,66 @@ func (r *reader) readPath(path string) error {
 	if err != nil {
 		return err
 	}
-	return r.readManifest(path, data)
+	return r.readNamed(path, data)
 }
 
-// readFolder leaves the manifests in and below a kustomization's folder to that, since they may be only patches.
-func (r *reader) readFolder(dir string, info fs.FileInfo, isKustomized bool) error {
-	if slices.ContainsFunc(r.visited, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+func (r *reader) readNamed(path string, data []byte) error {
+	objects, err := manifest.Read(path, data)
+	text, _ := yamlfile.Text(path, data) // its fault is among those above
+	r.manifests = append(r.manifests, manifestFile{source: source{path, text}, objects: objects, isNamed: true})
+	return err
+}
+
+func (r *reader) readFolder(dir string, within setting) error {
+	if !r.visited.Enter(dir) {
 		return nil
 	}
-	r.visited = append(r.visited, info)
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == chartFile }) {
-		return r.readChart(dir)
+	listing := survey.List(dir)
+	r.addGaps(listing.Gaps...)
+	if isChart(dir) {
+		return r.readChartFolder(dir, listing, within)
 	}
 	var faults []error
-	if index := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return kustomize.IsKustomization(entry.Name()) }); index >= 0 {
-		isKustomized, faults = true, append(faults, r.readKustomization(filepath.Join(dir, entries[index].Name())))
+	if index := slices.IndexFunc(listing.Files, isKustomization); index >= 0 {
+		within.isKustomized = true
+		faults = append(faults, r.readKustomization(listing.Files[index]))
+		listing.Files = slices.Delete(listing.Files, index, index+1)
 	}
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			faults = append(faults, r.readEntry(filepath.Join(dir, entry.Name()), isKustomized))
+	return errors.Join(append(faults, r.readEntries(listing, within))...)
+}
+
+func (r *reader) readEntries(listing survey.Listing, within setting) error {
+	var faults []error
+	for _, path := range listing.Paths() {
+		below := within
+		below.isAside = within.isAside || survey.IsHidden(path)
+		if slices.Contains(listing.Folders, path) {
+			faults = append(faults, r.readFolder(path, below))
+		} else {
+			faults = append(faults, r.readFound(path, below))
 		}
 	}
 	return errors.Join(faults...)
 }
 
-func (r *reader) readEntry(path string, isKustomized bool) error {
-	info, err := os.Stat(path)
-	isYAML := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+func (r *reader) readFound(path string, within setting) error {
 	switch {
-	case err == nil && info.IsDir() && (r.skip == nil || !os.SameFile(info, r.skip)):
-		return r.readFolder(path, info, isKustomized)
-	case isArchive(path):
-		r.ignoreArchive(path)
+	case slices.ContainsFunc(r.Chart.ValuesFiles, func(values string) bool { return survey.IsSame(values, path) }), within.isRendered(path):
 		return nil
-	case !isYAML || err == nil && info.IsDir() || kustomize.IsKustomization(path) || filepath.Base(path) == result.FileName:
-		return nil
-	}
-	data, err := limit.ReadFile(path)
-	switch {
-	case errors.Is(err, limit.ErrExceeded) && !startsAsManifest(path):
-		r.ignore(path, "it is too large to be read, and does not start as a manifest does")
-		return nil
-	case err != nil:
-		return err
-	case isKustomized:
+	case isArchive(path) && isPackedChart(path):
+		return r.readChart(path)
+	case within.isKustomized:
 		r.kustomized = append(r.kustomized, path)
 		return nil
-	case !mayBeManifest(path, data):
-		r.ignoreText(path, data, "it holds no Kubernetes object")
-		return nil
 	}
-	return r.readManifest(path, data)
+	file := survey.Read(path)
+	if file.Fault != nil && !within.isAside {
+		return file.Fault
+	}
+	if r.addGaps(file.Gaps...); len(file.Objects) > 0 {
+		r.manifests = append(r.manifests, manifestFile{source: source{path, file.Text}, objects: file.Objects})
+	}
+	return nil
 }
 
 // isNamed reports whether the user gave a chart or a kustomization by its own path, or by that of its file.
@@ -181,13 +193,15 @@ func (r *reader) setAside(path string, fault error) error {
 	if r.isNamed(path) {
 		return fault
 	}
-	r.inputs = append(r.inputs, Input{Paths: []string{path}, sources: []source{{path: path}}, fault: fault})
+	r.addGaps(result.FileGap(path, fault.Error()))
 	return nil
 }
 
-func (r *reader) readManifest(path string, data []byte) error {
-	objects, err := manifest.Read(path, data)
-	text, _ := yamlfile.Text(path, data) // its fault is among those above
-	r.manifests = append(r.manifests, manifestFile{source{path, text}, objects})
-	return err
+// addGaps makes an input of each, so that no other case is blamed for it.
+func (r *reader) addGaps(gaps ...result.Gap) {
+	for _, gap := range gaps {
+		if !slices.ContainsFunc(r.inputs, func(in Input) bool { return slices.Contains(in.gaps, gap) }) {
+			r.inputs = append(r.inputs, Input{Paths: []string{gap.File}, sources: []source{{path: gap.File}}, gaps: []result.Gap{gap}, found: r.Paths})
+		}
+	}
 }

@@ -37,11 +37,17 @@ function describeWorkload(workload) {
   ];
 }
 
+function describeGap(gap) {
+  return [gap.object, " ", quiet(gap.reason)];
+}
+
 function differenceSections(outcome) {
   return [
     section("Reason", verbatim(outcome.reason)),
     section("Missing: expected, but not seen", list(outcome.missing, describeViolation)),
     section("Unexpected: seen, but not expected", list(outcome.unexpected, describeViolation)),
+    section("Gaps: nothing judged these", list(outcome.gaps, describeGap)),
+    section("Accepted without being judged", list(outcome.accepted, describeGap)),
     section("Missing warnings", list(outcome.missingWarnings, describeViolation)),
     section("Unexpected warnings", list(outcome.unexpectedWarnings, describeViolation)),
   ];

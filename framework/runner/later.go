@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
+)
+
+// rehearseLater judges, in a case's last step, what its releases would send for the events that no step has had.
+func (r *caseRun) rehearseLater(ctx context.Context, findings []observe.Finding, _ completion) ([]observe.Finding, error) {
+	if len(r.result.Steps)+1 < len(r.Steps) {
+		return findings, nil
+	}
+	for _, release := range r.releases.Installed() {
+		rehearsed, err := r.rehearseRelease(ctx, release, func(manifest.Object) bool { return false })
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, rehearsed...)
+	}
+	return findings, nil
+}
+
+// rehearseBeforeUninstall comes while the release's accounts and grants are still there.
+func (r *caseRun) rehearseBeforeUninstall(ctx context.Context, name string) error {
+	for _, release := range r.releases.Installed() {
+		if release.Name != name {
+			continue
+		}
+		findings, err := r.rehearseRelease(ctx, release, func(hook manifest.Object) bool {
+			return slices.ContainsFunc(chart.Events(hook), func(event string) bool { return strings.HasSuffix(event, "-delete") })
+		})
+		r.releases.hooks = r.releases.hooks.With(observe.Report{Findings: findings})
+		return err
+	}
+	return nil
+}
+
+func (r *caseRun) rehearseRelease(ctx context.Context, release chart.Release, isAboutToRun func(manifest.Object) bool) (findings []observe.Finding, _ error) {
+	ref := releaseRef(release.Namespace, release.Name)
+	rendered, err := r.releases.Render(ctx, release)
+	if chart.IsMistypedHook(err) || ctx.Err() != nil {
+		return nil, fmt.Errorf("the release %s: %w", release.Name, err)
+	}
+	if err = cmp.Or(err, rendered.UpgradeFault); err != nil && r.releases.failed[ref.String()] == "" {
+		r.books.Unread = append(r.books.Unread, result.Gap{
+			Object: ref.String(), Kind: ref.Kind, File: release.Path, Accept: ref.Kind + "/" + ref.Name,
+			Reason: "what an upgrade would deploy is not known, since the chart does not render for one: " + err.Error(),
+		})
+	}
+	objects, err := release.Outline(slices.Concat(rendered.Installed, rendered.Later))
+	if err != nil {
+		return nil, err
+	}
+	// Helm sends nothing more once a hook has failed on a node.
+	if r.releases.failed[ref.String()] != "" && r.followsPods() {
+		r.books.Objects = append(r.books.Objects, slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.Body.GetName() == "" })...)
+		return nil, nil
+	}
+	later := slices.DeleteFunc(objects[len(rendered.Installed):], isAboutToRun)
+	if err := r.prepareFor(ctx, later); err != nil {
+		return nil, err
+	}
+	for _, object := range later {
+		rehearsed, err := r.rehearseUnsent(ctx, object)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, rehearsed...)
+	}
+	return findings, nil
+}
+
+// prepareFor creates the namespaces, accounts and grants that decide what becomes of later hooks' pods, if there are any such pods.
+func (r *caseRun) prepareFor(ctx context.Context, later []manifest.Object) error {
+	if !slices.ContainsFunc(later, account.MayMakePods) {
+		return nil
+	}
+	grants := slices.DeleteFunc(slices.Clone(later), func(object manifest.Object) bool { return !chart.IsGrant(object) })
+	if err := r.deployment.Namespaces(ctx, slices.DeleteFunc(slices.Clone(later), func(object manifest.Object) bool {
+		return object.Role() == manifest.Namespace || !chart.IsGrant(object) && !account.MayMakePods(object)
+	})); err != nil {
+		return err
+	}
+	if err := r.proveNamespaces(ctx); err != nil || !r.current.profile.DependsOnGrants() {
+		return err
+	}
+	grants, err := manifest.Combine(manifest.Bundle{Objects: grants})
+	if err == nil {
+		err = r.deployment.Prerequisites(ctx, grants)
+	}
+	if err != nil {
+		return err
+	}
+	return r.current.prover.AwaitGrants(ctx)
+}
+
+// rehearseUnsent leaves out a hook that a step has run just as it is.
+func (r *caseRun) rehearseUnsent(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
+	if slices.ContainsFunc(r.books.Objects, func(sent manifest.Object) bool { return chart.IsLike(sent, object) }) {
+		return nil, nil
+	}
+	r.books.Objects = append(r.books.Objects, object)
+	if account.IsPolicy(object) {
+		r.books.Doubts[object.ID()] = "helm install does not create it"
+	}
+	pods := account.Described(object).Pods
+	if object.Role() == manifest.Workload {
+		if refused, err := r.stage().JudgeObject(ctx, object); len(refused) > 0 || err != nil {
+			return refused, err
+		}
+		pods = podtemplate.Of(object).Pods
+	}
+	if len(pods) == 0 {
+		return nil, nil
+	}
+	findings, err := r.rehearse(ctx, object, pods)
+	for i := range findings {
+		findings[i].Reason = "it is for " + cmp.Or(strings.Join(chart.Events(object), ", "), "an upgrade") + ", and was judged without being run"
+	}
+	return findings, err
+}

@@ -1,0 +1,36 @@
+package scc
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+// ReleaseOf returns the release of OpenShift 4 that ships a version of Kubernetes. 4.17 ships 1.30.
+func ReleaseOf(kubernetes release.Version) release.Version {
+	const minorsApart = 13
+	return release.V(4, max(kubernetes.Minor-minorsApart, 1), 0)
+}
+
+// API is a kind of OpenShift's own, in its version v1.
+type API struct {
+	schema.GroupKind
+	Plural          string
+	IsClusterScoped bool
+}
+
+// OtherAPIs returns the kinds besides SCCs that charts look for and create. The model stores their objects, and does nothing with them.
+func OtherAPIs(openShift release.Version) []API {
+	api := func(group, kind, plural string, isClusterScoped bool) API {
+		return API{schema.GroupKind{Group: group + ".openshift.io", Kind: kind}, plural, isClusterScoped}
+	}
+	apis := []API{
+		api("route", "Route", "routes", false), api("apps", "DeploymentConfig", "deploymentconfigs", false),
+		api("image", "ImageStream", "imagestreams", false), api("build", "BuildConfig", "buildconfigs", false),
+		api("project", "Project", "projects", true),
+	}
+	if openShift.Major >= 4 {
+		apis = append(apis, api("config", "ClusterVersion", "clusterversions", true), api("console", "ConsoleLink", "consolelinks", true))
+	}
+	return apis
+}

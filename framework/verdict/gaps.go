@@ -1,0 +1,127 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// Acceptance lets the gaps of a kind, an object or a path stand.
+type Acceptance struct {
+	Name string `json:"name"`
+	// Dir is where a relative path starts. It defaults to the working folder.
+	Dir string `json:"dir,omitempty"`
+}
+
+func (a Acceptance) covers(gap result.Gap) bool {
+	if gap.Kind != "" {
+		kind, _, _ := strings.Cut(gap.Kind, ".")
+		withGroup := strings.Replace(gap.Object, kind+"/", gap.Kind+"/", 1)
+		if slices.Contains([]string{kind, gap.Kind, gap.Object, withGroup}, a.Name) || a.Name == kind+"/"+filepath.Base(gap.Object) {
+			return true
+		}
+	}
+	return gap.File != "" && (a.Name == gap.File && a.Dir == "" || a.holds(gap.File))
+}
+
+// holds reports whether the name is that of the file, or of a folder above it.
+func (a Acceptance) holds(file string) bool {
+	named := a.Name
+	if !filepath.IsAbs(named) {
+		named = filepath.Join(a.Dir, named)
+	}
+	named, namedErr := filepath.Abs(named)
+	file, fileErr := filepath.Abs(file)
+	below, err := filepath.Rel(named, file)
+	return a.Name != "" && cmp.Or(namedErr, fileErr, err) == nil && filepath.IsLocal(below)
+}
+
+// Account adds gaps to a result, as accepted where an acceptance names them. A case that is left with one has not been tested,
+// unless it has failed anyway.
+func Account(r result.Result, gaps []result.Gap, acceptances []Acceptance) result.Result {
+	gaps = slices.Concat(r.Gaps, gaps)
+	slices.SortFunc(gaps, func(a, b result.Gap) int {
+		return cmp.Or(cmp.Compare(a.Object, b.Object), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.File, b.File))
+	})
+	r.Gaps = nil
+	for _, gap := range slices.Compact(gaps) {
+		if slices.ContainsFunc(acceptances, func(one Acceptance) bool { return one.covers(gap) }) {
+			r.Accepted = append(r.Accepted, gap)
+		} else {
+			r.Gaps = append(r.Gaps, gap)
+		}
+	}
+	if len(r.Gaps) > 0 && (r.Verdict == result.Pass || r.Verdict == result.Skip) {
+		return r.Ended(result.Error, gapsReason(r.Gaps))
+	}
+	return r
+}
+
+// HasOnlyGaps reports whether nothing but its gaps made the case an error, so that trying it again would change nothing.
+func HasOnlyGaps(r result.Result) bool {
+	return r.Verdict == result.Error && (len(r.Gaps) > 0 && r.Reason == gapsReason(r.Gaps) || r.Reason == acceptedReason(r.Accepted))
+}
+
+func gapsReason(gaps []result.Gap) string {
+	var flags []string
+	for _, gap := range gaps {
+		if flag := AcceptFlag(gap); !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	return fmt.Sprintf("nothing judged %s; to go on without that, add %s", listed(objectsOf(gaps), ", "), listed(flags, " "))
+}
+
+func acceptedReason(accepted []result.Gap) string {
+	return "--strict allows no waiver, and nothing judged " + listed(objectsOf(accepted), ", ")
+}
+
+// AcceptFlag is the flag that accepts a gap, as it is typed in a shell.
+func AcceptFlag(gap result.Gap) string {
+	return "--accept-unchecked " + shellescape.Quote(gap.Accept)
+}
+
+func objectsOf(gaps []result.Gap) (objects []string) {
+	for _, gap := range gaps {
+		objects = append(objects, gap.Object)
+	}
+	return slices.Compact(objects)
+}
+
+// listed keeps a reason readable. The result's own lists are whole.
+func listed(names []string, separator string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
+	}
+	return strings.Join(names, separator)
+}
+
+// ExemptionUnknown starts the reason in notChecked for a workload of which the server would not say whether it is exempt.
+const ExemptionUnknown = "whether it needs an exemption is not known"
+
+// Strictly takes the waivers from a result. A workload that needs an exemption fails it, and an accepted gap makes it an error.
+func Strictly(r result.Result) result.Result {
+	if r.Verdict != result.Pass && !HasOnlyGaps(r) {
+		return r
+	}
+	unknown := slices.IndexFunc(r.NotChecked, func(one result.NotChecked) bool { return strings.HasPrefix(one.Reason, ExemptionUnknown) })
+	switch {
+	case len(r.Exempted) > 0:
+		return r.Ended(result.Fail, "--strict allows no waiver, and only an exemption, a label or a grant admits "+listed(r.ExemptWorkloads(), ", "))
+	case r.Verdict != result.Pass:
+		return r
+	case len(r.Accepted) > 0:
+		return r.Ended(result.Error, acceptedReason(r.Accepted))
+	case unknown >= 0:
+		return r.Ended(result.Error, "--strict allows no waiver, and of "+r.NotChecked[unknown].Object+" "+r.NotChecked[unknown].Reason)
+	default:
+		return r
+	}
+}

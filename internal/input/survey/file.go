@@ -1,0 +1,132 @@
+package survey
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
+)
+
+// File is what a file turned out to be. With neither objects nor gaps, it is inert.
+type File struct {
+	Path, Text string
+	Objects    []manifest.Object
+	Gaps       []result.Gap
+	// Fault is set, beside a gap, for a file that is meant as a manifest and has a mistake in it.
+	Fault error
+}
+
+// Read goes by a file's content. Its name only excuses one that is no manifest as a whole, such as a README with an example.
+func Read(path string) File {
+	file := File{Path: path}
+	if hasExtension(path, ".tgz", ".tar", ".gz", ".zip", ".bz2", ".xz", ".zst") {
+		return file.withGap("it is an archive, and no chart; unpack it to have it checked")
+	}
+	data, err := limit.ReadFile(path)
+	if errors.Is(err, limit.ErrExceeded) && !HasYAMLName(path) && !startsWithObject(path) {
+		return file
+	}
+	if err != nil {
+		file.Gaps = []result.Gap{unreadable(path, err)}
+		return file
+	}
+	if file.Text, err = yamlfile.Text(path, data); err != nil {
+		file.Text = string(data)
+	}
+	if !strings.Contains(file.Text, "apiVersion") && (!HasYAMLName(path) || !strings.Contains(file.Text, "kind")) {
+		return file
+	}
+	return file.parse(data)
+}
+
+func (f File) withGap(reason string) File {
+	f.Gaps = []result.Gap{result.FileGap(f.Path, reason)}
+	return f
+}
+
+func (f File) parse(data []byte) File {
+	documents, err := yamlfile.Documents(f.Path, data)
+	if err == nil && !slices.ContainsFunc(documents, isMeantAsObject) {
+		if !isValues(f.Path) && slices.ContainsFunc(documents, hidesPod) {
+			return f.withGap("it has the manifest of a pod inside something that is no Kubernetes object")
+		}
+		return f
+	}
+	if f.Objects, err = manifest.Read(f.Path, data); err == nil || errors.Is(err, manifest.ErrNoObjects) {
+		return f
+	}
+	switch isBinary := strings.ContainsRune(f.Text, 0); {
+	case HasYAMLName(f.Path) && (documents != nil || strings.Contains(f.Text, "apiVersion")):
+		f.Fault = err
+	case isProseOrSource(f.Path), isBinary, !podtemplate.InText(f.Text):
+		return f
+	}
+	return f.withGap("it looks like a manifest, and cannot be read as one: " + err.Error())
+}
+
+// Unused returns the gaps of a file that nothing is going to deploy.
+func (f File) Unused(why string) []result.Gap {
+	if slices.ContainsFunc(f.Objects, func(object manifest.Object) bool { return account.MayMakePods(object) || account.IsPolicy(object) }) {
+		return f.withGap(why).Gaps
+	}
+	// A patch need not be a whole object.
+	if f.Fault != nil && !podtemplate.InText(f.Text) {
+		return nil
+	}
+	return f.Gaps
+}
+
+// isMeantAsObject goes by any one mark, so that a manifest with a mistake in it is reported and not passed over.
+func isMeantAsObject(document yamlfile.Document) bool {
+	has := func(key string) bool { return document.Get(key).IsSet() }
+	// A component's own configuration has a kind too, and no name.
+	isNamed := document.Get("metadata").Get("name").IsSet() || document.Get("metadata").Get("generateName").IsSet()
+	return (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
+}
+
+// hidesPod is false of gauntlet's own files, and of a chart's unit tests.
+func hidesPod(document yamlfile.Document) bool {
+	isOurs := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/")
+	return !isOurs && !document.Get("tests").IsSet() && hasContainers(document.Node, false)
+}
+
+// hasContainers counts only those in an object, since a chart's values may list containers too.
+func hasContainers(node yamlfile.Node, inObject bool) bool {
+	inObject = inObject || node.Get("kind").IsSet() && node.Get("apiVersion").IsSet()
+	return inObject && (len(node.Get("containers").Items) > 0 || node.Get("image").Value != "") ||
+		slices.ContainsFunc(node.Items, func(item yamlfile.Node) bool { return hasContainers(item, inObject) }) ||
+		slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return hasContainers(field.Value, inObject) })
+}
+
+// isValues goes by the names that Helm and chart-testing give them. Values may list whole objects, which count once a chart renders them.
+func isValues(path string) bool {
+	return strings.Contains(strings.ToLower(filepath.Base(path)), "values") || filepath.Base(filepath.Dir(path)) == "ci"
+}
+
+func isProseOrSource(path string) bool {
+	name := strings.ToUpper(filepath.Base(path))
+	isProse := slices.ContainsFunc([]string{"README", "LICENSE", "LICENCE", "CHANGELOG", "NOTES", "NOTICE", "MAKEFILE"}, func(start string) bool { return strings.HasPrefix(name, start) })
+	return isProse || hasExtension(path,
+		".md", ".mdx", ".rst", ".adoc", ".html", ".log", ".snap", ".patch", ".diff", ".sarif", ".xml",
+		".go", ".py", ".sh", ".bash", ".bats", ".ps1", ".js", ".mjs", ".map", ".ts", ".java", ".rb", ".rs", ".rego", ".mk")
+}
+
+func startsWithObject(path string) bool {
+	const enough = 1 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, enough))
+	return err != nil || !isProseOrSource(path) && podtemplate.InText(string(start))
+}

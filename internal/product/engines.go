@@ -1,0 +1,55 @@
+// Package product lists the products that gauntlet knows by name, so that the code which runs a case need not.
+package product
+
+import (
+	"context"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/kube"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/gatekeeper"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/kyverno"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
+)
+
+// Engine is a program that enforces policies of its own kinds through a webhook.
+type Engine interface {
+	Name() string
+	// Reads reports whether an object is one of the engine's, and IsPolicy whether it can also refuse or change a request.
+	Reads(object manifest.Object) bool
+	IsPolicy(object manifest.Object) bool
+	Applies(policy manifest.Object, request match.Request) bool
+	// Serves reports whether a webhook is the engine's own, which does nothing without a policy.
+	Serves(webhook string) bool
+}
+
+// Provable is an engine that can be shown to enforce a policy.
+type Provable interface {
+	Engine
+	// DefinesKindOf reports whether the server learns of a policy's kind only from the running engine.
+	DefinesKindOf(policy manifest.Object) bool
+	// Answers returns nil if the server reaches the engine.
+	Answers(ctx context.Context, client *kube.Client) error
+	// Enforces returns nil if a policy, as the server has it now, is loaded in each of the named pods.
+	Enforces(policy manifest.Object, pods []string) error
+}
+
+// Engines lists the engines.
+func Engines() []Engine {
+	return []Engine{gatekeeper.Engine{}, kyverno.Engine{}}
+}
+
+// EngineOf returns the engine that reads an object, or nil.
+func EngineOf(object manifest.Object) Engine {
+	for _, engine := range Engines() {
+		if engine.Reads(object) {
+			return engine
+		}
+	}
+	return nil
+}
+
+// IsDefinedByEngine reports whether an object is of a kind that a running engine defines.
+func IsDefinedByEngine(object manifest.Object) bool {
+	engine, isProvable := EngineOf(object).(Provable)
+	return isProvable && engine.DefinesKindOf(object)
+}

@@ -1,0 +1,88 @@
+// Package kyverno knows Kyverno's kinds, and what its policies apply to.
+package kyverno
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
+)
+
+// Engine is Kyverno.
+type Engine struct{}
+
+// Name is for messages.
+func (Engine) Name() string { return "Kyverno" }
+
+// Reads takes in exceptions and Kyverno's own records.
+func (Engine) Reads(object manifest.Object) bool {
+	return strings.HasSuffix("."+object.GroupKind().Group, ".kyverno.io")
+}
+
+// IsPolicy leaves out the policies that only delete.
+func (Engine) IsPolicy(object manifest.Object) bool {
+	kind := object.Body.GetKind()
+	return strings.HasSuffix(kind, "Policy") && !strings.Contains(kind, "Cleanup") && !strings.Contains(kind, "Deleting")
+}
+
+// Serves goes by the names that Kyverno gives its webhooks.
+func (Engine) Serves(webhook string) bool {
+	return strings.Contains(webhook, ".kyverno.svc")
+}
+
+type filter struct {
+	Resources struct {
+		Kinds []string `json:"kinds"`
+	} `json:"resources"`
+}
+
+type rule struct {
+	Match struct {
+		filter
+		Any []filter `json:"any"`
+		All []filter `json:"all"`
+	} `json:"match"`
+	Generate *struct{} `json:"generate"`
+}
+
+// policy has rules, or else is one in CEL and has matchConstraints.
+type policy struct {
+	Spec struct {
+		Rules            []rule                      `json:"rules"`
+		MatchConstraints *admissionv1.MatchResources `json:"matchConstraints"`
+	} `json:"spec"`
+}
+
+// Applies goes by kinds and by the policy's own namespace. One that generates objects may make pods, so it always applies.
+func (Engine) Applies(object manifest.Object, request match.Request) bool {
+	var read policy
+	encoded, err := object.Body.MarshalJSON()
+	kind := object.Body.GetKind()
+	switch isNamespaced := kind == "Policy" || strings.HasPrefix(kind, "Namespaced"); {
+	case err != nil, json.Unmarshal(encoded, &read) != nil, strings.Contains(kind, "Generating"):
+		return true
+	case isNamespaced && object.Namespace() != request.Namespace:
+		return false
+	case len(read.Spec.Rules) == 0:
+		return match.Constrains(read.Spec.MatchConstraints, request)
+	default:
+		return slices.ContainsFunc(read.Spec.Rules, func(one rule) bool { return one.Generate != nil || one.names(request.Kind.Kind) })
+	}
+}
+
+func (r rule) names(kind string) bool {
+	written := r.Match.Resources.Kinds
+	for _, one := range slices.Concat(r.Match.Any, r.Match.All) {
+		written = append(written, one.Resources.Kinds...)
+	}
+	// A kind may follow its group and version.
+	return len(written) == 0 || slices.ContainsFunc(written, func(text string) bool {
+		matches, err := path.Match(strings.ToLower(path.Base(text)), strings.ToLower(kind))
+		return matches || err != nil
+	})
+}

@@ -1,0 +1,151 @@
+package account
+
+import (
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
+)
+
+// IsPolicy reports whether an object can refuse or change another's pods: a policy of the server's or an engine's, or a webhook.
+func IsPolicy(object manifest.Object) bool {
+	engine := product.EngineOf(object)
+	return isOfAdmission(object) || engine != nil && engine.IsPolicy(object)
+}
+
+func isOfAdmission(object manifest.Object) bool {
+	return object.GroupKind().Group == admissionv1.GroupName
+}
+
+// Workload is an object that makes pods, and the requests that lead to them.
+type Workload struct {
+	manifest.Object
+	requests []match.Request
+}
+
+// Workloads returns those of the objects that have pods.
+func (l *Ledger) Workloads(objects []manifest.Object) (workloads []Workload) {
+	for _, object := range objects {
+		pods := Described(object).Pods
+		if object.Role() == manifest.Workload {
+			pods = podtemplate.Of(object).Pods
+		}
+		if len(pods) == 0 {
+			continue
+		}
+		request := func(kind schema.GroupKind, own labels.Set) match.Request {
+			namespace := pods[0].Namespace
+			return match.Request{
+				Kind: kind, Labels: own, Namespace: namespace,
+				NamespaceLabels: labels.Merge(l.NamespaceLabels[namespace], labels.Set{corev1.LabelMetadataName: namespace}),
+			}
+		}
+		workload := Workload{Object: object, requests: []match.Request{request(object.GroupKind(), object.Body.GetLabels())}}
+		for _, pod := range pods {
+			workload.requests = append(workload.requests, request(schema.GroupKind{Kind: "Pod"}, pod.Labels))
+			for _, owner := range pod.OwnerReferences {
+				if owner.Kind != object.Body.GetKind() {
+					workload.requests = append(workload.requests, request(schema.GroupKind{Group: object.GroupKind().Group, Kind: owner.Kind}, pod.Labels))
+				}
+			}
+		}
+		workloads = append(workloads, workload)
+	}
+	return workloads
+}
+
+// Webhooks returns those of a configuration, but for an engine's own.
+func Webhooks(configuration manifest.Object) []match.Webhook {
+	// The server refuses one that is malformed, and what was read of it is enough here.
+	read, _ := manifest.Decode[admissionv1.ValidatingWebhookConfiguration](configuration)
+	return slices.DeleteFunc(read.Webhooks, func(webhook match.Webhook) bool {
+		return slices.ContainsFunc(product.Engines(), func(engine product.Engine) bool { return engine.Serves(webhook.Name) })
+	})
+}
+
+// Applies reports whether a policy, or one of a configuration's webhooks, has a say in a workload.
+func (l *Ledger) Applies(policy manifest.Object, workload Workload) bool {
+	if policy.Role() == manifest.Callout {
+		return slices.ContainsFunc(Webhooks(policy), func(webhook match.Webhook) bool { return l.IsCalled(webhook, workload) })
+	}
+	if engine := product.EngineOf(policy); engine != nil {
+		return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return engine.Applies(policy, request) })
+	}
+	// A binding has no constraints, and neither has a policy that cannot be read.
+	read, _ := manifest.Decode[admissionv1.ValidatingAdmissionPolicy](policy)
+	return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return match.Constrains(read.Spec.MatchConstraints, request) })
+}
+
+// IsCalled is false for the pods that serve the webhook, which must be there before it.
+func (l *Ledger) IsCalled(webhook match.Webhook, workload Workload) bool {
+	return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return match.Calls(webhook, request) }) && !l.Serves(workload, webhook)
+}
+
+// Serves reports whether the webhook's Service selects the workload's pods.
+func (l *Ledger) Serves(workload Workload, webhook match.Webhook) bool {
+	ref := webhook.ClientConfig.Service
+	return ref != nil && slices.ContainsFunc(l.Objects, func(object manifest.Object) bool {
+		if object.Body.GetName() != ref.Name || object.Namespace() != ref.Namespace || object.GroupKind().String() != "Service" {
+			return false
+		}
+		service, err := manifest.Decode[corev1.Service](object)
+		return err == nil && len(service.Spec.Selector) > 0 && slices.ContainsFunc(workload.requests, func(request match.Request) bool {
+			return request.Kind.Kind == "Pod" && request.Namespace == ref.Namespace && labels.SelectorFromSet(service.Spec.Selector).Matches(request.Labels)
+		})
+	})
+}
+
+func (l *Ledger) policyGaps(policy manifest.Object, isBeside bool, workloads func() []Workload) []string {
+	why := l.whyUnenforced(policy)
+	if isBeside {
+		why = whyBeside(policy)
+	}
+	if why == "" {
+		return nil
+	}
+	index := slices.IndexFunc(workloads(), func(workload Workload) bool { return l.Applies(policy, workload) })
+	if index < 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("it applies to %s, and was not enforced: %s", workloads()[index].ID(), why)}
+}
+
+// whyUnenforced is empty for a policy that was in force.
+func (l *Ledger) whyUnenforced(policy manifest.Object) string {
+	if doubt := l.Doubts[policy.ID()]; doubt != "" || l.Enforced[policy.ID()] {
+		return doubt
+	}
+	switch engine := product.EngineOf(policy); {
+	case engine != nil:
+		return "nothing shows that " + engine.Name() + " has loaded it"
+	case policy.Role() == manifest.Callout:
+		return "no pod runs here to answer it"
+	case !policy.IsValidatingPolicy():
+		return "gauntlet cannot put its kind in force"
+	case policy.Role() == manifest.Policy:
+		return "there is no policy of the name in its policyName"
+	default:
+		return "no binding has its name as policyName"
+	}
+}
+
+func whyBeside(policy manifest.Object) string {
+	switch engine := product.EngineOf(policy); {
+	case engine != nil:
+		return engine.Name() + " does not run it here"
+	case policy.Role() == manifest.Callout:
+		return "no pod of this case answers it"
+	case policy.IsValidatingPolicy():
+		return "the run has another policy of the same name, and a cluster holds only one"
+	default:
+		return "gauntlet cannot put its kind in force"
+	}
+}

@@ -1,0 +1,58 @@
+package podtemplate
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+)
+
+// Of returns what an object of any kind says about pods.
+func Of(object manifest.Object) Found {
+	if object.Role() != manifest.Workload {
+		return Find(object)
+	}
+	template, err := object.Template()
+	if err != nil {
+		return Found{Unread: []string{err.Error()}}
+	}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: template.Annotations}, Spec: template.Spec}
+	if object.Body.GetKind() == "Pod" {
+		pod.Name, pod.GenerateName, pod.Namespace = template.Name, template.GenerateName, object.Namespace()
+		return Found{Pods: []*corev1.Pod{pod}}
+	}
+	claims, _, _ := unstructured.NestedFieldNoCopy(object.Body.Object, "spec", "volumeClaimTemplates")
+	for _, claim := range mappings(claims) {
+		name, _, _ := unstructured.NestedString(claim, "metadata", "name")
+		addVolume(&pod.Spec, name, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}})
+	}
+	return Found{Pods: []*corev1.Pod{ownedBy(object, pod)}}
+}
+
+// ownedBy gives a pod the name, the namespace and the owner that it would have. The name is the same every time, as messages quote it.
+func ownedBy(object manifest.Object, pod *corev1.Pod) *corev1.Pod {
+	const longestName = 50
+	name := cmp.Or(object.Body.GetName(), object.Body.GetGenerateName())
+	pod.Name = strings.TrimRight(name[:min(len(name), longestName)], "-.") + "-template"
+	if len(validation.IsDNS1123Subdomain(pod.Name)) > 0 {
+		pod.Name = "template"
+	}
+	pod.Namespace = cmp.Or(object.Namespace(), metav1.NamespaceDefault)
+	owner := metav1.OwnerReference{
+		APIVersion: object.Body.GetAPIVersion(), Kind: object.Body.GetKind(), Name: name,
+		UID: cmp.Or(object.Body.GetUID(), "00000000-0000-0000-0000-000000000000"), Controller: new(true),
+	}
+	switch object.GroupKind().String() {
+	case "Deployment.apps":
+		owner.Kind = "ReplicaSet"
+	case "CronJob.batch":
+		owner.Kind = "Job"
+	}
+	pod.OwnerReferences = []metav1.OwnerReference{owner}
+	return pod
+}

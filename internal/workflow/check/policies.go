@@ -1,0 +1,83 @@
+package check
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+)
+
+// policy is an object that holds for every case of the run, and the paths that lead to it.
+type policy struct {
+	manifest.Object
+	paths []string
+}
+
+// policiesOf returns the policies and webhooks of all inputs, with the templates, parameters and definitions that they need.
+func policiesOf(cells []Cell) (policies []policy) {
+	var all, ofServer []manifest.Object
+	for _, cell := range cells {
+		all = append(all, cell.Steps[0].Objects()...)
+	}
+	if !slices.ContainsFunc(all, account.IsPolicy) {
+		return nil
+	}
+	ofServer = slices.DeleteFunc(slices.Clone(all), func(object manifest.Object) bool { return !object.IsValidatingPolicy() })
+	parameters := slices.DeleteFunc(all, func(object manifest.Object) bool { return !object.IsParameter(ofServer) })
+	for _, cell := range cells {
+		for _, object := range cell.Steps[0].Objects() {
+			isNeeded := object.IsParameter(ofServer) || slices.ContainsFunc(parameters, object.Defines)
+			isRepeat := func(other policy) bool { return reflect.DeepEqual(other.Body, object.Body) }
+			if (isNeeded || account.IsPolicy(object) || product.EngineOf(object) != nil) && !slices.ContainsFunc(policies, isRepeat) {
+				policies = append(policies, policy{Object: object, paths: cell.pathsTo(object)})
+			}
+		}
+	}
+	return policies
+}
+
+func (c Cell) pathsTo(object manifest.Object) []string {
+	if c.input.isManifests && object.File != "stdin" {
+		return []string{object.File}
+	}
+	return c.input.Paths
+}
+
+// addPolicies gives a case the policies of the run's other inputs. Its own of the same name comes first. What its cluster cannot
+// enforce goes beside it, and is a gap if it applies.
+func (c *Cell) addPolicies(policies []policy, target Target) {
+	step := &c.Steps[0]
+	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
+	own, added := map[string]bool{}, map[string]bool{}
+	for _, object := range step.Objects() {
+		own[key(object)] = true
+	}
+	mayHaveEngine := target.IsExisting || target.State == result.Ready
+	for _, one := range policies {
+		if own[key(one.Object)] {
+			continue
+		}
+		isOfEngine := product.EngineOf(one.Object) != nil
+		cannotBeSent := added[key(one.Object)] || isOfEngine && !mayHaveEngine || !isOfEngine && account.IsPolicy(one.Object) && !one.IsValidatingPolicy()
+		switch {
+		case cannotBeSent && account.IsPolicy(one.Object):
+			c.Beside = append(c.Beside, one.Object)
+		case cannotBeSent:
+			continue
+		// The chart may be the engine's own.
+		case isOfEngine && len(step.Installs) > 0:
+			step.Installs[0].Then = append(step.Installs[0].Then, one.Object)
+		default:
+			step.Deploy = append(slices.Clip(step.Deploy), one.Object)
+		}
+		added[key(one.Object)] = true
+		for _, path := range one.paths {
+			if !slices.Contains(c.Paths, path) {
+				c.Paths = append(c.Paths, path)
+			}
+		}
+	}
+}
