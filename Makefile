@@ -35,7 +35,7 @@ test-nodes:
 
 # The real Gatekeeper goes through the command. Its other cases on kind are in test-nightly.
 test-nodes-gatekeeper:
-	hack/sandbox gauntlet run gatekeeper-ready/as-reported --provider kind --strict
+	hack/sandbox gauntlet run gatekeeper-ready/as-reported --provider kind --stable-for 4s
 
 test-nodes-scenarios:
 	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
@@ -47,12 +47,12 @@ test-guest:
 	$(IN_SANDBOX) -run '^TestGuest' ./cmd/... ./framework/cluster/vm/... ./framework/runner
 
 test-nightly: test-versions
-	hack/sandbox gauntlet run gatekeeper-ready --provider kind --strict --parallel 1
-	hack/sandbox gauntlet run agents-selinux --strict
-	hack/sandbox gauntlet run gatekeeper-openshift-scc/as-reported gatekeeper-openshift-scc/nonroot-with-seccomp --provider vm --kubernetes 1.34 --strict
-	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted --strict
-	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted --strict
-	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --strict
+	hack/sandbox gauntlet run gatekeeper-ready --provider kind --parallel 1
+	hack/sandbox gauntlet run agents-selinux
+	hack/sandbox gauntlet run gatekeeper-openshift-scc/as-reported gatekeeper-openshift-scc/nonroot-with-seccomp --provider vm --kubernetes 1.34
+	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted
+	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted
+	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm
 	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage ./hack
 	$(IN_SANDBOX) -run '^TestNightly' ./cmd/... ./framework/cluster/kind ./framework/repro ./framework/runner
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites

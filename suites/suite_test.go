@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,6 +19,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 	"github.com/gauntlet-e2e/gauntlet/suites"
@@ -46,7 +48,7 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 	suites.Suite{
 		Plan: planned,
 		Options: func(plan.Group) runner.Options {
-			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir(), Images: images}
+			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir(), Images: images, Timeouts: timeout.Config{StableFor: 4 * time.Second}}
 		},
 		// An offline machine without the upstream material has no manifest of Gatekeeper, and no chart of Fleet.
 		MaySkip: func(skipped result.Result) bool {

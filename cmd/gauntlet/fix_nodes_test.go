@@ -16,7 +16,7 @@ func TestNodesReproRebuildsTheKubeletsRefusals(t *testing.T) {
 	w := newWorkplace(t, nil)
 	w.Expect(w.runWith(`container has runAsNonRoot and image will run as root (pod: "a_one(1)", container: sweep)
 container has runAsNonRoot and image has non-numeric user (webapp), cannot verify user is non-root (pod: "b_one(2)", container: ui)
-forbidden sysctl: "net.core.somaxconn" not allowlisted`, "repro", "-", "--fix", "-n", "one")).To(ends(0, "Ready on kind"))
+forbidden sysctl: "net.core.somaxconn" not allowlisted`, "repro", "-", "--fix", "-n", "one", "--stable-for=4s")).To(ends(0, "Ready on kind"))
 	w.Expect(w.results()).To(HaveExactElements(HaveField("Violations", HaveLen(3)), HaveField("State", result.Ready)))
 }
 

@@ -81,13 +81,13 @@ func TestTheControlsOfPodSecurity(t *testing.T) {
 	c.Expect(c.failures(c.prover(profile.Baseline).Profile(c.ctx))).To(ConsistOf(
 		"psa refuses a pod below baseline", "psa allows a baseline pod", "psa warns of a template below baseline"))
 
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelRestricted))).To(BeEmpty())
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelBaseline))).To(breaks(violation.PSA, "runAsNonRoot"))
-	c.Expect(c.withNoRoom(c.prover(profile.Restricted)).WouldRefuse(c.ctx, podAt(profile.LevelRestricted))).Error().To(MatchError(ErrInconclusive))
+	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelRestricted), false)).To(BeEmpty())
+	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelBaseline), false)).To(breaks(violation.PSA, "runAsNonRoot"))
+	c.Expect(c.withNoRoom(c.prover(profile.Restricted)).WouldRefuse(c.ctx, podAt(profile.LevelRestricted), false)).Error().To(MatchError(ErrInconclusive))
 
 	c.withUsersPolicy(p)
 	c.Expect(c.passes(p.Profile(c.ctx))).To(controls)
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelRestricted))).To(BeEmpty())
+	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelRestricted), false)).To(BeEmpty())
 
 	// An older version of a level has fewer checks.
 	pinned := c.asFound()
@@ -116,7 +116,7 @@ func TestTheControlsOfPodSecurityPolicy(t *testing.T) {
 	p := c.prover(profile.RKE2CIS)
 	controls := ConsistOf("psp refuses a privileged pod", "psp allows an unprivileged pod", "psa refuses a pod where a label asks it to", "psa allows a privileged pod")
 	c.Expect(c.passes(p.Profile(c.ctx))).To(controls)
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelPrivileged))).To(breaks(violation.PSP, "privileged"))
+	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelPrivileged), false)).To(breaks(violation.PSP, "privileged"))
 	c.Expect(p.mustRefusePrivileged(c.ctx, violation.SCC)).Error().To(MatchError(ContainSubstring("refused for another reason")))
 
 	// The pod gets past PodSecurityPolicy, and only then is refused.
@@ -136,7 +136,7 @@ func TestTheControlsOfSCCs(t *testing.T) {
 	admitted, err := p.ordinary.CoreV1().Pods(p.namespace).Create(c.ctx, podAt(profile.LevelBaseline), dryRun())
 	c.Expect(err).NotTo(HaveOccurred())
 	other := c.prover(profile.OpenShift4)
-	c.Expect(other.WouldRefuse(c.ctx, admitted)).To(BeEmpty())
+	c.Expect(other.WouldRefuse(c.ctx, admitted, false)).To(BeEmpty())
 
 	found := c.learnt(c.asFound())
 	c.Expect(found.Names).To(ConsistOf(profile.OpenShift4))

@@ -128,7 +128,7 @@ func TestAKnownFailureExcusesOnlyWhatItDescribesAndOnlyUntilItExpires(t *testing
 	} {
 		judged := m.Judge(cells[test.cell], ended(cells[test.cell], test.verdict, test.reason), test.now)
 		g.Expect(cmp.Or(judged.KnownFailure, &result.KnownFailure{}).Standing).To(Equal(test.standing), "%+v", test)
-		g.Expect(result.New([]result.Result{judged, ended(cells[0], result.Pass, "")}).Overall(false)).To(Equal(test.overall), "%+v", test)
+		g.Expect(result.New([]result.Result{judged, ended(cells[0], result.Pass, "")}).Overall()).To(Equal(test.overall), "%+v", test)
 		g.Expect(m.Judge(cells[test.cell], judged, test.now)).To(Equal(judged))
 	}
 }

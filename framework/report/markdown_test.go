@@ -15,7 +15,7 @@ import (
 func markdownOf(t *testing.T, results result.Results) string {
 	t.Helper()
 	var out strings.Builder
-	NewWithT(t).Expect(Markdown(&out, results)).To(Succeed())
+	NewWithT(t).Expect(Markdown(&out, results, Conclude(results))).To(Succeed())
 	return out.String()
 }
 

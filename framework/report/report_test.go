@@ -79,7 +79,7 @@ func TestTheFilesAreWholeBeforeTheRunEnds(t *testing.T) {
 		}
 		return results.Results, err
 	}
-	recorder, err := NewRecorder(dir, []result.Result{result.Result{ID: "s/b"}.Ended(result.Error, ""), result.Result{ID: "s/c"}.Ended(result.Error, "")})
+	recorder, err := NewRecorder(dir, []result.Result{result.Result{ID: "s/b"}.Ended(result.Error, ""), result.Result{ID: "s/c"}.Ended(result.Error, "")}, result.New)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(onDisk()).To(HaveEach(HaveField("Verdict", result.Error)))
 	recorder.Record(failed())

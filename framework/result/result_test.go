@@ -21,7 +21,7 @@ func TestOnlyAFailureThatIsKnownIsExcused(t *testing.T) {
 		{Error, &KnownFailure{Standing: Excused}, Error},
 	} {
 		other := Result{KnownFailure: test.known}.Ended(test.verdict, "")
-		NewWithT(t).Expect(New([]Result{passed, other}).Overall(false)).To(Equal(test.want))
+		NewWithT(t).Expect(New([]Result{passed, other}).Overall()).To(Equal(test.want))
 	}
 	for verdict, want := range map[Verdict]bool{Pass: true, Fail: true, Error: false, Skip: false} {
 		NewWithT(t).Expect(Result{}.Ended(verdict, "").WasTested()).To(Equal(want))

@@ -9,8 +9,8 @@ import (
 
 func TestOverall(t *testing.T) {
 	for _, test := range []struct {
-		verdicts      []Verdict
-		plain, strict Verdict
+		verdicts       []Verdict
+		lenient, plain Verdict
 	}{
 		{nil, Error, Error},
 		{[]Verdict{Skip}, Error, Error},
@@ -24,9 +24,20 @@ func TestOverall(t *testing.T) {
 		for _, verdict := range test.verdicts {
 			results = append(results, Result{}.Ended(verdict, ""))
 		}
-		overall := []Verdict{New(results).Overall(false), New(results).Overall(true)}
-		NewWithT(t).Expect(overall).To(Equal([]Verdict{test.plain, test.strict}), "%v", test.verdicts)
+		on := func(terms Terms) Verdict { return Results{Terms: terms, Results: results}.Overall() }
+		overall := []Verdict{on(Terms{AllowSkips: true}), on(Terms{}), on(Terms{AllowSkips: true, Strict: true})}
+		NewWithT(t).Expect(overall).To(Equal([]Verdict{test.lenient, test.plain, test.plain}), "%v", test.verdicts)
 	}
+}
+
+func TestNoRunPassesOnInertCasesOrWithAGap(t *testing.T) {
+	g, passed := NewWithT(t), Result{}.Ended(Pass, "")
+	inert := Result{Inert: true}.Ended(Pass, "")
+	known := Result{KnownFailure: &KnownFailure{Standing: Excused}}.Ended(Fail, "")
+	g.Expect(New([]Result{inert}).Overall()).To(Equal(Error))
+	g.Expect(New([]Result{inert, passed, known}).Overall()).To(Equal(Pass))
+	known.Gaps = []Gap{FileGap("a", "")}
+	g.Expect(New([]Result{passed, known}).Overall()).To(Equal(Error))
 }
 
 func TestTheDocumentHasEveryKeyOfTheContractAndNoNull(t *testing.T) {
@@ -34,5 +45,5 @@ func TestTheDocumentHasEveryKeyOfTheContractAndNoNull(t *testing.T) {
 		"id": "", "scenario": "", "case": "", "provider": "", "kubernetes": "", "profiles": [],
 		"verdict": "", "state": "", "reason": "", "seconds": 0, "attempts": 0,
 		"violations": [], "missing": [], "unexpected": [], "warnings": [], "exempted": [], "workloads": [], "notChecked": [],
-		"modelled": [], "controls": [], "steps": []}]}`))
+		"gaps": [], "accepted": [], "modelled": [], "controls": [], "steps": []}]}`))
 }

@@ -16,7 +16,7 @@ import (
 func TestNodesHelmsHooksRunToTheirEnd(t *testing.T) {
 	const ready = "expect: {state: ready}"
 	options := nodeOptions(t)
-	options.Timeouts.Steady = time.Second
+	options.Timeouts.StableFor = time.Second
 	// On nodes, a CRD costs each case a cluster of its own.
 	files := testenv.ReadFiles(t, filepath.Join("testdata", "hooked"))
 	delete(files, "crds/gadgets.yaml")

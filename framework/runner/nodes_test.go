@@ -127,6 +127,7 @@ func nodeOptions(t *testing.T) runner.Options {
 	testenv.Sandbox(t)
 	options := localOptions(t)
 	options.Provider, options.Images = kind.Provider{Assets: testenv.Assets(t)}, image.Options{Offline: true}
+	options.Timeouts.StableFor = 4 * time.Second
 	return options
 }
 
@@ -165,16 +166,16 @@ func begin(t *testing.T, manifest string, options runner.Options) (*runner.Sessi
 // scales it up. Its pods cannot start.
 func TestNodesAWorkloadThatIsAddedLaterCounts(t *testing.T) {
 	g, options := NewWithT(t), nodeOptions(t)
-	options.Timeouts.Steady = time.Second
+	options.Timeouts.StableFor = time.Second
 	session, finished := begin(t, widget+running("StatefulSet", "", "exec stay-up"), options)
 	apps := session.Client.Typed.AppsV1()
 	g.Eventually(apps.StatefulSets("app").Get, "1m").WithArguments(t.Context(), "w", metav1.GetOptions{}).Should(HaveField("Status.ReadyReplicas", int32(1)))
-	g.Consistently(finished, 2*options.Timeouts.Steady).ShouldNot(Receive())
+	g.Consistently(finished, 2*options.Timeouts.StableFor).ShouldNot(Receive())
 
 	var added appsv1.Deployment
 	g.Expect(yaml.Unmarshal([]byte(workload("Deployment", "replicas: 0, ", "hostPID: true, ")), &added)).To(Succeed())
 	g.Expect(apps.Deployments("app").Create(t.Context(), &added, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
-	g.Consistently(finished, options.Timeouts.Steady).ShouldNot(Receive())
+	g.Consistently(finished, options.Timeouts.StableFor).ShouldNot(Receive())
 	added.Spec.Replicas = new(int32(1))
 	g.Expect(apps.Deployments("app").Update(t.Context(), &added, metav1.UpdateOptions{})).Error().NotTo(HaveOccurred())
 
@@ -196,7 +197,7 @@ func (r *revealing) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Clu
 func TestNodesAStatusThatIsOutOfDateIsNotReady(t *testing.T) {
 	g, options := NewWithT(t), nodeOptions(t)
 	provider := &revealing{Provider: options.Provider}
-	options.Provider, options.Timeouts.Steady = provider, 6*time.Second
+	options.Provider, options.Timeouts.StableFor = provider, 6*time.Second
 	script := "test -e /memory/ran || { touch /memory/ran; exec stay-up; }; " + denied + "; exit 1"
 	session, finished := begin(t, running("StatefulSet", "", script), options)
 
@@ -210,7 +211,7 @@ func TestNodesAStatusThatIsOutOfDateIsNotReady(t *testing.T) {
 	}
 	onNode("systemctl", "kill", "--signal=STOP", "kubelet")
 	onNode("ctr", "-n", "k8s.io", "tasks", "kill", "--signal=KILL", strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://"))
-	g.Consistently(finished, options.Timeouts.Steady+2*time.Second).ShouldNot(Receive())
+	g.Consistently(finished, options.Timeouts.StableFor+2*time.Second).ShouldNot(Receive())
 	onNode("systemctl", "kill", "--signal=CONT", "kubelet")
 
 	g.Expect(<-finished).To(blockedBy("permissionDenied"))

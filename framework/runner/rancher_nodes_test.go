@@ -66,7 +66,7 @@ func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 	g, options := NewWithT(t), nodeOptions(t)
 	testenv.LeavesNothing(t)
 	buildRancherDouble(t, options)
-	options.Timeouts.Connect, options.Timeouts.Steady = 8*time.Second, time.Second
+	options.Timeouts.Connect, options.Timeouts.StableFor = 8*time.Second, time.Second
 	groupWith := func(variable string) plan.Group {
 		return planFor(t, kind.Provider{}, testenv.WriteFiles(t, map[string]string{"s.yaml": fmt.Sprintf(agentSteps, variable)}), scenario.Overrides{}).Groups[0]
 	}

@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -39,7 +40,7 @@ func TestEvidenceOutsideTheFolderIsNeitherReadNorLinked(t *testing.T) {
 func TestThePageNeedsNoEvidence(t *testing.T) {
 	g := NewWithT(t)
 	var out strings.Builder
-	g.Expect(Write(&out, night(), nil)).To(Succeed())
+	g.Expect(Write(&out, night(), report.Conclude(night()), nil)).To(Succeed())
 	g.Expect(out.String()).To(And(ContainSubstring(failedID), Not(ContainSubstring(`"href"`))))
 }
 
@@ -68,7 +69,7 @@ func TestAnOnlyStepIsNotWrittenTwice(t *testing.T) {
 	r := detailed(plainly)
 	r.Steps = []result.Step{{Action: "deploy", Outcome: r.Outcome}}
 	var out strings.Builder
-	g.Expect(Write(&out, result.New([]result.Result{r}), nil)).To(Succeed())
+	g.Expect(Write(&out, result.New([]result.Result{r}), report.Conclusion{}, nil)).To(Succeed())
 	g.Expect(strings.Count(out.String(), "refused message")).To(Equal(1))
 	g.Expect(out.String()).To(ContainSubstring(`"action":"deploy","verdict":"fail","state":"blocked"`))
 }

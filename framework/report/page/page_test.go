@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -43,7 +44,7 @@ func save(t *testing.T, results result.Results, evidence map[string]string) stri
 	saved, err := os.Create(filepath.Join(dir, "report.html"))
 	g.Expect(err).NotTo(HaveOccurred())
 	defer saved.Close()
-	g.Expect(Write(saved, results, os.DirFS(dir))).To(Succeed())
+	g.Expect(Write(saved, results, report.Conclude(results), os.DirFS(dir))).To(Succeed())
 	return (&url.URL{Scheme: "file", Path: saved.Name()}).String()
 }
 

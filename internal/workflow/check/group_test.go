@@ -2,33 +2,91 @@ package check_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
-	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 )
 
-func TestManifestsThatAreToldApartKeepWhatTheyShare(t *testing.T) {
-	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {hostname: %s}}"
-	inputs, err := check.Read(check.Request{Namespace: "app", Paths: []string{testenv.WriteFiles(t, map[string]string{
-		"namespace.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: app}}", "dev/web.yaml": fmt.Sprintf(pod, "a"), "prod/web.yaml": fmt.Sprintf(pod, "b"),
-	})}})
-	objects := HaveField("Objects", ConsistOf(HaveField("ID()", "Namespace/app"), HaveField("ID()", "app/Pod/web")))
-	NewWithT(t).Expect(inputs, err).To(HaveExactElements(And(HaveField("Name", "dev"), objects), And(HaveField("Name", "prod"), objects)))
+func namespace(level string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {%s: %s}}}\n", profile.EnforceLabel, level)
 }
 
-func TestPodsThatNoPartHasAreAnErrorUnderStrict(t *testing.T) {
-	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {hostname: %s}}"
+func TestManifestsThatAreToldApartKeepWhatTheyShare(t *testing.T) {
+	objects := HaveField("Steps", ConsistOf(HaveField("Deploy", ConsistOf(HaveField("ID()", "Namespace/app"), HaveField("ID()", "app/Pod/web")))))
+	NewWithT(t).Expect(cellsOf(t, map[string]string{
+		"namespace.yaml": namespace("baseline"), "dev/web.yaml": pod("web", "a"), "prod/web.yaml": pod("web", "b"),
+	}, ".")).To(HaveExactElements(And(HaveField("Name", "dev"), objects), And(HaveField("Name", "prod"), objects)))
+}
+
+func TestANamespaceHoldsOnlyForItsOwnFolder(t *testing.T) {
+	lax, strict, web, api := namespace("privileged"), namespace("restricted"), pod("web", "a"), pod("api", "a")
+	for name, test := range map[string]struct {
+		files map[string]string
+		paths []string
+		// want has the level that each pod is judged under.
+		want map[string]string
+	}{
+		"beside":                {map[string]string{"a/ns.yaml": lax, "a/web.yaml": web, "b/api.yaml": api}, nil, map[string]string{"web": "privileged", "api": ""}},
+		"each its own":          {map[string]string{"a/ns.yaml": strict, "a/web.yaml": web, "b/ns.yaml": lax, "b/api.yaml": api}, nil, map[string]string{"web": "restricted", "api": "privileged"}},
+		"above":                 {map[string]string{"ns.yaml": lax, "a/web.yaml": web, "b/ns.yaml": strict, "b/api.yaml": api}, nil, map[string]string{"web": "privileged", "api": "restricted"}},
+		"below":                 {map[string]string{"a/ns.yaml": lax, "web.yaml": web}, nil, map[string]string{"web": ""}},
+		"alone":                 {map[string]string{"a/ns.yaml": lax, "b/web.yaml": web}, nil, map[string]string{"web": ""}},
+		"alone and named":       {map[string]string{"a/ns.yaml": lax, "b/web.yaml": web}, []string{"a/ns.yaml", "b"}, map[string]string{"web": "privileged"}},
+		"named by a glob":       {map[string]string{"a/ns.yaml": lax, "a/web.yaml": web, "b/api.yaml": api}, []string{"a/ns.yaml", "a/web.yaml", "b/api.yaml"}, map[string]string{"web": "privileged", "api": ""}},
+		"in files of their own": {map[string]string{"a.yaml": strict + "---\n" + web, "b.yaml": lax + "---\n" + api}, nil, map[string]string{"web": "restricted", "api": "privileged"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			levels := map[string]string{}
+			for _, cell := range cellsOf(t, test.files, test.paths...) {
+				level := ""
+				for _, object := range cell.Steps[0].Deploy {
+					if object.Role() == manifest.Namespace {
+						level = object.Body.GetLabels()[profile.EnforceLabel]
+					}
+				}
+				for _, object := range cell.Steps[0].Deploy {
+					if object.Role() == manifest.Workload {
+						levels[object.Body.GetName()] = level
+					}
+				}
+				NewWithT(t).Expect(cell.Gaps).To(BeEmpty())
+			}
+			NewWithT(t).Expect(levels).To(Equal(test.want))
+		})
+	}
+}
+
+func TestAStricterNamespaceThatIsLeftOutIsAGap(t *testing.T) {
+	NewWithT(t).Expect(gapsOf(cellsOf(t, map[string]string{"a/ns.yaml": namespace("restricted"), "b/web.yaml": pod("web", "a")}))).To(ConsistOf("Namespace/app"))
+}
+
+func TestAPolicyOfOneInputIsForEveryCase(t *testing.T) {
+	const policy = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {paramKind: {apiVersion: v1, kind: ConfigMap}}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: b}, spec: {policyName: p, paramRef: {name: limits}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: limits}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}
+---
+{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: k}}`
+	cells := cellsOf(t, map[string]string{
+		"policies/Chart.yaml": chartFile, "policies/templates/a.yaml": policy, "web.yaml": pod("web", "a"),
+		"chart/Chart.yaml": chartFile, "chart/templates/a.yaml": pod("web", "a"), "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": pod("web", "a"),
+	})
 	g := NewWithT(t)
-	inputs, err := check.Read(check.Request{Paths: []string{testenv.WriteFiles(t, map[string]string{
-		"rollout.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: [{name: c}]}}}}",
-		"dev/web.yaml": fmt.Sprintf(pod, "a"), "prod/web.yaml": fmt.Sprintf(pod, "b"),
-	})}})
-	g.Expect(inputs, err).To(HaveLen(2))
-	passed := result.Result{}.Ended(result.Pass, "")
-	g.Expect(inputs[1].Amend(passed, false)).To(HaveField("Verdict", result.Pass))
-	g.Expect(inputs[1].Amend(passed, true)).To(And(HaveField("Verdict", result.Error), HaveField("Reason", ContainSubstring("rollout.yaml has pods"))))
+	g.Expect(cells).To(HaveLen(3))
+	for _, cell := range cells {
+		var ids []string
+		for _, object := range cell.Steps[0].Objects() {
+			ids = append(ids, object.ID())
+		}
+		g.Expect(ids).To(ConsistOf("app/Pod/web", "ValidatingAdmissionPolicy/p", "ValidatingAdmissionPolicyBinding/b", "app/ConfigMap/limits"))
+		g.Expect(cell.Beside).To(ConsistOf(HaveField("ID()", "app/ClusterPolicy/k")))
+		g.Expect(filepath.Base(cell.Paths[len(cell.Paths)-1])).To(Equal("policies"))
+	}
 }
