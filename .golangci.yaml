@@ -91,7 +91,8 @@ linters:
           list-mode: lax
           allow: [k8s.io/client-go/util/jsonpath]
           files:
-            - "**/framework/{check,fix,manifest,plan,profile,release,repro,result,scenario,triage,verdict,violation}/**"
+            - "**/internal/{workflow/check,run/account,run/podtemplate,rules/*}/**"
+            - "**/framework/{fix,manifest,plan,profile,release,repro,result,scenario,triage,verdict,violation}/**"
             - "**/framework/scc/*.go"
             - "!$test"
           deny:

@@ -70,10 +70,11 @@ func TestCheckFindsEachKindOfInputAndItsLines(t *testing.T) {
 	w.Expect(finished).To(And(HaveField("Status", 1), HaveField("Stdout", MatchJSON(w.read("artifacts", "results.json")))))
 	w.Expect(w.results()).To(ConsistOf(
 		resultOf("check/repo", HaveField("Violations", HaveLen(4)), HaveField("Exempted", HaveEach(HaveField("Workload", "kube-system/Deployment/dns"))),
-			notChecked("repo/settings.yaml"), notChecked("repo/base/unused.yaml"), notChecked("whether admitted pods run")),
+			hasGaps(), notChecked("whether admitted pods run")),
+		resultOf("check/repo-base-unused.yaml", violates("psa/runAsNonRoot", "app/Deployment/unused")),
 		resultOf("check/repo-base", HaveField("Violations", HaveEach(HaveField("Workload", "app/Deployment/x-db")))),
 		resultOf("check/repo-chart", HaveField("Violations", HaveLen(4)), notChecked("ServiceMonitor.monitoring.coreos.com")),
-		resultOf("check/repo-needy", HaveField("Verdict", result.Error), HaveField("Reason", ContainSubstring("name the host"))),
+		resultOf("check/repo-needy", HaveField("Verdict", result.Error), HaveField("Gaps", ConsistOf(HaveField("Reason", ContainSubstring("name the host"))))),
 	))
 	for _, annotation := range []string{
 		"::error file=repo/my manifests/web.yaml,line=14,title=psa/runAsNonRoot::", "::notice file=repo/my manifests/dns.yaml,line=13,",
@@ -91,7 +92,7 @@ func TestCheckPassesOnlyWhatWasAdmitted(t *testing.T) {
 	})
 	w.Expect(w.runWith(compliant("web"), "check", "-", "--kubernetes", "1.30,1.34")).To(ends(0, "2 passed"))
 	w.Expect(w.results()).To(HaveExactElements(HaveField("ID", "check/stdin@1.30-restricted"), HaveField("Kubernetes", "1.34.3")))
-	w.Expect(w.runWith(compliant("web"), "check", "-", "typo.yaml")).To(ends(3, "no matches for kind"))
+	w.Expect(w.runWith(compliant("web"), "check", "-", "typo.yaml")).To(ends(2, "did you mean apiVersion: apps/v1?"))
 	w.Expect(w.run("check", "map.yaml")).To(ends(3, "it has no Pod"))
 	for arguments, text := range map[string]string{
 		"-":                                      "stdin: this manifest holds no objects",
@@ -115,11 +116,11 @@ func TestCheckLetsNoPodSlipBy(t *testing.T) {
 		"test/templates/a.yaml":    fmt.Sprintf(pod, "smoke", "test") + "---\n" + deployment("web", ""),
 	})
 	w.Expect(w.run("check", ".", "--profile", "openshift-4", "--kubernetes", "1.30", "-n", "app", "--strict", "--annotations")).To(
-		ends(1, "::warning file=test/templates/a.yaml,line=2,title=gauntlet/not-checked::"))
+		ends(1, "::error file=test/templates/a.yaml,line=2,title=scc/hostPID::"))
 	refused := HaveField("Violations", ContainElement(HaveField("Source", violation.SCC)))
 	w.Expect(w.results()).To(ConsistOf(
 		And(refused, HaveField("Workloads", ConsistOf(HaveField("Workload", "app/Pod/bare")))),
-		resultOf("check/upgrade", refused), resultOf("check/test", HaveField("Verdict", result.Error), notChecked("app/Pod/smoke")),
+		resultOf("check/upgrade", refused), resultOf("check/test", violates("scc/hostPID", "app/Pod/smoke")),
 	))
 }
 

@@ -68,8 +68,9 @@ func TestASkipIsNeverEnough(t *testing.T) {
 	w := newWorkplace(t, map[string]string{"s.yaml": header +
 		"  - {name: exact, expect: {violations: [" + four + "]}}\n  - {name: ready, expect: {state: ready}}\n"})
 	w.Expect(w.run("run", "s.yaml/ready", "--provider", "local")).To(And(HaveField("Status", 3), HaveField("Stdout", ContainSubstring("a node that runs pods"))))
-	w.Expect(w.run("run", "s.yaml", "--provider", "local")).To(HaveField("Status", 0))
-	w.Expect(w.run("run", "s.yaml", "--provider", "local", "--strict")).To(HaveField("Status", 3))
+	w.Expect(w.run("run", "s.yaml", "--provider", "local")).To(ends(3, "--allow-skips"))
+	w.Expect(w.run("run", "s.yaml", "--provider", "local", "--allow-skips")).To(HaveField("Status", 0))
+	w.Expect(w.run("run", "s.yaml", "--provider", "local", "--allow-skips", "--strict")).To(HaveField("Status", 3))
 
 	unavailable := w.command("run", "s.yaml/exact", "--offline", "--cache", t.TempDir(), "--mirror=", "--binaries=")
 	w.Expect(w.finish(withEnv(unavailable, "PATH="))).To(And(HaveField("Status", 3), HaveField("Stdout", MatchRegexp(`SKIP .*\n.*--mirror`))))

@@ -1,6 +1,9 @@
 package deploy
 
 import (
+	"reflect"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -54,4 +57,15 @@ func (d *Deployment) Current() []Applied {
 // Superseded reports whether a step deleted the object, which a watch may not yet have shown, or made it an old pod.
 func (d *Deployment) Superseded(uid types.UID) bool {
 	return d.deleted[uid] || d.outdated[uid]
+}
+
+// CurrentAndReplaced adds to Current what this step has created, and then replaced or deleted, as Helm does with hooks.
+func (d *Deployment) CurrentAndReplaced() []Applied {
+	all := d.Current()
+	for _, applied := range d.applied[d.stepStart:] {
+		if !slices.ContainsFunc(all, func(other Applied) bool { return reflect.DeepEqual(other.Object.Body, applied.Object.Body) }) {
+			all = append(all, applied)
+		}
+	}
+	return all
 }

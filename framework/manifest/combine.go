@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 )
 
 // Bundle is the objects of one source, and the namespace for those that name none.
@@ -62,8 +63,12 @@ func (o Object) placed(namespace string, all []Object) Object {
 	return o
 }
 
-func (o Object) supersede(earlier Object) error {
-	if o.Role() == Workload && !reflect.DeepEqual(o.Body.Object, earlier.Body.Object) {
+func (o *Object) supersede(earlier Object) error {
+	differs := !reflect.DeepEqual(o.Body.Object, earlier.Body.Object)
+	if o.Replaces = slices.Concat(o.Replaces, earlier.Replaces); differs {
+		o.Replaces = append(o.Replaces, earlier)
+	}
+	if o.Role() == Workload && differs {
 		return fmt.Errorf("%s: %s is already defined, differently, at %s; remove or rename one", o.Origin, o.ID(), earlier.Origin)
 	}
 	if labels := earlier.Body.GetLabels(); o.Role() == Namespace && len(labels) > 0 {

@@ -24,6 +24,8 @@ type Object struct {
 	Static bool `json:"static,omitempty"`
 	// Placed is set for one that was given its namespace, and names none where it is written.
 	Placed bool `json:"-"`
+	// Replaces are the earlier objects of the same name that differ from this one, and that no server gets to see.
+	Replaces []Object `json:"-"`
 }
 
 // GroupKind is the object's kind, whatever its version.

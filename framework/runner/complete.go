@@ -127,7 +127,7 @@ func (r *caseRun) rehearseTemplates(ctx context.Context, findings []observe.Find
 			delete(r.books.Doubts, finding.Workload.Workload)
 		}
 	}
-	for _, applied := range r.deployment.Current() {
+	for _, applied := range r.deployment.CurrentAndReplaced() {
 		object := applied.Object
 		isOperated := r.books.Operated[object.ID()]
 		if applied.Stored.Body == nil || object.Role() == manifest.Workload || isOperated && !account.IsKnown(object) {

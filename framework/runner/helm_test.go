@@ -66,9 +66,10 @@ func TestHelmsHooksAreJudgedForAdmissionAndNotAwaited(t *testing.T) {
 	}
 	runChartTests(t, localOptions(t), testenv.Root("framework", "runner", "testdata", "hooked"), map[string]chartTest{
 		"hooks": {
-			"hooks: {pre-install: {}, post-install: {pod: true}, pre-upgrade: {hostPID: true}, test: {hostPID: true}}, kind: Gadget", admitted,
-			And(passes, workloads("Job/pre-install admitted", "Pod/post-install admitted", "Deployment/web admitted"),
-				HaveField("NotChecked", ContainElement(HaveField("Object", "hooks/Job/pre-upgrade")))),
+			"hooks: {pre-install: {}, post-install: {pod: true}, pre-upgrade: {hostPID: true}, test: {hostPID: true}}, kind: Gadget",
+			"acceptUnchecked: [Gadget], " + hostPID,
+			And(passes, HaveField("Accepted", ConsistOf(HaveField("Object", "hooks/Gadget/custom"))), workloads(
+				"Job/pre-install admitted", "Pod/post-install admitted", "Deployment/web admitted", "Job/pre-upgrade blocked", "Job/test blocked")),
 		},
 		"all-refused": {
 			"hooks: {pre-install: {hostPID: true}, post-install: {pod: true, hostPID: true}}, web: {hostPID: true}", hostPID,

@@ -39,7 +39,7 @@ func TestDefinitionsGoFirstAndWebhooksAreLeftOut(t *testing.T) {
 	results := runPlan(t, planOf(t, "operator.scenario.yaml", scenario.Overrides{}), options)
 	g.Expect(results).To(HaveEach(end(result.Pass, "")))
 	g.Expect(clustersStarted(options)).To(HaveLen(1))
-	g.Expect(results["second"].NotChecked).To(ConsistOf(
+	g.Expect(results["second"].Accepted).To(ConsistOf(
 		HaveField("Object", "app/Widget/w"), HaveField("Object", "ValidatingWebhookConfiguration/closed")))
 
 	applied, err := os.ReadFile(filepath.Join(options.Artifacts, results["first"].Artifacts, "applied.yaml"))
@@ -72,12 +72,6 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 		"[{matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}]}}}, "
 	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: '1'}}}\n"
 	tests := map[string]struct{ manifest, reason string }{
-		"no-replicas":   {workload("Deployment", "replicas: 0, ", ""), "its replicas is 0"},
-		"paused":        {workload("Deployment", "paused: true, ", ""), "it is paused"},
-		"suspended":     {workload("Job", "suspend: true, ", ""), "suspended"},
-		"no-completion": {workload("Job", "completions: 0, ", ""), "completions is 0"},
-		"cron-paused": {"{apiVersion: batch/v1, kind: CronJob, metadata: {name: w}, spec: {schedule: '@daily', suspend: true, " +
-			"jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + containers + "}}}}}}", "it is suspended"},
 		"gives-up":      {workload("Job", "activeDeadlineSeconds: 1, ", "serviceAccountName: absent, "), `"absent" not found`},
 		"no-node":       {workload("DaemonSet", "", nowhere), "no node meets"},
 		"no-account":    {workload("StatefulSet", "", "serviceAccountName: absent, "), `serviceaccount "absent" not found`},
@@ -86,7 +80,7 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 		"invalid":       {strings.Replace(workload("Deployment", "", ""), "name: main", "name: Main", 1), "Invalid value"},
 		"removed-api":   {strings.Replace(workload("Deployment", "", ""), "apps/v1", "apps/v1beta1", 1), "no matches for"},
 		"no-workload":   {"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}", "nothing that was deployed makes a pod"},
-		"one-of-two":    {workload("Job", "", "") + workload("Deployment", "replicas: 0, ", ""), "one-of-two/Deployment/w: it yields no pod"},
+		"one-of-two":    {workload("Job", "", "") + workload("Deployment", "", "serviceAccountName: absent, "), "one-of-two/Deployment/w: "},
 		"bad-neighbour": {"{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}\n" + workload("Job", "", ""), "Widget"},
 	}
 	manifests := map[string]string{}
@@ -99,6 +93,29 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 		g.Expect(results[name]).To(end(result.Fail, test.reason), name)
 		g.Expect(results[name]).To(And(HaveField("State", result.Stuck), HaveField("Violations", BeEmpty())), name)
 		g.Expect(results[name].Reason).NotTo(ContainSubstring("still waiting"), "it must not take a time-out")
+	}
+}
+
+func TestADormantWorkloadIsJudgedByItsTemplate(t *testing.T) {
+	tests := map[string]struct{ manifest, reason string }{
+		"no-replicas":   {workload("Deployment", "replicas: 0, ", ""), "its replicas is 0"},
+		"paused":        {workload("Deployment", "paused: true, ", ""), "it is paused"},
+		"suspended":     {workload("Job", "suspend: true, ", ""), "suspended"},
+		"no-completion": {workload("Job", "completions: 0, ", ""), "completions is 0"},
+		"cron-paused": {"{apiVersion: batch/v1, kind: CronJob, metadata: {name: w}, spec: {schedule: '@daily', suspend: true, " +
+			"jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + containers + "}}}}}}", "it is suspended"},
+	}
+	manifests := map[string]string{}
+	for name, test := range tests {
+		manifests[name] = test.manifest
+		manifests[name+"-host"] = strings.Replace(test.manifest, containers, "hostPID: true, "+containers, 1)
+	}
+	results := runPlan(t, planOf(t, writeScenario(t, "{kubernetes: '1.30', profile: baseline}", manifests), scenario.Overrides{}), localOptions(t))
+	for name, test := range tests {
+		g := NewWithT(t)
+		g.Expect(results[name]).To(And(end(result.Pass, ""), HaveField("Workloads", ConsistOf(HaveField("Reason", ContainSubstring(test.reason))))), name)
+		g.Expect(results[name].Modelled).To(ConsistOf(HavePrefix("template:")), name)
+		g.Expect(results[name+"-host"]).To(And(end(result.Fail, ""), HaveField("Violations", ConsistOf(HaveField("Rule", "hostNamespaces")))), name)
 	}
 }
 

@@ -24,6 +24,7 @@ func TestPoliciesAreInForceForTheirCaseAlone(t *testing.T) {
 	results := runPlan(t, planned, localOptions(t))
 	g.Expect(results).To(HaveEach(end(result.Pass, "")))
 	g.Expect(results["deployed"].NotChecked).To(BeEmpty())
+	g.Expect(results["idle"].Accepted).To(ConsistOf(HaveField("Reason", ContainSubstring("there is no policy of the name"))))
 	g.Expect(results["idle"].NotChecked).To(ConsistOf(
 		HaveField("Reason", HavePrefix(`the server has no resource "pod" `)), HaveField("Reason", HavePrefix("the namespaces and CRDs of its step")),
 		HaveField("Reason", HavePrefix("no policyName")), HaveField("Reason", HavePrefix("no policyName")),

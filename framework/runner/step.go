@@ -54,7 +54,9 @@ func (r *caseRun) step(ctx context.Context, step scenario.Step) (result.Outcome,
 // judgeUnexpecting looks for the refusals that a step with no expectation has led to, which only a controller gets to hear.
 func (r *caseRun) judgeUnexpecting(ctx context.Context, step scenario.Step) (result.Outcome, error) {
 	rest := r.Steps[len(r.result.Steps)+1:]
-	if len(rest) > 0 && (step.Probe != nil || rest[0].Action() == "expect") && len(r.releases.hooks.Findings) == 0 {
+	// What a case starts with is there for its first written step to change, and that step's expect judges every workload again.
+	isSetUp := len(r.result.Steps) == 0 && len(rest) > 0 && rest[0].Expect != nil && rest[0].Uninstall == "" && rest[0].Delete == nil
+	if len(rest) > 0 && (isSetUp || step.Probe != nil || rest[0].Action() == "expect") && len(r.releases.hooks.Findings) == 0 {
 		return result.Outcome{Verdict: result.Pass}, nil
 	}
 	var next verdict.Expectation

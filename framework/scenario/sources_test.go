@@ -197,7 +197,7 @@ func TestAWrongSourceIsRefusedAtItsLine(t *testing.T) {
 		"deploy: [{chart: app, version: 1.0.0}]":                                          "s.yaml:5: only a chart in a repository",
 		"deploy: [{chart: app, values: {a: null}}]":                                       "a must be set",
 		"deploy: [{chart: app, valuesFiles: list.yaml}]":                                  "list.yaml:1: values must be a mapping",
-		"deploy: [{chart: app, name: Not_A_Name}]":                                        "s.yaml:5 (the chart app): release name check failed",
+		"deploy: [{chart: app, name: Not_A_Name}]":                                        "s.yaml:5 (the chart app): release name \"Not_A_Name\": invalid",
 		"deploy: [{chart: app}, {chart: app, namespace: b}]":                              `is also named "app"`,
 		"deploy: [{chart: app, patches: [{object: Job/j, with: {a: b}}]}]":                "s.yaml:5: this entry has no object named Job/j",
 		"deploy: [{chart: needy}]":                                                        "helm dependency build",

@@ -23,6 +23,7 @@ cases:
       - delete: {podsOf: app/StatefulSet/w}
         expect: *refused
   - name: idle
+    acceptUnchecked: [ValidatingAdmissionPolicyBinding/own-images]
     deploy:
       - manifest: vap.yaml
         patches:

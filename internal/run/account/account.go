@@ -63,7 +63,22 @@ func (l *Ledger) Gaps() (gaps []result.Gap) {
 			gaps = append(gaps, gap)
 		}
 	}
-	return append(gaps, l.Unread...)
+	return slices.Concat(gaps, l.replaced(workloads), l.Unread)
+}
+
+// replaced has a gap for each object that gave way to another of its name, if it had pods or a say in them.
+func (l *Ledger) replaced(workloads func() []Workload) (gaps []result.Gap) {
+	for _, object := range l.Objects {
+		for _, earlier := range object.Replaces {
+			if MayMakePods(earlier) || IsPolicy(earlier) && slices.ContainsFunc(workloads(), func(workload Workload) bool { return l.Applies(earlier, workload) }) {
+				gaps = append(gaps, result.Gap{
+					Object: earlier.ID(), Kind: earlier.GroupKind().String(), File: earlier.File, Accept: earlier.ID(),
+					Reason: fmt.Sprintf("the one at %s was replaced by another of the same name, at %s", earlier.Origin, object.Origin),
+				})
+			}
+		}
+	}
+	return gaps
 }
 
 func (l *Ledger) unjudged(object manifest.Object) []string {

@@ -16,7 +16,7 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 		return nil, nil
 	}
 	in, err := r.combine(files, shared)
-	if in.Paths = slices.Clone(paths); err == nil || len(files) == 1 {
+	if in.Paths = slices.Clone(paths); err == nil && !slices.ContainsFunc(in.Objects, replacesPods) || len(files) == 1 {
 		return []Input{in}, err
 	}
 	var names []string
@@ -107,4 +107,8 @@ func splitByFolder(files []manifestFile, dir string) map[string][]manifestFile {
 		parts[key] = append(parts[key], file)
 	}
 	return parts
+}
+
+func replacesPods(object manifest.Object) bool {
+	return slices.ContainsFunc(object.Replaces, account.MayMakePods)
 }
