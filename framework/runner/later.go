@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )
 
 // rehearseLater judges, in a case's last step, what its releases would send for the events that no step has had.
@@ -115,7 +116,8 @@ func (r *caseRun) rehearseUnsent(ctx context.Context, object manifest.Object) ([
 	}
 	pods := account.Described(object).Pods
 	if object.Role() == manifest.Workload {
-		if refused, err := r.stage().JudgeObject(ctx, object); len(refused) > 0 || err != nil {
+		// A hook's account may be a hook too, and one is lent to the pod below.
+		if refused, err := r.stage().JudgeObject(ctx, object); err != nil || len(refused) > 0 && !rehearse.Lacks(refused[0].Reason) {
 			return refused, err
 		}
 		pods = podtemplate.Of(object).Pods

@@ -90,8 +90,9 @@ func (Engine) Applies(object manifest.Object, request match.Request) bool {
 		match.Selects(wanted.LabelSelector, request.Labels) && match.Selects(wanted.NamespaceSelector, request.NamespaceLabels)
 }
 
+// brokenTemplate is not named after its kind. The webhook checks that, and leaves the Rego to the controller.
 const brokenTemplate = `{"apiVersion": "templates.gatekeeper.sh/v1beta1", "kind": "ConstraintTemplate", "metadata": {"name": "gauntletprobe"},
-"spec": {"crd": {"spec": {"names": {"kind": "GauntletProbe"}}}, "targets": [{"target": "admission.k8s.gatekeeper.sh", "rego": "no Rego"}]}}`
+"spec": {"crd": {"spec": {"names": {"kind": "NotItsName"}}}, "targets": [{"target": "admission.k8s.gatekeeper.sh", "rego": "package probe"}]}}`
 
 // Answers sends a template that Gatekeeper must refuse. Its webhook ignores failures, so a request that is admitted proves nothing.
 func (Engine) Answers(ctx context.Context, client *kube.Client) error {

@@ -76,7 +76,7 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 			return nil, err
 		}
 	}
-	policies := policiesOf(cells)
+	policies, definitions := policiesOf(cells), sharedDefinitions(cells)
 	hasPods := slices.ContainsFunc(cells, Cell.hasPods)
 	if hasPods || slices.ContainsFunc(cells, Cell.mayHavePods) {
 		cells = slices.DeleteFunc(cells, func(cell Cell) bool { return !cell.mayHavePods() && len(cell.Gaps) == 0 })
@@ -88,7 +88,7 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 			cell.Unrunnable = cell.withoutPods()
 			continue
 		}
-		cell.addPolicies(policies, target)
+		cell.addPolicies(slices.Concat(policies, cell.needed(definitions)), target)
 		cell.addStrangers(len(policies) > 0)
 		if err := cell.addDefinitions(target); err != nil {
 			return nil, err

@@ -68,3 +68,24 @@ func (c *Cell) addDefinitions(target Target) error {
 	}
 	return nil
 }
+
+// sharedDefinitions are those of the inputs that have no pods, such as a chart that only brings another's kinds.
+func sharedDefinitions(cells []Cell) (definitions []policy) {
+	for _, cell := range slices.DeleteFunc(slices.Clone(cells), Cell.hasPods) {
+		for _, object := range cell.Steps[0].Objects() {
+			if object.Role() == manifest.Definition {
+				definitions = append(definitions, policy{Object: object, paths: cell.pathsTo(object)})
+			}
+		}
+	}
+	return definitions
+}
+
+// needed returns the definitions of the case's own objects, or all for a chart that may ask the cluster for them.
+func (c Cell) needed(definitions []policy) []policy {
+	if len(definitions) == 0 || c.input.Release != nil && c.input.Release.AsksTheCluster() {
+		return definitions
+	}
+	objects := c.Steps[0].Objects()
+	return slices.DeleteFunc(slices.Clone(definitions), func(definition policy) bool { return !slices.ContainsFunc(objects, definition.Defines) })
+}
