@@ -1,78 +1,151 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
-const (
-	artifactsRetryInterval = 100 * time.Millisecond
+const artifactsRetryInterval = 100 * time.Millisecond
 
-	pageFile          = "report.html"
-	summaryFile       = "summary.md"
-	qualificationFile = "qualification.json"
-)
+// claimedFolder is an artifacts folder that no other run writes to until it is released.
+type claimedFolder struct {
+	*artifacts.Folder
+	lock *flock.Flock
+}
 
-// claimArtifacts keeps other runs out of the folder.
-func claimArtifacts(ctx context.Context, dir string, screen *display) (release func(), err error) {
+func folderLock(dir string) *flock.Flock {
+	return flock.New(dir, flock.SetFlag(os.O_RDONLY))
+}
+
+func claimArtifacts(ctx context.Context, dir string, screen *display) (claimed claimedFolder, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, fmt.Errorf("cannot create the artifacts folder; name another with --artifacts: %w", err)
+		return claimed, fmt.Errorf("cannot create the artifacts folder; name another with --artifacts: %w", err)
 	}
-	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	claimed.lock = folderLock(dir)
 	// Some network file systems cannot lock a folder, which is no reason not to run.
-	if locked, err := lock.TryLock(); err == nil && !locked {
+	if locked, err := claimed.lock.TryLock(); err == nil && !locked {
 		screen.note("waiting for another run that writes to " + dir)
-		if _, err := lock.TryLockContext(ctx, artifactsRetryInterval); err != nil {
-			return nil, untested(fmt.Errorf("waiting for %s: %w", dir, err))
+		if _, err := claimed.lock.TryLockContext(ctx, artifactsRetryInterval); err != nil {
+			return claimed, untested(fmt.Errorf("waiting for %s: %w", dir, err))
 		}
 	}
-	return func() { _ = lock.Close() }, nil
+	if claimed.Folder, err = artifacts.Open(dir); err != nil {
+		_ = claimed.lock.Close()
+	}
+	return claimed, err
 }
 
-// clearEvidence removes what earlier runs left for a plan's cases and clusters, so that it cannot be taken for their evidence.
-// All else in the folder is left alone.
-func clearEvidence(dir string, planned plan.Plan) error {
-	var faults []error
-	for _, group := range planned.Groups {
-		faults = append(faults, os.RemoveAll(runner.ClusterDir(dir, group)))
-	}
-	for _, c := range planned.Results {
-		faults = append(faults, os.RemoveAll(runner.DirOf(dir, c.ID)))
-	}
-	return errors.Join(faults...)
+// release needs to report no fault: a record that was not brought up to date has the run's folders as open.
+func (c claimedFolder) release() {
+	_, _ = c.Close(), c.lock.Close()
 }
 
-// clearReports removes the results that are about to be replaced and what was made from them, so that a run which cannot write
-// leaves no earlier pass. Where no report is going to be written, files of those names may be the user's own.
-func (e *execution) clearReports() error {
-	names := append([]string{qualificationFile, report.JUnitFileName}, e.reports...)
-	if !e.long.resumed {
-		names = append(names, result.FileName)
+func (c claimedFolder) write(name string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return fmt.Errorf("writing %s: %w", name, err)
 	}
+	return c.Write(name, content.Bytes())
+}
+
+// unlessTaken is untested, but for a name that is taken, which is the user's to change.
+func unlessTaken(err error) error {
+	if errors.Is(err, artifacts.ErrTaken) {
+		return err
+	}
+	return untested(err)
+}
+
+func caseDir(id string) string {
+	return filepath.ToSlash(runner.DirOf("", id))
+}
+
+func caseDirs(results []result.Result) (dirs []string) {
+	for _, r := range results {
+		dirs = append(dirs, caseDir(r.ID))
+	}
+	return dirs
+}
+
+func clusterDirs(groups []plan.Group) (dirs []string) {
+	for _, group := range groups {
+		dirs = append(dirs, filepath.ToSlash(runner.ClusterDir("", group)))
+	}
+	return dirs
+}
+
+// makeRoom looks at every name that the run may need before it removes what earlier runs left under them.
+func (e *execution) makeRoom(pending plan.Plan) error {
+	reports := slices.Concat(e.reports, []string{result.FileName, artifacts.JUnitFile})
 	if e.long.matrix != nil {
-		names = append(names, pageFile, summaryFile)
+		reports = append(reports, artifacts.PageFile, artifacts.SummaryFile)
 	}
-	return removeFiles(e.settings.Artifacts, names...)
-}
-
-func removeFiles(dir string, names ...string) error {
-	var faults []error
-	for _, name := range names {
-		if err := os.Remove(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
-			faults = append(faults, err)
+	cases, clusters := caseDirs(pending.Results), clusterDirs(pending.Groups)
+	if err := e.folder.Check(slices.Concat(reports, cases, clusters, e.laterDirs, e.long.attemptDirs(pending))...); err != nil {
+		return err
+	}
+	for name, content := range e.files {
+		if err := e.folder.CheckFile(name, content); err != nil {
+			return err
 		}
 	}
-	return errors.Join(faults...)
+	stale, takeClusters := artifacts.Reports(), e.folder.Take
+	// A cluster's folder may be the evidence of a finished cell. A new cluster gets the next number in it.
+	if e.long.resumed {
+		stale, takeClusters = stale[1:], e.folder.Reopen
+	}
+	return errors.Join(e.folder.Remove(stale...), e.long.setAside(e.folder, pending), e.folder.Take(cases...), takeClusters(clusters...))
+}
+
+// withoutEarlierReports takes the last run's reports away before a command so much as reads its input, so that no signal or fault
+// leaves them to be taken for this run's. They come back if the input is wrong, since nothing has run then.
+func withoutEarlierReports(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, arguments []string) error {
+		restore, err := withdrawReports(command)
+		if err != nil {
+			return err
+		}
+		if err = run(command, arguments); statusOf(err) == statusBadInput {
+			return errors.Join(err, restore())
+		}
+		return err
+	}
+}
+
+func withdrawReports(command *cobra.Command) (restore func() error, _ error) {
+	isSet := func(name string) bool {
+		flag := command.Flags().Lookup(name)
+		return flag != nil && flag.Changed && flag.Value.String() != "false"
+	}
+	dir, nothing := command.Flag("artifacts").Value.String(), func() error { return nil }
+	lock := folderLock(dir)
+	defer lock.Close()
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || slices.ContainsFunc([]string{"dry-run", "emit", "results", "resume", "failed"}, isSet) {
+		return nothing, nil //nolint:nilerr // there are no reports, or the command goes on from them
+	}
+	// Those of a run that is under way are not the last run's.
+	if locked, err := lock.TryLock(); err == nil && !locked {
+		return nothing, nil
+	}
+	folder, err := artifacts.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	restore, err = folder.Withdraw(artifacts.Reports()...)
+	return restore, untested(err)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
 type bisectFlags struct {
@@ -80,21 +81,24 @@ func namedIn(text string, versions []string) []string {
 	return versions
 }
 
-// candidates says why the case cannot be resolved at a version in between. At the two ends, that is the error.
-func (b *bisectFlags) candidates(selectors []string, axis searchAxis) (map[string]error, error) {
-	faults := map[string]error{}
+// candidates says why the case cannot be resolved at a version in between, and where its evidence may go. At the two ends, that is the error.
+func (b *bisectFlags) candidates(selectors []string, axis searchAxis) (faults map[string]error, dirs []string, _ error) {
+	faults = map[string]error{}
 	for i, version := range axis.versions {
 		axis.set(version)
 		cases, err := b.resolve(selectors, nil)
 		switch {
 		case err != nil && (i == 0 || i == len(axis.versions)-1):
-			return nil, err
+			return nil, nil, err
 		case len(cases) > 1:
-			return nil, fmt.Errorf("%s has %d cases; name one, such as %s", selectors[0], len(cases), cases[0].Selector)
+			return nil, nil, fmt.Errorf("%s has %d cases; name one, such as %s", selectors[0], len(cases), cases[0].Selector)
+		case len(cases) == 1:
+			cases[0].Variant = version
+			dirs = append(dirs, caseDir(cases[0].ID()))
 		}
 		faults[version] = err
 	}
-	return faults, nil
+	return faults, dirs, nil
 }
 
 func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
@@ -103,7 +107,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 		return err
 	}
 	b.accept = b.acceptances()
-	faults, err := b.candidates(selectors, axis)
+	faults, dirs, err := b.candidates(selectors, axis)
 	if err != nil {
 		return err
 	}
@@ -114,11 +118,13 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	interrupts, fetch := watchInterrupts(command.Context()), e.fetcher(command.Context())
 	screen := newDisplay(formatJSON, b.artifacts)
 	defer screen.close()
-	unlock, err := claimArtifacts(interrupts.stop, b.artifacts, screen)
-	if err != nil {
+	if e.folder, err = claimArtifacts(interrupts.stop, b.artifacts, screen); err != nil {
 		return err
 	}
-	defer unlock()
+	defer e.folder.release()
+	if err := e.folder.Check(append(dirs, result.FileName, artifacts.JUnitFile)...); err != nil {
+		return err
+	}
 	finding, err := bisect.Search(axis.versions, func(version string) (result.Result, error) {
 		if faults[version] != nil {
 			return result.Result{ID: selectors[0] + "@" + version}.Ended(result.Skip, faults[version].Error()), nil //nolint:nilerr // it is stepped over
@@ -135,26 +141,29 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	return b.conclude(command.OutOrStdout(), global.output, axis, finding)
+	return b.conclude(command.OutOrStdout(), e.folder, global.output, axis, finding)
 }
 
 func (e *execution) runOne(interrupts interrupts, screen *display, c scenario.Case, rerun []string) (outcome result.Result, _ error) {
 	if err := e.makePlan(interrupts.stop, []scenario.Case{c}, func(scenario.Case) []string { return rerun }); err != nil {
 		return outcome, err
 	}
-	err := errors.Join(clearEvidence(e.settings.Artifacts, e.plan), e.runWorkers(interrupts, e.plan, screen, func(only result.Result) { outcome = e.onTerms(only) }))
-	outcome.Rerun = rerun
+	if err := e.folder.Take(slices.Concat(caseDirs(e.plan.Results), clusterDirs(e.plan.Groups))...); err != nil {
+		return outcome, unlessTaken(err)
+	}
+	err := e.runWorkers(interrupts, e.plan, screen, func(only result.Result) { outcome = e.onTerms(only) })
+	outcome.Rerun = e.reruns[c.ID()]
 	screen.result(outcome)
 	return outcome, untested(errors.Join(err, context.Cause(interrupts.stop)))
 }
 
-func (b *bisectFlags) conclude(out io.Writer, format outputFormat, axis searchAxis, finding bisect.Finding) error {
+func (b *bisectFlags) conclude(out io.Writer, folder claimedFolder, format outputFormat, axis searchAxis, finding bisect.Finding) error {
 	name := axis.name
 	var results []result.Result
 	for _, try := range finding.Tries {
 		results = append(results, try.Result)
 	}
-	err := writeResults(b.artifacts, result.New(results))
+	err := writeResults(folder, result.New(results))
 	switch tested := len(finding.Tries) - len(finding.Untested); {
 	case format == formatJSON:
 		err = errors.Join(err, report.JSON(out, finding))

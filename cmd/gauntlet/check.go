@@ -15,10 +15,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
 )
-
-const sarifFile = "results.sarif"
 
 type checkFlags struct {
 	executionFlags
@@ -76,7 +75,7 @@ type checkCell struct {
 
 func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []string) error {
 	e, err := f.prepare(command, global)
-	if err = errors.Join(err, f.checkFix()); err != nil {
+	if err = errors.Join(err, f.checkFix(), checkSettings(f.chart.Set)); err != nil {
 		return err
 	}
 	cells, err := f.cells(command, e, paths)
@@ -87,13 +86,16 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	byID := map[string]checkCell{}
 	for _, cell := range cells {
 		cases, byID[cell.ID()] = append(cases, cell.Case), cell
+		if cell.Scenario = fixedScenario; f.fix {
+			e.laterDirs = append(e.laterDirs, caseDir(cell.ID()))
+		}
 	}
 	interrupts := watchInterrupts(command.Context())
 	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string { return byID[c.ID()].rerun }); err != nil {
 		return err
 	}
 	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
-	e.reports = []string{sarifFile}
+	e.reports = []string{artifacts.SARIFFile}
 	e.conclude = func(sequel sequel) error {
 		var err error
 		if f.fix {
@@ -103,7 +105,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 		if f.annotations {
 			err = errors.Join(err, report.Annotations(sequel.screen, results))
 		}
-		return errors.Join(err, writeWhole(f.artifacts, sarifFile, func(w io.Writer) error { return report.SARIF(w, results, buildVersion()) }))
+		return errors.Join(err, e.folder.write(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, buildVersion()) }))
 	}
 	return e.status(e.run(interrupts))
 }
@@ -118,7 +120,7 @@ func (f *checkFlags) cells(command *cobra.Command, e *execution, paths []string)
 		content, err := fetch(file)
 		return content, untested(err)
 	}
-	inputs, err := check.Read(check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart})
+	inputs, err := check.Read(check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Artifacts: f.artifacts})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -82,7 +83,7 @@ func TestCheckFindsEachKindOfInputAndItsLines(t *testing.T) {
 	} {
 		w.Expect(finished.Stderr).To(ContainSubstring("\n" + annotation))
 	}
-	w.Expect(strings.Join(strings.Fields(w.read("artifacts", sarifFile)), "")).To(And(
+	w.Expect(strings.Join(strings.Fields(w.read("artifacts", artifacts.SARIFFile)), "")).To(And(
 		ContainSubstring(`{"artifactLocation":{"uri":"repo/my%20manifests/web.yaml"},"region":{"startLine":14}}`), ContainSubstring(`"executionSuccessful":false`)))
 }
 

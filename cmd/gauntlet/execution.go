@@ -42,8 +42,11 @@ type execution struct {
 	// amend changes each result before it is shown, and conclude goes on once all are there. Both may be nil.
 	amend    func(result.Result) result.Result
 	conclude func(sequel) error
-	// reports are the files that conclude writes.
-	reports []string
+	// reports are the files that conclude writes, files those whose content is known beforehand, and laterDirs the folders of the cases that it may try.
+	reports, laterDirs []string
+	files              map[string][]byte
+	// folder is set for as long as the run lasts.
+	folder claimedFolder
 }
 
 // fetcher gets each upstream file once, however many cases name it.
@@ -59,7 +62,7 @@ func (e *execution) fetcher(ctx context.Context) func(asset.File) ([]byte, error
 
 func (e *execution) makePlan(ctx context.Context, cases []scenario.Case, rerun func(scenario.Case) []string) (err error) {
 	e.reruns = map[string][]string{}
-	hide := settingsHider(cases)
+	hide := settingsHider(cases, e.settings.FullEvidence)
 	for _, c := range cases {
 		e.reruns[c.ID()] = hide(rerun(c))
 	}
@@ -75,18 +78,13 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	}
 	defer screen.close()
 	pending := e.plan.Only(func(id string) bool { return !e.long.isFinished(id) })
-	release, err := claimArtifacts(interrupts.stop, e.settings.Artifacts, screen)
-	if err != nil {
+	var err error
+	if e.folder, err = claimArtifacts(interrupts.stop, e.settings.Artifacts, screen); err != nil {
 		return result.Results{}, err
 	}
-	defer release()
-	stale := pending
-	// A cluster's folder may be the evidence of a finished cell. A new cluster gets the next number in it.
-	if e.long.resumed {
-		stale.Groups = nil
-	}
-	if err := errors.Join(e.long.setAside(e.settings.Artifacts, pending), clearEvidence(e.settings.Artifacts, stale), e.clearReports()); err != nil {
-		return result.Results{}, untested(err)
+	defer e.folder.release()
+	if err := e.makeRoom(pending); err != nil {
+		return result.Results{}, unlessTaken(err)
 	}
 	recorder, err := report.NewRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.document)
 	if err != nil {
@@ -111,7 +109,7 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 			break
 		}
 		screen.note(fmt.Sprintf("trying %d of the cells again", len(pending.Results)))
-		fault = errors.Join(fault, e.long.setAside(e.settings.Artifacts, pending), e.runWorkers(interrupts, pending, screen, record))
+		fault = errors.Join(fault, e.long.setAside(e.folder, pending), e.folder.Take(caseDirs(pending.Results)...), e.runWorkers(interrupts, pending, screen, record))
 	}
 	if e.conclude != nil {
 		next := sequel{e: e, interrupts: interrupts, screen: screen, results: recorder.Results()}
@@ -123,7 +121,7 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	screen.close()
 	results, writeErr := recorder.Close()
 	if e.long.matrix != nil {
-		writeErr = errors.Join(writeErr, writeReports(e.settings.Artifacts, results, report.Conclude(results)))
+		writeErr = errors.Join(writeErr, writeReports(e.folder, results, report.Conclude(results)))
 	}
 	screen.summary(results, context.Cause(interrupts.stop) != nil)
 	if e.output == formatJSON {

@@ -14,13 +14,15 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
+const evidenceOutline, evidenceFull = "outline", "full"
+
 // executionFlags belong to the commands that run cases.
 type executionFlags struct {
 	clusterFlags
 	existingFlags
 	rancherFlags
 	termsFlags
-	cluster           string
+	cluster, evidence string
 	accepted          []string
 	parallel          int
 	settle, stableFor time.Duration
@@ -33,6 +35,8 @@ func (f *executionFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "`name` of a local cluster from gauntlet up, to use in the place of a new one")
 	f.termsFlags.register(command)
+	flags.StringVar(&f.evidence, "evidence", evidenceOutline, "`outline or full`: save only the values that a verdict can rest on, or all but those of Secrets")
+	completeWith(command, "evidence", []string{evidenceOutline, evidenceFull})
 	flags.StringArrayVar(&f.accepted, "accept-unchecked", nil, "let the gaps of this `kind, object or path` stand; can be repeated")
 	flags.DurationVar(&f.stableFor, "stable-for", timeout.Config{}.WithDefaults().StableFor, "how long pods must stay up, with no restart, to be ready")
 	flags.IntVar(&f.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once, as far as they fit in memory")
@@ -47,11 +51,14 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	if slices.Contains(f.accepted, "") {
 		return nil, errors.New("--accept-unchecked is empty; give it a value or leave it out")
 	}
+	if f.evidence != evidenceOutline && f.evidence != evidenceFull {
+		return nil, errors.New("--evidence is outline or full")
+	}
 	e = &execution{terms: f.Terms, output: global.output}
 	if e.settings, e.candidates, err = f.settings(command, global); err != nil {
 		return nil, err
 	}
-	e.settings.Timeouts.StableFor = f.stableFor
+	e.settings.Timeouts.StableFor, e.settings.FullEvidence = f.stableFor, f.evidence == evidenceFull
 	// The default is longer on an emulated node.
 	if command.Flags().Changed("timeout") {
 		e.settings.Timeouts.Settle, e.settings.Timeouts.Connect = f.settle, f.settle

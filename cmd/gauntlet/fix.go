@@ -2,9 +2,8 @@ package main
 
 import (
 	"errors"
-	"io"
 	"maps"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -13,13 +12,15 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/fix"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 )
 
 // fixRounds is more than the layers that a pod can meet, and the ways past each.
 const fixRounds = 6
+
+// fixedScenario is the name under which a case is tried with its fix.
+const fixedScenario = "fixed"
 
 type fixFlags struct {
 	fix, keepPods bool
@@ -85,7 +86,7 @@ func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error 
 	var faults []error
 	for _, i := range slices.Sorted(maps.Keys(searches)) {
 		r := sequel.results[i]
-		faults = append(faults, writeFix(runner.DirOf(f.artifacts, r.ID), cells[r.ID].Case, r.Fix))
+		faults = append(faults, writeFix(sequel.e.folder, cells[r.ID].Case, r.Fix))
 		sequel.screen.fix(r)
 	}
 	return errors.Join(faults...)
@@ -111,7 +112,7 @@ func withoutOldFaults(tried, before result.Result) result.Result {
 
 func (c checkCell) with(changes []result.Change) (changed scenario.Case, err error) {
 	changed, err = fix.Apply(c.Case, changes)
-	changed.Scenario = "fixed"
+	changed.Scenario = fixedScenario
 	if exempted := fix.Exempted(changes); len(exempted) > 0 && err == nil {
 		c.request.ExemptNamespaces = slices.Concat(c.request.ExemptNamespaces, exempted)
 		changed.Profile, err = profile.Resolve(c.request)
@@ -120,21 +121,14 @@ func (c checkCell) with(changes []result.Change) (changed scenario.Case, err err
 }
 
 // writeFix leaves files only for a fix that worked.
-func writeFix(dir string, c scenario.Case, found *result.Fix) error {
+func writeFix(folder claimedFolder, c scenario.Case, found *result.Fix) error {
 	patches, patchesErr := fix.Patches(c, found.Changes)
 	additions, additionsErr := fix.Additions(found.Changes)
-	err := errors.Join(patchesErr, additionsErr, os.MkdirAll(dir, 0o755))
+	err := errors.Join(patchesErr, additionsErr)
 	for i, content := range [][]byte{patches, additions} {
-		if name := []string{"fix-patch.yaml", "fix-objects.yaml"}[i]; len(content) > 0 && found.Verdict == result.Pass && err == nil {
-			err, found.Files = writeBytes(dir, name, content), append(found.Files, filepath.Join(dir, name))
+		if name := path.Join(caseDir(c.ID()), []string{"fix-patch.yaml", "fix-objects.yaml"}[i]); len(content) > 0 && found.Verdict == result.Pass && err == nil {
+			err, found.Files = folder.Write(name, content), append(found.Files, filepath.Join(folder.Dir, name))
 		}
 	}
 	return err
-}
-
-func writeBytes(dir, name string, content []byte) error {
-	return writeWhole(dir, name, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
 }

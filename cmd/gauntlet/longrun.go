@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -98,7 +97,7 @@ func (l *longRun) deservesRetry(id string) bool {
 
 // setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.
 // A cell that was skipped, or cut off, has had no attempt.
-func (l *longRun) setAside(artifacts string, pending plan.Plan) error {
+func (l *longRun) setAside(folder claimedFolder, pending plan.Plan) error {
 	var faults []error
 	for _, planned := range pending.Results {
 		r, tried := l.latest[planned.ID]
@@ -106,12 +105,25 @@ func (l *longRun) setAside(artifacts string, pending plan.Plan) error {
 			continue
 		}
 		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason, Artifacts: r.Artifacts}
-		aside := fmt.Sprintf("%s~%d", runner.DirOf("", r.ID), len(l.earlier[r.ID])+1)
-		if _, err := os.Stat(runner.DirOf(artifacts, r.ID)); err == nil {
-			target := filepath.Join(artifacts, aside)
-			attempt.Artifacts, faults = filepath.ToSlash(aside), append(faults, os.RemoveAll(target), os.Rename(runner.DirOf(artifacts, r.ID), target))
+		if _, err := os.Stat(runner.DirOf(folder.Dir, r.ID)); err == nil {
+			attempt.Artifacts = attemptDir(r.ID, len(l.earlier[r.ID])+1)
+			faults = append(faults, folder.Move(caseDir(r.ID), attempt.Artifacts))
 		}
 		l.earlier[r.ID] = append(l.earlier[r.ID], attempt)
 	}
 	return errors.Join(faults...)
+}
+
+func attemptDir(id string, number int) string {
+	return fmt.Sprintf("%s~%d", caseDir(id), number)
+}
+
+// attemptDirs are all that setAside may come to use.
+func (l *longRun) attemptDirs(pending plan.Plan) (dirs []string) {
+	for _, planned := range pending.Results {
+		for retry := 0; retry <= l.retries && l.matrix != nil; retry++ {
+			dirs = append(dirs, attemptDir(planned.ID, len(l.earlier[planned.ID])+retry+1))
+		}
+	}
+	return dirs
 }

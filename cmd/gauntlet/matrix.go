@@ -57,6 +57,11 @@ The artifacts folder gets results.json and junit.xml as cells end, and then repo
   gauntlet matrix my-matrix.yaml --shard 2/3 --artifacts shard-2
   gauntlet matrix my-matrix.yaml --resume`,
 		Args: withUsage(cobra.ExactArgs(1)),
+		PreRun: func(*cobra.Command, []string) {
+			if len(part.cells) > 0 && holdsARun(options.artifacts) {
+				options.artifacts = filepath.Join(options.artifacts, rerunDir)
+			}
+		},
 		RunE: func(command *cobra.Command, arguments []string) error {
 			if err := part.parse(command, planOnly.format != ""); err != nil {
 				return err
@@ -87,6 +92,15 @@ The artifacts folder gets results.json and junit.xml as cells end, and then repo
 	command.MarkFlagsMutuallyExclusive("cell", "resume")
 	command.MarkFlagsMutuallyExclusive("cell", "failed")
 	return command
+}
+
+// rerunDir is where single cells go, which would otherwise replace the results of the run that they are from.
+const rerunDir = "rerun"
+
+// holdsARun reports whether a folder has the results of a whole matrix, or of a shard.
+func holdsARun(dir string) bool {
+	previous, err := report.Read(dir)
+	return err == nil && previous.Matrix != nil && (!previous.IsPartial() || previous.Matrix.Shard > 0)
 }
 
 // parse leaves the shard in index, counted from 1, or else 0.
@@ -165,9 +179,12 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 		},
 		finished: map[string]result.Result{}, latest: map[string]result.Result{}, earlier: map[string][]result.Attempt{},
 	}
-	flags := rerunFlags(command, "run", "resume", "failed", "quiet", "shard", "shards", "shard-index", "cell", "retries", "retry-failures")
-	// In the same folder, one cell's results would replace the night's.
-	flags = append(flags, "--artifacts="+filepath.Join(f.artifacts, "rerun"))
+	flags := rerunFlags(command, "run", "resume", "failed", "quiet", "shard", "shards", "shard-index", "cell")
+	if len(part.cells) > 0 {
+		flags = append(flags, "--artifacts="+f.artifacts)
+	} else {
+		flags = append(flags, "--artifacts="+filepath.Join(f.artifacts, rerunDir))
+	}
 	if err := errors.Join(digestErr, filesErr, inputsErr, f.takeOver(e, cases), e.makePlan(command.Context(), cases, func(c scenario.Case) []string {
 		return slices.Concat([]string{"gauntlet", "matrix", loaded.File, "--cell=" + c.ID()}, flags)
 	})); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -78,7 +79,7 @@ func TestThreeShardsAreMergedQualifiedAndComparedWithTheNextNight(t *testing.T) 
 	w.Expect(w.read("artifacts", "report.html")).To(ContainSubstring("probe-host/as-reported@1.34,baseline"))
 	w.Expect(w.read("artifacts", "cases", "probe-host", "as-reported@1.34,baseline", "events.log")).To(ContainSubstring("probe or lifecycle host"))
 	w.Expect(w.run("qualify", "m.yaml", "--results", "artifacts")).To(ends(0, "Qualified, on 6 cells"))
-	w.Expect(w.read("artifacts", qualificationFile)).To(ContainSubstring(fmt.Sprintf("%x", sha256.Sum256([]byte(smallMatrix)))))
+	w.Expect(w.read("artifacts", artifacts.QualificationFile)).To(ContainSubstring(fmt.Sprintf("%x", sha256.Sum256([]byte(smallMatrix)))))
 
 	w.write("mine/pod.yaml", strings.Replace(w.read("mine", "pod.yaml"), "spec: {", "spec: {hostPID: true, ", 1))
 	w.Expect(w.run("qualify", "m.yaml", "--results", "artifacts")).To(ends(3, "mine/c@1.30,baseline: what it deploys has changed"))
@@ -121,7 +122,7 @@ func TestOnlyTheFailedCellsRunAgainAndKeepTheirPast(t *testing.T) {
 	w.Expect(w.run("qualify", "m.yaml")).To(And(ends(1, "NOT QUALIFIED"), HaveField("Stderr", Not(ContainSubstring("again")))))
 	w.Expect(w.run("matrix", "m.yaml", "--failed")).To(And(ends(1, "1 passed, 1 failed"), HaveField("Stdout", Not(ContainSubstring("PASS")))))
 	w.Expect(w.results()).To(ContainElement(And(HaveField("Attempts", 2), HaveField("Earlier", HaveExactElements(HaveField("Artifacts", "cases/mine/c@1.34,restricted~1"))))))
-	w.Expect(w.path("artifacts", qualificationFile)).NotTo(BeAnExistingFile())
+	w.Expect(w.path("artifacts", artifacts.QualificationFile)).NotTo(BeAnExistingFile())
 	w.Expect(w.finish(withEnv(w.command("matrix", "m.yaml", "--failed", "--provider=vm"), "PATH="+w.dir))).To(ends(1, "it could not be tried again"))
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
 type qualifyFlags struct {
@@ -27,13 +31,13 @@ func newQualifyCommand(global *globalFlags) *cobra.Command {
 		Use:   "qualify FILE",
 		Short: "Run a matrix, and record whether a release is qualified",
 		Long: `Every cell must pass, or be a known failure that still holds. A skip, or a gap or a model that the file does not accept
-by name, means not qualified. The record is ` + qualificationFile + ` in the artifacts folder.
+by name, means not qualified. The record is ` + artifacts.QualificationFile + ` in the artifacts folder.
 The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 		Example: "  gauntlet qualify release\n  gauntlet qualify my-release.yaml --results merged",
 		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			// An earlier record must not be taken for this one's, however this ends.
-			if err := removeFiles(cmp.Or(options.results, options.artifacts), qualificationFile); err != nil {
+			if err := removeRecord(cmp.Or(options.results, options.artifacts)); err != nil {
 				return fmt.Errorf("%w; name a folder", err)
 			}
 			loaded, err := loadMatrix(arguments[0])
@@ -51,15 +55,34 @@ The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 	return command
 }
 
+func removeRecord(dir string) error {
+	folder, err := artifacts.Open(dir)
+	if err != nil {
+		return err
+	}
+	return folder.Remove(artifacts.QualificationFile)
+}
+
 func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, loaded loadedMatrix) error {
 	e, err := q.plan(command, global, loaded, partFlags{})
 	if err != nil {
 		return err
 	}
 	dir := cmp.Or(q.results, q.artifacts)
+	e.reports = []string{artifacts.QualificationFile}
 	results, fault := q.obtain(command, e)
 	if results.Results == nil {
 		return fault
+	}
+	screen := newDisplay(global.output, dir)
+	screen.close()
+	folder, err := claimArtifacts(context.WithoutCancel(command.Context()), dir, screen)
+	if err != nil {
+		return err
+	}
+	defer folder.release()
+	if err := folder.Check(artifacts.QualificationFile, artifacts.PageFile, artifacts.SummaryFile); err != nil {
+		return err
 	}
 	evidence, err := os.OpenRoot(dir)
 	if err != nil {
@@ -73,13 +96,13 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 	if fault != nil {
 		record.Qualified, record.Objections = false, append(record.Objections, "the run did not end cleanly: "+fault.Error())
 	}
-	fault = errors.Join(fault, writeWhole(dir, qualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
-	fault = errors.Join(fault, writeReports(dir, results, record.Conclusion()))
+	fault = errors.Join(fault, folder.write(artifacts.QualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
+	fault = errors.Join(fault, writeReports(folder, results, record.Conclusion()))
 	out := command.OutOrStdout()
 	if global.output == formatJSON {
 		out = command.ErrOrStderr()
 	}
-	printQualification(out, record, filepath.Join(dir, qualificationFile))
+	printQualification(out, record, filepath.Join(dir, artifacts.QualificationFile))
 	return statusFor(record.Conclusion().Verdict, fault)
 }
 
@@ -104,9 +127,9 @@ func printQualification(out io.Writer, record matrix.Qualification, file string)
 	for _, objection := range record.Objections[:min(len(record.Objections), maxShown)] {
 		fmt.Fprintln(out, " ", report.OneLine(objection))
 	}
-	headline := fmt.Sprintf("NOT QUALIFIED, with %d objections", len(record.Objections))
+	headline := fmt.Sprintf("NOT QUALIFIED, with %s", english.Plural(len(record.Objections), "objection", ""))
 	if record.Qualified {
-		headline = fmt.Sprintf("Qualified, on %d cells with %d waivers", len(record.Cells), len(record.Waivers))
+		headline = fmt.Sprintf("Qualified, on %s with %s", english.Plural(len(record.Cells), "cell", ""), english.Plural(len(record.Waivers), "waiver", ""))
 	}
 	fmt.Fprintf(out, "%s. The record is %s\n", headline, report.Printable(file))
 }

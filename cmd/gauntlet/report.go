@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -12,8 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
@@ -23,10 +22,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
 func newReportCommand(global *globalFlags) *cobra.Command {
-	var artifacts string
+	var dir string
 	var terms termsFlags
 	command := &cobra.Command{
 		Use:   "report RESULTS...",
@@ -46,13 +46,13 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 			}
 			merged = terms.applyTo(merged)
 			conclusion := conclusionOf(sources, merged)
-			if artifacts == "" && len(sources) == 1 && filepath.Base(sources[0].File) == "results.json" {
-				artifacts = filepath.Dir(sources[0].File)
+			if dir == "" && len(sources) == 1 && filepath.Base(sources[0].File) == "results.json" {
+				dir = filepath.Dir(sources[0].File)
 			}
-			artifacts = cmp.Or(artifacts, "artifacts")
-			screen := newDisplay(global.output, artifacts)
+			dir = cmp.Or(dir, "artifacts")
+			screen := newDisplay(global.output, dir)
 			screen.close()
-			if err := saveMerged(command.Context(), artifacts, sources, merged, conclusion, screen); err != nil {
+			if err := saveMerged(command.Context(), dir, sources, merged, conclusion, screen); err != nil {
 				return err
 			}
 			for _, r := range merged.Results {
@@ -73,7 +73,7 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 			return statusFor(conclusion.Verdict, err)
 		},
 	}
-	command.Flags().StringVar(&artifacts, "artifacts", "", "`folder` to write to (default: a single run's own, or else artifacts)")
+	command.Flags().StringVar(&dir, "artifacts", "", "`folder` to write to (default: a single run's own, or else artifacts)")
 	terms.register(command)
 	return command
 }
@@ -94,7 +94,7 @@ func (f *termsFlags) applyTo(results result.Results) result.Results {
 func conclusionOf(sources []report.Source, merged result.Results) report.Conclusion {
 	own := report.Conclude(merged)
 	var record matrix.Qualification
-	text, recordErr := limit.ReadFileUpTo(filepath.Join(filepath.Dir(sources[0].File), qualificationFile), limit.ResultsBytes)
+	text, recordErr := limit.ReadFileUpTo(filepath.Join(filepath.Dir(sources[0].File), artifacts.QualificationFile), limit.ResultsBytes)
 	if recordErr != nil || len(sources) > 1 || json.Unmarshal(text, &record) != nil {
 		return own
 	}
@@ -127,33 +127,62 @@ func readSources(paths []string) (sources []report.Source, _ error) {
 }
 
 func saveMerged(ctx context.Context, dir string, sources []report.Source, merged result.Results, conclusion report.Conclusion, screen *display) error {
-	release, err := claimArtifacts(ctx, dir, screen)
+	folder, err := claimArtifacts(ctx, dir, screen)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer folder.release()
+	names := []string{artifacts.PageFile, artifacts.SummaryFile}
+	// A later release's results may have keys that writing them again would lose.
+	isInPlace := survey.IsSame(sources[0].File, filepath.Join(dir, result.FileName))
+	if !isInPlace {
+		names = append(names, result.FileName, artifacts.JUnitFile)
+	}
+	var copies []func() error
 	for _, source := range sources {
-		if len(sources) > 1 && survey.IsSame(source.File, filepath.Join(dir, "results.json")) {
+		if len(sources) > 1 && survey.IsSame(source.File, filepath.Join(dir, result.FileName)) {
 			return fmt.Errorf("the merged results would replace the shard %s; name another folder with --artifacts", source.File)
 		}
-	}
-	for _, source := range sources {
-		if !survey.IsSame(filepath.Dir(source.File), dir) {
-			err = errors.Join(err, report.CopyEvidence(source, dir))
+		if survey.IsSame(filepath.Dir(source.File), dir) {
+			continue
+		}
+		from, err := artifacts.Open(filepath.Dir(source.File))
+		if err != nil {
+			return err
+		}
+		for _, evidence := range evidenceOf(source, from) {
+			names, copies = append(names, evidence), append(copies, func() error { return folder.Copy(from, evidence) })
 		}
 	}
-	// A later release's results may have keys that writing them again would lose.
-	if !survey.IsSame(sources[0].File, filepath.Join(dir, "results.json")) {
-		err = errors.Join(err, writeResults(dir, merged))
-	}
-	return untested(errors.Join(err, writeReports(dir, merged, conclusion)))
-}
-
-func writeResults(dir string, results result.Results) error {
-	if err := removeFiles(dir, qualificationFile); err != nil {
+	if err := folder.Check(names...); err != nil {
 		return err
 	}
-	recorder, err := report.NewRecorder(dir, nil, func([]result.Result) result.Results { return results })
+	for _, copyEvidence := range copies {
+		err = errors.Join(err, copyEvidence())
+	}
+	if !isInPlace {
+		err = errors.Join(err, writeResults(folder, merged))
+	}
+	return untested(errors.Join(err, writeReports(folder, merged, conclusion)))
+}
+
+// evidenceOf returns the clusters' folders, and those that the results name. A shard may have come as its results.json alone.
+func evidenceOf(source report.Source, from *artifacts.Folder) []string {
+	named := map[string]bool{}
+	for _, r := range source.Results.Results {
+		named[r.Artifacts] = true
+		for _, attempt := range r.Earlier {
+			named[attempt.Artifacts] = true
+		}
+	}
+	return slices.DeleteFunc(from.EvidenceDirs(), func(dir string) bool { return !named[dir] && !strings.HasPrefix(dir, "clusters/") })
+}
+
+func writeResults(folder claimedFolder, results result.Results) error {
+	if err := folder.Remove(artifacts.Reports()...); err != nil {
+		return err
+	}
+	recorder, err := report.NewRecorder(folder.Dir, nil, func([]result.Result) result.Results { return results })
 	if err == nil {
 		_, err = recorder.Close()
 	}
@@ -161,27 +190,14 @@ func writeResults(dir string, results result.Results) error {
 }
 
 // writeReports writes the files that are for people.
-func writeReports(dir string, results result.Results, conclusion report.Conclusion) error {
-	evidence, err := os.OpenRoot(dir)
+func writeReports(folder claimedFolder, results result.Results, conclusion report.Conclusion) error {
+	evidence, err := os.OpenRoot(folder.Dir)
 	if err != nil {
 		return err
 	}
 	defer evidence.Close()
 	return errors.Join(
-		writeWhole(dir, pageFile, func(out io.Writer) error { return page.Write(out, results, conclusion, evidence.FS()) }),
-		writeWhole(dir, summaryFile, func(out io.Writer) error { return report.Markdown(out, results, conclusion) }),
+		folder.write(artifacts.PageFile, func(out io.Writer) error { return page.Write(out, results, conclusion, evidence.FS()) }),
+		folder.write(artifacts.SummaryFile, func(out io.Writer) error { return report.Markdown(out, results, conclusion) }),
 	)
-}
-
-// writeWhole leaves the earlier file or the new one, and never a part.
-func writeWhole(dir, name string, write func(io.Writer) error) error {
-	var content bytes.Buffer
-	err := write(&content)
-	if err == nil {
-		err = renameio.WriteFile(filepath.Join(dir, name), content.Bytes(), 0o644, renameio.WithTempDir(dir))
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", name, err)
-	}
-	return nil
 }

@@ -20,7 +20,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/triage"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
+
+const reproDir = "repro"
 
 type reproFlags struct {
 	executionFlags
@@ -87,7 +91,12 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 	if err := errors.Join(resolveErr, filesErr, checkNothingIsLost(f.out, files)); err != nil {
 		return err
 	}
-	dir := cmp.Or(f.out, filepath.Join(f.artifacts, "repro"))
+	dir := cmp.Or(f.out, filepath.Join(f.artifacts, reproDir))
+	if e.files = map[string][]byte{}; f.out == "" {
+		for name, content := range files {
+			e.files[reproDir+"/"+name] = content
+		}
+	}
 	interrupts := watchInterrupts(command.Context())
 	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string {
 		selector := filepath.Join(dir, repro.ScenarioFile, c.Name)
@@ -112,7 +121,7 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 			return fmt.Errorf("%s has no violation to reproduce", nameOf(path))
 		}
 		showFixes(sequel, built)
-		return writeScenario(sequel.screen, dir, files)
+		return f.writeScenario(sequel, dir, files)
 	}
 	return e.status(e.run(interrupts))
 }
@@ -147,7 +156,11 @@ func omissionsOf(built repro.Reproduction, file string) (skips []result.Result, 
 			reason += "; the nearest built-in scenario is " + nearest
 		}
 		skip := result.Result{Scenario: built.Name, Case: fmt.Sprint("not-rebuilt-", i+1)}
-		skip.ID, skip.Missing = skip.Scenario+"/"+skip.Case, omission.Violations
+		skip.ID = skip.Scenario + "/" + skip.Case
+		// The reason has the line. The ticket's own words may have anything in them.
+		for _, one := range omission.Violations {
+			skip.Missing = append(skip.Missing, violation.Violation{Source: one.Source, Rule: one.Rule, Containers: one.Containers})
+		}
 		skips = append(skips, skip.Ended(result.Skip, reason))
 	}
 	return skips, err
@@ -167,18 +180,21 @@ func showFixes(sequel sequel, built repro.Reproduction) {
 	}
 }
 
-func writeScenario(screen *display, dir string, files map[string][]byte) error {
+func (f *reproFlags) writeScenario(sequel sequel, dir string, files map[string][]byte) error {
 	if len(files) == 0 {
 		return nil
 	}
-	err := os.MkdirAll(dir, 0o755)
+	// The run has taken its time, and a file may have come since.
+	err := checkNothingIsLost(f.out, files)
 	for name, content := range files {
-		if err == nil {
-			err = writeBytes(dir, name, content)
+		if err == nil && f.out == "" {
+			err = sequel.e.folder.Write(reproDir+"/"+name, content)
+		} else if err == nil {
+			err = artifacts.WriteWhole(filepath.Join(dir, name), content)
 		}
 	}
 	if err == nil {
-		screen.print(screen.out, "\nThe scenario is in "+report.Printable(filepath.Join(dir, repro.ScenarioFile))+"\n")
+		sequel.screen.print(sequel.screen.out, "\nThe scenario is in "+report.Printable(filepath.Join(dir, repro.ScenarioFile))+"\n")
 	}
 	return err
 }

@@ -34,6 +34,9 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 	)
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
+		if runsCases := command.Flags().Lookup("parallel") != nil; runsCases {
+			command.RunE = withoutEarlierReports(command.RunE)
+		}
 		// Left alone, a command that only groups others answers a wrong word with its help and success.
 		if !command.Runnable() {
 			command.Args, command.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }

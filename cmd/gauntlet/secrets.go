@@ -1,37 +1,64 @@
 package main
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
-// settingsHider hides a value of --set that ends up in a Secret of any case, since each case's command has every setting.
-func settingsHider(cases []scenario.Case) func(arguments []string) []string {
-	hider := sync.OnceValue(func() func(string) string {
+var harmlessSettingPattern = regexp.MustCompile(`^(?:true|false|null|\d{0,5})$`)
+
+// settingsHider leaves a value of --set out of a command, unless it is a switch or a small number, or the saved objects show it anyway.
+func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) []string {
+	isShown := sync.OnceValue(func() func(string) bool {
 		var secrets secret.Set
+		var values outline.Values
 		for _, c := range cases {
-			// What a chart that does not render would have put in its Secrets cannot be told.
-			if c.Unrunnable != nil && (c.Unrunnable.Verdict == result.Error || len(c.Gaps) > 0) {
-				return secret.HideEverySetting
-			}
 			for _, step := range c.Steps {
 				secrets.AddFrom(step.Objects())
+				for _, object := range step.Objects() {
+					values.Add(object.Redacted())
+				}
 			}
 		}
-		return secrets.HideSettings
+		return func(value string) bool { return values.Shows(value, isFull) && !secrets.Has(value) }
 	})
 	return func(arguments []string) []string {
 		arguments = slices.Clone(arguments)
 		for i, argument := range arguments {
-			if settings, isSet := strings.CutPrefix(argument, "--set="); isSet {
-				arguments[i] = "--set=" + hider()(settings)
+			if list, isSet := strings.CutPrefix(argument, "--set="); isSet {
+				arguments[i] = "--set=" + hideSettings(list, isShown())
 			}
 		}
 		return arguments
 	}
+}
+
+// A comma parts settings unless it is escaped, or inside a list.
+var settingPattern = regexp.MustCompile(`((?:[^=,\\]|\\.)*=)?(\{[^}]*\}|(?:[^,\\]|\\.?)*)`)
+
+func hideSettings(list string, isShown func(string) bool) string {
+	return settingPattern.ReplaceAllStringFunc(list, func(setting string) string {
+		parts := settingPattern.FindStringSubmatch(setting)
+		if harmlessSettingPattern.MatchString(parts[2]) || isShown(parts[2]) {
+			return setting
+		}
+		return parts[1] + secret.Mark
+	})
+}
+
+// checkSettings keeps a pasted rerun command from judging a chart with a value that nobody meant.
+func checkSettings(lists []string) error {
+	for _, parts := range settingPattern.FindAllStringSubmatch(strings.Join(lists, ","), -1) {
+		if parts[2] == secret.Mark {
+			return fmt.Errorf("--set %s: the value was left out of the saved command; put it back", parts[0])
+		}
+	}
+	return nil
 }

@@ -26,7 +26,7 @@ func (s sequel) try(cases []scenario.Case) ([]result.Result, error) {
 	}
 	planned, err := plan.Make(cases, plan.Describe(s.interrupts.stop, s.e.candidates...))
 	if err == nil {
-		err = errors.Join(s.e.checkKept(planned), clearEvidence(s.e.settings.Artifacts, plan.Plan{Results: planned.Results}))
+		err = errors.Join(s.e.checkKept(planned), s.e.folder.Take(caseDirs(planned.Results)...), s.e.folder.Reopen(clusterDirs(planned.Groups)...))
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -146,15 +148,15 @@ func TestQualifyRefusesAGapAndRecordsItsAcceptance(t *testing.T) {
 
 	rewrite("m.yaml", w.read("m.yaml")+"acceptUnchecked: [r.yaml]\n")
 	w.Expect(w.runLine("qualify m.yaml")).To(ends(0, "Qualified, on 1 cells with 2 waivers"))
-	w.Expect(w.read("artifacts", qualificationFile)).To(And(ContainSubstring(`"accepted": {`), ContainSubstring(`"exempt": "kube-system/Deployment/bad"`)))
-	w.Expect(w.read("artifacts", pageFile)).To(ContainSubstring(`conclusion pass">qualified</span>`))
+	w.Expect(w.read("artifacts", artifacts.QualificationFile)).To(And(ContainSubstring(`"accepted": {`), ContainSubstring(`"exempt": "kube-system/Deployment/bad"`)))
+	w.Expect(w.read("artifacts", artifacts.PageFile)).To(ContainSubstring(`conclusion pass">qualified</span>`))
 
 	// Every cell has passed, and the release is not qualified.
 	w.Expect(w.runLine("qualify m.yaml --results artifacts --strict")).To(ends(1, "NOT QUALIFIED"))
-	w.Expect(w.read("artifacts", pageFile)).To(ContainSubstring(notQualified))
+	w.Expect(w.read("artifacts", artifacts.PageFile)).To(ContainSubstring(notQualified))
 	w.Expect(w.runLine("report artifacts")).To(ends(1, "not qualified"))
-	w.Expect(w.read("artifacts", pageFile)).To(ContainSubstring(notQualified))
-	w.Expect(w.read("artifacts", summaryFile)).To(HavePrefix("# gauntlet `m`: not qualified"))
+	w.Expect(w.read("artifacts", artifacts.PageFile)).To(ContainSubstring(notQualified))
+	w.Expect(w.read("artifacts", artifacts.SummaryFile)).To(HavePrefix("# gauntlet `m`: not qualified"))
 }
 
 func TestWhatCannotBeReadOrHadIsNoSuccess(t *testing.T) {
@@ -218,5 +220,28 @@ func TestRealChartsAreJudgedWhole(t *testing.T) {
 	w.Expect(w.results()).To(ConsistOf(
 		And(hasGaps(), HaveField("Workloads", ContainElement(And(HaveField("Workload", "app/Pod/grafana-test"), HaveField("State", result.Admitted))))),
 		And(hasGaps(), violates("psa/seccompProfile_restricted", "app/Deployment/rancher-backup")),
+	))
+}
+
+func TestNothingHidesBehindANameOrAPause(t *testing.T) {
+	const (
+		pod    = "apiVersion: v1\nkind: Pod\nmetadata: {name: late}\nspec:\n  hostPID: true\n  containers: # main\n    - {name: a, image: a}\n"
+		policy = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {validations: [{expression: "%s"}],
+  matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [replicasets]}]}}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: p}, spec: {policyName: p, validationActions: [Deny]}}`
+		chart = "{apiVersion: v2, name: web, version: 1.0.0}"
+	)
+	w := newWorkplace(t, map[string]string{
+		"in/policy.yaml": fmt.Sprintf(policy, "false"), "in/paused.yaml": strings.Replace(compliant("paused"), "\nspec:", "\nspec:\n  paused: true", 1),
+		"in/own/Chart.yaml": chart, "in/own/templates/web.yaml": compliant("web"), "in/own/templates/policy.yaml": fmt.Sprintf(policy, "true"),
+		"in/own/templates/late.yaml": `{{ if lookup "apps/v1" "Deployment" .Release.Namespace "web" }}` + "\n" + pod + "{{ end }}",
+		"in/license-server.yaml.j2":  pod + "{% endif %}", "in/skaffold.yaml": "{apiVersion: skaffold/v4beta1, kind: Config, metadata: {name: a}}",
+	})
+	w.Expect(w.runLine("check in -n app")).To(ends(1, "0 passed, 2 failed, 1 could not be tested"))
+	w.Expect(w.results()).To(ConsistOf(
+		And(violates("vap/p", "app/Deployment/paused"), hasGaps()),
+		And(violates("psa/hostNamespaces", "app/Pod/late"), hasGaps("ValidatingAdmissionPolicy/p")),
+		hasGaps("in/license-server.yaml.j2"),
 	))
 }

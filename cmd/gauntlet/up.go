@@ -63,6 +63,15 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 	job.Group.Cases, job.Keep = nil, true
 
 	screen := newDisplay(global.output, settings.Artifacts)
+	defer screen.close()
+	folder, err := claimArtifacts(interrupts.stop, settings.Artifacts, screen)
+	if err != nil {
+		return err
+	}
+	defer folder.release()
+	if err := folder.Reopen(clusterDirs(planned.Groups)...); err != nil {
+		return unlessTaken(err)
+	}
 	activity := screen.activity(job.Group.Title())
 	kept, err := superviseWorker(interrupts, job, activity.update, nil)
 	activity.close()

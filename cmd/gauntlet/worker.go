@@ -38,6 +38,8 @@ type workerSettings struct {
 	Images    image.Options   `json:"images"`
 	Ledger    ledger.Ledger   `json:"ledger"`
 	Rancher   rancher.Options `json:"rancher"`
+	// FullEvidence is that of runner.Options.
+	FullEvidence bool `json:"fullEvidence"`
 	// Keep makes the worker stay, as the supervisor of its cluster.
 	Keep bool `json:"keep"`
 }
@@ -100,7 +102,7 @@ func runWorker(ctx context.Context, input io.Reader, output io.WriteCloser) erro
 	stopBeating := beat(func() { send(workerMessage{}) })
 	options := runner.Options{
 		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
-		Images: job.Images, Ledger: job.Ledger, Rancher: job.Rancher,
+		Images: job.Images, Ledger: job.Ledger, Rancher: job.Rancher, FullEvidence: job.FullEvidence,
 		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
 	}
 	kept, err := job.work(ctx, options, send)

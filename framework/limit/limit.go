@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/bounded"
 )
 
 // The bounds. Each is far above real use, and keeps a refusal quick and small.
@@ -61,4 +63,12 @@ func read(name string, source io.Reader, most int64) ([]byte, error) {
 
 func tooLarge(name string, most int64) error {
 	return fmt.Errorf("%s: its size %w of %d MB; check that it is the right file, or split it", name, ErrExceeded, most>>20)
+}
+
+// Computed puts the end of a computation that went over its bound in the words of the other limits. Other errors stay as they are.
+func Computed(what string, err error) error {
+	if bound, isExceeded := errors.AsType[bounded.Exceeded](err); isExceeded {
+		return fmt.Errorf("%s %w of %s; look for a loop or a recursion that does not end", what, ErrExceeded, bound.Error())
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +11,7 @@ import (
 )
 
 // asNew makes the output of kubectl get fit to be created in another cluster. What a controller made for an owner in
-// the same output is left out, since the controller will make it again. A pod into which a container was injected stays.
+// the same output is left out, since the controller will make it again. A pod that it would not make again stays.
 func asNew(objects []Object) []Object {
 	workloads := map[types.UID]Object{}
 	for _, object := range objects {
@@ -24,7 +25,7 @@ func asNew(objects []Object) []Object {
 			return false
 		}
 		owner, isExported := workloads[ref.UID]
-		return isExported && !hasInjected(object, owner)
+		return isExported && (object.GroupKind().String() != "Pod" || !differs(object, owner) && !isOutdated(owner, workloads))
 	})
 	for i, object := range objects {
 		objects[i].Exported = object.Body.GetUID() != ""
@@ -33,20 +34,34 @@ func asNew(objects []Object) []Object {
 	return objects
 }
 
-// hasInjected reports whether an object is a pod with a container that its owner's template lacks.
-func hasInjected(object, owner Object) bool {
-	if object.GroupKind().String() != "Pod" {
-		return false
-	}
+// differs reports whether a pod has a container, or a hold on its node, that its owner's template lacks.
+func differs(object, owner Object) bool {
 	pod, podErr := object.Template()
 	template, templateErr := owner.Template()
 	if podErr != nil || templateErr != nil {
 		return true
 	}
+	isPrivileged := func(c corev1.Container) bool {
+		return c.SecurityContext != nil && c.SecurityContext.Privileged != nil && *c.SecurityContext.Privileged
+	}
 	written := slices.Concat(template.Spec.InitContainers, template.Spec.Containers)
-	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(running corev1.Container) bool {
-		return !slices.ContainsFunc(written, func(container corev1.Container) bool { return container.Name == running.Name })
-	})
+	return pod.Spec.HostNetwork != template.Spec.HostNetwork || pod.Spec.HostPID != template.Spec.HostPID || pod.Spec.HostIPC != template.Spec.HostIPC ||
+		slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(running corev1.Container) bool {
+			return !slices.ContainsFunc(written, func(c corev1.Container) bool {
+				return c.Name == running.Name && isPrivileged(c) == isPrivileged(running)
+			})
+		})
+}
+
+// isOutdated is true of a ReplicaSet or a Job whose own owner has another template by now, as in the middle of a rollout.
+func isOutdated(owner Object, workloads map[types.UID]Object) bool {
+	ref := metav1.GetControllerOf(owner.Body)
+	if ref == nil || workloads[ref.UID].Body == nil {
+		return false
+	}
+	own, ownErr := owner.Template()
+	current, currentErr := workloads[ref.UID].Template()
+	return ownErr != nil || currentErr != nil || !reflect.DeepEqual(own.Spec, current.Spec)
 }
 
 func stripServerFields(body *unstructured.Unstructured) {

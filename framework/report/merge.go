@@ -2,14 +2,10 @@ package report
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // Merge joins the shards of one run of one matrix, in order of id. A single document that is no shard is returned as it is.
@@ -83,42 +79,4 @@ func Foreign(own, wanted result.Matrix) string {
 	default:
 		return ""
 	}
-}
-
-// CopyEvidence puts the folders that a source's results name below another artifacts folder. One that is not there is
-// left out, since a shard may have come as its results.json alone.
-func CopyEvidence(source Source, to string) error {
-	from, err := os.OpenRoot(filepath.Dir(source.File))
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	dirs, _ := fs.Glob(from.FS(), "clusters/*") // only a malformed pattern fails
-	for _, r := range source.Results.Results {
-		dirs = append(dirs, r.Artifacts)
-		for _, attempt := range r.Earlier {
-			dirs = append(dirs, attempt.Artifacts)
-		}
-	}
-	for _, dir := range sorted.Set(dirs) {
-		// The name comes from a file, and what has it in the target is deleted.
-		if !fs.ValidPath(dir) || !strings.HasPrefix(dir, "cases/") && !strings.HasPrefix(dir, "clusters/") {
-			continue
-		}
-		if info, err := from.Stat(dir); err != nil || !info.IsDir() {
-			continue
-		}
-		target := filepath.Join(to, dir)
-		if err := os.RemoveAll(target); err != nil {
-			return err
-		}
-		folder, err := fs.Sub(from.FS(), dir)
-		if err == nil {
-			err = os.CopyFS(target, folder)
-		}
-		if err != nil {
-			return fmt.Errorf("copying the evidence in %s: %w", dir, err)
-		}
-	}
-	return nil
 }

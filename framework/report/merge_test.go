@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
-	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
 func cellWith(id string, verdict result.Verdict, rules ...string) result.Result {
@@ -51,17 +49,6 @@ func TestShardsAreMergedOnlyIfTheyAreTheWholeOfOneRun(t *testing.T) {
 		_, err := merge(change)
 		g.Expect(err).To(MatchError(ContainSubstring(want)))
 	}
-}
-
-func TestEvidenceIsCopiedOnlyFromItsOwnFolders(t *testing.T) {
-	from := testenv.WriteFiles(t, map[string]string{"cases/s/c/events.log": "x", "other/file": "theirs"})
-	to := testenv.WriteFiles(t, map[string]string{"cases/s/c/stale.log": "x", "cases/s/absent/own.log": "x", "other/file": "mine"})
-	source := report.Source{File: filepath.Join(from, "results.json")}
-	for _, dir := range []string{"cases/s/c", "cases/s/absent", "other", "cases/../other", "", "/"} {
-		source.Results.Results = append(source.Results.Results, result.Result{Artifacts: dir})
-	}
-	NewWithT(t).Expect(report.CopyEvidence(source, to)).To(Succeed())
-	NewWithT(t).Expect(testenv.ReadFiles(t, to)).To(Equal(map[string]string{"cases/s/c/events.log": "x", "cases/s/absent/own.log": "x", "other/file": "mine"}))
 }
 
 func TestADiffHasEachKindOfChange(t *testing.T) {

@@ -9,13 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
-
-// JUnitFileName is that of the report which a Recorder writes beside the results.
-const JUnitFileName = "junit.xml"
 
 const restPerWrite = 10
 
@@ -98,9 +94,9 @@ func (r *Recorder) write() (result.Results, error) {
 	if err := errors.Join(JSON(&asJSON, results), JUnit(&asJUnit, results)); err != nil {
 		return results, fmt.Errorf("encoding the results: %w", err)
 	}
-	for name, content := range map[string]*bytes.Buffer{result.FileName: &asJSON, JUnitFileName: &asJUnit} {
-		if err := renameio.WriteFile(filepath.Join(r.dir, name), content.Bytes(), 0o644, renameio.WithTempDir(r.dir)); err != nil {
-			return results, fmt.Errorf("writing %s: %w", name, err)
+	for name, content := range map[string]*bytes.Buffer{result.FileName: &asJSON, artifacts.JUnitFile: &asJUnit} {
+		if err := artifacts.WriteWhole(filepath.Join(r.dir, name), content.Bytes()); err != nil {
+			return results, err
 		}
 	}
 	return results, nil

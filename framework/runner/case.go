@@ -23,6 +23,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/selinux"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // Cleanup removes a case's objects. After an error, no other case may use the cluster.
@@ -49,6 +50,8 @@ type caseRun struct {
 	notChecked []result.NotChecked
 	// books is what the case has been given, and what has judged it.
 	books *account.Ledger
+	// values are those that the evidence leaves out.
+	values outline.Values
 	// withheld are this step's policies whose kind only their running engine defines.
 	withheld []manifest.Object
 	stable   observe.Stable
@@ -141,6 +144,7 @@ func (r *caseRun) checkBeforehand(ctx context.Context) error {
 		if step.Patch != nil {
 			r.secrets.AddPatch(*step.Patch)
 		}
+		r.leaveOut(func(values *outline.Values) { addValuesOf(step, values) })
 	}
 	r.secrets.AddFrom(objects)
 	return r.deployment.CheckAbsent(ctx, objects)

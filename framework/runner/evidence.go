@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // createLogDir returns a new folder for a cluster's logs. A cluster that replaces a discarded one gets the next number.
@@ -38,8 +41,8 @@ func (s *Session) createLogDir() (string, error) {
 }
 
 // ClusterDir is the folder for the logs of a group's clusters.
-func ClusterDir(artifacts string, group plan.Group) string {
-	return filepath.Join(artifacts, "clusters", group.Name)
+func ClusterDir(artifactsDir string, group plan.Group) string {
+	return filepath.Join(artifactsDir, "clusters", group.Name)
 }
 
 // CaseDir is the folder for a case's evidence.
@@ -59,7 +62,7 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 		return nil
 	}
 	dir := DirOf(r.options.Artifacts, r.ID())
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+	if err := cmp.Or(artifacts.Vacate(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
 	r.result.Artifacts = filepath.ToSlash(DirOf("", r.ID()))
@@ -71,6 +74,7 @@ func (r *caseRun) saveEvidence(ctx context.Context) error {
 		r.saveRancherLog(ctx, filepath.Join(dir, "rancher.log")),
 		r.savePodLogs(ctx, pods, filepath.Join(dir, "pods")),
 		r.saveAudit(ctx, filepath.Join(dir, "audit.log")),
+		r.maskLogs(),
 		r.linkLogs(dir),
 	); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
@@ -82,11 +86,15 @@ func (r *caseRun) appliedYAML() ([]byte, error) {
 	var file bytes.Buffer
 	for _, applied := range r.deployment.Applied() {
 		fmt.Fprintf(&file, "---\n# from %q\n", applied.Object.Origin)
+		saved := applied.Object.Redacted()
+		if !r.options.FullEvidence {
+			saved = outline.Of(applied.Object)
+		}
 		// An encoder that goes by way of JSON cannot write every character that a text may have.
 		encoder := yaml.NewEncoder(&file)
 		encoder.SetIndent(2)
 		encoder.CompactSeqIndent()
-		if err := errors.Join(encoder.Encode(r.secrets.HideBeforeYAML(applied.Object.Redacted()).Body.Object), encoder.Close()); err != nil {
+		if err := errors.Join(encoder.Encode(r.secrets.HideBeforeYAML(saved).Body.Object), encoder.Close()); err != nil {
 			return nil, err
 		}
 	}
@@ -142,7 +150,7 @@ func (r *caseRun) saveAudit(ctx context.Context, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, r.options.Timeouts.CatchUp)
 	defer cancel()
 	if records, err := r.denials.Records(ctx); err == nil {
-		return r.saveText(path, records)
+		return r.saveLog(path, records)
 	}
 	return nil
 }
@@ -159,7 +167,7 @@ func (s *Session) linkLogs(to string) error {
 			continue
 		}
 		content, err := os.ReadFile(source)
-		if err = errors.Join(err, s.saveText(target, string(content))); err != nil {
+		if err = errors.Join(err, s.saveLog(target, s.hideInShared(string(content)))); err != nil {
 			return err
 		}
 	}

@@ -68,6 +68,12 @@ func (r *caseRun) rehearseRelease(ctx context.Context, release chart.Release, is
 		return nil, nil
 	}
 	later := slices.DeleteFunc(objects[len(rendered.Installed):], isAboutToRun)
+	// What a chart renders once it finds its own objects in the cluster comes with the next upgrade.
+	if r.releases.failed[ref.String()] == "" && release.AsksTheCluster() {
+		later = slices.Concat(later, slices.DeleteFunc(objects[:len(rendered.Installed)], func(object manifest.Object) bool {
+			return !account.MayMakePods(object) || slices.ContainsFunc(r.books.Objects, func(sent manifest.Object) bool { return sent.ID() == object.ID() })
+		}))
+	}
 	if err := r.prepareFor(ctx, later); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -17,6 +16,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // learnSecrets adds those that were not known beforehand: what a chart has generated and, where pods may have printed them, what an operator has.
@@ -25,6 +26,7 @@ func (r *caseRun) learnSecrets(ctx context.Context) {
 	for _, applied := range r.deployment.Applied() {
 		objects = append(objects, applied.Object)
 	}
+	r.leaveOut(func(values *outline.Values) { values.Add(slices.Concat(objects, r.books.Objects)...) })
 	// The cluster may be dying, and then gives no logs either.
 	ctx, cancel := context.WithTimeout(ctx, r.options.Timeouts.CatchUp)
 	defer cancel()
@@ -49,38 +51,52 @@ func (r *caseRun) secretsIn(ctx context.Context, namespace string) (found []mani
 	return found
 }
 
-// saveText writes a file of evidence.
-func (s *Session) saveText(path, text string) error {
-	return os.WriteFile(path, []byte(s.secrets.Hide(text)), 0o644)
+// leaveOut gives the same values to the case and to its session.
+func (r *caseRun) leaveOut(add func(*outline.Values)) {
+	if !r.options.FullEvidence {
+		add(&r.values)
+		add(&r.allValues)
+	}
 }
 
-// hideInLogs comes once the components have stopped writing. It changes each file in place, since the cases' folders have links to it.
-func (s *Session) hideInLogs() error {
-	if s.options.Artifacts == "" {
-		return nil
+func addValuesOf(step scenario.Step, values *outline.Values) {
+	values.Add(step.Objects()...)
+	if step.Patch != nil {
+		values.AddDocument(step.Patch.Content)
 	}
-	logs, _ := os.ReadDir(s.logDir) // a start may have failed before there was one
-	var faults []error
-	for _, log := range logs {
-		path := filepath.Join(s.logDir, log.Name())
-		if content, err := os.ReadFile(path); err == nil && s.secrets.Hide(string(content)) != string(content) {
-			faults = append(faults, s.saveText(path, string(content)))
+	for _, install := range step.Installs {
+		if install.Chart != nil {
+			values.AddSettings(install.Chart.Values...)
 		}
 	}
-	return errors.Join(faults...)
+}
+
+// hide takes out of a text the secrets, and the values that the case's evidence leaves out.
+func (r *caseRun) hide(text string) string {
+	return r.values.Hide(r.secrets.Hide(text))
+}
+
+// saveText writes a file of evidence.
+func (r *caseRun) saveText(path, text string) error {
+	return os.WriteFile(path, []byte(r.hide(text)), 0o644)
+}
+
+// saveLog is for the kernel's records, which quote no object, and for what has been searched already.
+func (s *Session) saveLog(path, text string) error {
+	return os.WriteFile(path, []byte(s.secrets.Hide(text)), 0o644)
 }
 
 // freeTextPattern leaves out names and rules, which programs read and which may by chance have a password in them.
 var freeTextPattern = regexp.MustCompile(`"(?:message|reason|text|detail|path)":"(?:[^"\\]|\\.)*"`)
 
 // withoutSecrets goes through the free text of a result, any of which may quote a container's log.
-func (s *Session) withoutSecrets(outcome result.Result) result.Result {
+func (r *caseRun) withoutSecrets(outcome result.Result) result.Result {
 	encoded, err := json.Marshal(outcome)
 	cleaned := freeTextPattern.ReplaceAllFunc(encoded, func(field []byte) []byte {
 		key, literal, _ := bytes.Cut(field, []byte(":"))
 		var text string
 		err = errors.Join(err, json.Unmarshal(literal, &text))
-		literal, _ = json.Marshal(s.secrets.Hide(text)) // a string always encodes
+		literal, _ = json.Marshal(r.hide(text)) // a string always encodes
 		return slices.Concat(key, []byte(":"), literal)
 	})
 	if err == nil && bytes.Equal(cleaned, encoded) {

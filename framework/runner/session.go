@@ -24,6 +24,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // Options say how to run. Only Provider is required.
@@ -31,6 +32,8 @@ type Options struct {
 	Provider cluster.Provider
 	// Artifacts is the folder for logs and evidence. Without one, none are kept.
 	Artifacts string
+	// FullEvidence saves objects with all their values but for those of Secrets, and not only with those that a verdict can rest on.
+	FullEvidence bool
 	// Scratch is where clusters keep their state. It defaults to the system's folder for temporary files.
 	Scratch string
 	// Ledger, if set, has a record of each cluster for as long as it exists.
@@ -61,6 +64,9 @@ type Session struct {
 	proved  proved
 	rancher rancherLink
 	secrets secret.Set
+	// allValues are those of every case so far, for the logs that the cases share.
+	allValues outline.Values
+	masked    maskedLogs
 	// idlePolicies are those of the profile that may have no effect.
 	idlePolicies []result.NotChecked
 	// life ends, with the cause, when the cluster dies or the session is closed.
@@ -102,7 +108,9 @@ func (s *Session) register(ctx context.Context) (err error) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(s.workDir), 0o700), os.Mkdir(s.workDir, 0o700)); err != nil {
 		return fmt.Errorf("creating a folder for the cluster: %w", err)
 	}
-	s.logDir, err = s.createLogDir()
+	if s.logDir, err = s.createLogDir(); err == nil && s.options.Artifacts != "" {
+		go s.keepMasking()
+	}
 	return err
 }
 

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
@@ -34,13 +34,13 @@ var scenarioMarkPattern = regexp.MustCompile(`apiVersion\W+gauntlet/|kind\W+Scen
 func meantAsScenario(path string, data []byte) bool {
 	documents, err := yamlfile.Documents(path, data)
 	if err != nil {
-		// Dropping zero bytes makes the marks show in UTF-16 too.
-		return scenarioMarkPattern.Match(bytes.ReplaceAll(data, []byte{0}, nil))
+		// What is no text at all cannot be told from a scenario.
+		return scenarioMarkPattern.MatchString(text.Of(data)) || !text.IsText(data)
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
 		gotKind := document.Get("kind").Value
 		// A matrix or an artifacts folder may well be inside the folder of scenarios.
-		ours := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/") && !slices.Contains([]string{"Results", "Matrix", "Qualification"}, gotKind)
+		ours := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/") && !slices.Contains([]string{"Results", "Matrix", "Qualification", "Artifacts"}, gotKind)
 		return ours || gotKind == kind || document.Get("cases").Kind == yamlfile.List
 	})
 }

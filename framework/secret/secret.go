@@ -121,28 +121,9 @@ func (s *Set) sorted() []entry {
 	return s.longestFirst
 }
 
-// HideSettings is Hide for a list of KEY=VALUE. It also hides a value that is only a part of a secret, as a password is of an address.
-func (s *Set) HideSettings(list string) string {
-	return hideSettings(s.Hide(list), func(value string) bool {
-		return slices.ContainsFunc(s.sorted(), func(secret entry) bool { return strings.Contains(secret.text, value) })
-	})
-}
-
-// HideEverySetting is for a list of KEY=VALUE of which any may be a secret.
-func HideEverySetting(list string) string {
-	return hideSettings(list, func(string) bool { return true })
-}
-
-func hideSettings(list string, isSecret func(value string) bool) string {
-	settings := strings.Split(list, ",")
-	for i, setting := range settings {
-		// One with no key is the rest of a value that has a comma in it.
-		start := strings.Index(setting, "=") + 1
-		if value := setting[start:]; len(value) >= minLength && isSecret(value) {
-			settings[i] = setting[:start] + Mark
-		}
-	}
-	return strings.Join(settings, ",")
+// Has reports whether a value holds a secret, or is a part of one, as a password is of an address.
+func (s *Set) Has(value string) bool {
+	return s.Hide(value) != value || slices.ContainsFunc(s.sorted(), func(secret entry) bool { return strings.Contains(secret.text, value) })
 }
 
 // LongestPiece returns the most of a text that hiding has left as it was.

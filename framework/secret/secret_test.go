@@ -20,7 +20,7 @@ func TestEachFormOfASecretIsHiddenAndNothingElse(t *testing.T) {
 	secrets.AddFrom(objects)
 	secrets.AddPatch(manifest.Patch{Object: manifest.Ref{Kind: "Secret"}, Content: []byte(`[{"op": "replace", "path": "/data/a", "value": "cGF0Y2hlZA=="}]`)})
 	secrets.AddPatch(manifest.Patch{Object: manifest.Ref{Kind: "Secret"}, Content: []byte(`{"stringData": {"a": "p&ssword", "b": 87654321, "c": "db://u:c2VjcmV0cw==@h"}}`)})
-	g.Expect(secrets.HideSettings("a=c2VjcmV0cw==,b=public-value")).To(Equal("a=REDACTED,b=public-value"))
+	g.Expect([]bool{secrets.Has("c2VjcmV0cw=="), secrets.Has("public-value")}).To(Equal([]bool{true, false}))
 	g.Expect(secrets.HideValues("a line of a long file hunter2")).To(Equal("a line of a long file REDACTED"))
 	g.Expect(new(Set).Hide("Bearer token expected")).To(Equal("Bearer token expected"))
 	for text, want := range map[string]string{

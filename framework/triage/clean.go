@@ -5,8 +5,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 )
 
 var (
@@ -107,11 +105,7 @@ func plainCharacters(text string) string {
 		return text
 	}
 	var plain strings.Builder
-	for at, char := range text {
-		// Windows' own code page has its quotes where UTF-8 has no character.
-		if _, size := utf8.DecodeRuneInString(text[at:]); char == utf8.RuneError && size == 1 {
-			char = charmap.Windows1252.DecodeByte(text[at])
-		}
+	for _, char := range strings.ToValidUTF8(text, "") {
 		plain.WriteString(plainCharacter(char))
 	}
 	return plain.String()

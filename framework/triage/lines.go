@@ -6,10 +6,7 @@ import (
 	"errors"
 	"io"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 )
 
 // line has had its own damage undone.
@@ -24,6 +21,8 @@ type line struct {
 
 const (
 	readBytes = 64 << 10
+	// fullRead is less than a source that has plenty gives at a time, once it is decoded.
+	fullRead = 1 << 10
 	// pieceBytes is the most that is taken of a line at a time.
 	pieceBytes = 8 << 10
 )
@@ -46,18 +45,13 @@ type patientReader struct {
 
 func (r *patientReader) Read(buffer []byte) (int, error) {
 	count, err := r.Reader.Read(buffer)
-	r.wasShort = count < min(len(buffer), readBytes)/4
+	r.wasShort = count < min(len(buffer), fullRead)
 	return count, err
 }
 
 func newLineReader(source io.Reader) *lineReader {
-	patient := &patientReader{Reader: source}
-	text := bufio.NewReaderSize(patient, readBytes)
-	head, _ := text.Peek(2) // a fault shows again at the first line
-	if endianness, isUTF16 := yamlfile.DetectUTF16(head); isUTF16 {
-		text = bufio.NewReaderSize(transform.NewReader(text, textunicode.UTF16(endianness, textunicode.UseBOM).NewDecoder()), readBytes)
-	}
-	return &lineReader{source: patient, text: text}
+	patient := &patientReader{Reader: text.NewReader(source)}
+	return &lineReader{source: patient, text: bufio.NewReaderSize(patient, readBytes)}
 }
 
 // isIdle reports whether the next line may be long in coming.

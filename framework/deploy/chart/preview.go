@@ -4,24 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
-	"sort"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/chart/common/util"
-	helmchart "helm.sh/helm/v4/pkg/chart/v2"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
-	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // ErrNeedsCluster is wrapped by the error of a template that may well render once it has a cluster to ask.
@@ -79,71 +72,41 @@ func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
 		second, rendered.UpgradeFault = r.render(ctx, server, common.ReleaseOptions{Revision: 2, IsUpgrade: true})
 		rendered.Later = append(rendered.Later, newIn(second, first)...)
 	}
-	if IsMistypedHook(rendered.UpgradeFault) {
+	if IsMistypedHook(rendered.UpgradeFault) || errors.Is(rendered.UpgradeFault, limit.ErrExceeded) {
 		return Rendered{}, rendered.UpgradeFault
 	}
 	return rendered, nil
 }
 
-func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) ([]manifest.Object, error) {
-	loaded, values, err := r.Load()
-	if err == nil {
-		err = errors.Join(checkInstallable(loaded, r.Name, server.Capabilities), chartutil.ProcessDependencies(loaded, values))
-	}
-	if err != nil {
-		return nil, err
-	}
+// render answers the templates' lookups between rounds, since the process that renders reaches no cluster.
+func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) (objects []manifest.Object, _ error) {
+	const mostRounds = 10
 	options.Name, options.Namespace = r.Name, r.Namespace
-	data, err := util.ToRenderValues(loaded, values, options, server.Capabilities)
-	if err != nil {
-		return nil, err
+	job := renderJob{
+		Files: r.Files, Values: r.Values, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
+		Found: map[lookup]found{},
 	}
-	var renderer engine.Engine
-	if server.Config != nil {
-		renderer = engine.New(server.Config)
-	}
-	files, err := renderer.RenderWithContext(ctx, loaded, data)
-	if err != nil && slices.ContainsFunc(askingTemplates(loaded), func(name string) bool { return strings.Contains(err.Error(), name+":") }) {
-		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	for _, definitions := range loaded.CRDObjects() {
-		files[definitions.Filename] = string(definitions.File.Data)
-	}
-	return readRendered(files)
-}
-
-// checkInstallable refuses what helm install does before it renders.
-func checkInstallable(loaded *helmchart.Chart, name string, capabilities *common.Capabilities) error {
-	if err := chartutil.ValidateReleaseName(name); err != nil {
-		return fmt.Errorf("release name %q: %w", name, err)
-	}
-	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
-		return fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, capabilities.KubeVersion.Version)
-	}
-	return nil
-}
-
-// readRendered lets a repeated key pass, as Helm does. Templates often have them.
-func readRendered(files map[string]string) (objects []manifest.Object, _ error) {
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		documents := releaseutil.SplitManifests(files[file])
-		names := slices.Collect(maps.Keys(documents))
-		sort.Sort(releaseutil.BySplitManifestsOrder(names))
-		for _, name := range names {
-			encoded, err := yaml.YAMLToJSON([]byte(documents[name]))
-			if err != nil {
-				return nil, fmt.Errorf("YAML parse error on %s: %w", file, err)
-			}
-			found, err := manifest.Read("what "+file+" renders", encoded)
-			if err != nil && !errors.Is(err, manifest.ErrNoObjects) {
-				return nil, err
-			}
-			objects = append(objects, found...)
+	done, err := job.run(ctx)
+	for round := 0; err == nil && server.Config != nil && len(done.Asked) > 0 && round < mostRounds; round++ {
+		for asked := range done.Asked {
+			job.Found[asked] = asked.in(server.Config)
 		}
+		done, err = job.run(ctx)
+	}
+	switch fault := errors.New(outline.WithoutValues(done.Fault, r.Values)); {
+	case err != nil:
+		return nil, err
+	case done.NeedsCluster:
+		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, fault)
+	case done.Fault != "":
+		return nil, fault
+	}
+	for _, document := range done.Documents {
+		read, err := manifest.Read("what "+document.File+" renders", document.JSON)
+		if err != nil && !errors.Is(err, manifest.ErrNoObjects) {
+			return nil, outline.ErrorWithoutValues(err, r.Values)
+		}
+		objects = append(objects, read...)
 	}
 	return objects, checkHooks(objects)
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
@@ -54,6 +55,12 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 	loaded, values, err := release.Load()
 	if err != nil {
 		return err
+	}
+	// Helm renders in this process, with no bound, and the preview may have taken another way through the templates.
+	if release.AsksTheCluster() {
+		if _, err := r.Render(ctx, release); errors.Is(err, limit.ErrExceeded) {
+			return err
+		}
 	}
 	current, known := r.installed[release.Name]
 	if known && current.Namespace != release.Namespace {

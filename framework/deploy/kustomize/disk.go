@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // checkedDisk looks at each file before Kustomize does, which would download whatever is no path on the disk.
@@ -20,6 +21,7 @@ type checkedDisk struct {
 	fault   error
 	read    map[string]string
 	secrets secret.Set
+	values  outline.Values
 }
 
 func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
@@ -43,6 +45,9 @@ func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
 	}
 	for _, document := range documents {
 		learnSecrets(&d.secrets, document.Node, false)
+		if encoded, err := document.JSON(); err == nil && !IsKustomization(path) {
+			d.values.AddDocument(encoded)
+		}
 	}
 	if IsKustomization(path) {
 		return d.inspectKustomization(path, data)

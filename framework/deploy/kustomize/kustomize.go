@@ -3,6 +3,9 @@ package kustomize
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +14,11 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"net/http"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/bounded"
 )
 
 // Build does as kubectl kustomize. The path is a folder, or its kustomization file.
@@ -28,17 +35,59 @@ func Trace(dir string) (_ []manifest.Object, read map[string]string, _ error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, nil, err
 	}
+	done, err := bounded.Run[output](context.Background(), jobName, dir)
+	switch {
+	case err != nil:
+		return nil, nil, limit.Computed("what "+dir+" builds", err)
+	case done.Fault != "":
+		return nil, nil, fault(done)
+	}
+	objects, err := manifest.Read("what "+dir+" builds", done.YAML)
+	return objects, done.Read, err
+}
+
+const jobName = "kustomization"
+
+func init() { //nolint:gochecknoinits // any program that builds a kustomization must be able to be the process that does
+	bounded.Serve(jobName, compute)
+}
+
+type output struct {
+	YAML       []byte
+	Read       map[string]string
+	Fault      string
+	IsExceeded bool
+}
+
+// fault is an error that has come from another process.
+type fault output
+
+func (f fault) Error() string        { return f.Fault }
+func (f fault) Is(target error) bool { return f.IsExceeded && target == limit.ErrExceeded } //nolint:errorlint // this is what errors.Is calls
+
+func compute(dir string) (done output) {
+	// An address that a patch puts in a plugin's settings is in no file that could be checked beforehand.
+	http.DefaultTransport = noNetwork{}
 	disk := &checkedDisk{FileSystem: filesys.MakeFsOnDisk(), read: map[string]string{}}
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	if err == nil {
+		done.YAML, err = built.AsYaml()
+	}
+	if len(done.YAML) > limit.FileBytes {
+		err = limit.Computed("what "+dir+" builds", bounded.Exceeded(fmt.Sprintf("%d MB of text", limit.FileBytes>>20)))
+		return output{Fault: err.Error(), IsExceeded: true}
+	}
 	if err = cmp.Or(disk.fault, withoutSecrets(err, &disk.secrets)); err != nil {
-		return nil, nil, err
+		return output{Fault: disk.values.Hide(err.Error()), IsExceeded: errors.Is(err, limit.ErrExceeded)}
 	}
-	text, err := built.AsYaml()
-	if err != nil {
-		return nil, nil, withoutSecrets(err, &disk.secrets)
-	}
-	objects, err := manifest.Read("what "+dir+" builds", text)
-	return objects, disk.read, err
+	done.Read = disk.read
+	return done
+}
+
+type noNetwork struct{}
+
+func (noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("it is not on this machine; copy what is remote with `kustomize localize`")
 }
 
 // IsKustomization goes by the name of a file.

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 )
 
 // Place is a value in a file: the document with a name, and the way down from there.
@@ -22,11 +22,11 @@ type Place struct {
 // Edit changes one value. It rewrites only the lines of that value's key, and keeps every comment. Whatever shares a part of the
 // value through an alias keeps what it had.
 func Edit(file string, data []byte, place Place, change func(*yaml.Node) error) ([]byte, error) {
-	text, err := Text(file, data)
+	content, err := Text(file, data)
 	if err != nil {
 		return nil, err
 	}
-	e := &editor{place: place, lines: strings.Split(text, "\n")}
+	e := &editor{place: place, lines: strings.Split(content, "\n")}
 	if err = e.unshare(); err == nil {
 		err = e.rewrite(change)
 	}
@@ -36,18 +36,12 @@ func Edit(file string, data []byte, place Place, change func(*yaml.Node) error) 
 	return encodedLike(data, strings.Join(e.lines, "\n"))
 }
 
-// encodedLike is the reverse of Text.
-func encodedLike(original []byte, text string) ([]byte, error) {
-	if bytes.Contains(bytes.ReplaceAll(original, []byte{0}, nil), []byte("\r\n")) {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
+// encodedLike is the reverse of Text: it gives the edited text the byte order mark and the line ends that the file had.
+func encodedLike(original []byte, edited string) ([]byte, error) {
+	if strings.Contains(text.Of(original), "\r\n") {
+		edited = strings.ReplaceAll(edited, "\n", "\r\n")
 	}
-	if endianness, isUTF16 := DetectUTF16(original); isUTF16 {
-		return unicode.UTF16(endianness, unicode.UseBOM).NewEncoder().Bytes([]byte(text))
-	}
-	if bytes.HasPrefix(original, []byte(byteOrderMark)) {
-		text = byteOrderMark + text
-	}
-	return []byte(text), nil
+	return text.Like(original, edited)
 }
 
 type editor struct {

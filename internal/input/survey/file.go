@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
@@ -40,7 +41,10 @@ func Read(path string) File {
 		return file
 	}
 	if file.Text, err = yamlfile.Text(path, data); err != nil {
-		file.Text = string(data)
+		file.Text = text.Of(data)
+	}
+	if HasYAMLName(path) && !text.IsText(data) {
+		return file.withGap(err.Error())
 	}
 	if !strings.Contains(file.Text, "apiVersion") && (!HasYAMLName(path) || !strings.Contains(file.Text, "kind")) {
 		return file
@@ -56,7 +60,9 @@ func (f File) withGap(reason string) File {
 func (f File) parse(data []byte) File {
 	documents, err := yamlfile.Documents(f.Path, data)
 	if err == nil && !slices.ContainsFunc(documents, isMeantAsObject) {
-		if !isValues(f.Path) && slices.ContainsFunc(documents, hidesPod) {
+		if slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
+			return hidesPod(document) && (!isValues(f.Path) || document.Kind != yamlfile.Mapping)
+		}) {
 			return f.withGap("it has the manifest of a pod inside something that is no Kubernetes object")
 		}
 		return f
@@ -90,13 +96,19 @@ func isMeantAsObject(document yamlfile.Document) bool {
 	has := func(key string) bool { return document.Get(key).IsSet() }
 	// A component's own configuration has a kind too, and no name.
 	isNamed := document.Get("metadata").Get("name").IsSet() || document.Get("metadata").Get("generateName").IsSet()
-	return (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
+	return !isToolsOwn(document) && (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
+}
+
+// isToolsOwn is true of the settings of Skaffold and of kind, which look like objects and are sent to no cluster.
+func isToolsOwn(document yamlfile.Document) bool {
+	group, _, _ := strings.Cut(document.Get("apiVersion").Value, "/")
+	return group == "skaffold" || group == "kind.x-k8s.io"
 }
 
 // hidesPod is false of gauntlet's own files, and of a chart's unit tests.
 func hidesPod(document yamlfile.Document) bool {
 	isOurs := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/")
-	return !isOurs && !document.Get("tests").IsSet() && hasContainers(document.Node, false)
+	return !isOurs && !isToolsOwn(document) && !document.Get("tests").IsSet() && hasContainers(document.Node, false)
 }
 
 // hasContainers counts only those in an object, since a chart's values may list containers too.
@@ -113,8 +125,8 @@ func isValues(path string) bool {
 }
 
 func isProseOrSource(path string) bool {
-	name := strings.ToUpper(filepath.Base(path))
-	isProse := slices.ContainsFunc([]string{"README", "LICENSE", "LICENCE", "CHANGELOG", "NOTES", "NOTICE", "MAKEFILE"}, func(start string) bool { return strings.HasPrefix(name, start) })
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(filepath.Base(path)), ".GOTMPL"), ".TXT"), ".MD")
+	isProse := slices.Contains([]string{"README", "LICENSE", "LICENCE", "CHANGELOG", "NOTES", "NOTICE", "MAKEFILE"}, name)
 	return isProse || hasExtension(path,
 		".md", ".mdx", ".rst", ".adoc", ".html", ".log", ".snap", ".patch", ".diff", ".sarif", ".xml",
 		".go", ".py", ".sh", ".bash", ".bats", ".ps1", ".js", ".mjs", ".map", ".ts", ".java", ".rb", ".rs", ".rego", ".mk")

@@ -135,7 +135,7 @@ func (l *Ledger) templateGaps(object manifest.Object) []string {
 	}
 	for _, reference := range found.References {
 		if !l.hasTemplate(reference.Name, object) {
-			reasons = append(reasons, fmt.Sprintf("%s names the template %q, which is not in the input", reference.Path, reference.Name))
+			reasons = append(reasons, fmt.Sprintf("%s names the template %q, which is not in the input, or was judged in another namespace", reference.Path, reference.Name))
 		}
 	}
 	if len(found.Pods)+len(found.References)+len(found.Unread) == 0 {
@@ -149,6 +149,6 @@ func (l *Ledger) hasTemplate(name string, user manifest.Object) bool {
 	return slices.ContainsFunc(l.Objects, func(other manifest.Object) bool {
 		isUsable := other.GroupKind().Group == user.GroupKind().Group && natureOf(other.GroupKind()) == templated ||
 			other.Role() == manifest.Workload && user.Body.GetKind() == "Rollout"
-		return isUsable && name != "" && other.Body.GetName() == name && other.ID() != user.ID()
+		return isUsable && cmp.Or(other.Namespace(), "default") == cmp.Or(user.Namespace(), "default") && name != "" && other.Body.GetName() == name && other.ID() != user.ID()
 	})
 }

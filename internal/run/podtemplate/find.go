@@ -89,6 +89,9 @@ func (s *search) visitValue(parent *place, key, path string, value any) (hasLoos
 		s.Unread = append(s.Unread, path+" changes a pod, and is part of no template that could be judged")
 		return false
 	}
+	if key == "manifestFrom" {
+		s.Unread = append(s.Unread, path+" creates a manifest that is not in the input")
+	}
 	switch typed := value.(type) {
 	case fields:
 		if isReference(key) {

@@ -12,12 +12,14 @@ import (
 
 var (
 	kindPattern       = regexp.MustCompile(`\bkind["']?\s*:\s*["']?[A-Z{$]`)
-	containersPattern = regexp.MustCompile(`\b(?:containers|initContainers|container|steps|sidecars)["']?\s*:\s*(?:[\[{-]|\n)`)
+	containersPattern = regexp.MustCompile(`\b(?:containers|initContainers)["']?\s*:\s*(?:[\[{#&*-]|\n)`)
+	// Other things have steps too, such as a dashboard's thresholds.
+	loosePattern = regexp.MustCompile(`(?s)\b(?:container|steps|sidecars)["']?\s*:\s*(?:[\[{#&*-]|\n).*\bimage["']?\s*:`)
 )
 
 // InText reports whether a text looks like the manifest of something that makes a pod. It need not be one that can be parsed.
 func InText(text string) bool {
-	return strings.Contains(text, "apiVersion") && kindPattern.MatchString(text) && containersPattern.MatchString(text)
+	return strings.Contains(text, "apiVersion") && kindPattern.MatchString(text) && (containersPattern.MatchString(text) || loosePattern.MatchString(text))
 }
 
 // InData looks for manifests among the values of a ConfigMap or a Secret.

@@ -56,3 +56,33 @@ func ownedBy(object manifest.Object, pod *corev1.Pod) *corev1.Pod {
 	pod.OwnerReferences = []metav1.OwnerReference{owner}
 	return pod
 }
+
+// Between returns the Job or the ReplicaSet by which an object's controller makes its pods, if it does so by one.
+func Between(object manifest.Object) (manifest.Object, bool) {
+	at := func(path ...string) fields {
+		found, _, _ := unstructured.NestedMap(object.Body.Object, path...)
+		return found
+	}
+	between := &unstructured.Unstructured{}
+	switch object.GroupKind().String() {
+	case "Deployment.apps", "Rollout.argoproj.io":
+		labels, _, _ := unstructured.NestedMap(at("spec", "template"), "metadata", "labels")
+		between.Object = fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": fields{"labels": labels}, "spec": fields{"selector": at("spec", "selector"), "template": at("spec", "template")}}
+	case "CronJob.batch":
+		between.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "metadata": laidOver(fields{}, at("spec", "jobTemplate", "metadata")), "spec": at("spec", "jobTemplate", "spec")}
+	case "ScaledJob.keda.sh":
+		between.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "spec": at("spec", "jobTargetRef")}
+		if policy, _, _ := unstructured.NestedString(between.Object, "spec", "template", "spec", "restartPolicy"); policy == "" && len(at("spec", "jobTargetRef", "template", "spec")) > 0 {
+			_ = unstructured.SetNestedField(between.Object, "Never", "spec", "template", "spec", "restartPolicy") // the way there has just been read
+		}
+	default:
+		return object, false
+	}
+	pod := ownedBy(object, &corev1.Pod{})
+	owner := pod.OwnerReferences[0]
+	owner.Kind = object.Body.GetKind()
+	between.SetName(pod.Name)
+	between.SetNamespace(pod.Namespace)
+	between.SetOwnerReferences([]metav1.OwnerReference{owner})
+	return manifest.Object{Body: between}, true
+}

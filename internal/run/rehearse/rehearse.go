@@ -40,6 +40,11 @@ type answer struct {
 
 // Judge returns a finding for each of an object's pods. One that the server refuses without naming a rule is stuck.
 func (s Stage) Judge(ctx context.Context, object manifest.Object, pods []*corev1.Pod) (findings []observe.Finding, _ error) {
+	if between, isThere := podtemplate.Between(object); isThere && len(pods) > 0 {
+		if refused, err := s.judgeAs(ctx, object, between); err != nil || len(refused) > 0 && refused[0].State == result.Blocked {
+			return refused, err
+		}
+	}
 	for _, pod := range pods {
 		said, err := s.ask(ctx, pod)
 		if err != nil {
@@ -55,8 +60,13 @@ func (s Stage) Judge(ctx context.Context, object manifest.Object, pods []*corev1
 
 // JudgeObject sends an object itself, which a policy may refuse whatever its pods are. It returns no finding if it is admitted.
 func (s Stage) JudgeObject(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
+	return s.judgeAs(ctx, object, object)
+}
+
+// judgeAs sends one object, and holds another to account for its refusal.
+func (s Stage) judgeAs(ctx context.Context, object, sent manifest.Object) ([]observe.Finding, error) {
 	send := func(ctx context.Context) error {
-		return s.Client.Objects.Create(ctx, object.Body.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+		return s.Client.Objects.Create(ctx, sent.Body.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 	}
 	switch err := send(ctx); {
 	case err == nil, isPastAdmission(err), meta.IsNoMatchError(err):

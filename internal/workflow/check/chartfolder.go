@@ -129,8 +129,18 @@ func (s setting) isRendered(path string) bool {
 	for name, template := range s.chart {
 		dir, _, isTemplate := strings.Cut("/"+name, "/templates/")
 		own, isBelow := strings.CutPrefix("/"+s.relative(path), dir+"/")
-		if isTemplate && isBelow && bytes.Contains(template, []byte(strings.TrimPrefix(own, "templates")+`"`)) && bytes.Contains(template, []byte("{{")) &&
+		if isTemplate && isBelow && includes(template, strings.TrimPrefix(own, "templates")) && bytes.Contains(template, []byte("{{")) &&
 			(bytes.Contains(template, []byte(".Files")) || bytes.Contains(template, []byte(".BasePath"))) {
+			return true
+		}
+	}
+	return false
+}
+
+// includes does not count a line that only takes a file's checksum.
+func includes(template []byte, name string) bool {
+	for line := range bytes.Lines(template) {
+		if bytes.Contains(line, []byte(name+`"`)) && !bytes.Contains(line, []byte("sha256sum")) && !bytes.Contains(line, []byte("sha1sum")) {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -120,7 +121,9 @@ func (in Input) cell(target Target) (Cell, error) {
 	case chart.IsMistypedHook(err):
 		return cell, fmt.Errorf("%s: %w", in.Release.Origin, err)
 	}
-	err = fmt.Errorf("%s: %w; give the chart what it needs with --values, --set, --release or --namespace", in.Release.Origin, err)
+	if err = fmt.Errorf("%s: %w", in.Release.Origin, err); !errors.Is(err, limit.ErrExceeded) {
+		err = fmt.Errorf("%w; give the chart what it needs with --values, --set, --release or --namespace", err)
+	}
 	if in.isNamed {
 		return cell, err
 	}

@@ -51,17 +51,18 @@ func (c Cell) pathsTo(object manifest.Object) []string {
 func (c *Cell) addPolicies(policies []policy, target Target) {
 	step := &c.Steps[0]
 	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
-	own, added := map[string]bool{}, map[string]bool{}
+	own, added := map[string]manifest.Object{}, map[string]bool{}
 	for _, object := range step.Objects() {
-		own[key(object)] = true
+		own[key(object)] = object
 	}
 	mayHaveEngine := target.IsExisting || target.State == result.Ready
 	for _, one := range policies {
-		if own[key(one.Object)] {
+		namesake, hasNamesake := own[key(one.Object)]
+		if hasNamesake && (!account.IsPolicy(one.Object) || isSamePolicy(namesake, one.Object)) {
 			continue
 		}
 		isOfEngine := product.EngineOf(one.Object) != nil
-		cannotBeSent := added[key(one.Object)] || isOfEngine && !mayHaveEngine || !isOfEngine && account.IsPolicy(one.Object) && !one.IsValidatingPolicy()
+		cannotBeSent := hasNamesake || added[key(one.Object)] || isOfEngine && !mayHaveEngine || !isOfEngine && account.IsPolicy(one.Object) && !one.IsValidatingPolicy()
 		switch {
 		case cannotBeSent && account.IsPolicy(one.Object):
 			c.Beside = append(c.Beside, one.Object)
@@ -80,4 +81,9 @@ func (c *Cell) addPolicies(policies []policy, target Target) {
 			}
 		}
 	}
+}
+
+// isSamePolicy does not look at labels and annotations, in which two releases of one chart differ.
+func isSamePolicy(one, other manifest.Object) bool {
+	return reflect.DeepEqual(one.Body.Object["spec"], other.Body.Object["spec"]) && reflect.DeepEqual(one.Body.Object["webhooks"], other.Body.Object["webhooks"])
 }

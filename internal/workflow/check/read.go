@@ -17,6 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
 // StandardInput is the path that stands for it.
@@ -29,6 +30,8 @@ type Request struct {
 	// Namespace is for objects that name none.
 	Namespace string
 	Chart     ChartOptions
+	// Artifacts is the run's own folder, which may lie inside the input.
+	Artifacts string
 }
 
 // Read returns each chart and each kustomization by itself, and so each file or folder that is a gap. Manifests go together, since one
@@ -67,6 +70,8 @@ type reader struct {
 	// kustomized are the files in and below the folders of kustomizations.
 	kustomized []string
 	visited    survey.Visited
+	// written are the artifacts folders that have been come across.
+	written []*artifacts.Folder
 }
 
 type manifestFile struct {
@@ -134,6 +139,7 @@ func (r *reader) readFolder(dir string, within setting) error {
 	}
 	listing := survey.List(dir)
 	r.addGaps(listing.Gaps...)
+	listing.Files = r.withoutOwnFiles(dir, listing.Files)
 	if isChart(dir) {
 		return r.readChartFolder(dir, listing, within)
 	}
@@ -144,6 +150,21 @@ func (r *reader) readFolder(dir string, within setting) error {
 		listing.Files = slices.Delete(listing.Files, index, index+1)
 	}
 	return errors.Join(append(faults, r.readEntries(listing, within))...)
+}
+
+// withoutOwnFiles leaves out what an earlier run has written, such as the objects that it applied.
+func (r *reader) withoutOwnFiles(dir string, files []string) []string {
+	if slices.Contains(files, filepath.Join(dir, artifacts.RecordFile)) || survey.IsSame(dir, r.Artifacts) {
+		if folder, err := artifacts.Open(dir); err == nil {
+			r.written = append(r.written, folder)
+		}
+	}
+	return slices.DeleteFunc(files, func(file string) bool {
+		return slices.ContainsFunc(r.written, func(folder *artifacts.Folder) bool {
+			name, err := filepath.Rel(folder.Dir, file)
+			return err == nil && filepath.IsLocal(name) && folder.Owns(filepath.ToSlash(name))
+		})
+	})
 }
 
 func (r *reader) readEntries(listing survey.Listing, within setting) error {

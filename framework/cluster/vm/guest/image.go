@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/internal/bake"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 )
 
 //go:embed all:recipe
@@ -42,11 +43,11 @@ func (i Image) Kubernetes() (release.Version, error) {
 				i, filepath.Base(part))
 		}
 	}
-	text, err := os.ReadFile(i.versionFile())
+	data, err := os.ReadFile(i.versionFile())
 	if err != nil {
 		return release.Version{}, err
 	}
-	version, err := release.Parse(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")))
+	version, err := release.Parse(strings.TrimSpace(text.Of(data)))
 	if err != nil {
 		return version, fmt.Errorf("%s: %w", i.versionFile(), err)
 	}

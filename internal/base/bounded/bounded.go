@@ -1,0 +1,96 @@
+// Package bounded runs a computation in a process of its own, since Go cannot stop a goroutine or bound its memory.
+// The process is this very program, which Serve takes over before main.
+package bounded
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// MemoryBytes and ProcessorTime are what a computation may use. Unlike the clock's time, they do not depend on the machine's load.
+	MemoryBytes   = 512 << 20
+	ProcessorTime = 10 * time.Second
+
+	jobVariable                = "GAUNTLET_BOUNDED_JOB"
+	statusMemory, statusTime   = 70, 71
+	watchInterval, longestWait = 5 * time.Millisecond, 2 * time.Minute
+)
+
+// Exceeded is the error for a computation that was stopped. It names the bound.
+type Exceeded string
+
+func (e Exceeded) Error() string { return string(e) }
+
+// Serve does the job and ends the process, if that is what the process was started for. It is called from an init function.
+func Serve[In, Out any](job string, compute func(In) Out) {
+	if os.Getenv(jobVariable) != job {
+		return
+	}
+	debug.SetMemoryLimit(MemoryBytes * 3 / 4)
+	debug.SetMaxStack(MemoryBytes / 4)
+	go watch()
+	// A library that prints must not spoil the answer.
+	answer := os.Stdout
+	os.Stdout = os.Stderr
+	var in In
+	err := gob.NewDecoder(os.Stdin).Decode(&in)
+	if err == nil {
+		err = gob.NewEncoder(answer).Encode(compute(in))
+	}
+	if err != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func watch() {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	for range time.Tick(watchInterval) {
+		if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > MemoryBytes {
+			os.Exit(statusMemory)
+		}
+		var used syscall.Rusage
+		if syscall.Getrusage(syscall.RUSAGE_SELF, &used) == nil && time.Duration(used.Utime.Nano()+used.Stime.Nano()) > ProcessorTime {
+			os.Exit(statusTime)
+		}
+	}
+}
+
+// Run returns what the job's function does. The process has no environment, and so finds no other program.
+func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error) {
+	var question, answer, lastWords bytes.Buffer
+	self, err := os.Executable()
+	if err = errors.Join(err, gob.NewEncoder(&question).Encode(in)); err != nil {
+		return out, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	command := exec.CommandContext(waiting, self)
+	command.Env = []string{jobVariable + "=" + job, "GOMAXPROCS=2", "GOTRACEBACK=none", "GORACE=atexit_sleep_ms=0"}
+	command.Stdin, command.Stdout, command.Stderr = &question, &answer, &lastWords
+	err = command.Run()
+	switch words := lastWords.String(); {
+	case err == nil:
+		return out, gob.NewDecoder(&answer).Decode(&out)
+	case ctx.Err() != nil:
+		return out, context.Cause(ctx)
+	case waiting.Err() != nil, command.ProcessState.ExitCode() == statusTime:
+		return out, Exceeded(fmt.Sprintf("%s of processor time", ProcessorTime))
+	case command.ProcessState.ExitCode() == statusMemory, strings.Contains(words, "out of memory"), strings.Contains(words, "cannot allocate memory"), strings.Contains(words, "stack exceeds"):
+		return out, Exceeded(fmt.Sprintf("%d MB of memory", MemoryBytes>>20))
+	default:
+		// Its last words may quote the input.
+		return out, fmt.Errorf("the process that computes it ended with %w", err)
+	}
+}

@@ -1,0 +1,134 @@
+// Package artifacts keeps the record of what gauntlet has written in an artifacts folder, and deletes nothing else there.
+package artifacts
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+)
+
+// RecordFile is not hidden, since CI systems leave hidden files out of what they upload.
+const RecordFile = "gauntlet-files.json"
+
+const recordKind = "Artifacts"
+
+type record struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Files have the checksum of what was written. A log has none, since a kept cluster goes on writing it.
+	Files map[string]string `json:"files"`
+	// Open are the folders of evidence that a run is still filling, or was when it was killed.
+	Open []string `json:"open,omitempty"`
+}
+
+// Folder is an artifacts folder. Names are relative to it, with slashes. It is for one goroutine of one run at a time.
+type Folder struct {
+	Dir    string
+	record record
+}
+
+// Open reads the folder's record. Without one, the evidence that is there is known by its shape.
+func Open(dir string) (*Folder, error) {
+	f := &Folder{Dir: dir, record: record{APIVersion: result.APIVersion, Kind: recordKind, Files: map[string]string{}}}
+	data, err := limit.ReadFileUpTo(f.path(RecordFile), limit.ResultsBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		f.record.Open = unrecordedEvidence(dir)
+		return f, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; name another folder with --artifacts", err)
+	}
+	if f.record.Kind = ""; json.Unmarshal(data, &f.record) != nil || f.record.Kind != recordKind || f.record.Files == nil {
+		return nil, f.taken(RecordFile)
+	}
+	f.record.Open = slices.DeleteFunc(f.record.Open, func(name string) bool { return !IsEvidenceDir(name) })
+	return f, nil
+}
+
+func (f *Folder) path(name string) string {
+	return filepath.Join(f.Dir, filepath.FromSlash(name))
+}
+
+// Owns reports whether a file is as gauntlet wrote it.
+func (f *Folder) Owns(name string) bool {
+	if info, err := os.Lstat(f.path(name)); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	sum, isRecorded := f.record.Files[name]
+	switch {
+	case name == RecordFile:
+		return true
+	case isRecorded:
+		return sum == "" || sum == checksum(f.path(name))
+	case isEvidenceFile(name):
+		return slices.Contains(f.record.Open, evidenceDirOf(name))
+	default:
+		return isReport(f.Dir, name)
+	}
+}
+
+// checksum is empty for a file that cannot be read.
+func checksum(file string) string {
+	content, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, content); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func (f *Folder) enter(name string) {
+	if f.record.Files[name] = ""; path.Ext(name) != ".log" {
+		f.record.Files[name] = checksum(f.path(name))
+	}
+}
+
+// Close enters in the record the evidence that has been written.
+func (f *Folder) Close() error {
+	for _, dir := range f.record.Open {
+		for _, name := range f.below(dir) {
+			if _, isRecorded := f.record.Files[name]; !isRecorded && f.Owns(name) {
+				f.enter(name)
+			}
+		}
+	}
+	f.record.Open = nil
+	return f.save()
+}
+
+func (f *Folder) save() error {
+	data, err := json.MarshalIndent(f.record, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteWhole(f.path(RecordFile), append(data, '\n'))
+}
+
+// WriteWhole leaves the earlier file or the new one, and never a part.
+func WriteWhole(file string, content []byte) error {
+	err := os.MkdirAll(filepath.Dir(file), 0o755)
+	if err == nil {
+		err = renameio.WriteFile(file, content, 0o644, renameio.WithTempDir(filepath.Dir(file)))
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", filepath.Base(file), err)
+	}
+	return nil
+}

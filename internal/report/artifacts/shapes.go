@@ -1,0 +1,93 @@
+package artifacts
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
+)
+
+// The reports of a run, besides result.FileName.
+const (
+	JUnitFile         = "junit.xml"
+	SARIFFile         = "results.sarif"
+	PageFile          = "report.html"
+	SummaryFile       = "summary.md"
+	QualificationFile = "qualification.json"
+)
+
+// Reports returns the names of all that says how a run ended.
+func Reports() []string {
+	return []string{result.FileName, JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile}
+}
+
+var (
+	evidenceDirPattern = regexp.MustCompile(`^(?:cases/[^/]+|clusters)/[^/]+`)
+	// What follows a case's or a cluster's folder.
+	evidenceFilePattern = regexp.MustCompile(`^/(?:applied\.yaml|fix-patch\.yaml|fix-objects\.yaml|(?:pods/|\d+/)?[^/]+\.log)$`)
+)
+
+// IsEvidenceDir reports whether a name is that of a case's or a cluster's folder.
+func IsEvidenceDir(name string) bool {
+	return fs.ValidPath(name) && evidenceDirOf(name) == name
+}
+
+func evidenceDirOf(name string) string {
+	return evidenceDirPattern.FindString(name)
+}
+
+func isEvidenceFile(name string) bool {
+	return evidenceFilePattern.MatchString(strings.TrimPrefix(name, evidenceDirOf(name)))
+}
+
+// unrecordedEvidence finds the evidence of a suite in Go, or of a release that kept no record, by the files that each such folder has.
+func unrecordedEvidence(dir string) (found []string) {
+	clusters, _ := fs.Glob(os.DirFS(dir), "clusters/*/suite.log") // only a malformed pattern fails
+	cases, _ := fs.Glob(os.DirFS(dir), "cases/*/*/events.log")
+	for _, name := range slices.Concat(clusters, cases) {
+		if strings.HasPrefix(name, "clusters/") || hasOwnApplied(filepath.Join(dir, path.Dir(name))) {
+			found = append(found, path.Dir(name))
+		}
+	}
+	return found
+}
+
+func hasOwnApplied(dir string) bool {
+	head, err := headOf(filepath.Join(dir, "applied.yaml"))
+	return err == nil && (head == "" || strings.HasPrefix(head, "---\n# from "))
+}
+
+// isReport goes by how each begins. It is for those that are written over and over, or by a release that kept no record.
+func isReport(dir, name string) bool {
+	marks := map[string]string{
+		result.FileName:   `"apiVersion":\s*"gauntlet/`,
+		QualificationFile: `"apiVersion":\s*"gauntlet/`,
+		JUnitFile:         `<testsuites name="gauntlet"`,
+		SARIFFile:         `"driver":\s*\{\s*"name":\s*"gauntlet"`,
+		PageFile:          `(?s)^<!doctype html>.*"Content-Security-Policy".*"no-referrer">\s*<meta http-equiv="x-dns-prefetch-control" content="off">\s*<title>`,
+		SummaryFile:       "^# gauntlet\\b",
+	}
+	if marks[name] == "" {
+		return false
+	}
+	head, err := headOf(filepath.Join(dir, name))
+	return err == nil && regexp.MustCompile(marks[name]).MatchString(head)
+}
+
+func headOf(file string) (string, error) {
+	const headBytes = 2048
+	content, err := os.Open(file)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	head, err := io.ReadAll(io.LimitReader(text.NewReader(content), headBytes))
+	return string(head), err
+}

@@ -1,0 +1,163 @@
+package outline
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+)
+
+// Values are those that outlines leave out, so that no message quotes them either. The zero value is ready, and safe for concurrent use.
+type Values struct {
+	mutex         sync.Mutex
+	kept, leftOut map[string]bool
+	// replacer is nil after a change.
+	replacer *strings.Replacer
+}
+
+// A shorter value would be found in words that have nothing to do with it.
+const minLength = 6
+
+// Add takes the values of objects. A definition's are its schema's words.
+func (v *Values) Add(objects ...manifest.Object) {
+	var w walk
+	for _, object := range objects {
+		if object.Role() != manifest.Definition {
+			w.object(object)
+		}
+	}
+	v.add(w)
+}
+
+// AddSettings takes a chart's values, of which none is known to be harmless unless an object keeps it.
+func (v *Values) AddSettings(layers ...json.RawMessage) {
+	v.addJSON(none, layers...)
+}
+
+// AddDocument takes an object or a patch.
+func (v *Values) AddDocument(document json.RawMessage) {
+	var object unstructured.Unstructured
+	var operations []struct {
+		Path  string          `json:"path"`
+		Value json.RawMessage `json:"value"`
+	}
+	switch {
+	case object.UnmarshalJSON(document) == nil:
+		v.Add(manifest.Object{Body: &object})
+	case json.Unmarshal(document, &operations) == nil:
+		for _, operation := range operations {
+			in := builtIn
+			for key := range strings.SplitSeq(operation.Path, "/") {
+				in = in.below(key)
+			}
+			v.addJSON(in, operation.Value)
+		}
+	default:
+		v.addJSON(builtIn, document)
+	}
+}
+
+func (v *Values) addJSON(in zone, documents ...json.RawMessage) {
+	var w walk
+	for _, document := range documents {
+		var value any
+		if json.Unmarshal(document, &value) == nil {
+			w.value(in, "", value)
+		}
+	}
+	v.add(w)
+}
+
+func (v *Values) add(w walk) {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	if v.kept == nil {
+		v.kept, v.leftOut = map[string]bool{}, map[string]bool{}
+	}
+	before := len(v.kept) + len(v.leftOut)
+	for _, text := range w.kept {
+		v.kept[text] = true
+	}
+	for _, text := range w.leftOut {
+		// A flag's value may be quoted without the flag.
+		_, afterKey, _ := strings.Cut(text, "=")
+		v.leftOut[strings.TrimSpace(text)], v.leftOut[strings.TrimSpace(afterKey)] = true, true
+	}
+	if len(v.kept)+len(v.leftOut) > before {
+		v.replacer = nil
+	}
+}
+
+// Shows reports whether a text is in the outlines, or with isFull anywhere in the objects.
+func (v *Values) Shows(text string, isFull bool) bool {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	has := func(value string) bool { return strings.Contains(value, text) }
+	return slices.ContainsFunc(slices.Collect(maps.Keys(v.kept)), has) || isFull && slices.ContainsFunc(slices.Collect(maps.Keys(v.leftOut)), has)
+}
+
+var plainWordPattern = regexp.MustCompile(`^[A-Za-z][a-z]{0,14}$`)
+
+// Hide takes the values out of a message. One that may be a word of the message's own, such as "default", goes only where it is quoted.
+func (v *Values) Hide(text string) string {
+	v.mutex.Lock()
+	if v.replacer == nil {
+		v.replacer = v.newReplacer()
+	}
+	replacer := v.replacer
+	v.mutex.Unlock()
+	return replacer.Replace(text)
+}
+
+func (v *Values) newReplacer() *strings.Replacer {
+	kept := strings.Join(slices.Collect(maps.Keys(v.kept)), "\x00")
+	var pairs []string
+	for _, value := range slices.SortedFunc(maps.Keys(v.leftOut), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
+		switch {
+		case len(value) < minLength || strings.Contains(kept, value):
+		case plainWordPattern.MatchString(value):
+			for _, quote := range []string{`"`, `\"`, `'`} {
+				pairs = append(pairs, quote+value+quote, quote+secret.Mark+quote)
+			}
+		default:
+			asJSON, _ := json.Marshal(value) // a string always encodes
+			for _, form := range slices.Compact([]string{value, inner(strconv.Quote(value)), inner(string(asJSON)), inner(strconv.Quote(inner(string(asJSON))))}) {
+				pairs = append(pairs, form, secret.Mark)
+			}
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func inner(quoted string) string {
+	return quoted[1 : len(quoted)-1]
+}
+
+// WithoutValues takes a chart's values out of a message about it.
+func WithoutValues(message string, layers []json.RawMessage) string {
+	var values Values
+	values.AddSettings(layers...)
+	return values.Hide(message)
+}
+
+// ErrorWithoutValues is WithoutValues for an error, which stays what it is to errors.Is.
+func ErrorWithoutValues(err error, layers []json.RawMessage) error {
+	return hiddenError{text: WithoutValues(err.Error(), layers), cause: err}
+}
+
+type hiddenError struct {
+	text  string
+	cause error
+}
+
+func (e hiddenError) Error() string { return e.text }
+func (e hiddenError) Unwrap() error { return e.cause }
