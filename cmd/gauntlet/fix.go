@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/fix"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -28,7 +30,7 @@ type fixFlags struct {
 
 func (f *fixFlags) register(command *cobra.Command) {
 	command.Flags().BoolVar(&f.fix, "fix", false, "propose the least change that gets the workloads through, and try it")
-	command.Flags().BoolVar(&f.keepPods, "keep-pods", false, "with --fix, change no pod: for a program that needs root, or whatever else it asks for")
+	command.Flags().BoolVar(&f.keepPods, "keep-pods", false, "with --fix, take nothing from a pod: for a program that needs root, or whatever else it asks for")
 }
 
 func (f *fixFlags) checkFix() error {
@@ -46,9 +48,13 @@ func fixOf(changes []result.Change, tried result.Result) *result.Fix {
 // findFixes tries the changes for all refused inputs together, round by round.
 func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error {
 	searches, observed := map[int]*fix.Search{}, map[int]result.Observation{}
+	var all []manifest.Object
+	for _, cell := range cells {
+		all = append(all, cell.Steps[0].Objects()...)
+	}
 	for i, r := range sequel.results {
 		if r.Verdict == result.Fail && len(r.Violations) > 0 {
-			searches[i], observed[i] = &fix.Search{Case: cells[r.ID].Case, KeepPods: f.keepPods}, r.Observation
+			searches[i], observed[i] = &fix.Search{Case: cells[r.ID].Case, Others: all, KeepPods: f.keepPods}, r.Observation
 			sequel.results[i].Fix = &result.Fix{Changes: []result.Change{}, Verdict: result.Fail, State: r.State, Reason: "no change is known for this", Violations: r.Violations}
 		}
 	}
@@ -86,6 +92,9 @@ func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error 
 	var faults []error
 	for _, i := range slices.Sorted(maps.Keys(searches)) {
 		r := sequel.results[i]
+		if r.Fix.Verdict != result.Pass {
+			r.Fix.Reason = cmp.Or(searches[i].Obstacle, r.Fix.Reason)
+		}
 		faults = append(faults, writeFix(sequel.e.folder, cells[r.ID].Case, r.Fix))
 		sequel.screen.fix(r)
 	}

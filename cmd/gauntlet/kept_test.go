@@ -42,3 +42,16 @@ func TestAKeptClusterServesOneCleanRunAfterAnother(t *testing.T) {
 	w.Expect(check("web.yaml")).To(ends(3, "may have left something"))
 	w.Expect(w.run("down")).To(HaveField("Status", 0))
 }
+
+func TestWhatIsDeletedFromAKeptClusterIsNoticed(t *testing.T) {
+	w := newWorkplace(t, map[string]string{"web.yaml": compliant("web")})
+	record, _ := w.keep(t, "up")
+	check := func() string {
+		output, _ := w.command("check", "--cluster", record.Name, "web.yaml").CombinedOutput()
+		return string(output)
+	}
+	w.Expect(check()).To(ContainSubstring("1 passed"))
+	w.Expect(w.connect(record).RbacV1().ClusterRoleBindings().Delete(t.Context(), "system:basic-user", metav1.DeleteOptions{})).To(Succeed())
+	w.Expect(check()).To(ContainSubstring("clusterrolebindings/system:basic-user was deleted or changed"))
+	w.Expect(w.run("down")).To(HaveField("Status", 0))
+}

@@ -37,16 +37,21 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 	if _, err := exec.LookPath("prlimit"); err != nil {
 		testenv.Lacking(t, err.Error())
 	}
-	mostBytes := "536870912"
+	mostBytes, mostSeconds := "536870912", "20"
 	// The race detector maps many times as much.
 	if strings.Contains(os.Getenv("GOFLAGS"), "-race") {
-		mostBytes = "unlimited"
+		mostBytes, mostSeconds = "unlimited", "unlimited"
 	}
 	const chart = "{apiVersion: v2, name: web, version: 1.0.0}"
 	patches := "1.30.0"
 	for patch := range 2000 {
 		patches += fmt.Sprint(", 1.30.", patch+1)
 	}
+	var operations []string
+	for i := range 40 {
+		operations = append(operations, fmt.Sprintf(`{"op": "copy", "from": "/data", "path": "/data/k%d"}`, i))
+	}
+	copies := "[" + strings.Join(operations, ", ") + "]"
 	w := newWorkplace(t, map[string]string{
 		"huge.yaml":                 "",
 		"huge/results.json":         "",
@@ -63,10 +68,21 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 		"values/values.yaml":        laughs(),
 		"rendered/Chart.yaml":       chart,
 		"rendered/templates/a.yaml": laughs(),
+		"doubled/Chart.yaml":        chart,
+		"doubled/templates/a.yaml":  `{{ $s := "a" }}{{ range until 60 }}{{ $s = print $s $s }}{{ end }}`,
+		"endless/Chart.yaml":        chart,
+		"endless/templates/a.yaml":  `{{ range 1000000 }}{{ range 1000000 }}{{ end }}{{ end }}`,
+		"wordy/Chart.yaml":          chart,
+		"wordy/templates/a.yaml":    `{{ repeat 40000000 "a" }}`,
+		"copies/kustomization.yaml": "resources: [a.yaml]\npatches: [{target: {name: a}, patch: '" + copies + "'}]",
+		"copies/a.yaml":             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: b}}",
+		"copies.yaml":               "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cases: [{name: c, expect: {state: admitted}, deploy: [{manifest: copies/a.yaml, patches: [{object: ConfigMap/a, with: " + copies + "}]}]}]}",
+		"path.yaml":                 "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cases: [{name: c, deploy: [{manifest: copies/a.yaml}], steps: [{probe: {object: a/ConfigMap/a, equals: a, field: 'a" + strings.Repeat("[0,0]", 40) + "'}}]}]}",
 		"bomb.tgz":                  testenv.Pack(t, map[string]string{"web/Chart.yaml": chart, "web/zeros": strings.Repeat("\x00", 101<<20)}),
 		"images/many.tar":           manyFiles(NewWithT(t), limit.ArchiveFiles+1),
 		"matrix.yaml":               "{apiVersion: gauntlet/v1, kind: Matrix, name: m, scenarios: [fleet-agent-seccomp], profiles: [baseline, restricted], kubernetes: [" + patches + "]}",
 	})
+	w.Expect(os.CopyFS(w.dir, os.DirFS("testdata/faults/tpl-recursion"))).To(Succeed())
 	w.Expect(os.Truncate(w.path("huge.yaml"), 1<<40)).To(Succeed())
 	w.Expect(os.Truncate(w.path("huge", "results.json"), 1<<40)).To(Succeed())
 	for arguments, refusal := range map[string]string{
@@ -85,12 +101,19 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 		"check k":                              "what the aliases repeat is over the limit",
 		"check values":                         "excessive aliasing",
 		"check rendered":                       "excessive aliasing",
+		"check tplrec":                         "what its templates compute is over the limit",
+		"check doubled":                        "what its templates compute is over the limit of 512 MB of memory",
+		"check endless":                        "what its templates compute is over the limit of 10s of processor time",
+		"check wordy":                          "what its templates compute is over the limit of 32 MB of text",
+		"check copies":                         "what copies builds is over the limit",
+		"lint copies.yaml":                     "exceeding the limit",
+		"lint path.yaml":                       "what this JSONPath can select is over the limit",
 		"check bomb.tgz":                       "larger than the maximum size",
 		"run " + reported + " --images=images": "this archive is over the limit",
 		"matrix matrix.yaml":                   "more than 20000 cells",
 	} {
 		command := w.command(strings.Fields(arguments)...)
-		capped := exec.Command("prlimit", append([]string{"--data=" + mostBytes}, command.Args...)...)
+		capped := exec.Command("prlimit", append([]string{"--data=" + mostBytes, "--cpu=" + mostSeconds}, command.Args...)...)
 		capped.Dir, capped.Env = command.Dir, command.Env
 		w.Expect(w.finish(capped)).To(ends(2, refusal), arguments)
 	}

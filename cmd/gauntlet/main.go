@@ -9,12 +9,17 @@ import (
 	"os/signal"
 	"syscall"
 
+	"log/slog"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 )
 
 func main() {
 	// With a handler, a closed pipe fails the write instead of killing the run before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	// Helm logs the values that it cannot merge.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 
 	err := newRootCommand().ExecuteContext(context.Background())
 	status := statusOf(err)

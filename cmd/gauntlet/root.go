@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/report"
 )
 
 func newRootCommand() *cobra.Command {
@@ -33,6 +36,9 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 		newUpCommand(global), newDownCommand(global), newCleanCommand(global), newFetchCommand(global), newImageCommand(global),
 	)
 	root.InitDefaultCompletionCmd()
+	// The scripts for completion have taken the plain output by now.
+	root.SetOut(report.Printer{Writer: os.Stdout})
+	root.SetErr(report.Printer{Writer: os.Stderr})
 	for _, command := range root.Commands() {
 		if runsCases := command.Flags().Lookup("parallel") != nil; runsCases {
 			command.RunE = withoutEarlierReports(command.RunE)

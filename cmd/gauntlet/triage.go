@@ -13,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/framework/triage"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
@@ -42,6 +43,9 @@ and a built-in scenario that shows it. No cluster is started. The exit status is
 				return err
 			}
 			findings := found.Findings()
+			for i := range findings {
+				findings[i].Message = new(secret.Set).Hide(findings[i].Message)
+			}
 			if global.output == formatText {
 				return untested(errors.Join(printer.print(findings), printer.conclude()))
 			}

@@ -92,6 +92,8 @@ type Traits struct {
 	Genuine []string
 	// Cleared is set for a cluster that later runs will use. It is to be called once all that this run made is known to be gone.
 	Cleared func() error
+	// Keep, if set, is to be called before the cluster is left running for later runs.
+	Keep func(context.Context) error
 }
 
 // ErrLeftovers is wrapped by the error of a start that failed, and whose cluster could then not be removed.

@@ -19,8 +19,12 @@ import (
 // Search finds a fix for a case in rounds, since a pod that gets past one refusal may meet the next.
 type Search struct {
 	Case scenario.Case
-	// KeepPods rules out changes to the pods, for programs that need what they ask for.
+	// Others are the objects of the run's other cases, which a change to a namespace or an account reaches too.
+	Others []manifest.Object
+	// KeepPods rules out changes to what the pods ask for, for programs that need it.
 	KeepPods bool
+	// Obstacle says why a workload has no fix, where Next knows.
+	Obstacle string
 
 	// refused has all that each workload has been refused for.
 	refused map[string][]violation.Violation
@@ -102,12 +106,17 @@ func (s *Search) workloads() (all []workload, err error) {
 	return all, nil
 }
 
-func (s *Search) find(id string) manifest.Object {
+func (s *Search) objects() (all []manifest.Object) {
 	for _, step := range s.Case.Steps {
-		for _, object := range step.Objects() {
-			if object.ID() == id {
-				return object
-			}
+		all = append(all, step.Objects()...)
+	}
+	return all
+}
+
+func (s *Search) find(id string) manifest.Object {
+	for _, object := range s.objects() {
+		if object.ID() == id {
+			return object
 		}
 	}
 	return manifest.Object{}
@@ -141,7 +150,7 @@ func (s *Search) propose() (changes []result.Change, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		changes = append(changes, change)
+		changes = append(changes, s.withFreed(change, namespace, levels[namespace], workloads))
 	}
 	return append(changes, others...), nil
 }

@@ -27,8 +27,11 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 		_, isMendable := remedyFor(one)
 		return needsPolicy(one) && (w.isKept || !isMendable)
 	})
-	// The account of a pod that an operator makes is not known.
-	if index < 0 || w.object.Body == nil {
+	if index < 0 {
+		return nil, nil
+	}
+	if w.object.Body == nil {
+		s.Obstacle = w.id + " needs a grant, and cannot be given an account of its own, since its operator makes its pods; name one in the operator's settings"
 		return nil, nil
 	}
 	rule := rbacv1.PolicyRule{APIGroups: []string{"policy"}, Resources: []string{"podsecuritypolicies"}, ResourceNames: []string{"system-unrestricted-psp"}, Verbs: []string{"use"}}
@@ -44,21 +47,14 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 		rule.APIGroups, rule.Resources, rule.ResourceNames = []string{scc.Group}, []string{"securitycontextconstraints"}, []string{least.Name}
 		what, allows = "SCC", allowedBy(least)
 	}
-	account := cmp.Or(w.template.Spec.ServiceAccountName, w.template.Spec.DeprecatedServiceAccount, "default")
+	change, account, err := s.ownAccount(w)
 	meta := metav1.ObjectMeta{Name: account + "-uses-" + rule.ResourceNames[0], Namespace: namespaceOf(w.id)}
-	kind := func(name string) metav1.TypeMeta {
-		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: name}
-	}
-	role, roleErr := json.Marshal(rbacv1.Role{TypeMeta: kind("Role"), ObjectMeta: meta, Rules: []rbacv1.PolicyRule{rule}})
-	binding, bindingErr := json.Marshal(rbacv1.RoleBinding{
-		TypeMeta: kind("RoleBinding"), ObjectMeta: meta, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
-		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: account, Namespace: meta.Namespace}},
-	})
-	return []result.Change{{
-		Kind: result.Grant, Object: w.id, Objects: []json.RawMessage{role, binding},
-		Summary:   fmt.Sprintf("let its service account %s use the %s %s", account, what, rule.ResourceNames[0]),
-		GivesAway: fmt.Sprintf("Whoever may create a pod in %s can name that account, and use %s.", meta.Namespace, allows),
-	}}, errors.Join(roleErr, bindingErr)
+	role, roleErr := json.Marshal(rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: meta, Rules: []rbacv1.PolicyRule{rule}})
+	binding, bindingErr := bind("RoleBinding", meta, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name}, meta.Namespace, account)
+	change.Kind, change.Object, change.Objects = result.Grant, w.id, append(change.Objects, role, binding)
+	change.Summary += fmt.Sprintf("let its service account %s use the %s %s", account, what, rule.ResourceNames[0])
+	change.GivesAway = fmt.Sprintf("Whoever may create a pod in %s can name that account, and use %s.", meta.Namespace, allows)
+	return []result.Change{change}, errors.Join(err, roleErr, bindingErr)
 }
 
 // leastSCC returns the default SCC that allows least among those that admit the pod as it is.

@@ -3,10 +3,14 @@ package fix
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -59,4 +63,15 @@ func (s *Search) relax(namespace string, level api.Level) (change result.Change,
 	change.Objects = make([]json.RawMessage, 1)
 	change.Objects[0], err = json.Marshal(labelled)
 	return change, err
+}
+
+// withFreed names the workloads that the change lets go although they do not need it.
+func (s *Search) withFreed(change result.Change, namespace string, level api.Level, refused []workload) result.Change {
+	change.Frees = slices.DeleteFunc(s.neighbours(namespace, func(*corev1.Pod) bool { return true }), func(id string) bool {
+		return slices.ContainsFunc(refused, func(w workload) bool { return w.id == id && w.neededLevel() == level })
+	})
+	if len(change.Frees) > 0 {
+		change.GivesAway += " It also frees " + strings.Join(change.Frees, ", ") + "."
+	}
+	return change
 }

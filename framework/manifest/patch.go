@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 )
 
 // IsJSONPatch tells a list of operations from fields to merge.
@@ -67,7 +69,10 @@ func (p Patch) applyTo(object Object) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return operations.Apply(original)
+		// Each copy can double the object.
+		options := jsonpatch.NewApplyOptions()
+		options.AccumulatedCopySizeLimit = limit.FileBytes / 8
+		return operations.ApplyWithOptions(original, options)
 	}
 	// These are the kinds whose lists, such as containers, merge by name.
 	known := runtime.NewScheme()

@@ -134,7 +134,7 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 	case r.Gaps == nil && len(r.NotChecked) > 0:
 		object("it is from a release that did not account for all input, and it did not check " + r.NotChecked[0].Object + "; run it again")
 	case r.Input != claim.Inputs[r.ID]:
-		object("what it deploys has changed since it ran, or cannot be had here")
+		object("what it deploys has changed since it ran, or cannot be had here, or it ran with another --accept-unchecked")
 	case err != nil:
 		object("its evidence cannot be read: " + err.Error())
 	case len(evidence) == 0:

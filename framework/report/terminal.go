@@ -1,10 +1,13 @@
 package report
 
 import (
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
@@ -37,31 +40,42 @@ func (t Text) paint(code color, text string) string {
 	return "\x1b[" + string(code) + "m" + text + "\x1b[0m"
 }
 
-// Printable escapes what a terminal would obey rather than show. Line breaks and tabs stay.
+// commandPattern finds what a CI system takes for a command in a job's log: :: at the start of a line, and ##[ or ##vso[ anywhere.
+var commandPattern = regexp.MustCompile(`(?m)^[\s\pZ]*::|##(?:vso)?\[`)
+
+// Printable escapes what a terminal or a CI system would obey rather than show. Line breaks and tabs stay.
 func Printable(text string) string {
 	var out strings.Builder
 	for _, char := range text {
-		if unicode.IsGraphic(char) || char == '\n' || char == '\t' {
+		if isShown(char) {
 			out.WriteRune(char)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(char), "'"))
 		}
 	}
-	return out.String()
+	if !strings.Contains(text, "::") && !strings.Contains(text, "##") {
+		return out.String()
+	}
+	return commandPattern.ReplaceAllStringFunc(out.String(), strings.NewReplacer("::", `:\:`, "##", `#\#`).Replace)
 }
 
-var plainWordPattern = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+func isShown(char rune) bool {
+	return unicode.IsGraphic(char) || char == '\n' || char == '\t'
+}
+
+// Printer makes Printable all that is written to it.
+type Printer struct{ io.Writer }
+
+func (p Printer) Write(text []byte) (int, error) {
+	if _, err := io.WriteString(p.Writer, Printable(string(text))); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
 
 // Command returns an argument list as a line for a POSIX shell.
 func Command(arguments []string) string {
-	words := make([]string, len(arguments))
-	for i, word := range arguments {
-		words[i] = word
-		if !plainWordPattern.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return shellescape.QuoteCommand(arguments)
 }
 
 // OneLine is Printable, and keeps a text from passing for another line of a report.

@@ -39,6 +39,8 @@ type Change struct {
 	Object    string `json:"object"`
 	Summary   string `json:"summary"`
 	GivesAway string `json:"givesAway"`
+	// Frees are the other workloads that a label or an exemption reaches.
+	Frees []string `json:"frees,omitempty"`
 	// Patch is a strategic merge patch for Object, and Objects are to be added. An exemption has neither.
 	Patch   json.RawMessage   `json:"patch,omitempty"`
 	Objects []json.RawMessage `json:"objects,omitempty"`

@@ -19,12 +19,25 @@ func (s *Session) Keep() (ledger.Record, error) {
 	}
 	if len(s.group.Cases) == 0 {
 		s.entry.Group = s.group.Name
+		if err := s.takeStock(); err != nil {
+			return ledger.Record{}, err
+		}
 	}
 	s.entry.Kubeconfig = filepath.Join(s.entry.WorkDir, "admin.kubeconfig")
 	if err := clientcmd.WriteToFile(cluster.Kubeconfig(s.Name, s.cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
 		return ledger.Record{}, err
 	}
 	return s.entry.Record, s.entry.Save()
+}
+
+func (s *Session) takeStock() error {
+	keep := s.cluster.Traits().Keep
+	if keep == nil {
+		return nil
+	}
+	ctx, cancel := timeout.Within(s.life, s.options.Timeouts.Control, "reading the cluster that is to be kept")
+	defer cancel()
+	return keep(ctx)
 }
 
 // Wait returns when the cluster dies or the context ends.

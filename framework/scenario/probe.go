@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"k8s.io/client-go/util/jsonpath"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
@@ -35,6 +37,8 @@ func (p probeSource) resolve(node yamlfile.Node) (*Probe, error) {
 		}
 		if err := jsonpath.New("").Parse(probe.Field); err != nil {
 			faults = append(faults, p.Field.Errorf("not a JSONPath (%w); write it like .status.phase", err))
+		} else if isExplosive(probe.Field) {
+			faults = append(faults, p.Field.Errorf("what this JSONPath can select %w; use fewer of .. and of lists such as [0,1]", limit.ErrExceeded))
 		}
 	}
 	var err error
@@ -104,4 +108,16 @@ func readNumber(text yamlfile.String, fallback, least, most int) (int, error) {
 		return 0, text.Errorf("%q is not a number from %d to %d", text.Value, least, most)
 	}
 	return number, nil
+}
+
+var unionPattern = regexp.MustCompile(`\[[^\[\]]*\]`)
+
+// isExplosive reports whether a path can select the same fields so many times over that its answer would fill the memory.
+func isExplosive(path string) bool {
+	const mostDescents, mostRepeats = 2, 64
+	repeats := 1
+	for _, union := range unionPattern.FindAllString(path, -1) {
+		repeats = min(repeats*(strings.Count(union, ",")+1), mostRepeats+1)
+	}
+	return repeats > mostRepeats || strings.Count(path, "..") > mostDescents
 }

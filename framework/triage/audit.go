@@ -44,7 +44,7 @@ func (p *passage) auditForms() []form {
 
 // recordAt returns the text from an offset up to where another record starts, or the paste is cut.
 func (p *passage) recordAt(at int) string {
-	text := p.ahead(at, min(p.next(at, fenced)-at, longestRecord))
+	text := p.text[at:p.nextWithin(at, fenced, longestRecord)]
 	for _, stop := range []string{"audit(", "avc:", "arch="} {
 		if next := strings.Index(text[1:], stop); next >= 0 {
 			text = text[:next+1]

@@ -121,7 +121,7 @@ func (r fieldReader) nextError(from int) (start int, path string, fault int) {
 		return 0, "", 0
 	}
 	fault = from + found[0]
-	start = max(r.previous(fault-1, spaced|broken|newline), from)
+	start = max(r.previous(fault-1, spaced|broken|newline, reach), from)
 	path = r.text[start:fault]
 	if match := fieldPathPattern.FindStringSubmatch(r.text[from:fault]); match != nil {
 		switch start, path = fault-len(match[0]), match[4]; {

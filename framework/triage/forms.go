@@ -85,7 +85,7 @@ var (
 func (p *passage) describe(s sighting) Message {
 	before := p.behind(s.start, lookBack)
 	if s.refusal {
-		before = p.text[max(s.start-lookBack, p.previous(s.start, paragraph)):s.start]
+		before = p.text[p.previous(s.start, paragraph, lookBack):s.start]
 		if match := refusedPodPattern.FindStringSubmatch(before); match != nil {
 			bare := s.Text
 			s.Pod, s.Text, s.start = match[1], fmt.Sprintf("pods %q is forbidden: %s", match[1], bare), s.start-len(match[0])

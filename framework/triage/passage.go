@@ -96,17 +96,23 @@ func (p *passage) ahead(at, length int) string {
 	return p.text[at:min(at+length, len(p.text))]
 }
 
-// next returns the first offset after one that has such a gap before it. The end of the text has most.
+// next returns the first offset after one that has such a gap before it, or else the furthest that a message can reach.
 func (p *passage) next(at int, kinds gap) int {
-	for at++; at < len(p.text) && !p.gaps[at].has(kinds); {
-		at++
-	}
-	return min(at, len(p.text))
+	return p.nextWithin(at, kinds, reach)
 }
 
-// previous returns the last offset, up to this one, that has such a gap before it.
-func (p *passage) previous(at int, kinds gap) int {
-	for limit := max(at-reach, 0); at > limit && !p.gaps[at].has(kinds); {
+// nextWithin looks no further than it has to, since a whole log may be on one line.
+func (p *passage) nextWithin(at int, kinds gap, length int) int {
+	limit := min(at+length, len(p.text))
+	for at++; at < limit && !p.gaps[at].has(kinds); {
+		at++
+	}
+	return min(at, limit)
+}
+
+// previous returns the last offset, up to this one and no more than a length before it, that has such a gap before it.
+func (p *passage) previous(at int, kinds gap, length int) int {
+	for limit := max(at-length, 0); at > limit && !p.gaps[at].has(kinds); {
 		at--
 	}
 	return at
@@ -139,7 +145,7 @@ var newRecordPattern = regexp.MustCompile(`^(?:\$|\[[\w.-]+@|\[Pipeline\]|make(?
 func (p *passage) opensRecord(at int) bool {
 	// Kyverno's texts have "validation error:" in them, and Gatekeeper's have JSON after a colon.
 	goesOn := strings.HasSuffix(p.text[:at], "validation") || strings.HasSuffix(p.text[:at], ":") && strings.HasPrefix(p.text[at:], "{")
-	return !goesOn && newRecordPattern.MatchString(p.ahead(at, min(p.next(at, broken)-at, 120)))
+	return !goesOn && newRecordPattern.MatchString(p.ahead(at, p.nextWithin(at, broken, 120)-at))
 }
 
 // endOfText returns where free text ends: with the string that holds it, or else with its last line.

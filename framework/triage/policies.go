@@ -164,7 +164,7 @@ func (p *passage) readAuditedConstraint(at int) (sighting, bool) {
 		s.end = min(s.end, p.next(at, spaced))
 		name = p.text[min(at+len(match[0])-len(name), s.end):s.end]
 	}
-	return s.constraint(name, p.restore(p.previous(s.start, broken|newline), p.next(at, broken|newline), nil))
+	return s.constraint(name, p.restore(p.previous(s.start, broken|newline, lookBack), p.next(at, broken|newline), nil))
 }
 
 func (s sighting) constraint(name, text string) (sighting, bool) {

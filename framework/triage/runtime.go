@@ -28,7 +28,10 @@ func (p *passage) runtimeForms() []form {
 // readErrno reads the line that has the words of an error number, or else the lines that were one before it was wrapped.
 func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
 	const mostWraps, longestLine = 4, 1000
-	s := sighting{start: max(p.previous(from, broken|newline), from-longestLine), end: min(p.next(to-1, broken|newline), to+longestLine), isFree: true}
+	s := sighting{start: p.previous(from, broken|newline, longestLine), end: p.nextWithin(to-1, broken|newline, longestLine+1), isFree: true}
+	if s.end-s.start > longestLine {
+		s.start, s.end = p.recordAround(from, to, s.start, s.end)
+	}
 	// Prose that was wrapped after these words would look like an error that ends in them.
 	if s.end == to && p.gaps[to].has(broken) && !p.gaps[to].has(paragraph) && hasAnyPrefix(p.restore(to, min(to+6, len(p.text)), nil), "to ", "when ", "error", "and ") &&
 		!strings.HasPrefix(p.text[to:], "error:") {
@@ -45,9 +48,27 @@ func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
 		if !p.isRestOfLine(s.start, from) {
 			break
 		}
-		s.start = max(p.previous(s.start-1, broken|newline), from-longestLine)
+		s.start = p.previous(s.start-1, broken|newline, s.start-1-from+longestLine)
 	}
 	return s, false
+}
+
+// recordAround narrows a line that holds many records to one: to its own object in JSON, and to what follows the same error's last mention.
+func (p *passage) recordAround(from, to, start, end int) (int, int) {
+	for _, border := range []string{`{"`, p.text[from:to]} {
+		if before := strings.LastIndex(p.text[start:from], border); before >= 0 && border[0] == '{' {
+			start += before
+		} else if before >= 0 {
+			start += before + len(border)
+		}
+	}
+	if after := strings.Index(p.text[to:end], `"}`); after >= 0 {
+		return start, to + after + len(`"}`)
+	}
+	if strings.Contains(p.text[to:end], p.text[from:to]) {
+		return start, to
+	}
+	return start, end
 }
 
 func (p *passage) isRestOfLine(start, errno int) bool {

@@ -333,3 +333,28 @@ func BenchmarkScan(b *testing.B) {
 		scan(b, text)
 	}
 }
+
+func recordsOnOneLine(count int) string {
+	var line strings.Builder
+	for i := range count {
+		fmt.Fprintf(&line, `{"level": "error", "msg": "open /var/x%d: read-only file system"},`, i)
+	}
+	return line.String()
+}
+
+func TestARecordOnALongLineIsReadByItself(t *testing.T) {
+	found, err := Scan(strings.NewReader(recordsOnOneLine(2000)), nil)
+	NewWithT(t).Expect(found.Findings(), err).To(ConsistOf(HaveField("Message", `{"level": "error", "msg": "open /var/x0: read-only file system"}`)))
+}
+
+func BenchmarkScanOfOneLine(b *testing.B) {
+	for _, count := range []int{20_000, 200_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			text := recordsOnOneLine(count)
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				scan(b, text)
+			}
+		})
+	}
+}

@@ -54,7 +54,10 @@ func (c *ControlPlane) RESTConfig() *rest.Config {
 
 // Traits say that the programs run on this machine.
 func (c *ControlPlane) Traits() cluster.Traits {
-	return cluster.Traits{ControlPlane: host(c.spec.WorkDir), EmbeddedEtcd: c.path("etcd")}
+	return cluster.Traits{
+		ControlPlane: host(c.spec.WorkDir), EmbeddedEtcd: c.path("etcd"),
+		Keep: func(ctx context.Context) error { return saveInventory(ctx, c.RESTConfig(), c.spec.WorkDir) },
+	}
 }
 
 // Nodes is empty.

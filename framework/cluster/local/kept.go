@@ -38,7 +38,7 @@ func (k Kept) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Cluster, 
 	}
 	ctx, cancel := timeout.Within(ctx, spec.Timeouts.WithDefaults().Control, "reading the kept cluster")
 	defer cancel()
-	if err = checkUntouched(ctx, c.config); err == nil {
+	if err = checkUntouched(ctx, c.config, c.dir); err == nil {
 		err = c.markUncleared()
 	}
 	if err != nil {

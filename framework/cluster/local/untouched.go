@@ -1,11 +1,21 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
+	"sync"
+
+	"encoding/json"
 
 	"golang.org/x/sync/errgroup"
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
@@ -22,6 +32,7 @@ func decisiveResources() (resources []schema.GroupVersionResource) {
 			"mutatingwebhookconfigurations", "validatingwebhookconfigurations", "validatingadmissionpolicies", "validatingadmissionpolicybindings",
 			"mutatingadmissionpolicybindings",
 		},
+		{Group: "apiextensions.k8s.io", Version: "v1"}:  {"customresourcedefinitions"},
 		{Group: "policy", Version: "v1beta1"}:           {"podsecuritypolicies"},
 		{Group: "security.openshift.io", Version: "v1"}: {"securitycontextconstraints"},
 		{Group: "node.k8s.io", Version: "v1"}:           {"runtimeclasses"},
@@ -34,33 +45,101 @@ func decisiveResources() (resources []schema.GroupVersionResource) {
 	return resources
 }
 
-// checkUntouched fails if someone has used the kubeconfig to label a namespace, say, after which a case would pass that should not.
-// It goes by the server's record of who has written each field.
-func checkUntouched(ctx context.Context, config *rest.Config) error {
+// inventoryFile has what the cluster held when it was kept.
+const inventoryFile = "inventory.json"
+
+// inventory has the metadata of every object that can decide a verdict, by resource, namespace and name.
+type inventory map[string]metav1.ObjectMeta
+
+func takeInventory(ctx context.Context, config *rest.Config) (inventory, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	objects, err := metadata.NewForConfig(config)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	ours := []string{"gauntlet", apiServer, controllerManager, "clusterrole-aggregation-controller"}
+	custom, err := customResources(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	all := inventory{}
+	var mutex sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
-	for _, resource := range decisiveResources() {
+	for _, resource := range slices.Concat(decisiveResources(), custom) {
 		group.Go(func() error {
 			list, err := objects.Resource(resource).List(ctx, metav1.ListOptions{})
 			if err != nil {
 				return client.IgnoreNotFound(err)
 			}
+			mutex.Lock()
+			defer mutex.Unlock()
 			for _, item := range list.Items {
-				for _, fields := range item.ManagedFields {
-					if !slices.Contains(ours, fields.Manager) {
-						return fmt.Errorf("%s has changed %s/%s in the kept cluster; undo that, or end it with gauntlet down and start another",
-							fields.Manager, resource.Resource, item.Name)
-					}
-				}
+				all[path.Join(resource.Resource, item.Namespace, item.Name)] = item.ObjectMeta
 			}
 			return nil
 		})
 	}
-	return group.Wait()
+	return all, group.Wait()
+}
+
+// customResources may be a policy's parameters.
+func customResources(ctx context.Context, config *rest.Config) (resources []schema.GroupVersionResource, _ error) {
+	definitions, err := apiextensions.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	list, err := definitions.CustomResourceDefinitions().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	for _, definition := range list.Items {
+		for _, version := range definition.Status.StoredVersions {
+			resources = append(resources, schema.GroupVersionResource{Group: definition.Spec.Group, Version: version, Resource: definition.Spec.Names.Plural})
+		}
+	}
+	return resources, nil
+}
+
+// saveInventory leaves out what is on its way out already.
+func saveInventory(ctx context.Context, config *rest.Config, dir string) error {
+	all, err := takeInventory(ctx, config)
+	if err != nil {
+		return err
+	}
+	staying := maps.Clone(all)
+	maps.DeleteFunc(staying, func(_ string, object metav1.ObjectMeta) bool {
+		return object.DeletionTimestamp != nil || all["namespaces/"+object.Namespace].DeletionTimestamp != nil
+	})
+	encoded, err := json.Marshal(staying)
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, inventoryFile), encoded, 0o600))
+}
+
+// checkUntouched fails if someone has used the kubeconfig to label a namespace, say, after which a case would pass that should not.
+// The server records who has written each field. What was deleted shows only against the inventory.
+func checkUntouched(ctx context.Context, config *rest.Config, dir string) error {
+	const advice = "undo that, or end it with gauntlet down and start another"
+	now, err := takeInventory(ctx, config)
+	if err != nil {
+		return err
+	}
+	ours := []string{"gauntlet", apiServer, controllerManager, "clusterrole-aggregation-controller"}
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		for _, fields := range now[name].ManagedFields {
+			if !slices.Contains(ours, fields.Manager) {
+				return fmt.Errorf("%s has changed %s in the kept cluster; %s", fields.Manager, name, advice)
+			}
+		}
+	}
+	var before inventory
+	encoded, err := os.ReadFile(filepath.Join(dir, inventoryFile))
+	if err = cmp.Or(err, json.Unmarshal(encoded, &before)); err != nil {
+		return fmt.Errorf("what the kept cluster began with is not known; end it with gauntlet down and start another: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		object, isThere := now[name]
+		if !isThere || !maps.Equal(object.Labels, before[name].Labels) || !maps.Equal(object.Annotations, before[name].Annotations) || object.Generation != before[name].Generation {
+			return fmt.Errorf("%s was deleted or changed in the kept cluster; %s", name, advice)
+		}
+	}
+	return nil
 }

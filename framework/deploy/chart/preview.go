@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -93,22 +95,35 @@ func (r Release) render(ctx context.Context, server Server, options common.Relea
 		}
 		done, err = job.run(ctx)
 	}
-	switch fault := errors.New(outline.WithoutValues(done.Fault, r.Values)); {
+	switch {
 	case err != nil:
 		return nil, err
 	case done.NeedsCluster:
-		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, fault)
+		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, r.withoutValues(errors.New(done.Fault)))
 	case done.Fault != "":
-		return nil, fault
+		return nil, r.withoutValues(errors.New(done.Fault))
 	}
 	for _, document := range done.Documents {
 		read, err := manifest.Read("what "+document.File+" renders", document.JSON)
 		if err != nil && !errors.Is(err, manifest.ErrNoObjects) {
-			return nil, outline.ErrorWithoutValues(err, r.Values)
+			return nil, r.withoutValues(err)
 		}
 		objects = append(objects, read...)
 	}
 	return objects, checkHooks(objects)
+}
+
+// withoutValues is for the errors of templates and schemas, which quote what they were given.
+func (r Release) withoutValues(err error) error {
+	var values outline.Values
+	values.AddSettings(r.Values...)
+	for name, content := range r.Files {
+		if path.Base(name) == "values.yaml" {
+			defaults, _ := yaml.YAMLToJSON(content) // if it is broken, no template has seen it
+			values.AddSettings(defaults)
+		}
+	}
+	return values.HideError(err)
 }
 
 // Outline returns a preview's objects in their namespaces and with their patches.

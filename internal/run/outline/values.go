@@ -142,16 +142,9 @@ func inner(quoted string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// WithoutValues takes a chart's values out of a message about it.
-func WithoutValues(message string, layers []json.RawMessage) string {
-	var values Values
-	values.AddSettings(layers...)
-	return values.Hide(message)
-}
-
-// ErrorWithoutValues is WithoutValues for an error, which stays what it is to errors.Is.
-func ErrorWithoutValues(err error, layers []json.RawMessage) error {
-	return hiddenError{text: WithoutValues(err.Error(), layers), cause: err}
+// HideError is Hide for an error, which stays what it is to errors.Is.
+func (v *Values) HideError(err error) error {
+	return hiddenError{text: v.Hide(err.Error()), cause: err}
 }
 
 type hiddenError struct {
