@@ -343,7 +343,7 @@ func recordsOnOneLine(count int) string {
 }
 
 func TestARecordOnALongLineIsReadByItself(t *testing.T) {
-	found, err := Scan(strings.NewReader(recordsOnOneLine(2000)), nil)
+	found, err := triage.Scan(strings.NewReader(recordsOnOneLine(2000)), nil)
 	NewWithT(t).Expect(found.Findings(), err).To(ConsistOf(HaveField("Message", `{"level": "error", "msg": "open /var/x0: read-only file system"}`)))
 }
 
