@@ -89,7 +89,7 @@ linters:
             - {pkg: github.com/gauntlet-e2e/gauntlet/framework/plan, desc: providers know nothing of scenarios}
         pure:
           list-mode: lax
-          allow: [k8s.io/client-go/util/jsonpath]
+          allow: [k8s.io/client-go/util/jsonpath, k8s.io/client-go/kubernetes/scheme]
           files:
             - "**/internal/{workflow/check,run/account,run/podtemplate,rules/*}/**"
             - "**/framework/{fix,manifest,plan,profile,release,repro,result,scenario,triage,verdict,violation}/**"
@@ -108,7 +108,7 @@ linters:
             - github.com/gauntlet-e2e/gauntlet/framework/violation
   exclusions:
     rules:
-      - path: ^(cmd|hack/bench|internal/testenv)/|_test\.go$
+      - path: ^(cmd|hack/bench|internal/testenv|internal/base/bounded)/|_test\.go$
         linters: [forbidigo]
       # An embedded file can only be a package variable.
       - source: ^var files embed\.FS$

@@ -134,9 +134,10 @@ func withdrawReports(command *cobra.Command) (restore func() error, _ error) {
 	}
 	dir, nothing := command.Flag("artifacts").Value.String(), func() error { return nil }
 	lock := folderLock(dir)
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
+	// With these flags the command runs nothing, or goes on from the reports.
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || slices.ContainsFunc([]string{"dry-run", "emit", "results", "resume", "failed"}, isSet) {
-		return nothing, nil //nolint:nilerr // there are no reports, or the command goes on from them
+		return nothing, nil
 	}
 	// Those of a run that is under way are not the last run's.
 	if locked, err := lock.TryLock(); err == nil && !locked {

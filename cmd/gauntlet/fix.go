@@ -89,13 +89,17 @@ func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error 
 			return err
 		}
 	}
+	return concludeFixes(sequel, searches)
+}
+
+func concludeFixes(sequel sequel, searches map[int]*fix.Search) error {
 	var faults []error
 	for _, i := range slices.Sorted(maps.Keys(searches)) {
 		r := sequel.results[i]
 		if r.Fix.Verdict != result.Pass {
 			r.Fix.Reason = cmp.Or(searches[i].Obstacle, r.Fix.Reason)
 		}
-		faults = append(faults, writeFix(sequel.e.folder, cells[r.ID].Case, r.Fix))
+		faults = append(faults, writeFix(sequel.e.folder, searches[i].Case, r.Fix))
 		sequel.screen.fix(r)
 	}
 	return errors.Join(faults...)

@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/matrix"
 	"github.com/gauntlet-e2e/gauntlet/framework/report"

@@ -97,7 +97,7 @@ func TestEachFaultHasTheRightAnswer(t *testing.T) {
 func TestEveryRefusingPolicyIsReportedEveryTime(t *testing.T) {
 	w := inFault(t, "two-vaps-flaky")
 	scenario := w.read("s.yaml")
-	for _, name := range strings.Fields("b c d e f g h i j") {
+	for name := range strings.FieldsSeq("b c d e f g h i j") {
 		scenario += "  - {name: " + name + ", expect: {violations: [{source: vap, rule: corp-limits, message: \"with binding 'corp-limits' denied request: limits\"}]}}\n"
 	}
 	w.Expect(os.WriteFile(w.path("s.yaml"), []byte(scenario), 0o600)).To(Succeed())

@@ -61,20 +61,20 @@ func findingsOf(results result.Results) (findings []finding) {
 		for _, one := range r.Exempted {
 			add(exemption, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), violation.Explain(one))
 		}
-		for _, one := range r.Warnings {
-			if one.Source == violation.VAP {
-				add(severityWarning, one, one.Name(), "Warned of: "+one.String(), violation.Explain(one))
-			}
+		for _, one := range slices.DeleteFunc(slices.Clone(r.Warnings), func(one violation.Violation) bool { return one.Source != violation.VAP }) {
+			add(severityWarning, one, one.Name(), "Warned of: "+one.String(), violation.Explain(one))
 		}
-		for i, gap := range slices.Concat(r.Gaps, r.Accepted) {
+		addGap := func(level severity, gap result.Gap, subject string) {
 			if len(locations[gap.Object]) == 0 {
 				locations[gap.Object] = []result.Location{{Workload: gap.Object, File: gap.File, Line: 1}}
 			}
-			level, subject := severityError, gap.Object+": "+gap.Reason+". To accept it: "+verdict.AcceptFlag(gap)
-			if i >= len(r.Gaps) {
-				level, subject = severityNote, "Accepted: "+gap.Object+": "+gap.Reason
-			}
 			add(level, violation.Violation{Workload: gap.Object}, "gauntlet/not-checked", subject, "It may make or refuse a pod, and nothing judged it.")
+		}
+		for _, gap := range r.Gaps {
+			addGap(severityError, gap, gap.Object+": "+gap.Reason+". To accept it: "+verdict.AcceptFlag(gap))
+		}
+		for _, gap := range r.Accepted {
+			addGap(severityNote, gap, "Accepted: "+gap.Object+": "+gap.Reason)
 		}
 		for _, workload := range r.Workloads {
 			if workload.State == result.Stuck {

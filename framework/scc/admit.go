@@ -16,10 +16,11 @@ import (
 const (
 	// ChosenAnnotation names the SCC that admitted a pod.
 	ChosenAnnotation = "openshift.io/scc"
-	// RequiredAnnotation narrows the choice to one SCC, from 4.14. With OfferedAnnotation beside it, the model of any release does so.
+	// RequiredAnnotation narrows the choice to one SCC, from 4.14.
 	RequiredAnnotation = "openshift.io/required-scc"
-	OfferedAnnotation  = "gauntlet/offered-scc"
-	subjectAnnotation  = "security.openshift.io/validated-scc-subject-type"
+	// OfferedAnnotation makes the model of any release obey RequiredAnnotation.
+	OfferedAnnotation = "gauntlet/offered-scc"
+	subjectAnnotation = "security.openshift.io/validated-scc-subject-type"
 )
 
 // Subject is the one by whose rights an SCC is used.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,8 +14,6 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-
-	"net/http"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -63,7 +62,7 @@ type output struct {
 type fault output
 
 func (f fault) Error() string        { return f.Fault }
-func (f fault) Is(target error) bool { return f.IsExceeded && target == limit.ErrExceeded } //nolint:errorlint // this is what errors.Is calls
+func (f fault) Is(target error) bool { return f.IsExceeded && target == limit.ErrExceeded }
 
 func compute(dir string) (done output) {
 	// An address that a patch puts in a plugin's settings is in no file that could be checked beforehand.

@@ -17,11 +17,13 @@ import (
 	"time"
 )
 
+// What a computation may use. Unlike the clock's time, these do not depend on the machine's load.
 const (
-	// MemoryBytes and ProcessorTime are what a computation may use. Unlike the clock's time, they do not depend on the machine's load.
-	MemoryBytes   = 512 << 20
-	ProcessorTime = 10 * time.Second
+	memoryBytes   = 512 << 20
+	processorTime = 10 * time.Second
+)
 
+const (
 	jobVariable                = "GAUNTLET_BOUNDED_JOB"
 	statusMemory, statusTime   = 70, 71
 	watchInterval, longestWait = 5 * time.Millisecond, 2 * time.Minute
@@ -37,8 +39,8 @@ func Serve[In, Out any](job string, compute func(In) Out) {
 	if os.Getenv(jobVariable) != job {
 		return
 	}
-	debug.SetMemoryLimit(MemoryBytes * 3 / 4)
-	debug.SetMaxStack(MemoryBytes / 4)
+	debug.SetMemoryLimit(memoryBytes * 3 / 4)
+	debug.SetMaxStack(memoryBytes / 4)
 	go watch()
 	// A library that prints must not spoil the answer.
 	answer := os.Stdout
@@ -57,11 +59,11 @@ func Serve[In, Out any](job string, compute func(In) Out) {
 func watch() {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(watchInterval) {
-		if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > MemoryBytes {
+		if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > memoryBytes {
 			os.Exit(statusMemory)
 		}
 		var used syscall.Rusage
-		if syscall.Getrusage(syscall.RUSAGE_SELF, &used) == nil && time.Duration(used.Utime.Nano()+used.Stime.Nano()) > ProcessorTime {
+		if syscall.Getrusage(syscall.RUSAGE_SELF, &used) == nil && time.Duration(used.Utime.Nano()+used.Stime.Nano()) > processorTime {
 			os.Exit(statusTime)
 		}
 	}
@@ -86,9 +88,9 @@ func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error)
 	case ctx.Err() != nil:
 		return out, context.Cause(ctx)
 	case waiting.Err() != nil, command.ProcessState.ExitCode() == statusTime:
-		return out, Exceeded(fmt.Sprintf("%s of processor time", ProcessorTime))
+		return out, Exceeded(fmt.Sprintf("%s of processor time", processorTime))
 	case command.ProcessState.ExitCode() == statusMemory, strings.Contains(words, "out of memory"), strings.Contains(words, "cannot allocate memory"), strings.Contains(words, "stack exceeds"):
-		return out, Exceeded(fmt.Sprintf("%d MB of memory", MemoryBytes>>20))
+		return out, Exceeded(fmt.Sprintf("%d MB of memory", memoryBytes>>20))
 	default:
 		// Its last words may quote the input.
 		return out, fmt.Errorf("the process that computes it ended with %w", err)

@@ -122,9 +122,7 @@ func (f *Folder) Write(name string, content []byte) error {
 
 // Move takes a folder's evidence to another name.
 func (f *Folder) Move(from, to string) error {
-	return f.transfer(f, from, to, func(source, target string) error {
-		return os.Rename(source, target)
-	})
+	return f.transfer(f, from, to, os.Rename)
 }
 
 // Copy brings a folder's evidence from another artifacts folder, and nothing else that lies there.
