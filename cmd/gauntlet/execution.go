@@ -83,6 +83,7 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 		return result.Results{}, err
 	}
 	defer e.folder.release()
+	e.folder.HasKeptCluster = e.settings.Keep
 	if err := e.makeRoom(pending); err != nil {
 		return result.Results{}, unlessTaken(err)
 	}

@@ -38,6 +38,21 @@ func TestTheKnownLeaksAreClosed(t *testing.T) {
 	}
 }
 
+func TestNoErrorQuotesAValue(t *testing.T) {
+	w := newWorkplace(t, map[string]string{
+		"web.yaml": compliant("web"), "star.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {p: *PLANT}}",
+		"k/web.yaml": compliant("web"), "k/kustomization.yaml": `{resources: [web.yaml], patches: [{patch: "- {op: add, path: /a, value: PLANT}"}]}`,
+		"s.yaml": "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cases: [{name: c, expect: {state: admitted}, deploy: [{manifest: web.yaml, " +
+			"patches: [{object: Deployment/web, with: {spec: {template: {spec: {containers: [{args: [PLANT]}]}}}}}]}]}]}",
+		"c/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "c/templates/a.yaml": `a: {{ .Values.p }}{{ with .Values.q }}{{ fail . }}{{ end }}`,
+	})
+	for _, line := range []string{"check star.yaml", "check k", "lint s.yaml", "check c --set p=*PLANT", "check c --set p=a,PLANT", "check c --set q=plantedword"} {
+		run := w.runLine(line)
+		w.Expect(run.Status).To(Equal(2), line)
+		w.Expect(strings.ToUpper(run.Stderr)).NotTo(ContainSubstring("PLANT"), line)
+	}
+}
+
 func TestFullEvidenceHasAllButSecrets(t *testing.T) {
 	w := newWorkplace(t, map[string]string{
 		"chart/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
@@ -68,7 +83,7 @@ const markedChart = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: we
   containers: [{name: a, image: a, env: [{name: A, value: V}]}]}}}}
 {{- if eq .Values.fault 1.0 }}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: s, labels: {a: V}}, spec: {externalName: V, sessionAffinity: V}}
+{apiVersion: v1, kind: Service, metadata: {name: s, labels: {a: V}}, spec: {type: ExternalName, externalName: V}}
 {{- else if eq .Values.fault 2.0 }}{{ fail (print "wrong: " .Values.v0 " " .Values.v1 " " .Values.v2) }}{{ end }}`
 
 const quotingPolicy = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {
@@ -100,7 +115,7 @@ func TestNoFreeTextOfAChartIsWritten(t *testing.T) {
 			arguments = append(arguments, "--set", name+"="+value)
 		}
 		run := w.run(arguments...)
-		w.Expect(run).To([]OmegaMatcher{ends(1, "denied request: no REDACTED"), ends(1, `Unsupported value: "REDACTED"`), ends(2, "wrong: REDACTED REDACTED")}[seed])
+		w.Expect(run).To([]OmegaMatcher{ends(1, "denied request: no REDACTED"), ends(1, `Invalid value: "REDACTED"`), ends(2, "wrong: REDACTED REDACTED")}[seed])
 		w.runLine("report artifacts")
 		w.expectNowhere("PLANT", run)
 	}

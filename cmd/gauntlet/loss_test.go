@@ -41,8 +41,15 @@ func TestReportCopiesOnlyEvidence(t *testing.T) {
 	w.Expect(testenv.ReadFiles(t, w.path("b", "clusters", "prod"))).To(Equal(map[string]string{"notes": "second"}))
 	w.Expect(w.read("b", "cases", "check", "good.yaml", "applied.yaml")).To(ContainSubstring("kind: Deployment"))
 
+	w.Expect(os.RemoveAll(w.path("a", "cases"))).To(Succeed())
+	for _, namespace := range []string{"one", "two"} {
+		w.Expect(w.runLine("check good.yaml --artifacts a -n " + namespace)).To(HaveField("Status", 0))
+	}
+
 	// This is how a release that kept no record has left its folder.
 	w.Expect(os.Remove(w.path("b", artifacts.RecordFile))).To(Succeed())
+	w.put("b/cases/check/good.yaml/my-notes.log", "mine")
+	w.Expect(w.runLine("check good.yaml --artifacts b")).To(ends(2, "my-notes.log is in the way"))
 	w.Expect(w.runLine("check good.yaml b --artifacts b")).To(ends(0, "1 passed, 0 failed\n"))
 	w.Expect(w.path("b", artifacts.PageFile)).NotTo(BeAnExistingFile())
 }
@@ -94,7 +101,7 @@ func TestNoCommandChangesAForeignFile(t *testing.T) {
 		// Now the user makes one of the files that the command has just written their own.
 		written := testenv.ReadFiles(t, w.path("out"))
 		maps.DeleteFunc(written, func(name, content string) bool {
-			return before[name] == content || name == artifacts.RecordFile || strings.HasSuffix(name, ".log")
+			return before[name] == content || name == artifacts.RecordFile
 		})
 		taken := pick(slices.Sorted(maps.Keys(written))...)
 		foreign[taken] = "mine now"

@@ -12,7 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
-var harmlessSettingPattern = regexp.MustCompile(`^(?:true|false|null|\d{0,5})$`)
+var harmlessSettingPattern = regexp.MustCompile(`^(?:true|false|null|\d{0,3})$`)
 
 // settingsHider leaves a value of --set out of a command, unless it is a switch or a small number, or the saved objects show it anyway.
 func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) []string {

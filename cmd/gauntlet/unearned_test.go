@@ -216,9 +216,9 @@ func TestAWorkloadIsReportedAgainstItsNearestSCC(t *testing.T) {
 func TestRealChartsAreJudgedWhole(t *testing.T) {
 	w := newWorkplace(t, nil)
 	chart := func(name string) string { return testenv.Shared(t, "charts", name) }
-	w.Expect(w.run("check", chart("grafana"), chart("rancher-backup-crd"), chart("rancher-backup"), "-n", "app")).To(ends(1, "1 passed, 1 failed"))
+	w.Expect(w.run("check", chart("grafana"), chart("rancher-backup-crd"), chart("rancher-backup"), "-n", "app")).To(ends(1, "0 passed, 2 failed"))
 	w.Expect(w.results()).To(ConsistOf(
-		And(hasGaps(), HaveField("Workloads", ContainElement(And(HaveField("Workload", "app/Pod/grafana-test"), HaveField("State", result.Admitted))))),
+		And(hasGaps(), violates("psa/runAsNonRoot", "app/Pod/grafana-test")),
 		And(hasGaps(), violates("psa/seccompProfile_restricted", "app/Deployment/rancher-backup")),
 	))
 }

@@ -69,6 +69,7 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 		return err
 	}
 	defer folder.release()
+	folder.HasKeptCluster = true
 	if err := folder.Reopen(clusterDirs(planned.Groups)...); err != nil {
 		return unlessTaken(err)
 	}

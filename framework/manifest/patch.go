@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // IsJSONPatch tells a list of operations from fields to merge.
@@ -54,7 +55,7 @@ func (p Patch) Apply(objects []Object) ([]Object, error) {
 		err = target.Body.UnmarshalJSON(patched)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the patch does not fit %s: %w", p.Object, err)
+		return nil, fmt.Errorf("the patch does not fit %s: %s", p.Object, yamlfile.Unquoted(err.Error()))
 	}
 	return objects, nil
 }

@@ -26,7 +26,7 @@ type cleaner struct {
 }
 
 func (c *cleaner) clean(raw string, isWhole bool) line {
-	raw = withoutColour(raw)
+	raw = withoutColour(strings.ReplaceAll(raw, "\x00", ""))
 	bare := raw
 	if isWhole {
 		bare = strings.TrimRightFunc(raw, isBorderOrSpace)

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -48,6 +49,7 @@ func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
 		if encoded, err := document.JSON(); err == nil && !IsKustomization(path) {
 			d.values.AddDocument(encoded)
 		}
+		d.leaveOutPatches(document.Node, "")
 	}
 	if IsKustomization(path) {
 		return d.inspectKustomization(path, data)
@@ -78,4 +80,18 @@ func (d *checkedDisk) inspectKustomization(path string, data []byte) ([]byte, er
 		return documents[0].JSON()
 	}
 	return []byte(d.read[path]), err
+}
+
+// leaveOutPatches finds those that are written inline, which Kustomize quotes whole.
+func (d *checkedDisk) leaveOutPatches(node yamlfile.Node, key string) {
+	if strings.HasPrefix(key, "patch") && strings.ContainsAny(node.Value, ":{") {
+		text, _ := json.Marshal(node.Value) // a string always encodes
+		d.values.AddSettings(text)
+	}
+	for _, item := range node.Items {
+		d.leaveOutPatches(item, key)
+	}
+	for _, field := range node.Fields {
+		d.leaveOutPatches(field.Value, strings.ToLower(field.Key))
+	}
 }

@@ -77,7 +77,7 @@ func compute(dir string) (done output) {
 		return output{Fault: err.Error(), IsExceeded: true}
 	}
 	if err = cmp.Or(disk.fault, withoutSecrets(err, &disk.secrets)); err != nil {
-		return output{Fault: disk.values.Hide(err.Error()), IsExceeded: errors.Is(err, limit.ErrExceeded)}
+		return output{Fault: disk.values.HideError(err).Error(), IsExceeded: errors.Is(err, limit.ErrExceeded)}
 	}
 	done.Read = disk.read
 	return done

@@ -46,5 +46,21 @@ func (c chunk) explain(file string, err error) error {
 		}
 	}
 	return Position{File: file, Line: c.offset + first + 1}.Errorf(
-		"not valid YAML: %s; check the indentation and quotes on this line and those after it", match[2])
+		"not valid YAML: %s; check the indentation and quotes on this line and those after it", Unquoted(match[2]))
+}
+
+var quotedPattern = regexp.MustCompile("(?s)(unknown anchor) '.*' referenced|(cannot decode !!\\w+) `.*`|(invalid map key): .*|map: map\\[.*\\] (does not contain declared merge key)")
+
+// Unquoted takes out of a parser's or a patch's error the value that it quotes, which may be a password.
+func Unquoted(message string) string {
+	return quotedPattern.ReplaceAllStringFunc(message, func(match string) string {
+		switch parts := quotedPattern.FindStringSubmatch(match); {
+		case parts[1] != "":
+			return "unknown anchor; put quotes around a value that starts with *"
+		case parts[4] != "":
+			return "an item " + parts[4]
+		default:
+			return parts[2] + parts[3]
+		}
+	})
 }

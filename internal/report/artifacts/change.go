@@ -62,11 +62,7 @@ func (f *Folder) fileAbove(name string) string {
 func (f *Folder) Remove(names ...string) error {
 	var faults []error
 	for _, name := range names {
-		files := f.below(name)
-		if len(files) == 0 {
-			delete(f.record.Files, name)
-		}
-		for _, file := range files {
+		for _, file := range f.below(name) {
 			if f.Owns(file) {
 				faults = append(faults, os.Remove(f.path(file)))
 				f.forget(file)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -28,7 +29,7 @@ const recordKind = "Artifacts"
 type record struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
-	// Files have the checksum of what was written. A log has none, since a kept cluster goes on writing it.
+	// Files have the fingerprint of what was written. The logs of a kept cluster have none, since it goes on writing them.
 	Files map[string]string `json:"files"`
 	// Open are the folders of evidence that a run is still filling, or was when it was killed.
 	Open []string `json:"open,omitempty"`
@@ -36,11 +37,13 @@ type record struct {
 
 // Folder is an artifacts folder. Names are relative to it, with slashes. It is for one goroutine of one run at a time.
 type Folder struct {
-	Dir    string
-	record record
+	Dir string
+	// HasKeptCluster is set if a cluster outlives the run.
+	HasKeptCluster bool
+	record         record
 }
 
-// Open reads the folder's record. Without one, the evidence that is there is known by its shape.
+// Open reads the folder's record. Evidence of which that says nothing is known by its shape.
 func Open(dir string) (*Folder, error) {
 	f := &Folder{Dir: dir, record: record{APIVersion: result.APIVersion, Kind: recordKind, Files: map[string]string{}}}
 	data, err := limit.ReadFileUpTo(f.path(RecordFile), limit.ResultsBytes)
@@ -55,6 +58,17 @@ func Open(dir string) (*Folder, error) {
 		return nil, f.taken(RecordFile)
 	}
 	f.record.Open = slices.DeleteFunc(f.record.Open, func(name string) bool { return !IsEvidenceDir(name) })
+	// Another file may come to have the name of one that the user has deleted.
+	maps.DeleteFunc(f.record.Files, func(name, _ string) bool {
+		_, err := os.Lstat(f.path(name))
+		return err != nil
+	})
+	recorded := f.EvidenceDirs()
+	for _, unrecorded := range unrecordedEvidence(dir) {
+		if _, isRecorded := slices.BinarySearch(recorded, unrecorded); !isRecorded {
+			f.record.Open = append(f.record.Open, unrecorded)
+		}
+	}
 	return f, nil
 }
 
@@ -72,7 +86,7 @@ func (f *Folder) Owns(name string) bool {
 	case name == RecordFile:
 		return true
 	case isRecorded:
-		return sum == "" || sum == checksum(f.path(name))
+		return sum == "" || sum == fingerprint(f.path(name))
 	case isEvidenceFile(name):
 		return slices.Contains(f.record.Open, evidenceDirOf(name))
 	default:
@@ -80,8 +94,11 @@ func (f *Folder) Owns(name string) bool {
 	}
 }
 
-// checksum is empty for a file that cannot be read.
-func checksum(file string) string {
+// fingerprint is a checksum, or the size of a log, which is large and in many cases' folders. It is empty for a file that cannot be read.
+func fingerprint(file string) string {
+	if info, err := os.Stat(file); err == nil && filepath.Ext(file) == ".log" {
+		return fmt.Sprint(info.Size(), " bytes")
+	}
 	content, err := os.Open(file)
 	if err != nil {
 		return ""
@@ -95,8 +112,8 @@ func checksum(file string) string {
 }
 
 func (f *Folder) enter(name string) {
-	if f.record.Files[name] = ""; path.Ext(name) != ".log" {
-		f.record.Files[name] = checksum(f.path(name))
+	if f.record.Files[name] = ""; !f.HasKeptCluster || path.Ext(name) != ".log" {
+		f.record.Files[name] = fingerprint(f.path(name))
 	}
 }
 

@@ -28,10 +28,13 @@ func Reports() []string {
 	return []string{result.FileName, JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile}
 }
 
+// logs are the names that a run and its providers give theirs. A node's name may come before one.
+const logs = "events|suite|audit|rancher|console|etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet|kubeadm|containerd|coredns|auditd|rke2"
+
 var (
 	evidenceDirPattern = regexp.MustCompile(`^(?:cases/[^/]+|clusters)/[^/]+`)
 	// What follows a case's or a cluster's folder.
-	evidenceFilePattern = regexp.MustCompile(`^/(?:applied\.yaml|fix-patch\.yaml|fix-objects\.yaml|(?:pods/|\d+/)?[^/]+\.log)$`)
+	evidenceFilePattern = regexp.MustCompile(`^/(?:applied\.yaml|fix-patch\.yaml|fix-objects\.yaml|pods/[^/_]+_[^/_]+_[^/_]+\.log|(?:\d+/)?(?:[a-z0-9-]+-)?(?:` + logs + `)\.log)$`)
 )
 
 // IsEvidenceDir reports whether a name is that of a case's or a cluster's folder.

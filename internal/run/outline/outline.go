@@ -24,6 +24,8 @@ const (
 	custom
 	// marks are labels and annotations, of which those of admission stay.
 	marks
+	// security keeps the fields of a pod's security context, which a custom kind may have more than.
+	security
 	none
 	whole
 )
@@ -68,6 +70,10 @@ func (z zone) below(key string) zone {
 	switch {
 	case z == whole, z == none:
 		return z
+	case z == security && isSecurityText(key):
+		return whole
+	case z == security:
+		return z
 	case z == marks && isMarkOfAdmission(key):
 		return whole
 	case z == marks:
@@ -75,12 +81,12 @@ func (z zone) below(key string) zone {
 	}
 	switch key {
 	case "securityContext", "hostPath":
-		return whole
+		return security
 	case "labels", "annotations":
 		return marks
 	case "data", "stringData", "binaryData", "value", "args", "command", "selector", "matchLabels", "nodeSelector", "options", "parameters", "volumeAttributes":
 		return none
-	case "containers", "initContainers", "ephemeralContainers", "container", "volumes":
+	case "containers", "initContainers", "ephemeralContainers":
 		return builtIn
 	case "limits", "requests":
 		if z == builtIn {
@@ -97,11 +103,19 @@ func isMarkOfAdmission(key string) bool {
 	}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
+func isSecurityText(key string) bool {
+	return slices.Contains([]string{
+		"capabilities", "seLinuxOptions", "seccompProfile", "appArmorProfile", "sysctls", "procMount", "runAsUserName",
+		"fsGroupChangePolicy", "seLinuxChangePolicy", "supplementalGroupsPolicy", "path", "type",
+	}, key)
+}
+
 func isName(key string) bool {
 	return slices.Contains([]string{
 		"apiVersion", "kind", "name", "generateName", "namespace", "image", "imagePullPolicy", "restartPolicy", "protocol", "type",
 		"serviceAccountName", "serviceAccount", "priorityClassName", "runtimeClassName", "schedulerName", "nodeName", "dnsPolicy",
 		"mountPath", "mountPropagation", "secretName", "claimName", "storageClassName", "driver", "medium", "failurePolicy", "group", "scope", "plural",
+		"port", "targetPort", "scheme", "sessionAffinity", "pathType", "operator", "effect", "accessModes", "concurrencyPolicy", "schedule", "policyTypes",
 	}, key)
 }
 
@@ -132,7 +146,7 @@ func (w *walk) value(in zone, key string, value any) any {
 		}
 		w.leftOut = append(w.leftOut, typed)
 	case int64, float64:
-		if in == whole || in == builtIn {
+		if in == whole || in == builtIn || in == security {
 			w.kept = append(w.kept, numberText(value))
 			return value
 		}

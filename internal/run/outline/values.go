@@ -2,9 +2,9 @@ package outline
 
 import (
 	"cmp"
+	_ "embed"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // Values are those that outlines leave out, so that no message quotes them either. The zero value is ready, and safe for concurrent use.
@@ -105,9 +106,12 @@ func (v *Values) Shows(text string, isFull bool) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(v.kept)), has) || isFull && slices.ContainsFunc(slices.Collect(maps.Keys(v.leftOut)), has)
 }
 
-var plainWordPattern = regexp.MustCompile(`^[A-Za-z][a-z]{0,14}$`)
+// words are those of the messages of Kubernetes and of gauntlet. A value that is one of them gives nothing away, and hiding it would garble the message.
+//
+//go:embed words.txt
+var words string
 
-// Hide takes the values out of a message. One that may be a word of the message's own, such as "default", goes only where it is quoted.
+// Hide takes the values out of a message.
 func (v *Values) Hide(text string) string {
 	v.mutex.Lock()
 	if v.replacer == nil {
@@ -122,17 +126,12 @@ func (v *Values) newReplacer() *strings.Replacer {
 	kept := strings.Join(slices.Collect(maps.Keys(v.kept)), "\x00")
 	var pairs []string
 	for _, value := range slices.SortedFunc(maps.Keys(v.leftOut), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
-		switch {
-		case len(value) < minLength || strings.Contains(kept, value):
-		case plainWordPattern.MatchString(value):
-			for _, quote := range []string{`"`, `\"`, `'`} {
-				pairs = append(pairs, quote+value+quote, quote+secret.Mark+quote)
-			}
-		default:
-			asJSON, _ := json.Marshal(value) // a string always encodes
-			for _, form := range slices.Compact([]string{value, inner(strconv.Quote(value)), inner(string(asJSON)), inner(strconv.Quote(inner(string(asJSON))))}) {
-				pairs = append(pairs, form, secret.Mark)
-			}
+		if len(value) < minLength || strings.Contains(kept, value) || strings.Contains(words, strings.ToLower(value)) {
+			continue
+		}
+		asJSON, _ := json.Marshal(value) // a string always encodes
+		for _, form := range slices.Compact([]string{value, inner(strconv.Quote(value)), inner(string(asJSON)), inner(strconv.Quote(inner(string(asJSON))))}) {
+			pairs = append(pairs, form, secret.Mark)
 		}
 	}
 	return strings.NewReplacer(pairs...)
@@ -144,7 +143,7 @@ func inner(quoted string) string {
 
 // HideError is Hide for an error, which stays what it is to errors.Is.
 func (v *Values) HideError(err error) error {
-	return hiddenError{text: v.Hide(err.Error()), cause: err}
+	return hiddenError{text: v.Hide(yamlfile.Unquoted(err.Error())), cause: err}
 }
 
 type hiddenError struct {

@@ -54,8 +54,9 @@ func (o ChartOptions) values() ([]json.RawMessage, error) {
 	// An index changes the list that the files have, so the settings go over those.
 	merged, err := chart.Merge(layers)
 	for i := 0; err == nil && i < len(o.Set); i++ {
-		if err = strvals.ParseInto(o.Set[i], merged); err != nil {
-			err = fmt.Errorf("--set number %d: %w; write it like image.tag=1.2", i+1, err)
+		// Helm's error quotes what follows a comma in a password.
+		if strvals.ParseInto(o.Set[i], merged) != nil {
+			err = fmt.Errorf(`--set number %d cannot be read; write it like image.tag=1.2, with \, for a comma in a value`, i+1)
 		}
 	}
 	if err != nil {
