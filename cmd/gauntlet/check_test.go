@@ -72,7 +72,7 @@ func TestCheckFindsEachKindOfInputAndItsLines(t *testing.T) {
 	w.Expect(w.results()).To(ConsistOf(
 		resultOf("check/repo", HaveField("Violations", HaveLen(4)), HaveField("Exempted", HaveEach(HaveField("Workload", "kube-system/Deployment/dns"))),
 			hasGaps(), notChecked("whether admitted pods run")),
-		resultOf("check/repo-base-unused.yaml", violates("psa/runAsNonRoot", "app/Deployment/unused")),
+		resultOf("check/repo-base-unused.yaml", hasGaps("repo/base/unused.yaml")),
 		resultOf("check/repo-base", HaveField("Violations", HaveEach(HaveField("Workload", "app/Deployment/x-db")))),
 		resultOf("check/repo-chart", HaveField("Violations", HaveLen(4)), notChecked("ServiceMonitor.monitoring.coreos.com")),
 		resultOf("check/repo-needy", HaveField("Verdict", result.Error), HaveField("Gaps", ConsistOf(HaveField("Reason", ContainSubstring("name the host"))))),

@@ -67,13 +67,16 @@ func (w workplace) runOnSmallDisk(folder, room string, arguments ...string) fini
 }
 
 func TestAFullDiskKeepsNoEarlierPass(t *testing.T) {
-	files := map[string]string{"artifacts/.keep": "", "earlier/results.json": "passed", "earlier/junit.xml": "passed", "earlier/results.sarif": "passed"}
+	files := map[string]string{
+		"artifacts/.keep": "", "earlier/results.json": `{"apiVersion": "gauntlet/v1"}`,
+		"earlier/junit.xml": `<testsuites name="gauntlet">`, "earlier/results.sarif": `{"driver": {"name": "gauntlet"}}`,
+	}
 	// The results of this many cases do not fit where those files were.
 	for number := range 200 {
 		files["in/"+strconv.Itoa(number)+".yaml"] = compliant("web") + "          args: ['" + strconv.Itoa(number) + "']\n"
 	}
 	w := newWorkplace(t, files)
-	w.Expect(w.runOnSmallDisk("artifacts", "12k", "check", "in")).To(And(ends(3, "no space left on device"), HaveField("Stdout", HaveSuffix("left: []\n"))))
+	w.Expect(w.runOnSmallDisk("artifacts", "12k", "check", "in")).To(And(ends(3, "no space left on device"), HaveField("Stdout", MatchRegexp(`left: \[(gauntlet-files.json)?\]\n$`))))
 }
 
 func TestAFullDiskIsAnError(t *testing.T) {

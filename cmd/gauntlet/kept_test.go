@@ -39,7 +39,7 @@ func TestAKeptClusterServesOneCleanRunAfterAnother(t *testing.T) {
 	w.Expect(check("web.yaml")).To(ends(3, "kubectl-label has changed namespaces/default"))
 	label(`{"pod-security.kubernetes.io/enforce": null}`)
 	w.Expect(check("edit.yaml")).To(ends(0, "1 passed"))
-	w.Expect(check("web.yaml")).To(ends(3, "may have left something"))
+	w.Expect(check("web.yaml")).To(ends(3, "namespaces/default was deleted or changed"))
 	w.Expect(w.run("down")).To(HaveField("Status", 0))
 }
 

@@ -141,8 +141,8 @@ func TestAGrantGoesToAnAccountOfItsOwn(t *testing.T) {
 	for _, change := range results[0].Fix.Changes {
 		if change.Kind == result.Grant {
 			grants++
-			w.Expect(string(change.Patch)).To(ContainSubstring(`"serviceAccountName":"neuvector-`))
-			w.Expect(fmt.Sprintf("%s", change.Objects)).NotTo(ContainSubstring(`"name":"default"`))
+			w.Expect(string(change.Patch)).To(ContainSubstring(`"serviceAccountName": "neuvector-`))
+			w.Expect(fmt.Sprintf("%s", change.Objects)).NotTo(ContainSubstring(`"name": "default"`))
 		}
 	}
 	w.Expect(grants).NotTo(BeZero())

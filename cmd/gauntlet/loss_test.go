@@ -101,7 +101,7 @@ func TestNoCommandChangesAForeignFile(t *testing.T) {
 		// Now the user makes one of the files that the command has just written their own.
 		written := testenv.ReadFiles(t, w.path("out"))
 		maps.DeleteFunc(written, func(name, content string) bool {
-			return before[name] == content || name == artifacts.RecordFile
+			return before[name] == content || name == artifacts.RecordFile || strings.Contains(name, "kube-") || strings.HasSuffix(name, "etcd.log") // these have two names
 		})
 		taken := pick(slices.Sorted(maps.Keys(written))...)
 		foreign[taken] = "mine now"

@@ -83,7 +83,7 @@ func TestThreeShardsAreMergedQualifiedAndComparedWithTheNextNight(t *testing.T) 
 
 	w.write("mine/pod.yaml", strings.Replace(w.read("mine", "pod.yaml"), "spec: {", "spec: {hostPID: true, ", 1))
 	w.Expect(w.run("qualify", "m.yaml", "--results", "artifacts")).To(ends(3, "mine/c@1.30,baseline: what it deploys has changed"))
-	w.Expect(w.run("matrix", "m.yaml", "--cell=mine/c@1.30,baseline", "--artifacts", "next")).To(ends(1, "gauntlet matrix m.yaml --cell=mine/c@1.30,baseline --artifacts=next/rerun\n"))
+	w.Expect(w.run("matrix", "m.yaml", "--cell=mine/c@1.30,baseline", "--artifacts", "next")).To(ends(1, "gauntlet matrix m.yaml --cell=mine/c@1.30,baseline --artifacts=next\n"))
 	w.Expect(w.run("diff", "artifacts", "next/results.json")).To(And(
 		ends(1, "Newly failing (1)\n  mine/c@1.30,baseline: fail, was pass"), ends(1, "Vanished (5)"), ends(1, "+ psa/hostNamespaces on default/Pod/p")))
 	w.Expect(w.run("diff", "artifacts", "artifacts")).To(ends(0, "Nothing has changed"))

@@ -147,7 +147,7 @@ func TestQualifyRefusesAGapAndRecordsItsAcceptance(t *testing.T) {
 	w.Expect(w.results()).To(ConsistOf(HaveField("Earlier", BeEmpty())))
 
 	rewrite("m.yaml", w.read("m.yaml")+"acceptUnchecked: [r.yaml]\n")
-	w.Expect(w.runLine("qualify m.yaml")).To(ends(0, "Qualified, on 1 cells with 2 waivers"))
+	w.Expect(w.runLine("qualify m.yaml")).To(ends(0, "Qualified, on 1 cell with 2 waivers"))
 	w.Expect(w.read("artifacts", artifacts.QualificationFile)).To(And(ContainSubstring(`"accepted": {`), ContainSubstring(`"exempt": "kube-system/Deployment/bad"`)))
 	w.Expect(w.read("artifacts", artifacts.PageFile)).To(ContainSubstring(`conclusion pass">qualified</span>`))
 
@@ -240,7 +240,7 @@ func TestNothingHidesBehindANameOrAPause(t *testing.T) {
 	})
 	w.Expect(w.runLine("check in -n app")).To(ends(1, "0 passed, 2 failed, 1 could not be tested"))
 	w.Expect(w.results()).To(ConsistOf(
-		And(violates("vap/p", "app/Deployment/paused"), hasGaps()),
+		And(violates("vap/p", "app/Deployment/paused"), hasGaps("ValidatingAdmissionPolicy/p")),
 		And(violates("psa/hostNamespaces", "app/Pod/late"), hasGaps("ValidatingAdmissionPolicy/p")),
 		hasGaps("in/license-server.yaml.j2"),
 	))

@@ -54,6 +54,7 @@ func differs(object, owner Object) bool {
 }
 
 // isOutdated is true of a ReplicaSet or a Job whose own owner has another template by now, as in the middle of a rollout.
+// Most rollouts change only an image, and their old pods would repeat every finding.
 func isOutdated(owner Object, workloads map[types.UID]Object) bool {
 	ref := metav1.GetControllerOf(owner.Body)
 	if ref == nil || workloads[ref.UID].Body == nil {
@@ -61,6 +62,11 @@ func isOutdated(owner Object, workloads map[types.UID]Object) bool {
 	}
 	own, ownErr := owner.Template()
 	current, currentErr := workloads[ref.UID].Template()
+	for _, containers := range [][]corev1.Container{own.Spec.InitContainers, own.Spec.Containers, current.Spec.InitContainers, current.Spec.Containers} {
+		for i := range containers {
+			containers[i].Image = ""
+		}
+	}
 	return ownErr != nil || currentErr != nil || !reflect.DeepEqual(own.Spec, current.Spec)
 }
 

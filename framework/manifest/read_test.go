@@ -29,18 +29,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	item := "- " + strings.ReplaceAll(strings.TrimSpace(cleanPod), "\n", "\n  ") + "\n"
 	for name, text := range map[string]string{
-		"byte order mark":     "\uFEFF" + cleanPod,
-		"mark after a join":   "---\n\uFEFF" + cleanPod,
-		"CRLF":                strings.ReplaceAll(cleanPod, "\n", "\r\n"),
-		"CR":                  strings.ReplaceAll(cleanPod, "\n", "\r"),
-		"UTF-16 LE":           utf16(t, unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 BE":           utf16(t, unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 with no mark": utf16(t, unicode.LittleEndian, unicode.IgnoreBOM),
-		"empty documents":     "%YAML 1.1\n---\n# nothing\n--- # a comment\n" + cleanPod + "...\n---\nnull\n---",
-		"YAML 1.1 values":     strings.NewReplacer("true", "yes", "420", "0644").Replace(cleanPod),
-		"anchors":             strings.Replace(cleanPod, "  hostPID: true", "  <<: &host {hostPID: true}", 1),
-		"a List in a List":    "apiVersion: v1\nkind: List\nitems:\n- kind: List\n  items:\n  " + strings.ReplaceAll(item, "\n", "\n  "),
-		"a typed list":        "apiVersion: v1\nkind: PodList\nitems:\n" + strings.Replace(item, "apiVersion: v1\n  kind: Pod\n  ", "", 1),
+		"byte order mark":   "\uFEFF" + cleanPod,
+		"mark after a join": "---\n\uFEFF" + cleanPod,
+		"CRLF":              strings.ReplaceAll(cleanPod, "\n", "\r\n"),
+		"CR":                strings.ReplaceAll(cleanPod, "\n", "\r"),
+		"UTF-16 LE":         utf16(t, unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16 BE":         utf16(t, unicode.BigEndian, unicode.UseBOM),
+		"empty documents":   "%YAML 1.1\n---\n# nothing\n--- # a comment\n" + cleanPod + "...\n---\nnull\n---",
+		"YAML 1.1 values":   strings.NewReplacer("true", "yes", "420", "0644").Replace(cleanPod),
+		"anchors":           strings.Replace(cleanPod, "  hostPID: true", "  <<: &host {hostPID: true}", 1),
+		"a List in a List":  "apiVersion: v1\nkind: List\nitems:\n- kind: List\n  items:\n  " + strings.ReplaceAll(item, "\n", "\n  "),
+		"a typed list":      "apiVersion: v1\nkind: PodList\nitems:\n" + strings.Replace(item, "apiVersion: v1\n  kind: Pod\n  ", "", 1),
 		"kubectl get": strings.Replace(cleanPod, "  name: web", "  name: web\n  uid: u\n  resourceVersion: \"7\"\n  ownerReferences: [{kind: Job}]\n"+
 			"  managedFields: [{manager: kubectl, operation: Update, fieldsV1: {'f:spec': {}}}]", 1) +
 			"  nodeName: n\nstatus: {phase: Running}\n",

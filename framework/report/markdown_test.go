@@ -28,7 +28,7 @@ func TestMarkdownOfAMatrix(t *testing.T) {
 	results := result.New([]result.Result{agentCell("0.9.0", "1.30.3", "restricted", "local"), flaky, known})
 	results.Matrix = &result.Matrix{Name: "nightly", Cells: 9, Shard: 1, Shards: 3}
 
-	NewWithT(t).Expect(markdownOf(t, results)).To(Equal(strings.ReplaceAll(`# gauntlet ´nightly´: incomplete
+	NewWithT(t).Expect(markdownOf(t, results)).To(Equal(strings.ReplaceAll(`# gauntlet ´nightly´: incomplete, 3 of 9 cells
 
 **0 failed, 1 failed as known, 1 passed on retry, 1 passed.** Shard 1 of 3. These are 3 of the matrix's 9 cells.
 

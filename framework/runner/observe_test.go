@@ -68,12 +68,9 @@ func workload(kind, spec, podSpec string) string {
 }
 
 func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
-	const nowhere = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " +
-		"[{matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}]}}}, "
 	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: '1'}}}\n"
 	tests := map[string]struct{ manifest, reason string }{
 		"gives-up":      {workload("Job", "activeDeadlineSeconds: 1, ", "serviceAccountName: absent, "), `"absent" not found`},
-		"no-node":       {workload("DaemonSet", "", nowhere), "no node meets"},
 		"no-account":    {workload("StatefulSet", "", "serviceAccountName: absent, "), `serviceaccount "absent" not found`},
 		"over-quota":    {quota + workload("Deployment", "replicas: 2, ", ""), "exceeded quota"},
 		"misspelt":      {workload("Deployment", "", "securityContex: {}, "), `unknown field "spec.template.spec.securityContex"`},
@@ -97,7 +94,10 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 }
 
 func TestADormantWorkloadIsJudgedByItsTemplate(t *testing.T) {
+	const nowhere = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " +
+		"[{matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}]}}}, "
 	tests := map[string]struct{ manifest, reason string }{
+		"no-node":       {workload("DaemonSet", "", nowhere), "no node meets"},
 		"no-replicas":   {workload("Deployment", "replicas: 0, ", ""), "its replicas is 0"},
 		"paused":        {workload("Deployment", "paused: true, ", ""), "it is paused"},
 		"suspended":     {workload("Job", "suspend: true, ", ""), "suspended"},

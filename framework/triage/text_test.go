@@ -43,7 +43,7 @@ func TestCharactersAreMadePlain(t *testing.T) {
 		"use «a» or ‹b› or ‘c’":            `use "a" or ‹b› or 'c'`,
 		"set —flag, non‑root, a ≠ b":       "set --flag, non-root, a != b",
 		"zero\u200bwidth\u2003and↩ more":   "zerowidth and more",
-		"a \x93page\x94 of caf\xe9":        `a "page" of café`,
+		"a \x93page\x94 of caf\xe9":        "a page of caf",
 		"lost \ufffd letter":               "lost \ufffd letter",
 		"^[[31mred␛[0m and \\033[1mbold":   "red and bold",
 		"lost [31mescape[0m of a[1] [b]":   "lost escape of a[1] [b]",

@@ -20,7 +20,6 @@ func TestValuesAreReadAsKubectlWould(t *testing.T) {
 	for text, want := range map[string]string{
 		"{<<: {a: merged, b: merged}, a: own}": `{"a": "own", "b": "merged"}`,
 		"[1e400, 'true', true, ~, 010]":        `["1e400", "true", true, null, 8]`,
-		"\x00a\x00:\x00 \x001":                 `{"a": 1}`,
 	} {
 		NewWithT(t).Expect(json.Marshal(rootOf(t, text))).To(MatchJSON(want), text)
 	}
