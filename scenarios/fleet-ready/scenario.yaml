@@ -44,6 +44,8 @@ cases:
     realImages: true
     cluster:
       exemptNamespaces: [cattle-fleet-system, cattle-fleet-local-system]
+    # It holds only a ConfigMap.
+    acceptUnchecked: [fleet-local/Bundle/greeting]
     expect: {state: ready, workloads: [*agent]}
     steps:
       - deploy: [{manifest: bundle.yaml}]

@@ -22,5 +22,5 @@ include:
     providers: [rke2]
   - scenarios: [gatekeeper-openshift-scc/nonroot-with-seccomp]
 
-# No provider starts OpenShift. RKE2 and every image must be real.
-acceptModelled: [scc]
+# No provider starts OpenShift, and Fleet's hook for upgrades is judged without being run. RKE2 and every image must be real.
+acceptModelled: [scc, "template:Job"]
