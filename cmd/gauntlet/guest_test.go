@@ -36,7 +36,7 @@ func TestGuestReproducesBothReportsOnOneNode(t *testing.T) {
 	w := newWorkplace(t, nil)
 	run := w.run("run", "--stable-for=12s", onGuest, "rke2-etcd-denied/as-reported", "rke2-etcd-denied/relabelled", testenv.Root("cmd", "gauntlet", "testdata", "guest"))
 	t.Log(run.Stdout)
-	w.Expect(run.Stdout).To(HaveSuffix("4 passed, 1 failed\n"))
+	w.Expect(run.Stdout).To(HaveSuffix("4 passed, 1 failed; 4 exempt workloads\n"))
 	w.Expect(filepath.Glob(w.path("artifacts", "clusters", "*", "*", "console.log"))).To(HaveLen(1), "a case was not undone")
 
 	results := w.resultsByID()
@@ -54,7 +54,7 @@ func TestGuestReproducesBothReportsOnOneNode(t *testing.T) {
 func TestNightlyEveryCaseOfBothReportsOnOneGuest(t *testing.T) {
 	testenv.Guest(t)
 	w := newWorkplace(t, nil)
-	w.Expect(w.run("run", "kubeadm-selinux-certs", "rke2-etcd-denied")).To(ends(0, "9 passed, 0 failed\n"))
+	w.Expect(w.run("run", "kubeadm-selinux-certs", "rke2-etcd-denied")).To(ends(0, "9 passed, 0 failed; "))
 	w.Expect(filepath.Glob(w.path("artifacts", "clusters", "*", "*", "console.log"))).To(HaveLen(1), "a case was not undone")
 	w.Expect(w.resultsByID()["rke2-etcd-denied/umask-077"].Violations[0].Diagnosis).To(And(
 		HaveField("Cause", violation.FileModes), HaveField("Path", etcdConfig), HaveField("Denials", BeEmpty())))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -96,7 +97,12 @@ func (r *caseRun) withoutSecrets(outcome result.Result) result.Result {
 		key, literal, _ := bytes.Cut(field, []byte(":"))
 		var text string
 		err = errors.Join(err, json.Unmarshal(literal, &text))
-		literal, _ = json.Marshal(r.hide(text)) // a string always encodes
+		hide := r.hide
+		// A verdict of SELinux rests on the kernel's records, and on the paths in them.
+		if string(key) == `"path"` || strings.HasPrefix(text, "type=") {
+			hide = r.secrets.Hide
+		}
+		literal, _ = json.Marshal(hide(text)) // a string always encodes
 		return slices.Concat(key, []byte(":"), literal)
 	})
 	if err == nil && bytes.Equal(cleaned, encoded) {
