@@ -107,7 +107,7 @@ func (e *execution) makeRoom(pending plan.Plan) error {
 	stale, takeClusters := artifacts.Reports(), e.folder.Take
 	// A cluster's folder may be the evidence of a finished cell. A new cluster gets the next number in it.
 	if e.long.resumed {
-		stale, takeClusters = stale[1:], e.folder.Reopen
+		stale, takeClusters = artifacts.DerivedReports(), e.folder.Reopen
 	}
 	return errors.Join(e.folder.Remove(stale...), e.long.setAside(e.folder, pending), e.folder.Take(cases...), takeClusters(clusters...))
 }
@@ -120,7 +120,8 @@ func withoutEarlierReports(run func(*cobra.Command, []string) error) func(*cobra
 		if err != nil {
 			return err
 		}
-		if err = run(command, arguments); statusOf(err) == statusBadInput {
+		err = run(command, arguments)
+		if _, hasRun := errors.AsType[exitError](err); err != nil && !hasRun {
 			return errors.Join(err, restore())
 		}
 		return err
@@ -135,8 +136,8 @@ func withdrawReports(command *cobra.Command) (restore func() error, _ error) {
 	dir, nothing := command.Flag("artifacts").Value.String(), func() error { return nil }
 	lock := folderLock(dir)
 	defer func() { _ = lock.Close() }()
-	// With these flags the command runs nothing, or goes on from the reports.
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() || slices.ContainsFunc([]string{"dry-run", "emit", "results", "resume", "failed"}, isSet) {
+	// With these flags the command runs nothing.
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || slices.ContainsFunc([]string{"dry-run", "emit", "results"}, isSet) {
 		return nothing, nil
 	}
 	// Those of a run that is under way are not the last run's.
@@ -147,6 +148,10 @@ func withdrawReports(command *cobra.Command) (restore func() error, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	restore, err = folder.Withdraw(artifacts.Reports()...)
+	reports := artifacts.Reports()
+	if isSet("resume") || isSet("failed") {
+		reports = artifacts.DerivedReports()
+	}
+	restore, err = folder.Withdraw(reports...)
 	return restore, untested(err)
 }

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"slices"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
@@ -182,6 +184,9 @@ func (e *execution) runWorkers(interrupts interrupts, planned plan.Plan, screen 
 func (e *execution) status(results result.Results, fault error) error {
 	if results.Results == nil {
 		return fault
+	}
+	if results.Overall() != result.Fail && slices.ContainsFunc(results.Results, func(r result.Result) bool { return r.OverLimit }) {
+		return exitError{status: statusBadInput, cause: fault}
 	}
 	return statusFor(results.Overall(), fault)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -46,7 +47,7 @@ func TestNoErrorQuotesAValue(t *testing.T) {
 			"patches: [{object: Deployment/web, with: {spec: {template: {spec: {containers: [{args: [PLANT]}]}}}}}]}]}]}",
 		"c/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "c/templates/a.yaml": `a: {{ .Values.p }}{{ with .Values.q }}{{ fail . }}{{ end }}`,
 	})
-	for _, line := range []string{"check star.yaml", "check k", "lint s.yaml", "check c --set p=*PLANT", "check c --set p=a,PLANT", "check c --set q=plantedword"} {
+	for _, line := range []string{"check star.yaml", "check k", "lint s.yaml", "check c --set p=*PLANT", "check c --set p=a,PLANT", "check c --set q=plantedword", "check c --set q=PLANT"} {
 		run := w.runLine(line)
 		w.Expect(run.Status).To(Equal(2), line)
 		w.Expect(strings.ToUpper(run.Stderr)).NotTo(ContainSubstring("PLANT"), line)
@@ -148,4 +149,35 @@ func TestAGrantGoesToAnAccountOfItsOwn(t *testing.T) {
 	w.Expect(grants).NotTo(BeZero())
 
 	w.Expect(w.run("check", testenv.Shared(t, "charts", "prometheus"), "-n", "app", "--fix")).To(ends(1, "It also frees app/Deployment/prometheus-kube-state-metrics, "))
+}
+
+func TestASetNumberReachesTheTemplatesAsHelmGivesIt(t *testing.T) {
+	w := newWorkplace(t, map[string]string{
+		"c/Chart.yaml":       "{apiVersion: v2, name: c, version: 1.0.0}",
+		"c/templates/a.yaml": `{{ fail (print "kinds " (kindOf .Values.n) " " (kindOf .Values.m)) }}`,
+		"values.yaml":        "m: 12345678",
+	})
+	w.Expect(w.runLine("check c -f values.yaml --set n=12345678")).To(ends(2, "kinds int64 float64"))
+}
+
+func TestAPodThatAnOperatorMakesGetsNoGrant(t *testing.T) {
+	w := newWorkplace(t, map[string]string{
+		"web.yaml": compliant("web"),
+		"rollout.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: agent}, " +
+			"spec: {template: {spec: {hostPID: true, containers: [{name: a, image: a}]}}}}",
+	})
+	w.Expect(w.runLine("check web.yaml rollout.yaml -n app --profile openshift-4 --fix")).To(ends(1, "app/Rollout/agent needs a grant, and cannot be given an account of its own"))
+}
+
+func TestTheLogsOfAKeptClusterAreMaskedAsTheyGrow(t *testing.T) {
+	w := newWorkplace(t, map[string]string{
+		"web.yaml": compliant("web") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: PLANTED-1}}",
+		"s.yaml":   "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cases: [{name: c, expect: {state: admitted}, deploy: [{manifest: web.yaml, namespace: app}]}]}",
+	})
+	w.keep(t, "run", "s.yaml", "--keep")
+	log, err := os.OpenFile(w.path("artifacts", "cases", "s", "c", "kube-apiserver.log"), os.O_WRONLY|os.O_APPEND, 0)
+	w.Expect(err).NotTo(HaveOccurred())
+	defer log.Close()
+	w.Expect(log.WriteString("a late line with PLANTED-1\n")).Error().NotTo(HaveOccurred())
+	w.Eventually(w.read, patience).WithArguments("artifacts", "cases", "s", "c", "kube-apiserver.log").Should(ContainSubstring("a late line with REDACTED"))
 }

@@ -118,3 +118,11 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 		w.Expect(w.finish(capped)).To(ends(2, refusal), arguments)
 	}
 }
+
+func TestAChartThatGoesOverALimitOnlyOnAClusterIsWrongInput(t *testing.T) {
+	w := newWorkplace(t, map[string]string{
+		"chart/Chart.yaml":       "{apiVersion: v2, name: web, version: 1.0.0}",
+		"chart/templates/a.yaml": compliant("web") + `{{ if lookup "v1" "Namespace" "" "default" }}{{ repeat 40000000 "#" }}{{ end }}`,
+	})
+	w.Expect(w.run("check", "chart")).To(ends(2, "what its templates compute is over the limit of 32 MB of text"))
+}

@@ -92,7 +92,7 @@ func (l *longRun) complete(outcome result.Result) result.Result {
 
 func (l *longRun) deservesRetry(id string) bool {
 	r := l.latest[id]
-	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
+	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) && !r.OverLimit || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
 }
 
 // setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.

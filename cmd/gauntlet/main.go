@@ -38,7 +38,7 @@ const (
 	statusUntested exitStatus = 3
 )
 
-// exitError carries a status other than statusBadInput. Its cause is nil where the output already says it all.
+// exitError carries the status of a command that got past reading its input. Its cause is nil where the output already says it all.
 type exitError struct {
 	status exitStatus
 	cause  error

@@ -108,7 +108,7 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 // obtain returns what execution.run does.
 func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (result.Results, error) {
 	if q.results == "" {
-		e.terms.AllowSkips = false
+		e.terms = result.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
 		return e.run(watchInterrupts(command.Context()))
 	}
 	source, err := report.Read(q.results)

@@ -109,7 +109,9 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 		return untested(err)
 	}
 	// A part of the report that did not run is a part that was not reproduced.
-	e.terms.AllowSkips, e.plan.Results, e.plan.Unrun = false, slices.Concat(e.plan.Results, omitted), slices.Concat(e.plan.Unrun, omitted)
+	e.terms = result.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
+	e.plan.Results = slices.Concat(e.plan.Results, omitted)
+	e.plan.Unrun = slices.Concat(e.plan.Unrun, omitted)
 	e.amend = func(outcome result.Result) result.Result {
 		if index := slices.IndexFunc(built.Cases, func(c repro.Case) bool { return c.Name == outcome.Case }); index >= 0 {
 			outcome.NotChecked = append(outcome.NotChecked, built.Cases[index].Gaps()...)

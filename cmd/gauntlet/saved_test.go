@@ -54,3 +54,10 @@ func TestEveryKindOfFileIsReadAsPeopleSaveIt(t *testing.T) {
 	w.Expect(w.run("run", "dossier é")).To(ends(0, "5 passed"))
 	w.Expect(w.results()).To(HaveEach(And(HaveField("Verdict", result.Pass), HaveField("Kubernetes", "1.30.3"))))
 }
+
+func TestUTF16WithoutItsMarkIsNeverPassedOver(t *testing.T) {
+	w := newWorkplace(t, map[string]string{"in/a.yaml": compliant("a"), "in/b.yaml": strings.Join(strings.Split(deployment("b", ""), ""), "\x00")})
+	w.Expect(w.run("check", "in/b.yaml")).To(ends(2, "b.yaml:1: this line is not UTF-8"))
+	w.Expect(w.run("lint", "in")).To(ends(2, "b.yaml:1: this line is not UTF-8"))
+	w.Expect(w.run("check", "in")).To(ends(3, "b.yaml:1: this line is not UTF-8"))
+}

@@ -226,7 +226,7 @@ func (t Text) Summary(results result.Results) string {
 		text += "; " + waived
 	}
 	var advice string
-	if results.Count(result.Skip) > 0 && results.Count(result.Pass) > 0 && !results.AllowSkips && !results.Strict {
+	if results.Count(result.Skip) > 0 && results.Count(result.Pass) > 0 && !results.AllowSkips && !results.Strict && !results.NeedsEveryCase {
 		advice = "A skip is no success. To let cases that cannot run here go untested, add --allow-skips.\n"
 	}
 	return leftOut(results.LeftOut) + advice + t.paint(colorOf(results.Overall()), text) + "\n"

@@ -52,10 +52,12 @@ type Result struct {
 	Gaps     []Gap `json:"gaps"`
 	Accepted []Gap `json:"accepted"`
 	// Inert is set for a part of check's input that has no pod to judge. It passes, but no run passes on such cases alone.
-	Inert    bool      `json:"inert,omitempty"`
-	Started  time.Time `json:"started,omitzero"`
-	Seconds  float64   `json:"seconds"`
-	Attempts int       `json:"attempts"`
+	Inert bool `json:"inert,omitempty"`
+	// OverLimit is set for an error that came of input which went over a limit only once it had a cluster to ask.
+	OverLimit bool      `json:"overLimit,omitempty"`
+	Started   time.Time `json:"started,omitzero"`
+	Seconds   float64   `json:"seconds"`
+	Attempts  int       `json:"attempts"`
 	// Flaky is set for a pass that came after one of Earlier.
 	Flaky        bool          `json:"flaky,omitempty"`
 	Earlier      []Attempt     `json:"earlier,omitempty"`

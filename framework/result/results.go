@@ -25,6 +25,8 @@ type Terms struct {
 	// Strict allows no waiver, and so overrules AllowSkips.
 	Strict     bool `json:"strict,omitempty"`
 	AllowSkips bool `json:"allowSkips,omitempty"`
+	// NeedsEveryCase is set by the commands to which --allow-skips makes no difference.
+	NeedsEveryCase bool `json:"-"`
 }
 
 // LeftOut is a case that was not selected, and why.

@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/helm"
+	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/nodesetup"
 	"github.com/gauntlet-e2e/gauntlet/framework/observe"
@@ -28,6 +29,10 @@ import (
 
 // Cleanup removes a case's objects. After an error, no other case may use the cluster.
 type Cleanup func(context.Context) error
+
+// podCreator creates bare Pods where the creator's rights count, since an administrator may use any SCC or PodSecurityPolicy.
+// It may create pods in every namespace, and has no right to a policy of its own.
+const podCreator = "system:serviceaccount:kube-system:replicaset-controller"
 
 // caseRun is one case on its way through a session.
 type caseRun struct {
@@ -79,7 +84,6 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 	run.books = account.NewLedger(c.Beside)
 	run.stable = observe.Stable{}
 	run.deployment = s.newDeployment(run.awaitPolicies)
-	run.deployment.PodCreator = c.PodCreator
 	run.releases = releases{
 		Releases: helm.New(s.Client.RESTConfig()), judged: map[types.UID]bool{}, failed: map[string]string{}, unborn: map[string]bool{},
 	}
@@ -105,6 +109,7 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 		run.result = run.result.Ended(result.Skip, err.Error())
 	} else if err = errors.Join(err, saveErr); err != nil {
 		run.result = run.result.Ended(result.Error, err.Error())
+		run.result.OverLimit = errors.Is(err, limit.ErrExceeded)
 	}
 	run.result = run.withoutSecrets(verdict.Account(run.result, gaps, c.AcceptUnchecked))
 	return run
@@ -114,6 +119,9 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 func (r *caseRun) adopt(p proved) {
 	r.current, r.result.CIS = p, p.benchmark
 	r.result.Controls = append(r.result.Controls, p.controls...)
+	if r.AsController || p.profile.PSP != nil || p.profile.OpenShift != nil {
+		r.deployment.PodCreator = podCreator
+	}
 	for _, gap := range p.notChecked {
 		r.skipCheck(gap.Object, gap.Reason)
 	}

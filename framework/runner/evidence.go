@@ -167,7 +167,7 @@ func (s *Session) linkLogs(to string) error {
 			continue
 		}
 		content, err := os.ReadFile(source)
-		if err = errors.Join(err, s.saveLog(target, s.hideInShared(string(content)))); err != nil {
+		if err = errors.Join(err, os.WriteFile(target, []byte(s.hideInShared(string(content))), 0o644)); err != nil {
 			return err
 		}
 	}

@@ -28,8 +28,8 @@ func TestEveryKindOfWorkloadIsJudgedOnItsPods(t *testing.T) {
 func TestPodSecurityPolicyJudgesUpTo124(t *testing.T) {
 	g := NewWithT(t)
 	results := runPassing(t, "psp.scenario.yaml", scenario.Overrides{})
-	g.Expect(results["refused"].Violations).To(HaveLen(6), "all but the bare pod, which an administrator creates")
-	g.Expect(results["refused"].Exempted).To(HaveExactElements(HaveField("Workload", "app/Pod/w")))
+	g.Expect(results["refused"].Violations).To(ContainElement(HaveField("Workload", "app/Pod/w")), "an administrator's right admits no bare pod")
+	g.Expect(results["refused"].Exempted).To(BeEmpty())
 	g.Expect(results["fleet-agent"].Exempted).To(BeEmpty())
 }
 

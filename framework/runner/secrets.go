@@ -8,7 +8,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
@@ -67,7 +67,7 @@ func addValuesOf(step scenario.Step, values *outline.Values) {
 	}
 	for _, install := range step.Installs {
 		if install.Chart != nil {
-			values.AddSettings(install.Chart.Values...)
+			values.AddSettings(install.Chart.GivenValues()...)
 		}
 	}
 }
@@ -82,7 +82,7 @@ func (r *caseRun) saveText(path, text string) error {
 	return os.WriteFile(path, []byte(r.hide(text)), 0o644)
 }
 
-// saveLog is for the kernel's records, which quote no object, and for what has been searched already.
+// saveLog is for the kernel's records, which quote no object.
 func (s *Session) saveLog(path, text string) error {
 	return os.WriteFile(path, []byte(s.secrets.Hide(text)), 0o644)
 }
@@ -92,6 +92,12 @@ var freeTextPattern = regexp.MustCompile(`"(?:message|reason|text|detail|path)":
 
 // withoutSecrets goes through the free text of a result, any of which may quote a container's log.
 func (r *caseRun) withoutSecrets(outcome result.Result) result.Result {
+	isAuditRecord := map[string]bool{}
+	for _, step := range outcome.Steps {
+		for _, one := range slices.Concat(step.Violations, step.Warnings) {
+			isAuditRecord[one.Message] = one.Source == violation.SELinux
+		}
+	}
 	encoded, err := json.Marshal(outcome)
 	cleaned := freeTextPattern.ReplaceAllFunc(encoded, func(field []byte) []byte {
 		key, literal, _ := bytes.Cut(field, []byte(":"))
@@ -99,7 +105,7 @@ func (r *caseRun) withoutSecrets(outcome result.Result) result.Result {
 		err = errors.Join(err, json.Unmarshal(literal, &text))
 		hide := r.hide
 		// A verdict of SELinux rests on the kernel's records, and on the paths in them.
-		if string(key) == `"path"` || strings.HasPrefix(text, "type=") {
+		if string(key) == `"path"` || isAuditRecord[text] {
 			hide = r.secrets.Hide
 		}
 		literal, _ = json.Marshal(hide(text)) // a string always encodes

@@ -35,7 +35,7 @@ func meantAsScenario(path string, data []byte) bool {
 	documents, err := yamlfile.Documents(path, data)
 	if err != nil {
 		// What is no text at all cannot be told from a scenario.
-		return scenarioMarkPattern.MatchString(text.Of(data)) || !text.IsText(data)
+		return scenarioMarkPattern.MatchString(text.Of(data)) || errors.Is(err, yamlfile.ErrBinary)
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
 		gotKind := document.Get("kind").Value

@@ -32,8 +32,8 @@ type Case struct {
 	StandIns map[string]string `json:"standIns,omitempty"`
 	// RealImages is set for a case that needs its programs to run, so that no stand-in could prove it.
 	RealImages bool `json:"realImages,omitempty"`
-	// PodCreator, if set, creates bare Pods in the place of the administrator, who may use any SCC or PodSecurityPolicy.
-	PodCreator string `json:"podCreator,omitempty"`
+	// AsController has a controller's account create bare Pods under every profile, and not only under SCCs and PodSecurityPolicy.
+	AsController bool `json:"asController,omitempty"`
 	// NearestSCC reports a refused pod against one SCC, and not against all that it may use.
 	NearestSCC bool `json:"nearestSCC,omitempty"`
 	// Gaps are the files that were found with the case's own, and that it cannot judge.

@@ -35,6 +35,7 @@ func init() { //nolint:gochecknoinits // any program that renders a chart must b
 type renderJob struct {
 	Files       Files
 	Values      []json.RawMessage
+	Settings    []string
 	Options     common.ReleaseOptions
 	Kubernetes  common.KubeVersion
 	APIVersions common.VersionSet
@@ -99,7 +100,7 @@ func (j renderJob) compute() renderOutput {
 
 func (j renderJob) files(done *renderOutput) (map[string]string, error) {
 	version, versionErr := common.ParseKubeVersion(j.Kubernetes.Version)
-	loaded, values, err := Release{Files: j.Files, Values: j.Values}.Load()
+	loaded, values, err := Release{Files: j.Files, Values: j.Values, Settings: j.Settings}.Load()
 	if err = errors.Join(err, versionErr); err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ var upgradePattern = regexp.MustCompile(`IsUpgrade|IsInstall|Revision`)
 // knowsOfUpgrades also looks in the values, which a template may render.
 func (r Release) knowsOfUpgrades() bool {
 	loaded, err := r.Files.Load()
-	return err == nil && (mentionsUpgrades(loaded) || slices.ContainsFunc(r.Values, func(layer json.RawMessage) bool { return upgradePattern.Match(layer) }))
+	return err == nil && (mentionsUpgrades(loaded) || slices.ContainsFunc(r.GivenValues(), func(layer json.RawMessage) bool { return upgradePattern.Match(layer) }))
 }
 
 func mentionsUpgrades(loaded *helmchart.Chart) bool {

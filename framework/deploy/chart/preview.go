@@ -84,7 +84,7 @@ func (r Release) render(ctx context.Context, server Server, options common.Relea
 	const mostRounds = 10
 	options.Name, options.Namespace = r.Name, r.Namespace
 	job := renderJob{
-		Files: r.Files, Values: r.Values, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
+		Files: r.Files, Values: r.Values, Settings: r.Settings, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
 		Found: map[lookup]found{},
 	}
 	done, err := job.run(ctx)
@@ -115,7 +115,7 @@ func (r Release) render(ctx context.Context, server Server, options common.Relea
 // withoutValues is for the errors of templates and schemas, which quote what they were given.
 func (r Release) withoutValues(err error) error {
 	var values outline.Values
-	values.AddSettings(r.Values...)
+	values.AddSettings(r.GivenValues()...)
 	for name, content := range r.Files {
 		if path.Base(name) == "values.yaml" {
 			defaults, _ := yaml.YAMLToJSON(content) // if it is broken, no template has seen it

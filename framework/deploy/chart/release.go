@@ -13,6 +13,10 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"fmt"
+
+	"helm.sh/helm/v4/pkg/strvals"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
@@ -30,6 +34,8 @@ type Release struct {
 	Files     Files  `json:"files"`
 	// Values are laid over the chart's own in order, as with helm's --values.
 	Values []json.RawMessage `json:"values,omitempty"`
+	// Settings go over the values, as with helm's --set. They stay as they were written, since JSON would turn a whole number into a fraction.
+	Settings []string `json:"settings,omitempty"`
 	// Patches change objects before they are sent, as a post-renderer would.
 	Patches []manifest.Patch `json:"patches,omitempty"`
 }
@@ -56,7 +62,7 @@ func (f Files) loadWhole() (*helmchart.Chart, error) {
 
 // Load returns the chart and its values, as Helm's actions take them.
 func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
-	merged, err := Merge(r.Values)
+	merged, err := r.MergedValues()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -123,15 +129,33 @@ func Layers(nodes []yamlfile.Node) (layers []json.RawMessage, _ error) {
 	return layers, nil
 }
 
-// Merge lays values over each other.
-func Merge(layers []json.RawMessage) (map[string]any, error) {
+// MergedValues lays the values and the settings over each other.
+func (r Release) MergedValues() (map[string]any, error) {
 	merged := map[string]any{}
-	for _, layer := range layers {
+	for _, layer := range r.Values {
 		values, err := loader.LoadValues(bytes.NewReader(layer))
 		if err != nil {
 			return nil, err
 		}
 		merged = loader.MergeMaps(merged, values)
 	}
+	for i, setting := range r.Settings {
+		// Helm's error quotes what follows a comma in a password.
+		if strvals.ParseInto(setting, merged) != nil {
+			return nil, fmt.Errorf(`--set number %d cannot be read; write it like image.tag=1.2, with \, for a comma in a value`, i+1)
+		}
+	}
 	return merged, nil
+}
+
+// GivenValues returns all that the user has given the chart, as JSON.
+func (r Release) GivenValues() []json.RawMessage {
+	given := slices.Clone(r.Values)
+	for _, setting := range r.Settings {
+		values, _ := strvals.Parse(setting) // MergedValues reports a fault
+		if layer, err := json.Marshal(values); err == nil {
+			given = append(given, layer)
+		}
+	}
+	return given
 }

@@ -4,7 +4,6 @@ package text
 import (
 	"bytes"
 	"io"
-	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -30,9 +29,4 @@ func Like(original []byte, content string) ([]byte, error) {
 		}
 	}
 	return []byte(content), nil
-}
-
-// IsText is false of bytes with a zero among their characters, as UTF-16 has without its byte order mark.
-func IsText(data []byte) bool {
-	return !strings.Contains(Of(data), "\x00")
 }

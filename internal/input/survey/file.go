@@ -43,7 +43,7 @@ func Read(path string) File {
 	if file.Text, err = yamlfile.Text(path, data); err != nil {
 		file.Text = text.Of(data)
 	}
-	if HasYAMLName(path) && !text.IsText(data) {
+	if HasYAMLName(path) && errors.Is(err, yamlfile.ErrBinary) {
 		return file.withGap(err.Error())
 	}
 	if !strings.Contains(file.Text, "apiVersion") && (!HasYAMLName(path) || !strings.Contains(file.Text, "kind")) {

@@ -29,7 +29,7 @@ const recordKind = "Artifacts"
 type record struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
-	// Files have the fingerprint of what was written. The logs of a kept cluster have none, since it goes on writing them.
+	// Files have the checksum of what was written. The logs of a kept cluster have none, since it goes on writing them.
 	Files map[string]string `json:"files"`
 	// Open are the folders of evidence that a run is still filling, or was when it was killed.
 	Open []string `json:"open,omitempty"`
@@ -41,6 +41,15 @@ type Folder struct {
 	// HasKeptCluster is set if a cluster outlives the run.
 	HasKeptCluster bool
 	record         record
+	// checksums spare reading a cluster's logs again in each case's folder, where they are hard links.
+	checksums map[fileState]summedFile
+}
+
+type fileState struct{ size, changed int64 }
+
+type summedFile struct {
+	file fs.FileInfo
+	sum  string
 }
 
 // Open reads the folder's record. Evidence of which that says nothing is known by its shape.
@@ -86,7 +95,7 @@ func (f *Folder) Owns(name string) bool {
 	case name == RecordFile:
 		return true
 	case isRecorded:
-		return sum == "" || sum == fingerprint(f.path(name))
+		return sum == "" || sum == f.checksum(name)
 	case isEvidenceFile(name):
 		return slices.Contains(f.record.Open, evidenceDirOf(name))
 	default:
@@ -94,26 +103,35 @@ func (f *Folder) Owns(name string) bool {
 	}
 }
 
-// fingerprint is a checksum, or the size of a log, which is large and in many cases' folders. It is empty for a file that cannot be read.
-func fingerprint(file string) string {
-	if info, err := os.Stat(file); err == nil && filepath.Ext(file) == ".log" {
-		return fmt.Sprint(info.Size(), " bytes")
-	}
-	content, err := os.Open(file)
+// checksum is empty for a file that cannot be read.
+func (f *Folder) checksum(name string) string {
+	content, err := os.Open(f.path(name))
 	if err != nil {
 		return ""
 	}
 	defer content.Close()
+	info, err := content.Stat()
+	if err != nil {
+		return ""
+	}
+	state := fileState{size: info.Size(), changed: info.ModTime().UnixNano()}
+	if known, isKnown := f.checksums[state]; isKnown && os.SameFile(known.file, info) {
+		return known.sum
+	}
 	hash := sha256.New()
 	if _, err := io.Copy(hash, content); err != nil {
 		return ""
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	if f.checksums == nil {
+		f.checksums = map[fileState]summedFile{}
+	}
+	f.checksums[state] = summedFile{file: info, sum: hex.EncodeToString(hash.Sum(nil))}
+	return f.checksums[state].sum
 }
 
 func (f *Folder) enter(name string) {
 	if f.record.Files[name] = ""; !f.HasKeptCluster || path.Ext(name) != ".log" {
-		f.record.Files[name] = fingerprint(f.path(name))
+		f.record.Files[name] = f.checksum(name)
 	}
 }
 

@@ -25,7 +25,12 @@ const (
 
 // Reports returns the names of all that says how a run ended.
 func Reports() []string {
-	return []string{result.FileName, JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile}
+	return append(DerivedReports(), result.FileName)
+}
+
+// DerivedReports are those that can be made again from results.json.
+func DerivedReports() []string {
+	return []string{JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile}
 }
 
 // logs are the names that a run and its providers give theirs. A node's name may come before one.

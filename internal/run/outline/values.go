@@ -1,19 +1,15 @@
 package outline
 
 import (
-	"cmp"
-	_ "embed"
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
@@ -21,12 +17,9 @@ import (
 type Values struct {
 	mutex         sync.Mutex
 	kept, leftOut map[string]bool
-	// replacer is nil after a change.
-	replacer *strings.Replacer
+	// hider is nil after a change.
+	hider *hider
 }
-
-// A shorter value would be found in words that have nothing to do with it.
-const minLength = 6
 
 // Add takes the values of objects. A definition's are its schema's words.
 func (v *Values) Add(objects ...manifest.Object) {
@@ -94,7 +87,7 @@ func (v *Values) add(w walk) {
 		v.leftOut[strings.TrimSpace(text)], v.leftOut[strings.TrimSpace(afterKey)] = true, true
 	}
 	if len(v.kept)+len(v.leftOut) > before {
-		v.replacer = nil
+		v.hider = nil
 	}
 }
 
@@ -106,39 +99,15 @@ func (v *Values) Shows(text string, isFull bool) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(v.kept)), has) || isFull && slices.ContainsFunc(slices.Collect(maps.Keys(v.leftOut)), has)
 }
 
-// words are those of the messages of Kubernetes and of gauntlet. A value that is one of them gives nothing away, and hiding it would garble the message.
-//
-//go:embed words.txt
-var words string
-
 // Hide takes the values out of a message.
 func (v *Values) Hide(text string) string {
 	v.mutex.Lock()
-	if v.replacer == nil {
-		v.replacer = v.newReplacer()
+	if v.hider == nil {
+		v.hider = newHider(v.kept, v.leftOut)
 	}
-	replacer := v.replacer
+	hider := v.hider
 	v.mutex.Unlock()
-	return replacer.Replace(text)
-}
-
-func (v *Values) newReplacer() *strings.Replacer {
-	kept := strings.Join(slices.Collect(maps.Keys(v.kept)), "\x00")
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(v.leftOut), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
-		if len(value) < minLength || strings.Contains(kept, value) || strings.Contains(words, strings.ToLower(value)) {
-			continue
-		}
-		asJSON, _ := json.Marshal(value) // a string always encodes
-		for _, form := range slices.Compact([]string{value, inner(strconv.Quote(value)), inner(string(asJSON)), inner(strconv.Quote(inner(string(asJSON))))}) {
-			pairs = append(pairs, form, secret.Mark)
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-func inner(quoted string) string {
-	return quoted[1 : len(quoted)-1]
+	return hider.hide(text)
 }
 
 // HideError is Hide for an error, which stays what it is to errors.Is.

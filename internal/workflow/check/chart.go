@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/strvals"
-
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/limit"
@@ -48,22 +46,10 @@ func (o ChartOptions) values() ([]json.RawMessage, error) {
 		}
 	}
 	layers, err := chart.Layers(nodes)
-	if err != nil || len(o.Set) == 0 {
-		return layers, err
+	if err == nil {
+		_, err = chart.Release{Values: layers, Settings: o.Set}.MergedValues()
 	}
-	// An index changes the list that the files have, so the settings go over those.
-	merged, err := chart.Merge(layers)
-	for i := 0; err == nil && i < len(o.Set); i++ {
-		// Helm's error quotes what follows a comma in a password.
-		if strvals.ParseInto(o.Set[i], merged) != nil {
-			err = fmt.Errorf(`--set number %d cannot be read; write it like image.tag=1.2, with \, for a comma in a value`, i+1)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	layer, err := json.Marshal(merged)
-	return []json.RawMessage{layer}, err
+	return layers, err
 }
 
 func (r *reader) readChart(path string) error {
@@ -83,7 +69,7 @@ func (r *reader) readChart(path string) error {
 		return r.setAside(path, fmt.Errorf("%s: %w", shown, err))
 	}
 	in := Input{Paths: []string{shown}, isNamed: r.isNamed(path), sources: []source{{path: shown}}, Release: &chart.Release{
-		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Path: shown, Files: files, Values: values,
+		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Path: shown, Files: files, Values: values, Settings: r.Chart.Set,
 	}}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		in.sources[0].path = filepath.Join(path, chartFile)

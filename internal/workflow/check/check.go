@@ -20,9 +20,6 @@ const Name = "check"
 
 const noWorkload = "it has no Pod, and nothing that makes one"
 
-// podCreator may create pods in every namespace, and has no right to a policy of its own.
-const podCreator = "system:serviceaccount:kube-system:replicaset-controller"
-
 // Input is what is deployed together: a chart, a kustomization, or manifests. Or it is a path that cannot be judged.
 type Input struct {
 	// Name is unique among the inputs, and Paths are those that would give this one alone.
@@ -100,7 +97,7 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 
 func (in Input) cell(target Target) (Cell, error) {
 	cell := Cell{input: in, written: in.Objects, Paths: slices.Concat(in.Paths, in.Shared), Case: scenario.Case{
-		Scenario: Name, Name: in.Name, Cluster: target.Cluster, PodCreator: podCreator, NearestSCC: true, Gaps: in.gaps, AcceptUnchecked: target.Accept,
+		Scenario: Name, Name: in.Name, Cluster: target.Cluster, AsController: true, NearestSCC: true, Gaps: in.gaps, AcceptUnchecked: target.Accept,
 		Steps: []scenario.Step{{Deploy: in.Objects, Expect: &verdict.Expectation{State: target.State}}},
 	}}
 	if len(in.found) > 0 {
