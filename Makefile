@@ -41,10 +41,10 @@ test-nodes-scenarios:
 	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
 
 test-nodes-library:
-	$(IN_SANDBOX) -run '^TestNodes' ./cmd/... ./framework/cis ./framework/cluster/kind ./framework/cluster/rke2 ./framework/image ./framework/runner
+	$(IN_SANDBOX) -run '^TestNodes' ./internal/cli ./internal/prove/cis ./internal/provider/kind ./internal/provider/rke2 ./internal/run/image ./framework/runner
 
 test-guest:
-	$(IN_SANDBOX) -run '^TestGuest' ./cmd/... ./framework/cluster/vm/... ./framework/runner
+	$(IN_SANDBOX) -run '^TestGuest' ./internal/cli ./internal/provider/vm/... ./framework/runner
 
 test-nightly: test-versions
 	hack/sandbox gauntlet run gatekeeper-ready --provider kind --parallel 1
@@ -53,8 +53,8 @@ test-nightly: test-versions
 	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted
 	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm
-	$(IN_SANDBOX) -run '^TestNodes' ./framework/cluster/kind/nodeimage ./hack
-	$(IN_SANDBOX) -run '^TestNightly' ./cmd/... ./framework/cluster/kind ./framework/repro ./framework/runner
+	$(IN_SANDBOX) -run '^TestNodes' ./internal/provider/nodeimage ./hack
+	$(IN_SANDBOX) -run '^TestNightly' ./internal/cli ./internal/provider/kind ./internal/workflow/repro ./framework/runner
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
 
 lint:

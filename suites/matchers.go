@@ -5,10 +5,10 @@ import (
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
 // Pass succeeds for a result.Result whose verdict is a pass.

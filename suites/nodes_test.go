@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/vm"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
 )
 
 // File is an upstream file. Without a checksum it is taken as it comes, and without a URL only from the mirror.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/internal/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 )
 
 // findInFolder looks for a release in the user's folder, in a folder named after the version, and in bin below either.

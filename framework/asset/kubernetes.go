@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
-	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 )
 
 const kubernetesUpstream = "https://dl.k8s.io"

@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 )
 
 const meterInterval = 100 * time.Millisecond

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 )
 
 // micromamba is the path of the program, which checks each package against its channel's checksums.

@@ -16,9 +16,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
-	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
@@ -33,7 +33,8 @@ type RKE2Files struct {
 }
 
 func rke2Checksums() string { return "sha256sum-" + runtime.GOARCH + ".txt" }
-func rke2Programs() string  { return "rke2.linux-" + runtime.GOARCH + ".tar.gz" }
+
+func rke2Programs() string { return "rke2.linux-" + runtime.GOARCH + ".tar.gz" }
 
 func (s Store) rke2Dir(rke2 release.RKE2) string {
 	return filepath.Join(s.Cache, "rke2", rke2.String())

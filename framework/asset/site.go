@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/progress"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
 const (

@@ -20,8 +20,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/registry"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/pki"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 )
 
 // maxUnpinnedSize is well above the index of the largest public chart repository.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/progress"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
 // Provider starts clusters of one kind.

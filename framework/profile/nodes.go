@@ -1,8 +1,6 @@
 package profile
 
-import (
-	"slices"
-)
+import "slices"
 
 // Nodes is how the nodes of a cluster are set up. The zero value is one node with nothing changed.
 type Nodes struct {

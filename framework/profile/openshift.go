@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
 // OpenShift is the admission by SecurityContextConstraints of one release.

@@ -11,19 +11,19 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/helm"
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/nodesetup"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/selinux"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/helm"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/nodesetup"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
@@ -49,7 +49,7 @@ type caseRun struct {
 	imported   *rancher.Import
 	nodeChange nodesetup.Change
 	// denials is nil unless the case reads them.
-	denials *selinux.Reader
+	denials *denial.Reader
 	// findings are by step, for those that read denials.
 	findings   map[int][]observe.Finding
 	notChecked []result.NotChecked

@@ -8,11 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )

@@ -10,10 +10,10 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/report"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/suites"
 )

@@ -8,8 +8,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
 )
 
 // Keep writes a kubeconfig for the cluster, and marks it in the ledger as kept on purpose.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )

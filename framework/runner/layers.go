@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // addNotReached says of each workload that was stopped which of this cluster's layers have yet to see its pods.

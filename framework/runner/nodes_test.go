@@ -18,12 +18,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
-	"github.com/gauntlet-e2e/gauntlet/framework/image"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 

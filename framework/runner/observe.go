@@ -9,16 +9,16 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/control"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 func (r *caseRun) observe(ctx context.Context, expect verdict.Expectation) (result.Observation, error) {

@@ -9,15 +9,15 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/enforce"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )
 

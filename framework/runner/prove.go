@@ -6,11 +6,11 @@ import (
 	"fmt"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
-	"github.com/gauntlet-e2e/gauntlet/framework/cis"
-	"github.com/gauntlet-e2e/gauntlet/framework/control"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/cis"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // proved is a profile that a cluster has been shown to have, and the means of watching it from then on.

@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/control"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
-	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // rancherLink is a session's Rancher server, and what is to be removed when the session ends.

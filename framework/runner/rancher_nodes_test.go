@@ -17,14 +17,14 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind/nodeimage"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/rancher"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv/rancherdouble"
 )

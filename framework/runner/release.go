@@ -12,14 +12,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/helm"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/helm"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // releases is what a case knows of its Helm releases.

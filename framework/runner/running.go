@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/kube"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // runningOn asks a node what it runs now.

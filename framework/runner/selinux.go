@@ -7,18 +7,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/selinux"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-func (s *Session) selinuxTarget() (selinux.Target, error) {
-	node, err := selinux.NodeOf(s.cluster.Nodes())
-	return selinux.Target{Client: s.Client, Node: node, Timeouts: s.options.Timeouts}, err
+func (s *Session) selinuxTarget() (denial.Target, error) {
+	node, err := denial.NodeOf(s.cluster.Nodes())
+	return denial.Target{Client: s.Client, Node: node, Timeouts: s.options.Timeouts}, err
 }
 
 // proveSELinux is not repeated when a step reconfigures admission, by when a case may have made the node permissive.
@@ -32,7 +32,7 @@ func (s *Session) proveSELinux(ctx context.Context) ([]result.Control, error) {
 	}
 	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "proving SELinux")
 	defer cancel()
-	controls, err := selinux.Prove(ctx, target, s.images)
+	controls, err := denial.Prove(ctx, target, s.images)
 	return controls, withCause(ctx, err)
 }
 
@@ -53,7 +53,7 @@ func (r *caseRun) setUpNodes(ctx context.Context) error {
 	}
 	target, err := r.selinuxTarget()
 	if err == nil {
-		r.denials, err = selinux.NewReader(ctx, target)
+		r.denials, err = denial.NewReader(ctx, target)
 	}
 	return err
 }

@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
-	"github.com/gauntlet-e2e/gauntlet/framework/probe"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/probe"
 )
 
 // step carries a step out and judges it. The error is for one that could not be tested.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // waveSize is far below the thousand events that a controller holds before it drops them, and with them the sign of a refusal.

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 // readChart returns the release of an entry that names a chart. It has no namespace yet.

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 // Coordinates returns where a case would start, without reading a file that it names.

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/kustomize"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 // render returns a step that deploys the entries. Manifests go in together, but for those that come after an install.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 )
 
 // Install is a deploy entry whose objects are known for sure only once there is a cluster. It has Chart or Rancher.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/scc"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
 // readPolicies returns the objects that are part of the profile. Those that name no namespace are in default.

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/client-go/util/jsonpath"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/component"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 // Case is all that is needed to run one case. It refers to no file.

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
 // bareAPIServer times kube-apiserver from its start to /readyz, with RBAC and no other flag than it must have. Its etcd is not timed.

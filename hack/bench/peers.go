@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/kind/nodeimage"
-	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
 )
 
 const reportedCase = "fleet-agent-seccomp/as-reported"

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/ledger"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
 )
 
 // bench has the programs, and a folder in which they run.

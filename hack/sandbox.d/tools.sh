@@ -10,7 +10,7 @@ debian_mirror() {
 
 # private_apt FOLDER ARGUMENT... runs apt-get on the state in that folder.
 private_apt() {
-  (cd "$1" && apt-get --config-file "$checkout/framework/cluster/internal/bake/recipe/apt.conf" -qq -o Dir::Cache::Archives="$1" "${@:2}")
+  (cd "$1" && apt-get --config-file "$checkout/internal/provider/bake/recipe/apt.conf" -qq -o Dir::Cache::Archives="$1" "${@:2}")
 }
 
 # read_index FOLDER MIRROR RELEASE

@@ -4,8 +4,8 @@ package product
 import (
 	"context"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/gatekeeper"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/kyverno"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"

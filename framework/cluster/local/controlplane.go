@@ -16,8 +16,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/scc/webhook"
-	"github.com/gauntlet-e2e/gauntlet/internal/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/sccwebhook"
 )
 
 // ControlPlane is a running control plane. Alone, it is a cluster with no nodes.
@@ -28,7 +28,7 @@ type ControlPlane struct {
 	// link is nil where there are no nodes.
 	link *NodeLink
 	// scc is nil unless the profile is OpenShift's.
-	scc *webhook.Server
+	scc *sccwebhook.Server
 
 	credentials credentials
 	etcd        *etcdserver.EtcdServer

@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/pki"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 )
 
 // Files in the work folder.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"os"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/pki"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 )
 
 // The files that only a control plane with nodes has.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os/exec"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 )
 
 // host is this machine, for reading back the control plane in a work folder.

@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/internal/lock"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
 // unclearedFile is there from the start of a run until all that it made is known to be gone.
@@ -66,7 +66,8 @@ type keptCluster struct {
 }
 
 func (c *keptCluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.config) }
-func (*keptCluster) Nodes() []cluster.Node      { return nil }
+
+func (*keptCluster) Nodes() []cluster.Node { return nil }
 
 // Failure never receives. A cluster that has died fails the next request.
 func (*keptCluster) Failure() <-chan error { return nil }

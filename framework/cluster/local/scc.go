@@ -3,7 +3,7 @@ package local
 import (
 	"context"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/scc/webhook"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/sccwebhook"
 )
 
 // listenForSCC comes before the proxy for nodes, which lets the API server's calls to this one stay on the host.
@@ -11,7 +11,7 @@ func (c *ControlPlane) listenForSCC(ctx context.Context) (err error) {
 	if c.spec.Profile.OpenShift == nil {
 		return nil
 	}
-	if c.scc, err = webhook.Listen(ctx, *c.spec.Profile.OpenShift); err == nil {
+	if c.scc, err = sccwebhook.Listen(ctx, *c.spec.Profile.OpenShift); err == nil {
 		c.stops = append(c.stops, c.scc.Close)
 	}
 	return err

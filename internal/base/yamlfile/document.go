@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 )
 
 // Document is one non-empty document of a file.

@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 )
 
 func rootOf(t *testing.T, text string) Node {

@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 )
 
 // checkEntries comes before the parser, which needs a hundred times as much memory as a text of small values has.

@@ -1,10 +1,9 @@
 package yamlfile
 
 import (
+	"errors"
 	"strings"
 	"unicode/utf8"
-
-	"errors"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 )

@@ -11,8 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/kube"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
 )
 

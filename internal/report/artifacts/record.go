@@ -17,8 +17,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 )
 
 // RecordFile is not hidden, since CI systems leave hidden files out of what they upload.

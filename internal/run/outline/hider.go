@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
 // vocabulary has the words that messages use whatever the input is. Hiding one would garble the message, and so give the value away.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 

@@ -121,4 +121,5 @@ type hiddenError struct {
 }
 
 func (e hiddenError) Error() string { return e.text }
+
 func (e hiddenError) Unwrap() error { return e.cause }

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/kube"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // Binding puts a ValidatingAdmissionPolicy in force.

@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/control"
-	"github.com/gauntlet-e2e/gauntlet/framework/observe"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // NarrowToNearestSCC leaves each workload that the SCCs refuse with the faults that one of them finds. A refusal lists the faults

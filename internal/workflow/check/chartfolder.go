@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )

@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 

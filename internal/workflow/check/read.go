@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/chart"
-	"github.com/gauntlet-e2e/gauntlet/framework/deploy/kustomize"
-	"github.com/gauntlet-e2e/gauntlet/framework/limit"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/kustomize"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
+)
+
+// clusterFlags belong to the commands that start clusters.
+type clusterFlags struct {
+	provider, artifacts, images, guest string
+	rke2Files, rke2Image               string
+	standIns, guestNetwork             bool
+}
+
+func (c *clusterFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&c.provider, "provider", autoProvider, "`name` of the provider; auto takes the cheapest that can prove each case")
+	flags.StringVar(&c.artifacts, "artifacts", "artifacts", "`folder` for results, evidence and logs")
+	flags.StringVar(&c.images, "images", "", "`folder` of image archives to load on the nodes (GAUNTLET_IMAGES)")
+	flags.BoolVar(&c.standIns, "stand-ins", false, "replace a known image that cannot be had by one that only stays up")
+	flags.StringVar(&c.guest, "guest", "", "`folder` of your own guest image for the provider vm (GAUNTLET_GUEST)")
+	flags.BoolVar(&c.guestNetwork, "guest-network", false, "let the guest of the provider vm reach all that this machine can")
+	flags.StringVar(&c.rke2Files, "rke2-files", "", "`folder` with a release of RKE2, as for an air-gapped install (GAUNTLET_RKE2_FILES)")
+	flags.StringVar(&c.rke2Image, "rke2-image", "", "`image` with systemd and iptables, for the nodes of the provider rke2")
+	completeWith(command, "provider", providerNames())
+}
+
+// settings returns what a worker needs, and the providers to choose from.
+func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (workerSettings, []cluster.Provider, error) {
+	assets, err := global.assets(command)
+	if err != nil {
+		return workerSettings{}, nil, err
+	}
+	images := image.Options{StandIns: c.standIns, Offline: assets.Offline}
+	if images.Dir, err = existingFolder("images", setting(command, "images", c.images)); err == nil && images.Dir != "" {
+		err = image.CheckDir(images.Dir)
+	}
+	if err != nil {
+		return workerSettings{}, nil, err
+	}
+	if assets.RKE2Folder, err = existingFolder("rke2-files", setting(command, "rke2-files", c.rke2Files)); err != nil {
+		return workerSettings{}, nil, err
+	}
+	chosen := providerSettings{Assets: assets, RKE2Image: c.rke2Image}
+	if chosen.Guest, err = c.guestOptions(command, assets); err != nil {
+		return workerSettings{}, nil, err
+	}
+	candidates, err := chosen.providersNamed(c.provider)
+	return workerSettings{providerSettings: chosen, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
+}
+
+func (c *clusterFlags) guestOptions(command *cobra.Command, assets asset.Store) (vm.Options, error) {
+	if c.guestNetwork && assets.Offline {
+		return vm.Options{}, errors.New("--guest-network does not go with --offline or GAUNTLET_OFFLINE; leave one out")
+	}
+	folder, err := existingFolder("guest", setting(command, "guest", c.guest))
+	if err == nil && folder != "" {
+		_, err = guest.Image(folder).Kubernetes()
+	}
+	return vm.Options{Image: guest.Image(folder), Network: c.guestNetwork}, err
+}
+
+// ledgerOf returns where clusters are recorded: GAUNTLET_STATE, or else beside what they are made of.
+func ledgerOf(assets asset.Store) ledger.Ledger {
+	if state := os.Getenv("GAUNTLET_STATE"); state != "" {
+		return ledger.Ledger(state)
+	}
+	return ledger.Ledger(filepath.Join(assets.Cache, "clusters"))
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+)
+
+func newDiffCommand(global *globalFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Say what has changed between two runs",
+		Long: `Each argument is an artifacts folder, or its results.json. The exit status is 1 if a cell newly fails, is newly skipped
+or has vanished, now rests on a model, has gained an exemption, an acceptance or a gap,
+or has changed its verdict or its violations without being mended.`,
+		Example: "  gauntlet diff last-night tonight",
+		Args:    withUsage(cobra.ExactArgs(2)),
+		RunE: func(command *cobra.Command, paths []string) error {
+			older, olderErr := report.Read(paths[0])
+			newer, newerErr := report.Read(paths[1])
+			err := errors.Join(olderErr, newerErr)
+			if err != nil {
+				return err
+			}
+			diff := report.Compare(older.Results, newer.Results)
+			if global.output == formatJSON {
+				err = report.JSON(command.OutOrStdout(), diff)
+			} else {
+				_, err = fmt.Fprint(command.OutOrStdout(), report.Text{}.Diff(diff))
+			}
+			if diff.NeedsALook() {
+				return exitError{status: statusMismatch, cause: err}
+			}
+			return untested(err)
+		},
+	}
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+)
+
+type checkStatus string
+
+const (
+	checkOK checkStatus = "ok"
+	// checkMissing is something that only some cases need.
+	checkMissing checkStatus = "missing"
+	checkFailed  checkStatus = "failed"
+)
+
+type doctorCheck struct {
+	Name   string      `json:"name"`
+	Status checkStatus `json:"status"`
+	Detail string      `json:"detail"`
+}
+
+type doctorReport struct {
+	Checks []doctorCheck `json:"checks"`
+}
+
+func newDoctorCommand(global *globalFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine can run, and what is missing",
+		Long:  "Check this machine without starting a cluster or using the network. The exit status is 3 if no case could run.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			assets, err := global.assets(command)
+			if err != nil {
+				return err
+			}
+			checks := slices.Concat(checkProviders(command, assets), []doctorCheck{
+				checkWritable("cache", assets.Cache, "--cache"),
+				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
+				checkSources(assets),
+			})
+			if global.output == formatJSON {
+				err = report.JSON(command.OutOrStdout(), doctorReport{Checks: checks})
+			} else {
+				err = printChecks(command.OutOrStdout(), checks)
+			}
+			if slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkFailed }) {
+				return exitError{status: statusUntested, cause: err}
+			}
+			return untested(err)
+		},
+	}
+}
+
+func checkProviders(command *cobra.Command, assets asset.Store) []doctorCheck {
+	var checks []doctorCheck
+	for _, provider := range plan.Describe(command.Context(), providerSettings{Assets: assets}.providers()...) {
+		check := doctorCheck{Name: "provider " + provider.Name, Status: checkMissing, Detail: provider.Unavailable}
+		if provider.Unavailable == "" {
+			var has []string
+			for _, capability := range provider.Capabilities {
+				has = append(has, string(capability))
+			}
+			check.Status, check.Detail = checkOK, "has "+strings.Join(has, ", ")
+		}
+		checks = append(checks, check)
+	}
+	if !slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkOK }) {
+		checks[0].Status = checkFailed
+	}
+	return checks
+}
+
+func checkWritable(name, dir, setting string) doctorCheck {
+	err := os.MkdirAll(dir, 0o755)
+	if err == nil {
+		var probe *os.File
+		if probe, err = os.CreateTemp(dir, "gauntlet-doctor-"); err == nil {
+			err = errors.Join(probe.Close(), os.Remove(probe.Name()))
+		}
+	}
+	if err != nil {
+		return doctorCheck{Name: name, Status: checkFailed, Detail: fmt.Sprintf("%v; name another folder with %s", err, setting)}
+	}
+	return doctorCheck{Name: name, Status: checkOK, Detail: dir}
+}
+
+func checkSources(assets asset.Store) doctorCheck {
+	var sources, cached []string
+	if assets.Binaries != "" {
+		sources = append(sources, assets.Binaries)
+	}
+	for _, version := range assets.CachedKubernetes("kube-apiserver") {
+		cached = append(cached, version.String())
+	}
+	if len(cached) > 0 {
+		sources = append(sources, "the cache ("+strings.Join(cached, ", ")+")")
+	}
+	sources = append(sources, assets.SourceNames()...)
+	if len(sources) == 0 {
+		return doctorCheck{Name: "kubernetes", Status: checkFailed, Detail: "offline with an empty cache; use --mirror or --binaries, or install micromamba"}
+	}
+	return doctorCheck{Name: "kubernetes", Status: checkOK, Detail: "looked for in " + strings.Join(sources, ", then ")}
+}
+
+func printChecks(out io.Writer, checks []doctorCheck) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, check := range checks {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", check.Status, check.Name, report.Printable(check.Detail))
+	}
+	return table.Flush()
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+)
+
+type fetchedRelease struct {
+	Kubernetes release.Version `json:"kubernetes"`
+	Folder     string          `json:"folder"`
+}
+
+type fetchReport struct {
+	Releases []fetchedRelease `json:"releases"`
+}
+
+func newFetchCommand(global *globalFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:     "fetch VERSION...",
+		Short:   "Cache the control plane's programs, for use without a network",
+		Example: "  gauntlet fetch 1.30 1.34.3",
+		Args:    withUsage(cobra.MinimumNArgs(1)),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			releases := make([]fetchedRelease, len(arguments))
+			assets, err := global.assets(command)
+			for i := 0; err == nil && i < len(arguments); i++ {
+				releases[i].Kubernetes, err = release.Kubernetes(arguments[i])
+			}
+			if err != nil {
+				return err
+			}
+			ctx := watchInterrupts(command.Context()).stop
+			for i, wanted := range releases {
+				err := showProgress(ctx, "Kubernetes "+wanted.Kubernetes.String(), func(report progress.Func) (err error) {
+					releases[i].Folder, err = assets.Kubernetes(ctx, wanted.Kubernetes, []string{"kube-apiserver", "kube-controller-manager"}, report)
+					return err
+				})
+				if err != nil {
+					return untested(err)
+				}
+			}
+			if global.output == formatJSON {
+				return untested(report.JSON(command.OutOrStdout(), fetchReport{Releases: releases}))
+			}
+			for _, fetched := range releases {
+				if _, err := fmt.Fprintln(command.OutOrStdout(), fetched.Kubernetes, fetched.Folder); err != nil {
+					return untested(err)
+				}
+			}
+			return nil
+		},
+	}
+}
+
+// showProgress shows slow work on standard error, which leaves standard output to the answer.
+func showProgress(ctx context.Context, title string, work func(progress.Func) error) error {
+	display := newDisplay(formatJSON, "")
+	defer display.close()
+	activity := display.activity(title)
+	defer activity.close()
+	err := work(activity.update)
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
+}

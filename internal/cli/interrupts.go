@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+var errInterrupted = errors.New("the run was interrupted before this case finished")
+
+// interrupts are the two stages of being told to stop.
+type interrupts struct {
+	// stop ends at the first signal: clean up, and write the results so far.
+	stop context.Context
+	// kill ends at the second: do not wait for clusters to stop by themselves.
+	kill context.Context
+}
+
+// watchInterrupts handles the signals for the rest of the process's life.
+func watchInterrupts(ctx context.Context) interrupts {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	// Under nohup the signal is ignored, and must stay so.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	stop, cancelStop := context.WithCancelCause(ctx)
+	kill, cancelKill := context.WithCancelCause(ctx)
+	go func() {
+		<-signals
+		cancelStop(errInterrupted)
+		<-signals
+		cancelKill(errInterrupted)
+	}()
+	return interrupts{stop: stop, kill: kill}
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+)
+
+type listing struct {
+	Scenarios []scenario.Scenario `json:"scenarios"`
+}
+
+func newListCommand(global *globalFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:               "list [SCENARIO | PATH]...",
+		Short:             "List scenarios and their cases",
+		Long:              "List the cases of the named scenarios, files or folders. With no argument, list the built-in ones.",
+		ValidArgsFunction: completeSelector,
+		RunE: func(command *cobra.Command, selectors []string) error {
+			selected, err := selectScenarios(selectors)
+			if err != nil {
+				return err
+			}
+			if global.output == formatJSON {
+				return untested(report.JSON(command.OutOrStdout(), listing{Scenarios: selected}))
+			}
+			return untested(printScenarios(command.OutOrStdout(), selected))
+		},
+	}
+}
+
+func printScenarios(out io.Writer, list []scenario.Scenario) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for i, s := range list {
+		if i > 0 {
+			fmt.Fprintln(table)
+		}
+		fmt.Fprintln(table, strings.TrimSuffix(s.Name+": "+report.OneLine(s.Summary), ": "))
+		if s.Report != "" {
+			fmt.Fprintln(table, "  "+report.OneLine(s.Report))
+		}
+		for _, c := range s.Cases {
+			fmt.Fprintf(table, "  %s/%s\t%s\n", s.Name, c.Name, report.OneLine(c.Summary))
+		}
+	}
+	return table.Flush()
+}

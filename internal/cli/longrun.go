@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+)
+
+// longRun is what a matrix adds to a run: retries, results from before a kill, and known failures.
+type longRun struct {
+	matrix        *result.Matrix
+	retries       int
+	retryFailures bool
+	// judge is nil for a run that is no matrix.
+	judge func(result.Result) result.Result
+	// inputs has each cell's checksum.
+	inputs map[string]string
+	// resumed is set if the folder has the results of the run so far.
+	resumed bool
+
+	mutex sync.Mutex
+	// finished are not run again. latest has the last result of every other cell, until it is set aside.
+	finished, latest map[string]result.Result
+	earlier          map[string][]result.Attempt
+}
+
+// resume takes over the results of cells whose input is unchanged. One that keep refuses becomes an earlier attempt.
+// A cell whose upstream files cannot be had now keeps its verdict, since its input is not known to have changed.
+func (l *longRun) resume(previous result.Results, cases []scenario.Case, keep func(result.Result) bool) {
+	l.resumed = true
+	unfetched := map[string]bool{}
+	for _, c := range cases {
+		unfetched[c.ID()] = c.Unrunnable != nil
+	}
+	for _, r := range previous.Results {
+		switch {
+		case unfetched[r.ID] && r.WasTested():
+			l.finished[r.ID] = l.judge(r)
+		case r.Input == "" || r.Input != l.inputs[r.ID]:
+		case keep(r):
+			l.finished[r.ID] = l.judge(r)
+		default:
+			l.latest[r.ID], l.earlier[r.ID] = r, r.Earlier
+		}
+	}
+}
+
+func (l *longRun) isFinished(id string) bool {
+	_, finished := l.finished[id]
+	return finished
+}
+
+// starting returns the results as they stand before anything runs.
+func (l *longRun) starting(planned []result.Result) []result.Result {
+	results := slices.Clone(planned)
+	for i, r := range results {
+		if l.isFinished(r.ID) {
+			results[i] = l.finished[r.ID]
+		} else {
+			results[i].Input, results[i].Earlier = l.inputs[r.ID], l.earlier[r.ID]
+		}
+	}
+	return results
+}
+
+// complete adds a cell's past to its result.
+func (l *longRun) complete(outcome result.Result) result.Result {
+	if l.judge == nil {
+		return outcome
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	outcome.Input, outcome.Earlier = l.inputs[outcome.ID], l.earlier[outcome.ID]
+	// Not being able to try again mends nothing.
+	if count := len(outcome.Earlier); count > 0 && outcome.Verdict == result.Skip {
+		last := outcome.Earlier[count-1]
+		outcome = outcome.Ended(last.Verdict, last.Reason+"; it could not be tried again: "+outcome.Reason)
+	}
+	outcome.Attempts += len(outcome.Earlier)
+	outcome.Flaky = outcome.Verdict == result.Pass && len(outcome.Earlier) > 0
+	l.latest[outcome.ID] = l.judge(outcome)
+	return l.latest[outcome.ID]
+}
+
+func (l *longRun) deservesRetry(id string) bool {
+	r := l.latest[id]
+	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) && !r.OverLimit || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
+}
+
+// setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.
+// A cell that was skipped, or cut off, has had no attempt.
+func (l *longRun) setAside(folder claimedFolder, pending plan.Plan) error {
+	var faults []error
+	for _, planned := range pending.Results {
+		r, tried := l.latest[planned.ID]
+		if !tried || r.Verdict == result.Skip || r.Reason == errInterrupted.Error() || r.Reason == plan.Unfinished {
+			continue
+		}
+		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason, Artifacts: r.Artifacts}
+		if _, err := os.Stat(runner.DirOf(folder.Dir, r.ID)); err == nil {
+			attempt.Artifacts = attemptDir(r.ID, len(l.earlier[r.ID])+1)
+			faults = append(faults, folder.Move(caseDir(r.ID), attempt.Artifacts))
+		}
+		l.earlier[r.ID] = append(l.earlier[r.ID], attempt)
+	}
+	return errors.Join(faults...)
+}
+
+func attemptDir(id string, number int) string {
+	return fmt.Sprintf("%s~%d", caseDir(id), number)
+}
+
+// attemptDirs are all that setAside may come to use.
+func (l *longRun) attemptDirs(pending plan.Plan) (dirs []string) {
+	for _, planned := range pending.Results {
+		for retry := 0; retry <= l.retries && l.matrix != nil; retry++ {
+			dirs = append(dirs, attemptDir(planned.ID, len(l.earlier[planned.ID])+retry+1))
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+type runFlags struct {
+	overrideFlags
+	executionFlags
+	keep, record bool
+}
+
+func newRunCommand(global *globalFlags) *cobra.Command {
+	options := &runFlags{}
+	command := &cobra.Command{
+		Use:   "run [SCENARIO[/CASE] | FILE[/CASE] | FOLDER]...",
+		Short: "Run scenarios on real clusters",
+		Long: `Run built-in scenarios, scenario files, or folders of them. With no argument, run every built-in case that this machine can.
+The artifacts folder gets results.json, junit.xml and each case's evidence.`,
+		Example: `  gauntlet run
+  gauntlet run fleet-agent-seccomp/as-reported --kubernetes 1.34
+  gauntlet run my-scenario.yaml -o json`,
+		ValidArgsFunction: completeSelector,
+		RunE: func(command *cobra.Command, selectors []string) error {
+			return options.run(command, global, selectors)
+		},
+	}
+	options.overrideFlags.register(command)
+	options.executionFlags.register(command)
+	command.Flags().BoolVar(&options.keep, "keep", false, "leave the clusters running, with their last cases' objects, until gauntlet down")
+	command.Flags().BoolVar(&options.record, "record", false, "write what is observed into each case's expectation, and run it again")
+	return command
+}
+
+func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
+	e, err := r.prepare(command, global)
+	if err != nil {
+		return err
+	}
+	e.settings.Keep, r.existing, r.recording = r.keep, r.existingVersion, r.record
+	r.accept = r.acceptances()
+	e.selectsRunnable = len(selectors) == 0 && !r.Strict
+	fetch := e.fetcher(command.Context())
+	cases, err := r.resolve(selectors, fetch)
+	if err == nil && r.record {
+		err = r.checkRecordable(cases)
+		e.conclude = func(sequel sequel) error {
+			return recordAll(sequel, cases, func(selector string) ([]scenario.Case, error) { return r.resolve([]string{selector}, fetch) })
+		}
+	}
+	if err != nil {
+		return err
+	}
+	// Until here nothing has been made, and a signal may simply end the program.
+	interrupts := watchInterrupts(command.Context())
+	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string {
+		return slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
+	}); err != nil {
+		return err
+	}
+	return e.status(e.run(interrupts))
+}
+
+// rerunFlags repeats the flags that can change a verdict, but for the excepted ones.
+func rerunFlags(command *cobra.Command, except ...string) []string {
+	var arguments []string
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if slices.Contains(append(except, "output", "artifacts", "parallel", "keep", "record", "cluster"), flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			arguments = append(arguments, "--"+flag.Name+"="+asset.Redacted(value))
+		}
+	})
+	return arguments
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
+)
+
+var harmlessSettingPattern = regexp.MustCompile(`^(?:true|false|null|\d{0,3})$`)
+
+// settingsHider leaves a value of --set out of a command, unless it is a switch or a small number, or the saved objects show it anyway.
+func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) []string {
+	isShown := sync.OnceValue(func() func(string) bool {
+		var secrets secret.Set
+		var values outline.Values
+		for _, c := range cases {
+			for _, step := range c.Steps {
+				secrets.AddFrom(step.Objects())
+				for _, object := range step.Objects() {
+					values.Add(object.Redacted())
+				}
+			}
+		}
+		return func(value string) bool { return values.Shows(value, isFull) && !secrets.Has(value) }
+	})
+	return func(arguments []string) []string {
+		arguments = slices.Clone(arguments)
+		for i, argument := range arguments {
+			if list, isSet := strings.CutPrefix(argument, "--set="); isSet {
+				arguments[i] = "--set=" + hideSettings(list, isShown())
+			}
+		}
+		return arguments
+	}
+}
+
+// A comma parts settings unless it is escaped, or inside a list.
+var settingPattern = regexp.MustCompile(`((?:[^=,\\]|\\.)*=)?(\{[^}]*\}|(?:[^,\\]|\\.?)*)`)
+
+func hideSettings(list string, isShown func(string) bool) string {
+	return settingPattern.ReplaceAllStringFunc(list, func(setting string) string {
+		parts := settingPattern.FindStringSubmatch(setting)
+		if harmlessSettingPattern.MatchString(parts[2]) || isShown(parts[2]) {
+			return setting
+		}
+		return parts[1] + secret.Mark
+	})
+}
+
+// checkSettings keeps a pasted rerun command from judging a chart with a value that nobody meant.
+func checkSettings(lists []string) error {
+	for _, parts := range settingPattern.FindAllStringSubmatch(strings.Join(lists, ","), -1) {
+		if parts[2] == secret.Mark {
+			return fmt.Errorf("--set %s: the value was left out of the saved command; put it back", parts[0])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/scenarios"
+)
+
+// selectScenarios reads what the arguments name.
+func selectScenarios(selectors []string) ([]scenario.Scenario, error) {
+	builtIn, err := scenarios.BuiltIn()
+	if err != nil {
+		return nil, untested(err)
+	}
+	return scenario.Select(builtIn, selectors)
+}
+
+// overrideFlags take the place of what the scenarios say.
+type overrideFlags struct {
+	kubernetes, rke2, namespace string
+	profiles, components        []string
+	// existing is the version of the user's own cluster, once that has been asked.
+	existing  release.Version
+	recording bool
+	accept    []verdict.Acceptance
+}
+
+func (o *overrideFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&o.kubernetes, "kubernetes", "", "Kubernetes `version` for every case, such as 1.30 or 1.30.3")
+	flags.StringVar(&o.rke2, "rke2", "", "`release` of RKE2 for every case, such as v1.30.3+rke2r1; it sets the version of Kubernetes")
+	flags.StringSliceVar(&o.profiles, "profile", nil, "`profiles` for every case; a list combines them")
+	flags.StringArrayVar(&o.components, "component", nil, "`name=version` of a component, for every case that deploys it")
+	flags.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` for objects that name none")
+
+	var minors []string
+	for _, version := range release.PinnedKubernetes() {
+		minors = append(minors, version.Series())
+	}
+	completeWith(command, "kubernetes", minors)
+	completeWith(command, "profile", profile.Names())
+}
+
+// resolve returns the cases that the arguments name, ready to run.
+func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]byte, error)) ([]scenario.Case, error) {
+	overrides, err := o.parse()
+	if err != nil {
+		return nil, err
+	}
+	selected, err := selectScenarios(selectors)
+	if err != nil {
+		return nil, err
+	}
+	overrides.Fetch = fetch
+	cases, err := scenario.Resolve(selected, overrides)
+	for name := range overrides.Components {
+		if err == nil && !slices.ContainsFunc(cases, func(c scenario.Case) bool { return hasComponent(c.Components, name) }) {
+			return nil, fmt.Errorf("--component: no selected case deploys %q; check the name", name)
+		}
+	}
+	return cases, err
+}
+
+func hasComponent(components []result.Component, name string) bool {
+	return slices.ContainsFunc(components, func(one result.Component) bool { return one.Name == name })
+}
+
+func (o *overrideFlags) parse() (scenario.Overrides, error) {
+	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording, AcceptUnchecked: o.accept}
+	var faults []error
+	check := func(flag string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("--%s: %w", flag, err))
+		}
+	}
+	if o.kubernetes != "" {
+		var err error
+		overrides.Kubernetes, err = release.Kubernetes(o.kubernetes)
+		check("kubernetes", err)
+	}
+	if o.rke2 != "" {
+		var err error
+		if overrides.RKE2, err = parseRKE2Flag(o.rke2); err == nil && o.kubernetes != "" {
+			err = errors.New("--rke2 sets the version of Kubernetes; leave --kubernetes out")
+		}
+		faults, overrides.Kubernetes, overrides.AnyPatch = append(faults, err), overrides.RKE2.Kubernetes, false
+	}
+	for _, text := range o.profiles {
+		name, err := profile.ParseName(text)
+		overrides.Profiles = append(overrides.Profiles, name)
+		check("profile", err)
+	}
+	overrides.Components = map[string]string{}
+	for _, text := range o.components {
+		name, version, err := scenario.ParseComponent(text)
+		overrides.Components[name] = version
+		check("component", err)
+	}
+	if o.namespace != "" {
+		check("namespace", manifest.ValidateNamespace(o.namespace))
+	}
+	return overrides, errors.Join(faults...)
+}

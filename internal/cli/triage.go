@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
+	"github.com/gauntlet-e2e/gauntlet/scenarios"
+)
+
+type triageDocument struct {
+	Violations []triage.Finding `json:"violations"`
+}
+
+func newTriageCommand(global *globalFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "triage PATH|-",
+		Short: "Find the violations in a pasted report or log",
+		Long: `Read a ticket, a log or a terminal's output as it was pasted, and list each violation with its line, what it means,
+and a built-in scenario that shows it. No cluster is started. The exit status is 0 whether or not there is any.`,
+		Example: `  gauntlet triage ticket.txt
+  kubectl get events -A --watch | gauntlet triage -`,
+		Args: oneText,
+		RunE: func(command *cobra.Command, paths []string) error {
+			builtIn := sync.OnceValues(builtInCases)
+			printer := findingPrinter{out: command.OutOrStdout(), name: nameOf(paths[0]), builtIn: builtIn, printed: map[string]bool{}}
+			var early func(triage.Message)
+			if global.output == formatText && isLive(paths[0]) {
+				early = func(message triage.Message) { _ = printer.print(message.Findings()) } // the last call reports a fault
+			}
+			found, err := scanText(command, paths[0], early)
+			if err != nil {
+				return err
+			}
+			findings := found.Findings()
+			for i := range findings {
+				findings[i].Message = new(secret.Set).Hide(findings[i].Message)
+			}
+			if global.output == formatText {
+				return untested(errors.Join(printer.print(findings), printer.conclude()))
+			}
+			cases, err := builtIn()
+			triage.Match(cases, findings)
+			return untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageDocument{Violations: findings})))
+		},
+	}
+}
+
+const standardInput = "-"
+
+func oneText(command *cobra.Command, paths []string) error {
+	if len(paths) != 1 {
+		return fmt.Errorf("name one file, or - for standard input; see %s --help", command.CommandPath())
+	}
+	return nil
+}
+
+func nameOf(path string) string {
+	if path == standardInput {
+		return "stdin"
+	}
+	return path
+}
+
+// isLive reports whether more of the text may be long in coming.
+func isLive(path string) bool {
+	info, err := os.Stdin.Stat()
+	if path != standardInput {
+		info, err = os.Stat(path)
+	}
+	return err == nil && !info.Mode().IsRegular()
+}
+
+func scanText(command *cobra.Command, path string, early func(triage.Message)) (found triage.Report, err error) {
+	source := io.NopCloser(command.InOrStdin())
+	if path != standardInput {
+		source, err = os.Open(path)
+	}
+	if err == nil {
+		defer source.Close()
+		found, err = triage.Scan(source, early)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return found, fmt.Errorf("cannot read %s: %w; name a file of text, or - for standard input", nameOf(path), err)
+	}
+	return found, nil
+}
+
+func builtInCases() ([]scenario.Case, error) {
+	builtIn, err := scenarios.BuiltIn()
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Resolve(builtIn, scenario.Overrides{})
+}
+
+// findingPrinter prints each violation once, however often it is given it.
+type findingPrinter struct {
+	out     io.Writer
+	name    string
+	builtIn func() ([]scenario.Case, error)
+	printed map[string]bool
+}
+
+func (p findingPrinter) print(findings []triage.Finding) error {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(finding triage.Finding) bool { return p.printed[finding.Key()] })
+	if len(findings) == 0 {
+		return nil
+	}
+	cases, err := p.builtIn()
+	triage.Match(cases, findings)
+	for _, finding := range findings {
+		p.printed[finding.Key()] = true
+		fmt.Fprintf(p.out, "%s:%d: %s\n    %s\n", report.OneLine(p.name), finding.Line, report.OneLine(finding.String()), report.OneLine(finding.Explanation))
+		if finding.Cut {
+			fmt.Fprintln(p.out, "    The message is cut, and may have named more.")
+		}
+		if finding.Scenario != "" {
+			fmt.Fprintln(p.out, "    See: gauntlet run", finding.Scenario)
+		}
+	}
+	return err
+}
+
+func (p findingPrinter) conclude() (err error) {
+	switch len(p.printed) {
+	case 0:
+		_, err = fmt.Fprintln(p.out, "No violation was found.")
+	case 1:
+		_, err = fmt.Fprintln(p.out, "\n1 violation")
+	default:
+		_, err = fmt.Fprintf(p.out, "\n%d violations\n", len(p.printed))
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package chart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
+)
+
+// ErrNeedsCluster is wrapped by the error of a template that may well render once it has a cluster to ask.
+var ErrNeedsCluster = errors.New("the chart asks the cluster")
+
+// Server is what a chart's templates are told of the cluster.
+type Server struct {
+	Capabilities *common.Capabilities
+	// Config is for lookup, which finds nothing without it.
+	Config *rest.Config
+}
+
+// Rendered is all that a release can put in a cluster. Patches are not applied.
+type Rendered struct {
+	// Installed is what helm install sends, and Later what only a test, an upgrade, a rollback or a deletion would add or change.
+	Installed, Later []manifest.Object
+	// UpgradeFault is set if the chart renders only for an install.
+	UpgradeFault error
+}
+
+// Preview renders the release with no cluster, for one that has these kinds besides Kubernetes' own.
+func (r Release) Preview(kubernetes release.Version, kinds []schema.GroupVersionKind) ([]manifest.Object, error) {
+	version, err := common.ParseKubeVersion(kubernetes.Tag())
+	if err != nil {
+		return nil, err
+	}
+	capabilities := common.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *version
+	capabilities.APIVersions = slices.Clone(capabilities.APIVersions)
+	for _, kind := range kinds {
+		capabilities.APIVersions = append(capabilities.APIVersions, kind.GroupVersion().String(), path.Join(kind.GroupVersion().String(), kind.Kind))
+	}
+	rendered, err := r.Render(context.Background(), Server{Capabilities: capabilities})
+	return slices.Concat(rendered.Installed, rendered.Later), err
+}
+
+// Render renders the release for an install and, if its templates can tell the two apart, for an upgrade.
+func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
+	first, err := r.render(ctx, server, common.ReleaseOptions{Revision: 1, IsInstall: true})
+	if err != nil {
+		return Rendered{}, err
+	}
+	var rendered Rendered
+	for _, object := range first {
+		if IsInstalled(object) {
+			rendered.Installed = append(rendered.Installed, object)
+		}
+		// A hook's account and grants may be deleted after the install, and made again for the next event.
+		if !IsInstalled(object) || hasLaterEvent(object) && IsGrant(object) {
+			rendered.Later = append(rendered.Later, object)
+		}
+	}
+	if r.knowsOfUpgrades() {
+		var second []manifest.Object
+		second, rendered.UpgradeFault = r.render(ctx, server, common.ReleaseOptions{Revision: 2, IsUpgrade: true})
+		rendered.Later = append(rendered.Later, newIn(second, first)...)
+	}
+	if IsMistypedHook(rendered.UpgradeFault) || errors.Is(rendered.UpgradeFault, limit.ErrExceeded) {
+		return Rendered{}, rendered.UpgradeFault
+	}
+	return rendered, nil
+}
+
+// render answers the templates' lookups between rounds, since the process that renders reaches no cluster.
+func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) (objects []manifest.Object, _ error) {
+	const mostRounds = 10
+	options.Name, options.Namespace = r.Name, r.Namespace
+	job := renderJob{
+		Files: r.Files, Values: r.Values, Settings: r.Settings, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
+		Found: map[lookup]found{},
+	}
+	done, err := job.run(ctx)
+	for round := 0; err == nil && server.Config != nil && len(done.Asked) > 0 && round < mostRounds; round++ {
+		for asked := range done.Asked {
+			job.Found[asked] = asked.in(server.Config)
+		}
+		done, err = job.run(ctx)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case done.NeedsCluster:
+		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, r.withoutValues(errors.New(done.Fault)))
+	case done.Fault != "":
+		return nil, r.withoutValues(errors.New(done.Fault))
+	}
+	for _, document := range done.Documents {
+		read, err := manifest.Read("what "+document.File+" renders", document.JSON)
+		if err != nil && !errors.Is(err, manifest.ErrNoObjects) {
+			return nil, r.withoutValues(err)
+		}
+		objects = append(objects, read...)
+	}
+	return objects, checkHooks(objects)
+}
+
+// withoutValues is for the errors of templates and schemas, which quote what they were given.
+func (r Release) withoutValues(err error) error {
+	var values outline.Values
+	values.AddSettings(r.GivenValues()...)
+	for name, content := range r.Files {
+		if path.Base(name) == "values.yaml" {
+			defaults, _ := yaml.YAMLToJSON(content) // if it is broken, no template has seen it
+			values.AddSettings(defaults)
+		}
+	}
+	return values.HideError(err)
+}
+
+// Outline returns a preview's objects in their namespaces and with their patches.
+func (r Release) Outline(objects []manifest.Object) ([]manifest.Object, error) {
+	return r.Adopt(manifest.Place(objects, r.Namespace))
+}

@@ -1,0 +1,159 @@
+// Package chart finds Helm charts, and renders them without a cluster.
+package chart
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+)
+
+// Release is a chart and all that it is installed with. It refers to no file.
+type Release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// Origin is the file and line that named the chart.
+	Origin string `json:"origin"`
+	// Path is its folder or archive, if it is on this machine.
+	Path string `json:"path,omitempty"`
+	// Component is set for a chart that is part of one.
+	Component string `json:"component,omitempty"`
+	Files     Files  `json:"files"`
+	// Values are laid over the chart's own in order, as with helm's --values.
+	Values []json.RawMessage `json:"values,omitempty"`
+	// Settings go over the values, as with helm's --set. They stay as they were written, since JSON would turn a whole number into a fraction.
+	Settings []string `json:"settings,omitempty"`
+	// Patches change objects before they are sent, as a post-renderer would.
+	Patches []manifest.Patch `json:"patches,omitempty"`
+}
+
+// Files are the contents of a chart, by path.
+type Files map[string][]byte
+
+// Load returns a new copy each time, since Helm changes the chart that it installs.
+func (f Files) Load() (*helmchart.Chart, error) {
+	loaded, err := f.loadWhole()
+	if err == nil {
+		dropOpenSchemas(loaded)
+	}
+	return loaded, err
+}
+
+func (f Files) loadWhole() (*helmchart.Chart, error) {
+	var files []*archive.BufferedFile
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		files = append(files, &archive.BufferedFile{Name: name, Data: f[name]})
+	}
+	return loader.LoadFiles(files)
+}
+
+// Load returns the chart and its values, as Helm's actions take them.
+func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
+	merged, err := r.MergedValues()
+	if err != nil {
+		return nil, nil, err
+	}
+	loaded, err := r.Files.Load()
+	return loaded, merged, err
+}
+
+// Adopt returns rendered objects as they are to be sent. A patch is for every object of its name, as hooks may share one.
+func (r Release) Adopt(objects []manifest.Object) ([]manifest.Object, error) {
+	for i := range objects {
+		objects[i].Origin, objects[i].File, objects[i].Component = r.Origin, r.Path, r.Component
+		for _, patch := range r.Patches {
+			if !patch.Names(objects[i]) {
+				continue
+			}
+			patched, err := patch.Apply(objects[i : i+1])
+			if err != nil {
+				return nil, err
+			}
+			objects[i] = patched[0]
+		}
+	}
+	return objects, nil
+}
+
+var clusterQueryPattern = regexp.MustCompile(`\{\{[^}]*(?:\blookup\s|\.APIVersions\b)`)
+
+// AsksTheCluster reports whether what the chart renders may depend on what a cluster holds.
+func (r Release) AsksTheCluster() bool {
+	loaded, err := r.Files.Load()
+	return err == nil && len(askingTemplates(loaded)) > 0
+}
+
+// MayRenderMore reports whether a preview may lack some of the release's objects.
+func (r Release) MayRenderMore() bool {
+	return r.AsksTheCluster() || r.knowsOfUpgrades()
+}
+
+// askingTemplates returns the names that Helm's errors have for them.
+func askingTemplates(loaded *helmchart.Chart) (names []string) {
+	for _, template := range loaded.Templates {
+		if clusterQueryPattern.Match(template.Data) {
+			names = append(names, path.Join(loaded.ChartFullPath(), template.Name))
+		}
+	}
+	for _, dependency := range loaded.Dependencies() {
+		names = append(names, askingTemplates(dependency)...)
+	}
+	return names
+}
+
+// Layers returns documents of values as a release has them.
+func Layers(nodes []yamlfile.Node) (layers []json.RawMessage, _ error) {
+	for _, node := range nodes {
+		if node.Kind != yamlfile.Mapping {
+			return nil, node.Errorf("values must be a mapping, such as replicas: 2")
+		}
+		layer, err := json.Marshal(node)
+		if err != nil {
+			return nil, node.Wrap(err)
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
+}
+
+// MergedValues lays the values and the settings over each other.
+func (r Release) MergedValues() (map[string]any, error) {
+	merged := map[string]any{}
+	for _, layer := range r.Values {
+		values, err := loader.LoadValues(bytes.NewReader(layer))
+		if err != nil {
+			return nil, err
+		}
+		merged = loader.MergeMaps(merged, values)
+	}
+	for i, setting := range r.Settings {
+		// Helm's error quotes what follows a comma in a password.
+		if strvals.ParseInto(setting, merged) != nil {
+			return nil, fmt.Errorf(`--set number %d cannot be read; write it like image.tag=1.2, with \, for a comma in a value`, i+1)
+		}
+	}
+	return merged, nil
+}
+
+// GivenValues returns all that the user has given the chart, as JSON.
+func (r Release) GivenValues() []json.RawMessage {
+	given := slices.Clone(r.Values)
+	for _, setting := range r.Settings {
+		values, _ := strvals.Parse(setting) // MergedValues reports a fault
+		if layer, err := json.Marshal(values); err == nil {
+			given = append(given, layer)
+		}
+	}
+	return given
+}

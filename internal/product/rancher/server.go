@@ -1,0 +1,115 @@
+package rancher
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+)
+
+// Server is a Rancher server in a container, for one cluster.
+type Server struct {
+	// Cluster is the name of that cluster, and Version the tag of Rancher's image.
+	Cluster, Version string
+	// Network is the engine's network in which pods can reach it. It defaults to the engine's own.
+	Network string
+	Offline bool
+}
+
+func (s Server) image() string {
+	return "rancher/rancher:" + s.Version
+}
+
+func (s Server) owner() string {
+	return s.Cluster + "-rancher"
+}
+
+// Available gets the image. With no engine the error is a cluster.Unprovable, and with no image asset.ErrUnavailable.
+func (s Server) Available(ctx context.Context) error {
+	const advice = "or name a server of your own with --rancher-url"
+	docker, err := engine.FindDocker(ctx)
+	switch {
+	case err != nil:
+		return cluster.Unprovable("to start a Rancher server, " + err.Error() + "; " + advice)
+	case docker.HasImage(ctx, s.image()):
+		return nil
+	case !s.Offline:
+		return docker.Stream(ctx, nil, nil, "pull", s.image())
+	}
+	return docker.Lacks(ctx, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
+}
+
+// errEnded is wrapped by the error for a server whose program has exited.
+var errEnded = errors.New("the Rancher server ended")
+
+// Start returns a client once the server can write manifests. Call Remove after an error too.
+func (s Server) Start(ctx context.Context, stall time.Duration, secrets *Secrets) (*Client, error) {
+	// Rancher's own instructions have the engine restart it, which would change its port.
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		client, err := s.start(ctx, stall, secrets)
+		if !errors.Is(err, errEnded) || attempt == attempts {
+			return client, err
+		}
+		if err := s.Remove(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s Server) start(ctx context.Context, stall time.Duration, secrets *Secrets) (_ *Client, err error) {
+	password := rand.Text()
+	secrets.Add(password)
+	running, err := engine.Docker.Run(ctx, engine.Machine{
+		Name: s.owner(), Cluster: s.owner(), Image: s.image(), Network: s.Network, Command: []string{"entrypoint.sh"},
+		Env: map[string]string{"CATTLE_BOOTSTRAP_PASSWORD": password}, Volume: "/var/lib/rancher", Port: 443, Offline: s.Offline,
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer func() {
+		if cause := context.Cause(ctx); err != nil && errors.Is(cause, errEnded) {
+			err = cause
+		}
+		cancel(nil)
+	}()
+	go func() {
+		if engine.Docker.Stream(ctx, nil, nil, "wait", s.owner()) == nil {
+			last, _ := engine.Docker.Ask(ctx, "logs", "--tail=3", s.owner())
+			cancel(fmt.Errorf("%w: %s", errEnded, secrets.Hide(last)))
+		}
+	}()
+	// It signs its own certificate, and the port is this machine's own, opened a moment ago for this container.
+	unverified := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	c := newClient("https://"+running.Published, &http.Client{Transport: unverified}, stall, secrets)
+	// It answers before it has made its first user, and that user's roles.
+	starting := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
+	if err := c.ping(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.logIn(ctx, password, starting...); err != nil {
+		return nil, err
+	}
+	return c, c.retry(ctx, "setting Rancher's server-url", func(ctx context.Context) error {
+		_, err := write[setting](ctx, c, http.MethodPut, serverURLPath, setting{Value: "https://" + running.Address})
+		return err
+	}, starting...)
+}
+
+// Log returns what the server has written.
+func (s Server) Log(ctx context.Context) (string, error) {
+	return engine.Docker.Ask(ctx, "logs", s.owner())
+}
+
+// Remove deletes the container. It needs only Cluster.
+func (s Server) Remove(ctx context.Context) error {
+	return engine.Docker.Remove(ctx, engine.LabelOf(s.owner()))
+}

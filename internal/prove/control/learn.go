@@ -1,0 +1,69 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
+)
+
+// Learn finds out what a cluster that is not gauntlet's own enforces in a new namespace. If the profile is AsFound it
+// becomes that. Otherwise it keeps what it promises, and the controls then hold the cluster to it.
+func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
+	if p.profile.AsFound && p.client.Serves(ctx, scc.Group) {
+		found, err := profile.Resolve(profile.Request{Kubernetes: p.client.Version, Names: []profile.Name{profile.OpenShift4}})
+		if err != nil {
+			return p.profile, err
+		}
+		p.profile.Names, p.profile.OpenShift = found.Names, found.OpenShift
+		if err := p.createOrdinaryUser(ctx); err != nil {
+			return p.profile, err
+		}
+	}
+	if p.profile.PodSecurity == nil && !p.profile.AsFound {
+		return p.profile, nil
+	}
+	enforced, _, err := p.enforcedIn(ctx, p.namespace)
+	if err != nil {
+		return p.profile, err
+	}
+	settings := profile.PodSecurity{Enforce: enforced}
+	switch {
+	case !p.profile.AsFound:
+		settings = *p.profile.PodSecurity
+	case p.profile.OpenShift == nil:
+		p.profile.Names = []profile.Name{profile.Name(enforced.Level)}
+	}
+	// Warnings are no hardening, so a cluster is not held to them.
+	settings.Warn = profile.Policy{Level: profile.LevelPrivileged}
+	if p.client.Version.AtLeast(1, 23, 0) || enforced.Level != profile.LevelPrivileged || !p.profile.AsFound {
+		p.profile.PodSecurity = &settings
+	}
+	return p.profile, nil
+}
+
+// enforcedIn sends a pod that breaks both levels, and reads the policy in force from the answer.
+func (p *Prover) enforcedIn(ctx context.Context, namespace string) (policy profile.Policy, answer string, err error) {
+	refusal, err := try(ctx, p.client.Typed, namespace, podAt(profile.LevelPrivileged))
+	policy = profile.Policy{Level: levelShownBy(violation.FromRefusal(refusal, p.client.Version)), Version: "latest"}
+	if named, isNamed := violation.PSAPolicy(refusal); isNamed {
+		_, policy.Version, _ = strings.Cut(named, ":")
+	}
+	return policy, cmp.Or(refusal, "admitted"), err
+}
+
+// learnNamespace records what holds in a namespace whose exemption, if it has one, cannot be known beforehand.
+func (p *Prover) learnNamespace(name string) Proof {
+	return Proof{"psa is read in namespace " + name, func(ctx context.Context) (string, error) {
+		// An exempt namespace never comes to agree, and this only lets admission catch up with a new label.
+		if answer, err := p.namespaceProof(name).Prove(ctx); err == nil {
+			return answer, nil
+		}
+		policy, answer, err := p.enforcedIn(ctx, name)
+		return fmt.Sprintf("it has %s, unlike other namespaces: %s", policy, answer), err
+	}}
+}

@@ -1,0 +1,139 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+)
+
+func (p *Prover) podSecurityProofs() []Proof {
+	settings := p.profile.PodSecurity
+	level := settings.Enforce.Level
+	refuses := Proof{"psa refuses a pod below " + string(level), func(ctx context.Context) (string, error) {
+		return p.mustEnforce(ctx, p.namespace, settings.Enforce)
+	}}
+	if level == profile.LevelPrivileged {
+		refuses = Proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
+	}
+	proofs := []Proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
+		return p.mustAdmit(ctx, podAt(level))
+	}}}
+	if settings.Warn.Level != profile.LevelPrivileged {
+		proofs = append(proofs, Proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})
+	}
+	if slices.Contains(settings.ExemptNamespaces, metav1.NamespaceSystem) {
+		proofs = append(proofs, p.namespaceProof(metav1.NamespaceSystem))
+	}
+	return proofs
+}
+
+// Namespaces proves, for each namespace of a case, that the server applies the policy that the profile's default,
+// its exemptions and the namespace's labels call for.
+func (p *Prover) Namespaces(ctx context.Context, names []string) ([]result.Control, error) {
+	if p.profile.PodSecurity == nil {
+		return nil, nil
+	}
+	proofs := make([]Proof, len(names))
+	for i, name := range names {
+		if proofs[i] = p.namespaceProof(name); p.profile.AsFound {
+			proofs[i] = p.learnNamespace(name)
+		}
+	}
+	return Run(ctx, proofs)
+}
+
+func (p *Prover) namespaceProof(name string) Proof {
+	settings := p.profile.PodSecurity
+	title := "psa holds in namespace " + name
+	if slices.Contains(settings.ExemptNamespaces, name) {
+		title = "psa exempts namespace " + name
+	}
+	return Proof{title, func(ctx context.Context) (answer string, err error) {
+		namespace, err := p.client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return "", err
+		}
+		// Admission reads labels from a cache, which may still hold an earlier case's namespace of the same name.
+		ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the policy")
+		defer cancel()
+		err = timeout.Poll(ctx, func(ctx context.Context) (err error) {
+			answer, err = p.mustEnforce(ctx, name, settings.EnforcedIn(name, namespace.Labels))
+			return err
+		})
+		return answer, err
+	}}
+}
+
+// mustEnforce sends a pod that breaks both levels, and reads the policy in force from the refusal.
+func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted profile.Policy) (string, error) {
+	refusal, err := try(ctx, p.client.Typed, namespace, podAt(profile.LevelPrivileged))
+	if err != nil {
+		return "", err
+	}
+	answer := cmp.Or(refusal, "admitted")
+	level := levelShownBy(violation.FromRefusal(refusal, p.client.Version))
+	named, isNamed := violation.PSAPolicy(refusal)
+	switch {
+	case refusal == "" && wanted.Level != profile.LevelPrivileged:
+		return "", errAdmitted
+	case level != wanted.Level, isNamed && named != wanted.String():
+		return "", fmt.Errorf("the policy should be %s, but the server said: %s", wanted, answer)
+	default:
+		return answer, nil
+	}
+}
+
+// levelShownBy tells the level from what it finds wrong with a privileged pod, since 1.22 does not name it.
+func levelShownBy(found []violation.Violation) profile.Level {
+	breaks := func(rule string) bool {
+		return slices.ContainsFunc(found, func(v violation.Violation) bool { return v.Source == violation.PSA && v.Rule == rule })
+	}
+	switch {
+	case breaks("privileged") && breaks("runAsNonRoot"):
+		return profile.LevelRestricted
+	case breaks("privileged"):
+		return profile.LevelBaseline
+	default:
+		return profile.LevelPrivileged
+	}
+}
+
+func (p *Prover) mustEnforceLabel(ctx context.Context) (string, error) {
+	labels := map[string]string{profile.EnforceLabel: string(profile.LevelRestricted)}
+	namespace, err := CreateNamespace(ctx, p.client, labels)
+	if err != nil {
+		return "", err
+	}
+	answer, err := p.mustEnforce(ctx, namespace, p.profile.PodSecurity.EnforcedIn(namespace, labels))
+	return answer, errors.Join(err, p.client.Typed.CoreV1().Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}))
+}
+
+func (p *Prover) mustWarn(ctx context.Context) (string, error) {
+	template := &corev1.PodTemplate{
+		ObjectMeta: metav1.ObjectMeta{Name: probeName},
+		Template:   corev1.PodTemplateSpec{Spec: podAt(profile.LevelPrivileged).Spec},
+	}
+	var warnings []string
+	_, err := p.client.Typed.CoreV1().PodTemplates(p.namespace).Create(kube.CollectWarnings(ctx, &warnings), template, dryRun())
+	if err != nil {
+		return "", err
+	}
+	wanted := p.profile.PodSecurity.Warn.Level
+	for _, warning := range warnings {
+		if levelShownBy(violation.FromWarning(warning, p.client.Version)) == wanted {
+			return warning, nil
+		}
+	}
+	return "", fmt.Errorf("the server should warn at the level %s, but its warnings were %q", wanted, warnings)
+}

@@ -1,0 +1,47 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+)
+
+var sysctlPattern = regexp.MustCompile(`^[a-z0-9_]+(\.[A-Za-z0-9_-]+)+$`)
+
+func checkSysctlNames(sysctls map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(sysctls)) {
+		if !sysctlPattern.MatchString(name) {
+			return fmt.Errorf("%q is not the name of a sysctl; write it with dots, like kernel.panic", name)
+		}
+	}
+	return nil
+}
+
+// shadowFiles make the shadowing a condition of every start of the kubelet, which would otherwise write to the host's
+// kernel. Mounts do not survive the restart of a node, and an engine refuses to make any inside /proc.
+func shadowFiles(chosen map[string]string) nodes.Files {
+	files := engine.ShadowFiles(chosen)
+	files["/etc/systemd/system/kubelet.service.d/zz-gauntlet.conf"] = fmt.Sprintf("[Service]\nExecStartPre=/bin/sh %s %s\n", engine.ShadowScript, engine.ShadowDir)
+	return files
+}
+
+// shadowSysctls puts shadowFiles in force, and checks that they are.
+func (n node) shadowSysctls(ctx context.Context) error {
+	if err := n.run(ctx, "sh", engine.ShadowScript, engine.ShadowDir); err != nil {
+		return fmt.Errorf("shadowing the host's sysctls: %w", err)
+	}
+	before, err := n.Exec(ctx, nil, "systemctl", "show", "--property=ExecStartPre", "kubelet")
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(string(before), engine.ShadowScript) {
+		return fmt.Errorf("the kubelet's unit on %s ignores its drop-in, and could change the host's sysctls; use another node image", n.name)
+	}
+	return nil
+}

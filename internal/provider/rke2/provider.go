@@ -1,0 +1,105 @@
+// Package rke2 runs RKE2 itself, in containers that have systemd.
+package rke2
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+)
+
+// Provider starts clusters of RKE2.
+type Provider struct {
+	Assets asset.Store
+	// Image has systemd and iptables. The default is a node image that gauntlet has built, or else the one in RKE2's tests.
+	Image string
+
+	// acceptsDouble can be set only by this package's tests.
+	acceptsDouble bool
+}
+
+// Name is "rke2".
+func (Provider) Name() string {
+	return "rke2"
+}
+
+// Capabilities are those of real nodes, and RKE2's own checks and roles.
+func (Provider) Capabilities() capability.Set {
+	return capability.Set{capability.Admission, capability.Node, capability.SeveralNodes, capability.RKE2}
+}
+
+// Available fails only if Docker is not installed.
+func (Provider) Available(ctx context.Context) error {
+	_, err := engine.FindDocker(ctx)
+	return err
+}
+
+// Serves returns why RKE2 cannot be had with that version and profile. With atHand, no upstream site counts.
+func (p Provider) Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, atHand bool) error {
+	switch {
+	case !kubernetes.AtLeast(1, 21, 0):
+		return errors.New("it is for RKE2 1.21 and later")
+	case hardening.Has(profile.CIS):
+		return fmt.Errorf("RKE2 hardens its components in its own way; use the profile %s", profile.RKE2CIS)
+	case !kubernetes.AtLeast(1, 25, 0) && !hardening.HasRKE2sAdmission(kubernetes):
+		return fmt.Errorf("before 1.25 RKE2 takes no admission file; use %s or %s, with no exemption", profile.Privileged, profile.RKE2CIS)
+	}
+	releases := p.Assets
+	releases.Offline = releases.Offline || atHand
+	if err := releases.HasRKE2(ctx, hardening.RKE2.ReleaseFor(kubernetes)); err != nil {
+		return err
+	}
+	if _, err := p.findImage(ctx, engine.Docker); errors.Is(err, asset.ErrUnavailable) {
+		return err
+	}
+	return nil
+}
+
+// Site is the engine's address.
+func (Provider) Site(ctx context.Context) string {
+	return engine.Docker.Site(ctx)
+}
+
+// Remove deletes the cluster's nodes and their volumes.
+func (Provider) Remove(ctx context.Context, name string) error {
+	if err := nodes.CheckName(name); err != nil {
+		return err
+	}
+	return engine.Docker.Remove(ctx, engine.LabelOf(name))
+}
+
+// Start installs RKE2 on new nodes. If RKE2 refuses to run there, the error wraps cluster.ErrNodeRefused and has its line.
+func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
+	spec.Timeouts = spec.Timeouts.WithDefaults()
+	docker, err := engine.FindDocker(ctx)
+	if err = errors.Join(err, nodes.CheckName(spec.Name)); err != nil {
+		return nil, err
+	}
+	if err := p.Serves(ctx, spec.Kubernetes, spec.Profile, false); err != nil {
+		return nil, cluster.Unprovable(err.Error())
+	}
+	if taken, err := docker.Containers(ctx, engine.LabelOf(spec.Name)); err != nil || len(taken) > 0 {
+		return nil, cmp.Or(err, fmt.Errorf("a cluster named %s exists already; remove it with `gauntlet clean`", spec.Name))
+	}
+	c := &rke2Cluster{provider: p, spec: spec, release: spec.Profile.RKE2.ReleaseFor(spec.Kubernetes), token: rand.Text()}
+	if c.files, err = p.Assets.RKE2(ctx, c.release, spec.Progress); err != nil {
+		return nil, err
+	}
+	if c.image, err = p.ensureImage(ctx, docker, spec.Progress); err != nil {
+		return nil, err
+	}
+	c.Life = nodes.NewLife(ctx, spec.Progress)
+	if err := c.start(ctx); err != nil {
+		return nil, nodes.Abandon(ctx, c, spec.Timeouts.Cleanup, err)
+	}
+	return c, nil
+}

@@ -1,0 +1,106 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/qemu"
+)
+
+// Builder builds guests. It needs no root: the disk is made from an archive, and the guest itself labels it.
+type Builder struct {
+	Assets asset.Store
+	// DebianMirror is the address of a Debian archive. It defaults to the one that the host's apt uses.
+	DebianMirror string
+}
+
+// Supported returns why this machine can neither build nor run a guest.
+func Supported() error {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		return errors.New("the guest needs a host with Linux on amd64")
+	}
+	return qemu.Installed()
+}
+
+// Build puts the guest of a release in the cache, unless it is there.
+func (b Builder) Build(ctx context.Context, version release.Version, report progress.Func) error {
+	return cache(b.Assets).Fill(ctx, version, report, func(dir, target string) error {
+		return (&build{Builder: b, version: version, dir: dir, image: Image(target), report: report}).run(ctx)
+	})
+}
+
+// BuildOwn makes a guest in a new folder, with modules that add to the policy's, or replace those of their name.
+func (b Builder) BuildOwn(ctx context.Context, version release.Version, modules []profile.PolicyModule, folder string, report progress.Func) error {
+	dir, err := os.MkdirTemp(filepath.Dir(folder), filepath.Base(folder)+".partial-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	work := &build{Builder: b, version: version, modules: modules, dir: dir, image: Image(filepath.Join(dir, "image")), report: report}
+	if err := work.run(ctx); err != nil {
+		return err
+	}
+	return os.Rename(string(work.image), folder)
+}
+
+// build is one run of a Builder.
+type build struct {
+	Builder
+	version release.Version
+	modules []profile.PolicyModule
+	dir     string
+	image   Image
+	report  progress.Func
+
+	debian     bake.Apt
+	kubernetes string
+	// contents are those of the disk so far.
+	contents []bake.Content
+}
+
+func (b *build) run(ctx context.Context) error {
+	if err := errors.Join(Supported(), os.MkdirAll(b.image.policyDir(), 0o755)); err != nil {
+		return err
+	}
+	for _, step := range []struct {
+		task string
+		run  func(context.Context) error
+	}{
+		{"getting Kubernetes", b.getKubernetes},
+		{"downloading Debian's packages", b.addPackages},
+		{"unpacking the kernel", b.addKernel},
+		{"compiling the SELinux policy", b.addPolicy},
+		{"making the images of pods", b.addPrograms},
+		{"making the disk", b.makeDisk},
+		{"labelling the disk in a first boot", b.provision},
+	} {
+		b.report.Begin(step.task)
+		if err := step.run(ctx); err != nil {
+			return fmt.Errorf("%s: %w", step.task, err)
+		}
+	}
+	return os.WriteFile(b.image.versionFile(), []byte(b.version.String()+"\n"), bake.FileMode)
+}
+
+func (b *build) provision(ctx context.Context) error {
+	ctx, cancel := timeout.Within(ctx, 3*timeout.Config{}.WithDefaults().Start, "the first boot")
+	defer cancel()
+	machine, err := qemu.Boot(ctx, qemu.Config{
+		Kernel: b.image.Kernel(), Disk: b.image.Disk(), KeepChanges: true, Scratch: b.dir, Console: filepath.Join(b.dir, "console.log"),
+	})
+	if err != nil {
+		return err
+	}
+	_, err = machine.Exec(ctx, nil, "provision")
+	return errors.Join(err, machine.Stop())
+}

@@ -1,0 +1,131 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
+)
+
+// diskSize is mostly a hole in the file.
+const diskSize = "16G"
+
+func (b *build) getKubernetes(ctx context.Context) (err error) {
+	// The control plane's programs are fetched now too, so that the guest can be used offline.
+	programs := []string{"kubelet", "kube-proxy", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+	b.kubernetes, err = b.Assets.Kubernetes(ctx, b.version, programs, b.report)
+	return err
+}
+
+func (b *build) addPackages(ctx context.Context) (err error) {
+	if b.debian, err = bake.NewApt(ctx, filepath.Join(b.dir, "apt"), b.DebianMirror); err != nil {
+		return err
+	}
+	packages, err := b.debian.Download(ctx, recipe(), "node-packages")
+	if err != nil {
+		return err
+	}
+	b.contents = append(b.contents, bake.DebFiles(ctx, packages), recipe().RootFS(), bake.Common().Links("pod-links"), recipe().Links("node-links"))
+	tools, err := b.debian.Download(ctx, recipe(), "tool-packages")
+	if err != nil {
+		return err
+	}
+	return bake.Extract(ctx, tools, b.image.toolsDir())
+}
+
+var kernelPackagePattern = regexp.MustCompile(`^linux-image-(\d[^_]*)_`)
+
+func (b *build) addKernel(ctx context.Context) error {
+	packages, err := b.debian.Download(ctx, recipe(), "kernel-packages")
+	if err != nil {
+		return err
+	}
+	index := slices.IndexFunc(packages, func(path string) bool { return kernelPackagePattern.MatchString(filepath.Base(path)) })
+	if index < 0 {
+		return errors.New("no package has a kernel")
+	}
+	version, dir := kernelPackagePattern.FindStringSubmatch(filepath.Base(packages[index]))[1], filepath.Join(b.dir, "kernel")
+	if err := bake.Extract(ctx, packages[index:index+1], dir); err != nil {
+		return err
+	}
+	if _, err := bake.Output(ctx, b.image.tool("usr/sbin/depmod", "--basedir", filepath.Join(dir, "usr"), version)); err != nil {
+		return err
+	}
+	b.contents = append(b.contents, bake.Tree("usr/lib/modules", os.DirFS(filepath.Join(dir, "usr/lib/modules"))))
+	return os.Rename(filepath.Join(dir, "boot", "vmlinuz-"+version), b.image.Kernel())
+}
+
+func (b *build) addPolicy(ctx context.Context) error {
+	debians, debiansErr := readModules(os.DirFS(b.image.toolsDir()), "usr/share/selinux/default/*.pp.bz2")
+	ours, oursErr := readModules(files, "recipe/policy/*.cil")
+	if err := errors.Join(debiansErr, oursErr); err != nil {
+		return err
+	}
+	if err := b.image.writeModules(ctx, slices.Concat(debians, ours, b.modules), b.image.policyDir()); err != nil {
+		return err
+	}
+	sources, err := b.image.sources(b.image.policyDir())
+	if err != nil {
+		return err
+	}
+	policy, contexts, err := b.image.compile(ctx, sources, false, b.dir)
+	if err != nil {
+		return err
+	}
+	// semodule would fill these templates in for each user with a home.
+	lines := slices.DeleteFunc(strings.SplitAfter(string(contexts), "\n"), func(line string) bool {
+		return strings.Contains(line, "HOME_") || strings.Contains(line, "%{") || strings.Contains(line, "USER")
+	})
+	b.contents = append(b.contents, bake.TextFile("gauntlet/policy", string(policy)),
+		bake.TextFile("etc/selinux/default/contexts/files/file_contexts", strings.Join(lines, "")))
+	return nil
+}
+
+func readModules(tree fs.FS, pattern string) ([]profile.PolicyModule, error) {
+	paths, err := fs.Glob(tree, pattern)
+	modules := make([]profile.PolicyModule, len(paths))
+	for i := 0; err == nil && i < len(paths); i++ {
+		modules[i].File = paths[i]
+		modules[i].Content, err = fs.ReadFile(tree, paths[i])
+	}
+	return modules, err
+}
+
+// addPrograms adds the node's own, and the images with which a scenario can run a control plane in pods.
+func (b *build) addPrograms(ctx context.Context) error {
+	compiled, archive := filepath.Join(b.dir, "programs"), filepath.Join(b.dir, "images.tar")
+	if err := bake.Compile(ctx, compiled, b.report); err != nil {
+		return err
+	}
+	b.contents = append(b.contents, bake.CopiedFile("gauntlet/images.tar", bake.FileMode, archive))
+	for _, program := range []string{filepath.Join(b.kubernetes, "kubelet"), filepath.Join(b.kubernetes, "kube-proxy"), filepath.Join(compiled, "coredns")} {
+		b.contents = append(b.contents, bake.CopiedFile("usr/bin/"+filepath.Base(program), bake.ProgramMode, program))
+	}
+	return bake.WritePodImages(ctx, b.debian, map[string]string{
+		"gauntlet.invalid/kube-apiserver:guest": filepath.Join(b.kubernetes, "kube-apiserver"),
+		"gauntlet.invalid/etcd:guest":           filepath.Join(compiled, "etcd"),
+	}, archive)
+}
+
+func (b *build) makeDisk(ctx context.Context) error {
+	archive, err := bake.WriteLayer(b.dir, b.contents...)
+	if err != nil {
+		return err
+	}
+	// Nothing on the disk outlives a run, so it has no journal, and its inode tables stay holes.
+	command := b.image.tool("usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-E", "root_owner=0:0,assume_storage_prezeroed=1",
+		"-d", archive.Path(), b.image.Disk(), diskSize)
+	command.Env = []string{"MKE2FS_CONFIG=" + filepath.Join(b.image.toolsDir(), "etc/mke2fs.conf"), "LC_ALL=C.UTF-8"}
+	if _, err := bake.Output(ctx, command); err != nil {
+		return fmt.Errorf("mke2fs: %w", err)
+	}
+	return nil
+}

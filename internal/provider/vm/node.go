@@ -1,0 +1,98 @@
+package vm
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+)
+
+func (*vmCluster) Name() string {
+	return nodeName
+}
+
+func (c *vmCluster) Exec(ctx context.Context, input io.Reader, command ...string) ([]byte, error) {
+	return c.machine.Exec(ctx, input, command...)
+}
+
+func (c *vmCluster) startNode(ctx context.Context) error {
+	files, err := c.nodeFiles()
+	if err != nil {
+		return err
+	}
+	if err := nodes.Write(ctx, c, files); err != nil {
+		return err
+	}
+	for _, command := range c.preparations() {
+		if _, err := c.Exec(ctx, nil, command...); err != nil {
+			return err
+		}
+	}
+	listener, err := c.machine.Listen(net.JoinHostPort(nodeAddress, c.plane.Port()))
+	if err != nil {
+		return fmt.Errorf("offering the API server to the guest: %w", err)
+	}
+	go c.plane.Serve(listener)
+
+	// Left to the policy, each of these would get a domain that expects systemd's set-up.
+	const unconfined = "system_u:system_r:unconfined_t:s0-s0:c0.c1023"
+	c.run("auditd", "runcon", unconfined, "auditd", "-n")
+	c.run("kube-proxy", "runcon", unconfined, "kube-proxy", "--config="+proxyConfigFile)
+	c.run("coredns", "runcon", unconfined, "coredns", "-conf="+dnsConfigFile)
+	if err := c.RestartRuntime(ctx, profile.DefaultUmask); err != nil {
+		return err
+	}
+	c.run("kubelet", "runcon", "system_u:system_r:kubelet_t:s0", "kubelet", "--config="+kubeletConfigFile,
+		"--kubeconfig="+kubeconfigFile("kubelet"), "--node-ip="+nodeAddress, "--container-runtime-endpoint=unix://"+runtimeSocket,
+		// Nothing reads these figures, and an emulated processor has no time to spare.
+		"--housekeeping-interval=1m")
+	return nil
+}
+
+func (c *vmCluster) preparations() [][]string {
+	sysctls, write := profile.HostSysctls(), []string{"sysctl", "--quiet", "--write"}
+	maps.Copy(sysctls, c.spec.Profile.Nodes.Sysctls)
+	for name, value := range sysctls {
+		write = append(write, name+"="+value)
+	}
+	commands := [][]string{{"prepare-node", nodeName, nodeAddress, local.ServiceRange}, write}
+	if c.network {
+		commands = append(commands, []string{"connect-out", podRange})
+	}
+	if c.spec.Profile.Has(profile.SELinux) {
+		commands = append(commands, []string{"setenforce", "1"})
+	}
+	return commands
+}
+
+// runtimeContext has no categories: with any, containers would be denied their own standard output.
+const runtimeContext = "system_u:system_r:dockerd_t:s0"
+
+func (c *vmCluster) RestartRuntime(ctx context.Context, umask fs.FileMode) error {
+	if c.containerd != nil {
+		if err := c.stop(ctx, c.containerd); err != nil {
+			return err
+		}
+	}
+	c.containerd = c.run("containerd", "with-umask", fmt.Sprintf("%03o", umask), "runcon", runtimeContext, "containerd")
+	return timeout.PollSlowly(ctx, func(ctx context.Context) error {
+		_, err := c.Exec(ctx, nil, "socat", "-u", "/dev/null", "UNIX-CONNECT:"+runtimeSocket)
+		return err
+	})
+}
+
+func (c *vmCluster) LoadPolicy(ctx context.Context, change profile.PolicyChange) error {
+	policy, err := c.image.Policy(ctx, c.assets, change)
+	if err == nil {
+		_, err = c.Exec(ctx, bytes.NewReader(policy), "load-policy")
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+// Package vm runs the local control plane with one real node in a virtual machine, whose own kernel can enforce SELinux.
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
+)
+
+// Options are the user's choices about the guest.
+type Options struct {
+	// Image takes the place of those in the cache.
+	Image guest.Image `json:"image,omitempty"`
+	// Network lets the guest reach all that the host can, unless the assets are offline.
+	Network bool `json:"network,omitempty"`
+}
+
+// Provider starts clusters with a node in QEMU.
+type Provider struct {
+	Assets asset.Store
+	Options
+}
+
+// Name is "vm".
+func (Provider) Name() string {
+	return "vm"
+}
+
+// Capabilities are those of local, a node and SELinux.
+func (Provider) Capabilities() capability.Set {
+	return capability.Set{capability.Admission, capability.SCC, capability.Node, capability.SELinux}
+}
+
+const buildCommand = "gauntlet image build --provider vm"
+
+// Available fails without QEMU, and until there is a guest image.
+func (p Provider) Available(context.Context) error {
+	if err := guest.Supported(); err != nil {
+		return err
+	}
+	if p.Image == "" && len(guest.Cached(p.Assets)) == 0 {
+		return errors.New("there is no guest image; run `" + buildCommand + "`")
+	}
+	return nil
+}
+
+// Remove has nothing to do: the kernel ends QEMU and the control plane when their parent dies.
+func (Provider) Remove(context.Context, string) error {
+	return nil
+}
+
+// Start boots the guest while the control plane starts, and then joins the two.
+func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
+	image, kubernetes, err := p.chooseImage(spec)
+	if err != nil {
+		return nil, err
+	}
+	spec.Kubernetes, spec.Timeouts = kubernetes, spec.Timeouts.WithDefaults()
+	c := newCluster(ctx, spec, p.Assets, image, p.Network && !p.Assets.Offline)
+	if err := c.start(ctx); err != nil {
+		return nil, errors.Join(err, c.Stop(ctx))
+	}
+	return c, nil
+}
+
+func (p Provider) chooseImage(spec cluster.Spec) (guest.Image, release.Version, error) {
+	fits := func(version release.Version) bool {
+		return version == spec.Kubernetes || spec.AnyPatch && version.Series() == spec.Kubernetes.Series()
+	}
+	if p.Image != "" {
+		version, err := p.Image.Kubernetes()
+		if err == nil && !fits(version) {
+			err = fmt.Errorf("the guest %s has Kubernetes %s, and the case asks for %s; use --kubernetes %[2]s", p.Image, version, spec.Kubernetes)
+		}
+		return p.Image, version, err
+	}
+	cached := guest.Cached(p.Assets)
+	if slices.Contains(cached, spec.Kubernetes) {
+		cached = []release.Version{spec.Kubernetes}
+	}
+	for _, version := range slices.Backward(cached) {
+		if fits(version) {
+			return guest.InCache(p.Assets, version), version, nil
+		}
+	}
+	return "", release.Version{}, fmt.Errorf("a guest image of Kubernetes %s is %w; run `%s --kubernetes %[1]s`", spec.Kubernetes, asset.ErrUnavailable, buildCommand)
+}

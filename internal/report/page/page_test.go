@@ -1,0 +1,241 @@
+package page
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+)
+
+// eventBound is for what the browser does in a later task, such as following a fragment.
+const eventBound = "30s"
+
+func TestInChromium(t *testing.T) {
+	browser := startChromium(t)
+	for name, test := range map[string]func(*testing.T, *chromium){
+		"what broke comes first":       whatBrokeComesFirst,
+		"filters":                      filters,
+		"keyboard":                     keyboard,
+		"a link opens all of a cell":   aLinkOpensAllOfACell,
+		"both schemes are readable":    bothSchemesAreReadable,
+		"hostile text stays text":      hostileTextStaysText,
+		"the policy refuses additions": thePolicyRefusesAdditions,
+		"a plain run":                  aPlainRun,
+		"no results":                   noResults,
+		"5000 cells":                   fiveThousandCells,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, browser) })
+	}
+}
+
+// save writes the page into a folder with the given evidence, and returns its address.
+func save(t *testing.T, results result.Results, evidence map[string]string) string {
+	t.Helper()
+	g := NewWithT(t)
+	dir := testenv.WriteFiles(t, evidence)
+	saved, err := os.Create(filepath.Join(dir, "report.html"))
+	g.Expect(err).NotTo(HaveOccurred())
+	defer saved.Close()
+	g.Expect(Write(saved, results, report.Conclude(results), os.DirFS(dir))).To(Succeed())
+	return (&url.URL{Scheme: "file", Path: saved.Name()}).String()
+}
+
+func (p *tab) linkedIDs(selector string) []string {
+	return evaluate[[]string](p, "[...document.querySelectorAll(`"+selector+"`)].map((link) => decodeURIComponent(link.hash).replace('#cell=', ''))")
+}
+
+func (p *tab) openID() string {
+	return p.text("dialog[open] h2")
+}
+
+func whatBrokeComesFirst(t *testing.T, browser *chromium) {
+	p := browser.open(t, save(t, night(), nil))
+	p.Expect(p.text("h1")).To(Equal("gauntlet nightly failed"))
+	p.Expect(p.all("#counts button", "textContent")).To(HaveExactElements(
+		"✗ 1 failed", "! 1 could not be tested", "○ 1 skipped", "✗ 1 failed as known", "✓ 1 passed on retry", "✓ 1 passed"))
+	p.Expect(p.linkedIDs("#attention a")).To(HaveExactElements(failedID, erroredID, skippedID, knownID, flakyID))
+	p.Expect(p.all("#grid tbody th", "textContent")).To(HaveExactElements("fleet-agent 0.9.0 admission", "fleet-agent 0.10.2 admission", "gatekeeper 3.17.1 admission"))
+	p.Expect(p.all("#grid td", "textContent")).To(HaveExactElements(
+		"✓ flaky: ready (kind)✓ admitted (local)", "", "",
+		"", "✗ known: admitted", "✗ fail: blocked †",
+		"○ skip", "! error"))
+}
+
+func filters(t *testing.T, browser *chromium) {
+	p := browser.open(t, save(t, night(), nil))
+	for _, filter := range []struct {
+		name, typed string
+		want        []string
+	}{
+		{"text", "SURPRISE fleet", []string{failedID}},
+		{"text", "nothing has this", nil},
+		{"verdict", "s", []string{skippedID}},
+		{"component", "g", []string{skippedID, erroredID}},
+		{"kubernetes", "1.34", []string{failedID, erroredID}},
+		{"profile", "r", []string{knownID, failedID}},
+		{"provider", "k", []string{flakyID}},
+	} {
+		p.focus("[name=" + filter.name + "]")
+		p.write(filter.typed)
+		p.Expect(p.linkedIDs("#grid a")).To(ConsistOf(filter.want), filter.name)
+		p.Expect(p.linkedIDs("#attention a")).To(ConsistOf(filter.want), filter.name)
+		p.focus("#clear")
+		p.press("Enter")
+		p.Expect(p.text("#shown")).To(Equal("6 of 6 shown"))
+	}
+
+	p.focus("#counts [value=fail]")
+	p.press("Enter")
+	p.Expect(p.all("#grid th", "textContent")).To(HaveExactElements("Component and case", "1.34", "restricted", "fleet-agent 0.10.2 admission"))
+	p.focus("[name=provider]")
+	p.write("k")
+	p.Expect(p.text("#grid")).To(Equal("No cell matches."))
+}
+
+func keyboard(t *testing.T, browser *chromium) {
+	p := browser.open(t, save(t, night(), nil))
+	p.press("/")
+	p.Expect(p.all(":focus", "name")).To(HaveExactElements("text"))
+	for range len(p.all("select, #clear, #attention a", "tagName")) + 1 {
+		p.press("Tab")
+		p.Expect(evaluate[string](p, "getComputedStyle(document.activeElement).outlineStyle")).To(Equal("solid"))
+	}
+	p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(flakyID))
+	for _, move := range []struct{ key, to string }{
+		{"ArrowDown", passedID},
+		{"ArrowDown", knownID},
+		{"ArrowUp", passedID},
+		{"ArrowDown", knownID},
+		{"ArrowRight", failedID},
+		{"Home", knownID},
+		{"Tab", skippedID},
+		{"End", erroredID},
+		{"ArrowLeft", skippedID},
+	} {
+		p.press(move.key)
+		p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(move.to), move.key)
+	}
+	// The second time shows that closing has let go of the fragment.
+	for _, closer := range []string{"Escape", "Enter"} {
+		p.press("Enter")
+		p.Eventually(p.openID, eventBound).Should(Equal(skippedID))
+		p.press(closer)
+		p.Eventually(p.openID, eventBound).Should(BeEmpty())
+		p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(skippedID))
+	}
+}
+
+func aLinkOpensAllOfACell(t *testing.T, browser *chromium) {
+	var words []string
+	detailed(func(word string) string {
+		words = append(words, word)
+		return word
+	})
+	address := save(t, night(), map[string]string{"cases/failed/events.log": "the last event\n", "cases/failed/pods/a #1.log": "", "attempts/1/etcd.log": ""})
+	p := browser.open(t, address+"#cell="+failedID)
+	p.Expect(p.openID()).To(Equal(failedID))
+	details := p.text("dialog")
+	for _, word := range append(words, "the last event", "gauntlet matrix 'my matrix.yaml' "+failedID, "expired", "0.0 s", "1.5 s") {
+		p.Expect(details).To(ContainSubstring(word))
+	}
+	folder := strings.TrimSuffix(address, "report.html")
+	p.Expect(p.all("dialog a", "href")).To(HaveExactElements(
+		"https://example.com/issues/1", folder+"attempts/1/etcd.log", folder+"cases/failed/events.log", folder+"cases/failed/pods/a%20%231.log"))
+
+	evaluate[string](p, "location.hash = '#cell=gone%'")
+	p.Eventually(func() string { return p.text("#shown") }, eventBound).Should(Equal("This report has no cell gone%"))
+	p.Expect(p.openID()).To(BeEmpty())
+}
+
+func bothSchemesAreReadable(t *testing.T, browser *chromium) {
+	measure, err := os.ReadFile("testdata/contrast.js")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	p := browser.open(t, save(t, night(), nil)+"#cell="+failedID)
+	for scheme, brightness := range map[string]OmegaMatcher{"light": BeNumerically(">", 0.9), "dark": BeNumerically("<", 0.1)} {
+		p.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+		measured := evaluate[struct{ PageLuminance, LeastContrast float64 }](p, string(measure))
+		p.Expect(measured.PageLuminance).To(brightness, scheme)
+		p.Expect(measured.LeastContrast).To(BeNumerically(">=", 4.5), "WCAG's level AA, in %s", scheme)
+	}
+}
+
+func hostileTextStaysText(t *testing.T, browser *chromium) {
+	const markup = `</script></title><!--<script>"'><img src=x onerror=alert(1)>`
+	const hostile = "javascript:alert(1)//" + markup + "\u202e"
+	r := detailed(func(string) string { return hostile })
+	r.ID, r.Scenario, r.Case, r.Provider, r.Kubernetes, r.State = hostile, hostile, hostile, hostile, hostile, hostile
+	r.Profiles, r.Rerun, r.Components = []string{hostile}, []string{hostile}, []result.Component{{Name: hostile, Version: hostile}}
+	r.Artifacts, r.Controls[0].Verdict = "javascript:alert(1)", hostile
+	results := result.New([]result.Result{r})
+	results.Matrix = &result.Matrix{Name: hostile, Run: hostile, Digest: hostile, Gauntlet: hostile}
+
+	p := browser.open(t, save(t, results, map[string]string{r.Artifacts + "/events.log": hostile, r.Artifacts + "/<img src=x>": ""}))
+	p.focus("#grid a")
+	p.press("Enter")
+	p.Eventually(p.openID, eventBound).Should(Equal("javascript:alert(1)//" + markup + `\u202e`))
+	for _, part := range []string{"title", "h1", "#filters", "#attention", "#grid", "dialog"} {
+		p.Expect(p.text(part)).To(And(ContainSubstring(markup), Not(ContainSubstring("\u202e"))), part)
+	}
+	p.Expect(p.all("img, script, [onerror]", "tagName")).To(HaveExactElements("SCRIPT", "SCRIPT"))
+	p.Expect(p.all("a", "protocol")).To(HaveExactElements("file:", "file:", "file:", "file:"))
+}
+
+func thePolicyRefusesAdditions(t *testing.T, browser *chromium) {
+	p := browser.open(t, save(t, night(), nil))
+	p.Expect(evaluate[[]string](p, `new Promise((resolve) => {
+		const refused = [];
+		document.addEventListener("securitypolicyviolation", (event) => refused.push(event.effectiveDirective) === 3 && resolve(refused));
+		fetch("data:,").catch(() => {});
+		document.body.setAttribute("style", "color: red");
+		try { document.body.innerHTML = "<b></b>"; } catch {}
+	})`)).To(ConsistOf("connect-src", "style-src-attr", "require-trusted-types-for"))
+	p.Expect(p.text("#shown")).To(Equal("6 of 6 shown"))
+	p.faults = nil
+}
+
+func aPlainRun(t *testing.T, browser *chromium) {
+	bare := result.Result{ID: "s/c", Scenario: "s", Case: "c"}.Ended(result.Error, "")
+	p := browser.open(t, save(t, result.Results{Results: []result.Result{bare}}, nil)+"#cell=s/c")
+	p.Expect(p.all("#grid th, #grid td", "textContent")).To(HaveExactElements("Case", "no version", "no profile", "c", "! error"))
+	p.Expect(p.text("dialog")).To(Equal("s/cCloseVerdict! error"))
+}
+
+func noResults(t *testing.T, browser *chromium) {
+	p := browser.open(t, save(t, result.Results{}, nil))
+	p.Expect(p.text("h1, #shown")).To(Equal("gauntlet incomplete\n0 of 0 shown"))
+}
+
+func fiveThousandCells(t *testing.T, browser *chromium) {
+	var cells []result.Result
+	for i := range 5000 {
+		r := passing(fmt.Sprint("scenario-", i/500), fmt.Sprint("1.", 25+i%10), []string{"baseline", "restricted"}[i/10%2], "agent", fmt.Sprintf("2.%d.0", i/20))
+		if i%10 == 0 {
+			r = r.Ended(result.Fail, "1 missing violation")
+		}
+		cells = append(cells, r)
+	}
+	p := browser.open(t, save(t, result.New(cells), nil))
+	p.Expect(p.all("#grid a", "tagName")).To(HaveLen(5000))
+	p.Expect(p.all("#grid [tabindex='0']", "tagName")).To(HaveLen(10))
+	p.Expect(p.text("dialog")).To(BeEmpty(), "details are drawn on demand")
+
+	p.focus("#more")
+	p.press("Enter")
+	p.Expect(p.linkedIDs("#attention :focus")).To(HaveExactElements(cells[80].ID))
+	p.Expect(p.text("#more")).To(Equal("Show 200 of 292 more"))
+
+	p.press("/")
+	p.call("Input.insertText", object{"text": "1.34,restricted,agent=2.249.0"})
+	p.Expect(p.text("#shown")).To(Equal("1 of 5000 shown"))
+	p.focus("#grid a")
+	p.press("Enter")
+	p.Eventually(p.openID, eventBound).Should(Equal(cells[4999].ID))
+}

@@ -1,0 +1,177 @@
+// Package deploy creates a case's objects in a cluster, and removes them again.
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+)
+
+const concurrentRequests = 8
+
+// Target is the cluster to deploy to.
+type Target struct {
+	Client *kube.Client
+	// Nodes is empty for a bare control plane.
+	Nodes    []cluster.Node
+	Timeouts timeout.Config
+	// AwaitPolicies returns once the server has taken in every change to ValidatingAdmissionPolicies.
+	AwaitPolicies func(context.Context) error
+	// IsProfile is set where the objects are the cluster's own, and are there before any case's.
+	IsProfile bool
+	// IsShared is set where a spec in Go may add objects of its own to the namespaces.
+	IsShared bool
+	// PodCreator, if set, is the user who creates bare Pods.
+	PodCreator string
+}
+
+func (t Target) runsPods() bool {
+	return len(t.Nodes) > 0
+}
+
+// Applied is one object and the server's answer to it.
+type Applied struct {
+	// Object is as it was sent.
+	Object manifest.Object
+	// Stored is as the server keeps it. Its body is nil if the server refused it.
+	Stored   manifest.Object
+	Refusal  string
+	Warnings []string
+	// Resend is set with a refusal, and repeats the request as a dry run.
+	Resend func(context.Context) error
+	// HasPlaceholder is set for a DaemonSet that was given a Node object to land on.
+	HasPlaceholder bool
+	// Fired is the Job that was created for a CronJob.
+	Fired types.UID
+	// Earlier is set, by Current, for an object that an earlier step created, and IsUntouched if this step has not changed it.
+	Earlier, IsUntouched bool
+
+	// isManifest tells an object that was sent whole from one that was patched.
+	isManifest bool
+}
+
+// Deployment is all that one case has put into a cluster. Objects go in in three stages, each of which returns once
+// the next can rely on it: Namespaces, Prerequisites, Workloads.
+type Deployment struct {
+	Target
+	objects client.Client
+
+	mutex      sync.Mutex
+	applied    []Applied
+	notChecked []result.NotChecked
+	// created is in the order of creation.
+	created []manifest.Object
+	static  []manifest.Object
+	// borrowed has the namespaces that were there before, and what was in them.
+	borrowed          map[string]uidSet
+	deleted, outdated uidSet
+	// stepStart is where the current step begins in applied.
+	stepStart int
+	// spoiled says why the cluster cannot be made as it was.
+	spoiled string
+}
+
+// New starts an empty deployment.
+func New(target Target) *Deployment {
+	target.Timeouts = target.Timeouts.WithDefaults()
+	return &Deployment{Target: target, objects: target.Client.Objects, borrowed: map[string]uidSet{}, deleted: uidSet{}, outdated: uidSet{}}
+}
+
+// Applied returns the objects sent so far, in order.
+func (d *Deployment) Applied() []Applied {
+	return d.applied
+}
+
+// OwnNamespaces returns those of NamespaceNames that the case has created.
+func (d *Deployment) OwnNamespaces() []string {
+	return slices.DeleteFunc(d.NamespaceNames(), func(name string) bool { return !d.ownsNamespace(name) })
+}
+
+// NotChecked returns the objects whose effect this cluster cannot show.
+func (d *Deployment) NotChecked() []result.NotChecked {
+	notChecked := slices.Concat(d.notChecked, d.unpairedPolicies())
+	for _, applied := range d.applied {
+		if applied.Object.Role() != manifest.Workload || applied.Stored.Body == nil {
+			continue
+		}
+		if dropped := droppedFields("spec", applied.Object.Body.Object["spec"], applied.Stored.Body.Object["spec"]); len(dropped) > 0 {
+			reason := "the server dropped " + strings.Join(dropped, ", ") + ", which it does not know or has switched off"
+			notChecked = append(notChecked, result.NotChecked{Object: applied.Object.ID(), Reason: reason})
+		}
+	}
+	return notChecked
+}
+
+// Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
+func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Object) (err error) {
+	objects = d.leaveOutUncheckable(objects)
+	definitions := withRole(objects, manifest.Definition)
+	if len(definitions) > 0 {
+		if err := d.ownClient(); err != nil {
+			return err
+		}
+	}
+	if d.runsPods() && len(withRole(objects, manifest.Definition, manifest.Callout)) > 0 {
+		d.spoiled = "an operator or a webhook ran, and may have left anything anywhere"
+	}
+	if err := d.applyAll(ctx, definitions, d.applyDefinition); err != nil {
+		return err
+	}
+	rest := withRole(objects, manifest.Namespaced, manifest.ClusterGrant, manifest.ClusterSetting, manifest.Policy, manifest.Custom)
+	if rest, err = d.applyPolicies(ctx, rest); err != nil {
+		return err
+	}
+	return d.applyAll(ctx, rest, d.applyPrerequisite)
+}
+
+// ownClient stops using the shared client, which would remember kinds that another case may define differently.
+func (d *Deployment) ownClient() (err error) {
+	if d.objects == d.Client.Objects {
+		d.objects, err = d.Client.NewObjects()
+	}
+	return err
+}
+
+// Workloads creates the workloads, and what each needs to yield a pod. Webhooks come last, since they would hold up
+// the very pods that serve them.
+func (d *Deployment) Workloads(ctx context.Context, objects []manifest.Object) error {
+	if err := d.applyAll(ctx, withRole(objects, manifest.Workload), d.applyWorkload); err != nil || !d.runsPods() {
+		return err
+	}
+	return d.applyAll(ctx, withRole(objects, manifest.Callout), d.apply)
+}
+
+func withRole(objects []manifest.Object, roles ...manifest.Role) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !slices.Contains(roles, object.Role()) })
+}
+
+// applyAll goes on after a refusal, as kubectl does, and stops at any other error.
+func (d *Deployment) applyAll(ctx context.Context, objects []manifest.Object, apply func(context.Context, manifest.Object) (Applied, error)) error {
+	answers := make([]Applied, len(objects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentRequests)
+	for i, object := range objects {
+		answers[i].Object = object
+		group.Go(func() (err error) {
+			if answers[i], err = apply(ctx, object); err != nil {
+				return fmt.Errorf("applying %s: %w", object.ID(), err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	d.record(answers...)
+	return err
+}

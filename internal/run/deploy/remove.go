@@ -1,0 +1,132 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+)
+
+// Remove deletes all that the deployment made, and returns once it is gone. After an error the cluster is not as it
+// was, and no other case may use it.
+func (d *Deployment) Remove(ctx context.Context) error {
+	if err := d.Empty(ctx); err != nil {
+		return err
+	}
+	return d.RemoveNamespaces(ctx)
+}
+
+// Empty is the first half of Remove. It leaves the deployment's namespaces, closed and with nothing in them.
+//
+// It empties them itself, since the namespace controller waits five seconds before it starts.
+func (d *Deployment) Empty(ctx context.Context) error {
+	if d.isBorrowed() {
+		return errors.New("on a cluster of your own, the provider removes what a run made")
+	}
+	if d.spoiled != "" {
+		return errors.New(d.spoiled)
+	}
+	if err := d.removeStatic(ctx); err != nil {
+		return err
+	}
+	own := withRole(d.created, manifest.Namespace)
+	for _, namespace := range own {
+		if err := d.closeNamespace(ctx, namespace.Namespace()); err != nil {
+			return fmt.Errorf("closing %s: %w", namespace.ID(), err)
+		}
+	}
+	for _, object := range slices.Backward(d.created) {
+		_, inBorrowed := d.borrowed[object.Namespace()]
+		if role := object.Role(); role == manifest.Custom || role != manifest.Namespace && (inBorrowed || object.Namespace() == "") {
+			if err := d.delete(ctx, object); err != nil {
+				return err
+			}
+		}
+	}
+	for namespace, before := range d.borrowed {
+		if err := d.sweep(ctx, namespace, offspring(), before); err != nil {
+			return err
+		}
+	}
+	if err := d.emptyNamespaces(ctx, own); err != nil {
+		return err
+	}
+	return d.settlePolicies(ctx)
+}
+
+// closeNamespace makes a namespace refuse new objects. With its finalizer gone first, the namespace controller leaves
+// it alone; otherwise that could still be deleting when the next case has made a namespace of the same name.
+func (d *Deployment) closeNamespace(ctx context.Context, name string) error {
+	namespaces := d.Client.Typed.CoreV1().Namespaces()
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		namespace, err := namespaces.Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			namespace.Spec = corev1.NamespaceSpec{}
+			_, err = namespaces.Finalize(ctx, namespace, metav1.UpdateOptions{})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return namespaces.Delete(ctx, name, metav1.DeleteOptions{})
+}
+
+func (d *Deployment) emptyNamespaces(ctx context.Context, namespaces []manifest.Object) error {
+	var resources []schema.GroupVersionResource
+	if len(namespaces) > 0 {
+		var err error
+		if resources, err = d.Client.NamespacedResources(ctx); err != nil {
+			return err
+		}
+	}
+	for _, namespace := range namespaces {
+		if err := d.sweep(ctx, namespace.Namespace(), d.possibleIn(namespace.Namespace(), resources), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RemoveNamespaces is the second half of Remove.
+func (d *Deployment) RemoveNamespaces(ctx context.Context) error {
+	for _, namespace := range withRole(d.created, manifest.Namespace) {
+		if err := d.delete(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// delete waits until the object is gone. Finalizers are dropped, as whatever would honour them is going too; but a
+// definition's is left to the server, which uses it to delete the objects that were defined.
+func (d *Deployment) delete(ctx context.Context, object manifest.Object) error {
+	err := timeout.Poll(ctx, func(ctx context.Context) error {
+		current := object.Body.DeepCopy()
+		err := d.objects.Delete(ctx, current, client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground))
+		if err == nil {
+			err = d.objects.Get(ctx, client.ObjectKeyFromObject(current), current)
+		}
+		if err == nil && len(current.GetFinalizers()) > 0 && object.Role() != manifest.Definition {
+			err = d.objects.Patch(ctx, current, dropFinalizers())
+		}
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return errors.Join(err, errors.New("it is still there"))
+	})
+	if err != nil {
+		return fmt.Errorf("deleting %s: %w", object.ID(), err)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+)
+
+func (d *Deployment) applyWorkload(ctx context.Context, object manifest.Object) (Applied, error) {
+	if object.Static {
+		return d.applyStatic(ctx, object)
+	}
+	if _, again := d.lastManifest(object); !again {
+		if err := d.checkAdoption(ctx, object); err != nil {
+			return Applied{Object: object}, err
+		}
+	}
+	if object.Body.GetKind() == "Pod" {
+		return d.applyPod(ctx, object)
+	}
+	applied, err := d.apply(ctx, object)
+	if err != nil || applied.Refusal != "" {
+		return applied, err
+	}
+	return d.yieldPods(ctx, applied)
+}
+
+// yieldPods gives a workload what it needs to create a pod now.
+func (d *Deployment) yieldPods(ctx context.Context, applied Applied) (Applied, error) {
+	var err error
+	switch kind := applied.Stored.Body.GetKind(); {
+	case applied.Stored.Role() != manifest.Workload:
+	case kind == "CronJob" && !applied.Stored.IsSuspended():
+		applied.Fired, err = d.fire(ctx, applied.Stored)
+	case kind == "DaemonSet" && !d.runsPods() && !d.isBorrowed():
+		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
+	}
+	if kube.IsRefusal(err) {
+		return applied.refused(err), nil
+	}
+	return applied, err
+}
+
+// applyPod does for a bare pod what a controller does for its own: it tries again after a refusal that is no violation,
+// which may only mean that admission has yet to learn of a priority class or a quota.
+func (d *Deployment) applyPod(ctx context.Context, object manifest.Object) (applied Applied, err error) {
+	retries, cancel := context.WithTimeout(ctx, d.Timeouts.Persist)
+	defer cancel()
+	_ = timeout.Poll(retries, func(context.Context) error {
+		applied, err = d.apply(ctx, object)
+		if applied.Refusal != "" && len(violation.FromRefusal(applied.Refusal, d.Client.Version)) == 0 {
+			return errors.New(applied.Refusal)
+		}
+		return nil
+	})
+	return applied, err
+}
+
+// fire creates the Job that a CronJob's schedule would.
+func (d *Deployment) fire(ctx context.Context, cronJob manifest.Object) (types.UID, error) {
+	template, _, err := unstructured.NestedMap(cronJob.Body.Object, "spec", "jobTemplate")
+	if err != nil {
+		return "", fmt.Errorf("reading the job template: %w", err)
+	}
+	job := &unstructured.Unstructured{Object: template}
+	job.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("Job"))
+	job.SetNamespace(cronJob.Namespace())
+	// A CronJob's name leaves room for a suffix of eleven characters.
+	job.SetName(cronJob.Body.GetName() + "-fired-" + rand.String(4))
+	job.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(cronJob.Body, cronJob.Body.GroupVersionKind())})
+	err = d.create(ctx, manifest.Object{Body: job})
+	return job.GetUID(), err
+}

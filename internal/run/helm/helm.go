@@ -1,0 +1,159 @@
+// Package helm installs, upgrades and uninstalls releases with Helm's own actions. Helm renders, orders and runs the hooks.
+// The objects go in through a Target, so that they are judged and removed as all others are.
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/url"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/action"
+	helmkube "helm.sh/helm/v4/pkg/kube"
+	"helm.sh/helm/v4/pkg/storage"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	"k8s.io/client-go/rest"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+)
+
+// Target is where a release's objects go. An error of any method ends the action, and is returned as it is.
+type Target interface {
+	// Apply creates the objects, or changes them to be as given.
+	Apply(ctx context.Context, objects []manifest.Object) error
+	// AwaitHook returns once Helm may go on after a hook that has been applied.
+	AwaitHook(ctx context.Context, hook []manifest.Object) error
+	Withdraw(ctx context.Context, objects []manifest.Object) error
+}
+
+// Failure is Helm's own "no" to a release, such as for a kind that the cluster does not have.
+type Failure struct{ error }
+
+// Releases are those of one case. Their history is kept in memory, so the cluster holds nothing but their objects.
+type Releases struct {
+	config    *rest.Config
+	installed map[string]installed
+}
+
+type installed struct {
+	chart.Release
+	history *storage.Storage
+}
+
+// New starts with no release.
+func New(config *rest.Config) *Releases {
+	return &Releases{config: config, installed: map[string]installed{}}
+}
+
+// Deploy does as helm upgrade --install --reset-values.
+func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Target) error {
+	loaded, values, err := release.Load()
+	if err != nil {
+		return err
+	}
+	// Helm renders in this process, with no bound, and the preview may have taken another way through the templates.
+	if release.AsksTheCluster() {
+		if _, err := r.Render(ctx, release); errors.Is(err, limit.ErrExceeded) {
+			return err
+		}
+	}
+	current, known := r.installed[release.Name]
+	if known && current.Namespace != release.Namespace {
+		return Failure{fmt.Errorf("it is installed in %s, and an upgrade cannot move it; uninstall it first", current.Namespace)}
+	}
+	if !known {
+		memory := driver.NewMemory()
+		memory.SetNamespace(release.Namespace)
+		current.history = storage.Init(memory)
+	}
+	current.Release = release
+	r.installed[release.Name] = current
+	// On a context that ends, Helm would return and leave its work running. The target's calls end it.
+	lasting := context.WithoutCancel(ctx)
+	return r.perform(ctx, current, target, func(config *action.Configuration) (err error) {
+		if _, absent := current.history.Last(release.Name); absent != nil {
+			install := action.NewInstall(config)
+			install.ReleaseName, install.Namespace = release.Name, release.Namespace
+			_, err = install.RunWithContext(lasting, loaded, values)
+			return err
+		}
+		upgrade := action.NewUpgrade(config)
+		upgrade.Namespace, upgrade.ResetValues = release.Namespace, true
+		_, err = upgrade.RunWithContext(lasting, release.Name, loaded, values)
+		return err
+	})
+}
+
+// Uninstall does as helm uninstall.
+func (r *Releases) Uninstall(ctx context.Context, name string, target Target) error {
+	current, known := r.installed[name]
+	if !known {
+		return Failure{errors.New("it is not installed")}
+	}
+	err := r.perform(ctx, current, target, func(config *action.Configuration) error {
+		_, err := action.NewUninstall(config).Run(name)
+		return err
+	})
+	if err == nil {
+		delete(r.installed, name)
+	}
+	return err
+}
+
+// Installed returns the releases, in order of name.
+func (r *Releases) Installed() (releases []chart.Release) {
+	for _, name := range slices.Sorted(maps.Keys(r.installed)) {
+		releases = append(releases, r.installed[name].Release)
+	}
+	return releases
+}
+
+// Render renders a release against the cluster as it is now, and sends nothing.
+func (r *Releases) Render(ctx context.Context, release chart.Release) (chart.Rendered, error) {
+	server, err := connect(ctx, r.config)
+	if err != nil {
+		return chart.Rendered{}, err
+	}
+	capabilities, err := server.capabilities()
+	if err != nil {
+		return chart.Rendered{}, err
+	}
+	return release.Render(ctx, chart.Server{Capabilities: capabilities, Config: server.config})
+}
+
+// Forget drops a release's history and leaves its objects, so that its next Deploy is an install, with the hooks of one.
+func (r *Releases) Forget(name string) {
+	delete(r.installed, name)
+}
+
+// Namespace returns that of an installed release.
+func (r *Releases) Namespace(name string) string {
+	return r.installed[name].Namespace
+}
+
+func (r *Releases) perform(ctx context.Context, current installed, target Target, run func(*action.Configuration) error) error {
+	server, err := connect(ctx, r.config)
+	if err != nil {
+		return err
+	}
+	adapter := &adapter{Client: helmkube.New(server), ctx: ctx, server: server, release: current.Release, target: target}
+	adapter.Namespace = current.Namespace
+	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
+	config.RESTClientGetter, config.KubeClient, config.Releases = server, adapter, current.history
+	err = run(config)
+	_, unreachable := errors.AsType[*url.Error](err)
+	switch {
+	// Helm drops some errors, and turns others into text.
+	case adapter.fault != nil:
+		return adapter.fault
+	case err == nil, unreachable, ctx.Err() != nil:
+		return err
+	default:
+		return Failure{err}
+	}
+}

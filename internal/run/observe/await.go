@@ -1,0 +1,222 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+)
+
+// clockInterval is how often the conditions that depend on time alone are looked at.
+const clockInterval = 100 * time.Millisecond
+
+const restPerWork = 20
+
+// Query says what to wait for.
+type Query struct {
+	Applied []deploy.Applied
+	// Ready follows pods onto their nodes. Otherwise the wait ends at admission.
+	Ready bool
+	// Briefly takes pods for ready as soon as they say so, without watching whether they stay up.
+	Briefly bool
+	// Complete makes a bare pod ready only once it has succeeded.
+	Complete bool
+	Scope    Scope
+	// Awaited are workloads that must have a finding, although the case may not have deployed them itself.
+	// An empty name stands for any workload.
+	Awaited []string
+	// ExpectAddition gives an operator time to add a workload, which it may or may not do.
+	ExpectAddition bool
+	// Explain, if set, replaces the violations found in the output of a container that failed.
+	Explain func(context.Context, Failure) ([]violation.Violation, error)
+	// RunningOn, if set, has a node confirm what the status of a ready pod says. A busy kubelet reports an exit seconds late.
+	RunningOn func(ctx context.Context, node string) (Running, error)
+	// Stable, if set, carries from step to step how long pods have stayed up.
+	Stable Stable
+	// Later is set after a case's first step.
+	Later bool
+	// Superseded tells of objects that no longer count, whatever the watches still show. It may be nil.
+	Superseded func(types.UID) bool
+	Timeouts   timeout.Config
+}
+
+// Running reports whether a container was running when its node was asked.
+type Running func(*corev1.Pod, corev1.ContainerStatus) bool
+
+// Failure is one run of a container that failed.
+type Failure struct {
+	Pod                    *corev1.Pod
+	Container, ContainerID string
+	// Output is the end of its log, and its termination message. Violations are those found in it.
+	Output     string
+	Violations []violation.Violation
+}
+
+// Report is what became of a case's objects.
+type Report struct {
+	// Findings has every workload, and every other object that the server refused.
+	Findings []Finding
+	Warnings []violation.Violation
+	// TimedOut is set if a workload is stuck only because the wait ended.
+	TimedOut bool
+}
+
+// With returns the findings and warnings of both reports.
+func (r Report) With(other Report) Report {
+	return Report{
+		Findings: slices.Concat(r.Findings, other.Findings), Warnings: slices.Concat(r.Warnings, other.Warnings),
+		TimedOut: r.TimedOut || other.TimedOut,
+	}
+}
+
+// wait is one call of Await.
+type wait struct {
+	*Watcher
+	Query
+	trackers  []*tracker
+	deployed  map[types.UID]bool
+	logs      map[string]string
+	explained map[string][]violation.Violation
+	// running has the nodes' answers, which several workloads can share.
+	running map[string]nodeAnswer
+	// fault is the error of Explain or RunningOn, which ends the wait.
+	fault error
+	began time.Time
+}
+
+// Await returns as soon as every workload has got as far as the query asks, or is blocked or stuck.
+func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
+	query.Timeouts = query.Timeouts.WithDefaults()
+	if query.Stable == nil {
+		query.Stable = Stable{}
+	}
+	waiting := &wait{
+		Watcher: w, Query: query, began: time.Now(),
+		deployed: map[types.UID]bool{}, logs: map[string]string{}, explained: map[string][]violation.Violation{},
+		running: map[string]nodeAnswer{},
+	}
+	var report Report
+	for _, applied := range query.Applied {
+		if applied.Stored.Body != nil {
+			waiting.deployed[applied.Stored.Body.GetUID()] = true
+		}
+		if applied.Refusal != "" || applied.Object.Role() == manifest.Workload {
+			waiting.trackers = append(waiting.trackers, waiting.track(applied))
+		}
+		for _, warning := range applied.Warnings {
+			report.Warnings = append(report.Warnings, violation.On(applied.Object.ID(), violation.FromWarning(warning, w.client.Version))...)
+		}
+	}
+	if err := waiting.settle(ctx); err != nil {
+		return Report{}, err
+	}
+	for _, t := range waiting.trackers {
+		if t.State == "" {
+			report.TimedOut = true
+			t.State, t.Reason = result.Stuck, fmt.Sprintf("still waiting for its pods after %s: %s", query.Timeouts.Settle, t.Reason)
+			t.Violations = violation.On(t.Workload.Workload, t.failing)
+		}
+		if !t.isIdleAddition() {
+			report.Findings = append(report.Findings, t.Finding)
+		}
+	}
+	return report, nil
+}
+
+// ignored leaves out of a workload what the case itself created: a controller that adopts a matching pod has not shown
+// that its own template is admitted.
+func (w *wait) ignored(uid types.UID) bool {
+	return w.deployed[uid] || w.Superseded != nil && w.Superseded(uid)
+}
+
+// settle returns when all is decided, or the time is up.
+func (w *wait) settle(ctx context.Context) error {
+	deadline, clock := time.NewTimer(w.Timeouts.Settle), time.NewTicker(clockInterval)
+	defer deadline.Stop()
+	defer clock.Stop()
+	isExtended := false
+	for {
+		changed, began := w.nextChange(), time.Now()
+		w.trackAdded()
+		for _, t := range w.trackers {
+			w.update(ctx, t)
+		}
+		if w.fault != nil || w.isDecided() {
+			return w.fault
+		}
+		// On a busy cluster something has always changed, and looking without a pause would take a core from the control plane.
+		rested := time.After(min(restPerWork*time.Since(began), clockInterval))
+		select {
+		case <-changed:
+			<-rested
+		case <-clock.C:
+		case <-deadline.C:
+			// Pods that became ready in time get all the time that they need to stay so.
+			left := time.Until(w.lastStableAt())
+			if isExtended || left < 0 {
+				return nil
+			}
+			isExtended = true
+			deadline.Reset(left + w.Timeouts.CatchUp)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// isDecided does not wait for running pods once a workload is stuck, since the case has then failed whatever they do.
+func (w *wait) isDecided() bool {
+	if w.Ready && slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == result.Stuck && !t.IsDormant }) {
+		for _, t := range w.trackers {
+			if t.State == "" && t.Pod != nil {
+				t.State = result.Admitted
+			}
+		}
+	} else if slices.ContainsFunc(w.Awaited, w.isAbsent) || w.lacksAddition() && time.Since(w.began) < w.Timeouts.Operator {
+		return false
+	}
+	return !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == "" })
+}
+
+func (w *wait) lacksAddition() bool {
+	return w.ExpectAddition && !slices.ContainsFunc(w.trackers, func(t *tracker) bool {
+		return t.IsAdded && !w.Scope.earlier[t.uid] && !t.isIdleAddition()
+	})
+}
+
+func (w *wait) isAbsent(id string) bool {
+	return !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return !t.isIdleAddition() && (id == "" || t.Workload.Workload == id) })
+}
+
+// trackAdded follows the workloads that others have added, for as long as they exist.
+func (w *wait) trackAdded() {
+	present := map[types.UID]bool{}
+	for _, workload := range w.added(w.Scope) {
+		uid := workload.GetUID()
+		// A CronJob of the case's own is judged by the one Job that was fired.
+		owner := metav1.GetControllerOfNoCopy(workload)
+		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.deployed[owner.UID])
+		if present[uid] && !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.uid == uid }) {
+			t := &tracker{kind: kindOf(workload), uid: uid, earlier: w.Later, seen: map[types.UID]bool{}}
+			t.Finding = Finding{Maker: objectOf(workload), IsAdded: true, IsUntouched: w.Scope.earlier[uid]}
+			t.Workload.Workload = topOwnerID(workload)
+			w.trackers = append(w.trackers, t)
+		}
+	}
+	w.trackers = slices.DeleteFunc(w.trackers, func(t *tracker) bool { return t.IsAdded && !present[t.uid] && t.State != result.Blocked })
+}
+
+// isIdleAddition reports whether this is a workload that an operator keeps without pods, as it is free to.
+func (t *tracker) isIdleAddition() bool {
+	return t.IsAdded && t.IsDormant
+}

@@ -1,0 +1,137 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+)
+
+const failureLogLines = 50
+
+// updateRunning judges a workload by what its pods do on their nodes.
+func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
+	if rollout.completed {
+		t.State, t.Reason = result.Ready, ""
+		return
+	}
+	if w.endOnCrash(ctx, t, rollout.pods) {
+		return
+	}
+	t.stableAt = time.Time{}
+	var worst diagnosis
+	var ready []string
+	undecided, failedPods := false, 0
+	for _, pod := range rollout.pods {
+		if isReady(pod) {
+			ready = append(ready, fmt.Sprint(pod.UID, restarts(pod)))
+			continue
+		}
+		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx)}, w.Timeouts.Schedule)
+		t.failing = violation.JoinContainers(append(t.failing, found.violations...))
+		undecided = undecided || found.undecided && len(found.violations) > 0
+		if pod.Status.Phase == corev1.PodFailed {
+			failedPods++
+		}
+		if worst.reason == "" || found.final && !worst.final {
+			worst = diagnosis{reason: "pod " + pod.Name + ": " + found.reason + w.lastWarning(pod), final: found.final}
+		}
+	}
+	t.Reason = cmp.Or(worst.reason, rollout.unfinished, fmt.Sprintf("%d of %d pods are ready", len(ready), rollout.toRun))
+	allReady := len(ready) >= rollout.toRun && rollout.unfinished == ""
+	if !allReady {
+		delete(w.Stable, t.condition)
+	}
+	switch {
+	case worst.final:
+		// What its other containers break is reported too, though the case has failed.
+		t.State, t.Violations = result.Stuck, violation.On(t.Workload.Workload, t.failing)
+	case allReady:
+		w.updateReady(ctx, t, rollout.pods, "ready "+strings.Join(ready, " "))
+	// A Job's pod is not restarted but replaced, so its first failure is the one to forgive.
+	case len(t.failing) > 0 && !undecided && (t.kind != "Job" || failedPods != 1 || rollout.gaveUp != ""):
+		// Containers fail one after another, and the set must be whole.
+		if t.steady(fmt.Sprint(t.failing), w.Timeouts.Steady) {
+			t.block(t.failing)
+		}
+	case rollout.gaveUp != "":
+		// The Job's end can be seen before its pod's.
+		if t.steady(rollout.gaveUp, w.Timeouts.Persist) {
+			t.State, t.Reason = result.Stuck, rollout.gaveUp+": "+t.Reason
+		}
+	default:
+		t.condition = ""
+	}
+}
+
+// steady reports whether the workload has been in this same condition for long enough.
+func (t *tracker) steady(condition string, long time.Duration) bool {
+	if condition != t.condition {
+		t.condition, t.steadySince, t.stopped = condition, time.Now(), ""
+	}
+	return time.Since(t.steadySince) >= long
+}
+
+func restarts(pod *corev1.Pod) (count int32) {
+	for _, status := range containerStatuses(pod) {
+		count += status.RestartCount
+	}
+	return count
+}
+
+// lastWarning adds what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
+func (w *wait) lastWarning(pod *corev1.Pod) string {
+	events := lookUp[*corev1.Event](w.events, byParent, kube.KubeletUID(pod))
+	sortEvents(events)
+	warning := ""
+	for _, event := range events {
+		if event.Reason == "Unhealthy" || event.Reason == "FailedMount" || event.Reason == "FailedCreatePodSandBox" {
+			warning = " (" + strings.TrimSpace(event.Message) + ")"
+		}
+	}
+	return warning
+}
+
+// logReader reads the log of each failed container once.
+func (w *wait) logReader(ctx context.Context) func(*corev1.Pod, corev1.ContainerStatus) (string, bool) {
+	return func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool) {
+		key := fmt.Sprint(pod.UID, status.Name, lastFailure(status).ContainerID)
+		if log, known := w.logs[key]; known {
+			return log, true
+		}
+		ctx, cancel := context.WithTimeout(ctx, w.Timeouts.CatchUp)
+		defer cancel()
+		log, err := w.client.Log(ctx, pod, corev1.PodLogOptions{
+			Container: status.Name, Previous: status.State.Terminated == nil, TailLines: new(int64(failureLogLines)),
+		})
+		// An empty log may be that of the container which has since taken the failed one's place.
+		if err == nil && log != "" {
+			w.logs[key] = log
+		}
+		return log, err == nil
+	}
+}
+
+// explainer has each failure of a container explained once.
+func (w *wait) explainer(ctx context.Context) func(*corev1.Pod, corev1.ContainerStatus, string) []violation.Violation {
+	return func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation {
+		found := violation.FromContainerOutput(status.Name, output)
+		if w.Explain == nil || w.fault != nil {
+			return found
+		}
+		key := fmt.Sprint(lastFailure(status).ContainerID, output)
+		if _, known := w.explained[key]; !known {
+			w.explained[key], w.fault = w.Explain(ctx, Failure{
+				Pod: pod, Container: status.Name, ContainerID: lastFailure(status).ContainerID, Output: output, Violations: found,
+			})
+		}
+		return w.explained[key]
+	}
+}

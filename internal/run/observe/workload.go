@@ -1,0 +1,176 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+)
+
+// Finding is how far one workload got.
+type Finding struct {
+	result.Workload
+	Violations []violation.Violation
+	// Pod is one of the workload's pods, if they were admitted.
+	Pod *corev1.Pod
+	// Pods are all that its current generation was seen to have.
+	Pods []*corev1.Pod
+	// Maker is the object that makes the pods. Resend is set if the server refused that itself, and repeats the request as a dry run.
+	Maker  manifest.Object
+	Resend func(context.Context) error
+	// IsAdded is set for a workload that the case did not deploy itself, and IsUntouched for one that this step left alone.
+	IsAdded, IsUntouched bool
+	// IsDormant is set for one that is stuck only because it is to have no pod for now.
+	IsDormant bool
+	// IsRehearsed is set for one that was sent as a dry run, and so could not run. Described is the pod that was sent.
+	IsRehearsed bool
+	Described   *corev1.Pod
+}
+
+// tracker follows one workload. Until it has a state, Reason is what it is waiting for.
+type tracker struct {
+	Finding
+	// kind and uid are those of the object that makes the pods. It counts once it is seen at the generation.
+	kind       string
+	uid        types.UID
+	generation int64
+	// earlier is set for a workload from before this step.
+	earlier        bool
+	hasPlaceholder bool
+	seen           map[types.UID]bool
+
+	freshness freshness
+	// A refusal that is no violation may be passing. These record when one first came, and how many have.
+	firstRefused time.Time
+	refusals     int32
+	// failing is what its containers have been seen to break.
+	failing []violation.Violation
+	// condition sums up its running pods, and has been the same since steadySince.
+	condition   string
+	steadySince time.Time
+	// stopped says which container its node did not confirm in this condition.
+	stopped string
+	uptime
+}
+
+func (w *wait) track(applied deploy.Applied) *tracker {
+	t := &tracker{earlier: applied.Earlier, hasPlaceholder: applied.HasPlaceholder, seen: map[types.UID]bool{}}
+	t.Workload.Workload = applied.Object.ID()
+	t.Maker = applied.Object
+	t.Resend = applied.Resend
+	t.IsUntouched = applied.IsUntouched
+	if applied.Refusal != "" {
+		if !t.block(violation.FromRefusal(applied.Refusal, w.client.Version)) {
+			t.State, t.Reason = result.Stuck, applied.Refusal
+		}
+		return t
+	}
+	t.Maker.Body = applied.Stored.Body
+	stored := applied.Stored.Body
+	t.kind, t.uid, t.generation = stored.GetKind(), stored.GetUID(), stored.GetGeneration()
+	if t.kind == "CronJob" {
+		t.kind, t.uid, t.generation = "Job", applied.Fired, 0
+		if applied.Stored.IsSuspended() {
+			t.rest("it is suspended")
+		}
+	}
+	return t
+}
+
+func (t *tracker) rest(why string) {
+	t.State = result.Stuck
+	t.Reason = "it yields no pod, because " + why
+	t.IsDormant = true
+}
+
+func (t *tracker) block(violations []violation.Violation) bool {
+	if len(violations) > 0 {
+		t.State, t.Reason, t.Violations = result.Blocked, "", violation.On(t.Workload.Workload, violations)
+	}
+	return len(violations) > 0
+}
+
+// update looks at the evidence so far. A workload stays ready only as long as it is, and an operator may yet start
+// an idle one. Every other state is final.
+func (w *wait) update(ctx context.Context, t *tracker) {
+	if t.State != "" && t.State != result.Ready && !t.isIdleAddition() {
+		return
+	}
+	t.State, t.IsDormant = "", false
+	workload := w.find(t.kind, t.uid)
+	if workload == nil || workload.GetGeneration() < t.generation {
+		t.Reason = "the server's watch does not show it"
+		return
+	}
+	rollout := w.rolloutOf(workload, w.ignored)
+	// The DaemonSet's controller may not yet know of the placeholder.
+	if rollout.noPod != "" && (rollout.noPod != noNode || !t.hasPlaceholder) {
+		t.rest(rollout.noPod)
+		return
+	}
+	if w.Complete && t.kind == "Pod" {
+		rollout.unfinished = "it has not completed"
+	}
+	wanted := rollout.toAdmit
+	if w.Ready {
+		wanted = rollout.toRun
+	}
+	if len(rollout.pods) > 0 {
+		t.Pod = rollout.pods[0]
+	}
+	for _, pod := range rollout.pods {
+		if !t.seen[pod.UID] {
+			t.seen[pod.UID], t.Pods = true, append(t.Pods, pod)
+		}
+	}
+	lacksPods := len(rollout.pods) < wanted && !rollout.completed
+	switch {
+	case lacksPods && w.explainLack(ctx, t, rollout):
+	case w.Ready:
+		w.updateRunning(ctx, t, rollout)
+	case lacksPods:
+		t.Reason = fmt.Sprintf("%d of %d pods exist, and no controller has reported a refusal", len(rollout.pods), wanted)
+	default:
+		t.State, t.Reason = result.Admitted, ""
+	}
+}
+
+// explainLack reports whether a controller has said why pods are missing.
+func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) bool {
+	refusals := w.refusalsOf(rollout.creators)
+	if t.earlier {
+		refusals = t.freshness.filter(refusals, w.Timeouts.Persist, func(stale []*corev1.Event) { w.endBackOff(ctx, stale) })
+	}
+	var count int32
+	for _, event := range refusals {
+		if t.block(violation.FromRefusal(event.Message, w.client.Version)) {
+			t.Pod = nil
+			return true
+		}
+		count += max(event.Count, 1)
+	}
+	// A refusal from before the pods that there are has been overcome.
+	if len(refusals) == 0 || count == t.refusals && len(rollout.pods) > 0 && w.Ready {
+		return false
+	}
+	if t.firstRefused.IsZero() {
+		t.firstRefused = time.Now()
+	}
+	t.Reason = refusals[len(refusals)-1].Message
+	if rollout.gaveUp != "" {
+		t.State, t.Reason = result.Stuck, rollout.gaveUp+": "+t.Reason
+	}
+	// The controller has tried again, late enough, and been refused again.
+	if count > t.refusals && time.Since(t.firstRefused) >= w.Timeouts.Persist {
+		t.State = result.Stuck
+	}
+	t.refusals = count
+	return true
+}

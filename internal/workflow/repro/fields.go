@@ -1,0 +1,154 @@
+package repro
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
+)
+
+var (
+	valuePattern       = regexp.MustCompile(`Invalid value: (?:\[\]int64\{|\[|")?([\w.:,/-]*\w)`)
+	rangePattern       = regexp.MustCompile(`must be in the ranges: \[(\d+, \d+)\]`)
+	namedSysctlPattern = regexp.MustCompile(`sysctl:? "([\w./-]+)"`)
+	imageUserPattern   = regexp.MustCompile(`non-numeric user \((\w[\w.-]*)\)`)
+)
+
+// fieldPod has the fields that an SCC or a PodSecurityPolicy refused.
+type fieldPod struct {
+	*pod
+	// stricter has the entries of the policy's patch, for what the default one allows.
+	stricter []string
+}
+
+func forSCC(message triage.Message) (Setting, *pod) {
+	p := &fieldPod{pod: newPod(message)}
+	setting := Setting{Summary: "The SCC restricted", Profile: string(profile.OpenShift311), Kubernetes: "1.30"}
+	policy := "restricted"
+	switch has := func(text string) bool { return strings.Contains(message.Text, text) }; {
+	case message.Violations[0].Rule == violation.NoneUsable:
+		setting.Summary, p.stricter = "With no SCC to use, OpenShift", []string{`"groups":[]`}
+	case has("hostUsers"):
+		setting.Summary, setting.Profile, setting.Kubernetes, policy = "The SCCs of OpenShift 4.21", string(profile.OpenShift4), "1.34", "restricted-v2"
+	case has("-v2"):
+		setting.Summary, setting.Profile, policy = "The SCC restricted-v2", string(profile.OpenShift4), "restricted-v2"
+	}
+	for _, one := range message.Violations {
+		said := violation.FieldErrors(one)
+		if ranges := captures(rangePattern, said...); one.Rule == "runAsUser" && len(ranges) > 0 {
+			setting.Users = strings.Replace(slices.MaxFunc(ranges, func(a, b string) int { return cmp.Compare(len(a), len(b)) }), ", ", "-", 1)
+		}
+		p.setField(one, captures(valuePattern, said...))
+		switch {
+		case one.Rule == "seccomp" && policy == "restricted":
+			for _, name := range orElse(one.Containers, p.Spec.Containers[0].Name) {
+				metav1.SetMetaDataAnnotation(&p.ObjectMeta, "container.seccomp.security.alpha.kubernetes.io/"+name, "runtime/default")
+			}
+		case one.Rule == "seccomp":
+			p.change(one.Containers, func(c *corev1.SecurityContext) {
+				c.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined}
+			})
+		case one.Rule == "supplementalGroups":
+			p.stricter = append(p.stricter, `"supplementalGroups":{"type":"MustRunAs"}`)
+		case one.Rule == "allowPrivilegeEscalation" && policy == "restricted":
+			p.stricter = append(p.stricter, `"allowPrivilegeEscalation":false`)
+		}
+	}
+	if len(p.stricter) > 0 {
+		setting.Policy, setting.Patch = "SecurityContextConstraints/"+policy, "{"+strings.Join(p.stricter, ",")+"}"
+	}
+	return setting, p.pod
+}
+
+// forPSP uses RKE2's policy, which allows less than most.
+func forPSP(message triage.Message) (Setting, *pod) {
+	p := &fieldPod{pod: newPod(message)}
+	setting := Setting{Summary: "RKE2's PodSecurityPolicy", Profile: string(profile.RKE2CIS), Kubernetes: "1.24"}
+	for _, one := range message.Violations {
+		values := captures(valuePattern, violation.FieldErrors(one)...)
+		switch one.Rule {
+		case violation.NoneUsable:
+			setting.Summary, setting.Policy = "With no PodSecurityPolicy to use, the cluster", "ClusterRoleBinding/global-restricted-psp-rolebinding"
+		case "runAsUser", "fsGroup", "supplementalGroups":
+			values = nil
+		case "seccomp":
+			p.Spec.SecurityContext.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+		case "seLinuxOptions":
+			p.stricter = append(p.stricter, `"seLinux":{"rule":"MustRunAs","seLinuxOptions":{"level":"s0"}}`)
+		}
+		p.setField(one, values)
+	}
+	if len(p.stricter) > 0 {
+		setting.Policy, setting.Patch = "PodSecurityPolicy/global-restricted-psp", `{"spec":{`+strings.Join(p.stricter, ",")+"}}"
+	}
+	return setting, p.pod
+}
+
+// setField is given the values that were refused, as far as the message has them. No policy allows an id of 0.
+func (p *fieldPod) setField(one violation.Violation, values []string) {
+	context, first := p.Spec.SecurityContext, []string{p.Spec.Containers[0].Name}
+	id, _ := strconv.ParseInt(orElse(values, "0")[0], 0, 32)
+	switch one.Rule {
+	case "runAsUser":
+		context.RunAsUser = &id
+	case "fsGroup":
+		context.FSGroup = &id
+	case "supplementalGroups":
+		context.SupplementalGroups = []int64{id}
+	case "seLinuxOptions":
+		context.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"}
+	case "capabilities":
+		p.addCapabilities(first, orElse(slices.DeleteFunc(values, func(name string) bool { return name != strings.ToUpper(name) || name == "NET_BIND_SERVICE" }), "NET_ADMIN"))
+	case "volumes":
+		for _, kind := range orElse(values, "hostPath") {
+			p.addVolume(strings.ToLower(cmp.Or(namePattern.FindString(strings.ToLower(kind)), "data")), kind)
+		}
+	case "hostNetwork":
+		p.Spec.HostNetwork = true
+	case "hostPID":
+		p.Spec.HostPID = true
+	case "hostIPC":
+		p.Spec.HostIPC = true
+	case "hostPort":
+		p.addHostPorts(first, values)
+	case "privileged":
+		p.change(first, func(c *corev1.SecurityContext) { c.Privileged = new(true) })
+	case "allowPrivilegeEscalation":
+		p.change(first, func(c *corev1.SecurityContext) { c.AllowPrivilegeEscalation = new(true) })
+	case "readOnlyRootFilesystem":
+		p.change(first, func(c *corev1.SecurityContext) { c.ReadOnlyRootFilesystem = new(false) })
+		p.stricter = append(p.stricter, `"readOnlyRootFilesystem":true`)
+	case "sysctls":
+		p.addSysctls(captures(namedSysctlPattern, one.Message))
+	}
+}
+
+func forKubelet(message triage.Message) (Setting, *pod) {
+	p, one := newPod(message), message.Violations[0]
+	context, container := p.Spec.SecurityContext, &p.Spec.Containers[0]
+	switch {
+	case one.Rule == "sysctlForbidden":
+		p.addSysctls(captures(namedSysctlPattern, one.Message))
+	case one.Rule == "appArmor":
+		context.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeRuntimeDefault}
+	case one.Rule == "nonNumericUser":
+		// The toolbox of the user root has no USER at all.
+		users := slices.DeleteFunc(captures(imageUserPattern, one.Message), func(user string) bool { return user == "root" || user == "latest" })
+		context.RunAsNonRoot, container.Image = new(true), image.Toolbox(orElse(users, "nobody")[0])
+	case strings.Contains(one.Message, "runAsUser breaks"):
+		context.RunAsNonRoot, context.RunAsUser = new(true), new(int64(0))
+	default:
+		context.RunAsNonRoot, container.Image = new(true), image.Toolbox("root")
+	}
+	return Setting{Summary: "The kubelet", Profile: string(profile.Privileged), Kubernetes: release.DefaultKubernetes}, p
+}

@@ -1,0 +1,74 @@
+package repro
+
+import (
+	"cmp"
+	"regexp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
+)
+
+// Controllers make their suffixes of these characters, which spell no words.
+const generated = `[bcdfghjklmnpqrstvwxz2456789]`
+
+var (
+	replicaPattern   = regexp.MustCompile(`^(.+)-` + generated + `{8,10}-(?:` + generated + `{5})?$`)
+	generatedPattern = regexp.MustCompile(`^(.+?)(?:-\d{8,})?-(?:` + generated + `{5})?$`)
+	ordinalPattern   = regexp.MustCompile(`^(.+)-\d+$`)
+	// A controller adds to a name, and the whole must be a label's value.
+	namePattern = regexp.MustCompile(`^[a-z0-9](?:[a-z0-9-]{0,45}[a-z0-9])?`)
+)
+
+// ownerOf returns the workload that the pod of a message is from. Where nothing tells, it is the pod itself.
+func ownerOf(message triage.Message, template corev1.PodTemplateSpec) (kind, name string) {
+	kind, name = cmp.Or(message.Controller, "Pod"), message.Pod
+	switch replica, ordinal := replicaPattern.FindStringSubmatch(name), ordinalPattern.FindStringSubmatch(name); {
+	case replica != nil && (kind == "Pod" || kind == "ReplicaSet"):
+		kind, name = "Deployment", replica[1]
+	case ordinal != nil && kind == "StatefulSet":
+		name = ordinal[1]
+	default:
+		name = generatedPattern.ReplaceAllString(name, "$1")
+	}
+	// An SCC or a PodSecurityPolicy also goes by who creates the pod, and in a report that is a controller.
+	if source := message.Violations[0].Source; kind == "Pod" && (source == violation.SCC || source == violation.PSP) {
+		kind = "Deployment"
+	}
+	return kind, cmp.Or(namePattern.FindString(name), namePattern.FindString(template.Spec.Containers[0].Name))
+}
+
+// object returns the workload as a manifest has it.
+func (w Workload) object() runtime.Object {
+	meta, template := metav1.ObjectMeta{Name: w.Name}, *w.Template.DeepCopy()
+	labels := map[string]string{"app": w.Name}
+	selector, kind := &metav1.LabelSelector{MatchLabels: labels}, metav1.TypeMeta{APIVersion: "apps/v1", Kind: w.Kind}
+	template.Labels = labels
+	switch w.Kind {
+	case "Deployment":
+		return &appsv1.Deployment{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}}
+	case "ReplicaSet":
+		return &appsv1.ReplicaSet{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template}}
+	case "DaemonSet":
+		return &appsv1.DaemonSet{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}
+	case "StatefulSet":
+		return &appsv1.StatefulSet{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{ServiceName: w.Name, Selector: selector, Template: template}}
+	case "Job":
+		kind.APIVersion, template.Labels, template.Spec.RestartPolicy = "batch/v1", nil, corev1.RestartPolicyNever
+		for i := range template.Spec.Containers {
+			template.Spec.Containers[i].Command = []string{"true"}
+		}
+		return &batchv1.Job{TypeMeta: kind, ObjectMeta: meta, Spec: batchv1.JobSpec{Template: template}}
+	case "ReplicationController":
+		kind.APIVersion = "v1"
+		return &corev1.ReplicationController{TypeMeta: kind, ObjectMeta: meta, Spec: corev1.ReplicationControllerSpec{Template: &template}}
+	default:
+		kind.APIVersion, meta.Annotations = "v1", template.Annotations
+		return &corev1.Pod{TypeMeta: kind, ObjectMeta: meta, Spec: template.Spec}
+	}
+}
