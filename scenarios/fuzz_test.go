@@ -10,7 +10,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
 
@@ -29,11 +31,11 @@ func seed(f *testing.F, pattern string) {
 func FuzzScenario(f *testing.F) {
 	seed(f, "*/scenario.yaml")
 	f.Fuzz(func(t *testing.T, text []byte) {
-		loaded, err := scenario.LoadFS(fstest.MapFS{"s.yaml": {Data: text}})
+		loaded, err := scenariofile.LoadFS(fstest.MapFS{"s.yaml": {Data: text}})
 		if err != nil {
 			return
 		}
-		if cases, err := scenario.Resolve(loaded, scenario.Overrides{}); err == nil {
+		if cases, err := scenariofile.Resolve(loaded, scenariofile.Overrides{}); err == nil {
 			NewWithT(t).Expect(cases).To(HaveEach(Or(HaveField("Unrunnable", Not(BeNil())), HaveField("Steps", ContainElement(HaveField("Checks()", true))))))
 		}
 	})
@@ -58,11 +60,11 @@ func FuzzConfiguration(f *testing.F) {
 	f.Add([]byte("profile: cis\nkube-apiserver-arg+: [feature-gates=A=true]\nselinux: yes\npod-security-admission-config-file: /a.yaml\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		tree, request := fstest.MapFS{"c.yaml": {Data: text}}, profile.Request{Kubernetes: release.V(1, 30, 3)}
-		if config, err := profile.ReadRKE2Config("c.yaml", profile.FileSource{Read: tree.ReadFile, List: tree.ReadDir}); err == nil {
+		if config, err := rke2config.Read("c.yaml", rke2config.FileSource{Read: tree.ReadFile, List: tree.ReadDir}); err == nil {
 			NewWithT(t).Expect(config.APIServerArguments()).NotTo(HaveKey(HavePrefix("--")))
 		}
 		var err error
-		if request.AdmissionFile, err = profile.ReadAdmissionFile("c.yaml", tree.ReadFile); err != nil {
+		if request.AdmissionFile, err = admission.ReadFile("c.yaml", tree.ReadFile); err != nil {
 			return
 		}
 		if resolved, err := profile.Resolve(request); err == nil {

@@ -4,7 +4,7 @@ package scenarios
 import (
 	"embed"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 //go:embed */*.yaml */*.cil
@@ -16,6 +16,6 @@ func Matrix(name string) ([]byte, error) {
 }
 
 // BuiltIn returns every built-in scenario, in order of name.
-func BuiltIn() ([]scenario.Scenario, error) {
-	return scenario.LoadFS(files)
+func BuiltIn() ([]scenariofile.Scenario, error) {
+	return scenariofile.LoadFS(files)
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
@@ -18,12 +18,12 @@ import (
 func TestNodesSuite(t *testing.T) {
 	testenv.Sandbox(t)
 	runBuiltIn(t, kind.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool {
-		return needsNode(c) && !plan.Needs(c).Has(capability.SELinux) && !c.RealImages && c.Scenario != "rancher-agent-ready"
+		return needsNode(c) && !planner.Needs(c).Has(capability.SELinux) && !c.RealImages && c.Scenario != "rancher-agent-ready"
 	})
 }
 
 // TestSELinuxSuite runs the built-in cases that need the guest.
 func TestSELinuxSuite(t *testing.T) {
 	testenv.Guest(t)
-	runBuiltIn(t, vm.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool { return plan.Needs(c).Has(capability.SELinux) })
+	runBuiltIn(t, vm.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool { return planner.Needs(c).Has(capability.SELinux) })
 }

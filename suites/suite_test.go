@@ -19,10 +19,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute/specs"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
-	"github.com/gauntlet-e2e/gauntlet/suites"
 )
 
 // TestSuite runs the specs that gauntlet run does with the provider local.
@@ -37,15 +39,15 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 	assets := testenv.Assets(t)
 	builtIn, err := scenarios.BuiltIn()
 	g.Expect(err).NotTo(HaveOccurred())
-	cases, err := scenario.Resolve(builtIn, scenario.Overrides{
+	cases, err := scenariofile.Resolve(builtIn, scenariofile.Overrides{
 		Fetch: func(file asset.File) ([]byte, error) { return assets.File(t.Context(), file) },
 	})
 	g.Expect(err).NotTo(HaveOccurred())
-	planned, err := plan.Make(slices.DeleteFunc(cases, func(c scenario.Case) bool { return !chosen(c) }), plan.Describe(t.Context(), provider))
+	planned, err := planner.Make(slices.DeleteFunc(cases, func(c scenario.Case) bool { return !chosen(c) }), planner.Describe(t.Context(), provider))
 	g.Expect(err).NotTo(HaveOccurred())
 
 	images := image.Options{Dir: os.Getenv("GAUNTLET_IMAGES"), Offline: assets.Offline}
-	suites.Suite{
+	specs.Suite{
 		Plan: planned,
 		Options: func(plan.Group) runner.Options {
 			return runner.Options{Provider: provider, Scratch: GinkgoT().TempDir(), Images: images, Timeouts: timeout.Config{StableFor: 4 * time.Second}}
@@ -58,5 +60,5 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 }
 
 func needsNode(c scenario.Case) bool {
-	return plan.Needs(c).Has(capability.Node) || plan.Needs(c).Has(capability.SELinux)
+	return planner.Needs(c).Has(capability.Node) || planner.Needs(c).Has(capability.SELinux)
 }

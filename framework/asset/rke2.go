@@ -19,6 +19,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
@@ -55,7 +56,7 @@ func (s Store) rke2Site(ctx context.Context, rke2 release.RKE2) (from site, chec
 	bases = append(bases, s.rke2Dir(rke2))
 	escaped := strings.ReplaceAll(rke2.String(), "+", "%2B")
 	switch {
-	case IsURL(s.Mirror):
+	case weburl.Is(s.Mirror):
 		bases = append(bases, strings.TrimSuffix(s.Mirror, "/")+"/rke2/"+escaped)
 	case s.Mirror != "":
 		bases = append(bases, filepath.Join(s.Mirror, "rke2", rke2.String()))
@@ -93,7 +94,7 @@ func (s Store) RKE2(ctx context.Context, rke2 release.RKE2, report progress.Func
 		return RKE2Files{}, err
 	}
 	dir := from.base
-	if IsURL(from.base) {
+	if weburl.Is(from.base) {
 		dir = s.rke2Dir(rke2)
 		if err := from.downloadRKE2(ctx, checksums, dir, report); err != nil {
 			return RKE2Files{}, err
@@ -135,7 +136,7 @@ func (s site) downloadRKE2(ctx context.Context, checksums map[string]string, dir
 	var list strings.Builder
 	for _, name := range []string{rke2Programs(), images} {
 		if checksums[name] == "" {
-			return fmt.Errorf("%w: %s/%s does not list %s", errChecksum, Redacted(s.base), rke2Checksums(), name)
+			return fmt.Errorf("%w: %s/%s does not list %s", errChecksum, weburl.Redacted(s.base), rke2Checksums(), name)
 		}
 		if target := filepath.Join(dir, name); !isIntact(target) {
 			if err := s.transfer(ctx, name, target, checksums[name], report); err != nil {

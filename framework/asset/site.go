@@ -17,6 +17,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
 
 const (
@@ -33,27 +34,6 @@ type site struct {
 
 func (s Store) site(base string) site {
 	return site{base: base, stall: timeout.Config{Download: s.Stall}.WithDefaults().Download, client: http.DefaultClient}
-}
-
-// IsURL tells a mirror's address from a folder.
-func IsURL(mirror string) bool {
-	return strings.HasPrefix(mirror, "http://") || strings.HasPrefix(mirror, "https://")
-}
-
-// Redacted returns an address without its password and its query. A user with no password is a token too.
-func Redacted(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.User == nil && parsed.RawQuery == "" {
-		return address
-	}
-	const hidden = "xxxxx"
-	if _, hasPassword := parsed.User.Password(); parsed.User != nil && !hasPassword {
-		parsed.User = url.User(hidden)
-	}
-	if parsed.RawQuery != "" {
-		parsed.RawQuery = hidden
-	}
-	return parsed.Redacted()
 }
 
 var errCut = errors.New("the transfer was cut")
@@ -108,7 +88,7 @@ func (s site) read(ctx context.Context, file string, consume func(body io.Reader
 
 	location := strings.TrimSuffix(s.base, "/") + "/" + file
 	open := openFile
-	if IsURL(s.base) {
+	if weburl.Is(s.base) {
 		open = s.openURL
 	}
 	body, size, err := open(ctx, location)
@@ -127,7 +107,7 @@ func (s site) read(ctx context.Context, file string, consume func(body io.Reader
 		}), size)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", Redacted(location), err)
+		return fmt.Errorf("%s: %w", weburl.Redacted(location), err)
 	}
 	return nil
 }

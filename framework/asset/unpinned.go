@@ -22,6 +22,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
 
 // maxUnpinnedSize is well above the index of the largest public chart repository.
@@ -42,7 +43,7 @@ func (s Store) unpinned(ctx context.Context, file File) ([]byte, error) {
 	case isIntact(cached):
 		return os.ReadFile(cached)
 	default:
-		return nil, fmt.Errorf("%s is %w", Redacted(file.URL), ErrUnavailable)
+		return nil, fmt.Errorf("%s is %w", weburl.Redacted(file.URL), ErrUnavailable)
 	}
 	content, err := s.fromAddress(ctx, file.URL)
 	if err != nil {
@@ -111,11 +112,11 @@ func (s Store) pullChart(address string) ([]byte, error) {
 		_, parsed, err = puller.ValidateReference(reference, version, parsed)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", Redacted(reference), err)
+		return nil, fmt.Errorf("%s: %w", weburl.Redacted(reference), err)
 	}
 	pulled, err := puller.Pull(parsed.Host + "/" + strings.TrimPrefix(parsed.Path, "/"))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", Redacted(reference), err)
+		return nil, fmt.Errorf("%s: %w", weburl.Redacted(reference), err)
 	}
 	return pulled.Chart.Data, nil
 }

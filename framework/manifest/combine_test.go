@@ -1,20 +1,23 @@
-package manifest
+package manifest_test
 
 import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-func bundle(t *testing.T, namespace, text string) Bundle {
-	objects, err := Read("f", []byte(text))
+func bundle(t *testing.T, namespace, text string) manifest.Bundle {
+	objects, err := manifest.Read("f", []byte(text))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return Bundle{Objects: objects, Namespace: namespace}
+	return manifest.Bundle{Objects: objects, Namespace: namespace}
 }
 
 func TestCombinePlacesObjects(t *testing.T) {
 	g := NewWithT(t)
-	objects, err := Combine(bundle(t, "app", `
+	objects, err := manifest.Combine(bundle(t, "app", `
 {apiVersion: v1, kind: Pod, metadata: {name: a}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {generateName: b-, namespace: own}}
@@ -41,10 +44,10 @@ spec: {group: example.com, scope: Cluster, names: {kind: Wide}}
 func TestRepeatedObjects(t *testing.T) {
 	g := NewWithT(t)
 	pod := bundle(t, "app", cleanPod)
-	g.Expect(Combine(pod, pod)).To(HaveLen(1))
-	g.Expect(Combine(pod, bundle(t, "app", cleanPod+"  hostIPC: true\n"))).Error().To(MatchError(ContainSubstring("app/Pod/web is already defined")))
+	g.Expect(manifest.Combine(pod, pod)).To(HaveLen(1))
+	g.Expect(manifest.Combine(pod, bundle(t, "app", cleanPod+"  hostIPC: true\n"))).Error().To(MatchError(ContainSubstring("app/Pod/web is already defined")))
 
-	objects, err := Combine(
+	objects, err := manifest.Combine(
 		bundle(t, "", "{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {a: one, b: one}}}"),
 		bundle(t, "", "{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {b: two}}}"),
 	)
@@ -53,7 +56,7 @@ func TestRepeatedObjects(t *testing.T) {
 
 func TestRedactedLeavesNoSecretValue(t *testing.T) {
 	g := NewWithT(t)
-	secret := bundle(t, "", `
+	object := bundle(t, "", `
 apiVersion: v1
 kind: Secret
 metadata: {name: s, annotations: {kubectl.kubernetes.io/last-applied-configuration: planted}}
@@ -61,6 +64,6 @@ data: {key: planted}
 stringData: {other: planted}
 stringdata: planted
 `).Objects[0]
-	g.Expect(secret.Redacted().Body.MarshalJSON()).To(And(ContainSubstring(`"key":"REDACTED"`), Not(ContainSubstring("planted"))))
-	g.Expect(secret.Text("data", "key")).To(Equal("planted"))
+	g.Expect(secret.Redacted(object).Body.MarshalJSON()).To(And(ContainSubstring(`"key":"REDACTED"`), Not(ContainSubstring("planted"))))
+	g.Expect(object.Text("data", "key")).To(Equal("planted"))
 }

@@ -1,4 +1,4 @@
-package manifest
+package manifest_test
 
 import (
 	"encoding/json"
@@ -6,15 +6,19 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
 
-func objectsOf(t *testing.T, documents ...string) []Object {
-	objects, err := Read("f", []byte(strings.Join(documents, "\n---\n")))
+func objectsOf(t *testing.T, documents ...string) []manifest.Object {
+	objects, err := manifest.Read("f", []byte(strings.Join(documents, "\n---\n")))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return objects
 }
 
-func asJSON(object Object) string {
+func asJSON(object manifest.Object) string {
 	text, _ := json.Marshal(object.Body)
 	return string(text)
 }
@@ -49,7 +53,7 @@ func TestRarerMistakesInAManifest(t *testing.T) {
 		"{name: a}":    "this object has no kind",
 		"{version: a}": "this object has no kind",
 	} {
-		NewWithT(t).Expect(Read("f", []byte(text))).Error().To(MatchError(ContainSubstring(want)), text)
+		NewWithT(t).Expect(manifest.Read("f", []byte(text))).Error().To(MatchError(ContainSubstring(want)), text)
 	}
 }
 
@@ -64,18 +68,18 @@ func TestOnlyADefinitionOfItsOwnKindTakesAnObjectOutOfNamespaces(t *testing.T) {
 		definition("CustomResourceDefinition", "{group: a.io, names: {kind: B}, scope: Cluster}"):    "app/A/x",
 		definition("Other", "{group: a.io, names: {kind: A}, scope: Cluster}"):                       "app/A/x",
 	} {
-		NewWithT(t).Expect(Place(objectsOf(t, "{apiVersion: a.io/v1, kind: A, metadata: {name: x}}", text), "app")[0].ID()).To(Equal(want), text)
+		NewWithT(t).Expect(manifest.Place(objectsOf(t, "{apiVersion: a.io/v1, kind: A, metadata: {name: x}}", text), "app")[0].ID()).To(Equal(want), text)
 	}
 }
 
 func TestGeneratedNamesAreNoRepeatsAndOnlyANamespaceAddsLabels(t *testing.T) {
 	const generated = "{apiVersion: v1, kind: Pod, metadata: {generateName: a, namespace: own}}"
-	combined, err := Combine(Bundle{Objects: objectsOf(t, generated, generated,
+	combined, err := manifest.Combine(manifest.Bundle{Objects: objectsOf(t, generated, generated,
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {old: a}}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}",
 		"{apiVersion: v1, kind: Namespace, metadata: {name: own}}", "{apiVersion: v1, kind: Namespace, metadata: {name: own, labels: {new: a}}}")})
 	NewWithT(t).Expect(combined, err).To(HaveExactElements(
 		HaveField("Placed", false), HaveField("Namespace()", "own"), And(HaveField("Placed", true), HaveField("Body.GetLabels()", BeEmpty())), HaveField("Body.GetLabels()", HaveKey("new"))))
-	NewWithT(t).Expect(Place(combined, "other")[2].Placed).To(BeTrue())
+	NewWithT(t).Expect(manifest.Place(combined, "other")[2].Placed).To(BeTrue())
 }
 
 func TestAPatchNamesOnlyItsOwnObject(t *testing.T) {
@@ -83,10 +87,10 @@ func TestAPatchNamesOnlyItsOwnObject(t *testing.T) {
 	for text, want := range map[string][2]bool{
 		"A/x": {true, true}, "app/A.a.io/x": {true, true}, "other/A/x": {false, true}, "app/A.b.io/x": {false, false}, "app/B/x": {false, false},
 	} {
-		ref, err := ParseRef(text)
-		NewWithT(t).Expect([2]bool{Patch{Object: ref}.Names(objects[0]), Patch{Object: ref}.Names(objects[1])}, err).To(Equal(want), text)
+		ref, err := manifest.ParseRef(text)
+		NewWithT(t).Expect([2]bool{manifest.Patch{Object: ref}.Names(objects[0]), manifest.Patch{Object: ref}.Names(objects[1])}, err).To(Equal(want), text)
 	}
-	NewWithT(t).Expect(Ref{Namespace: "app", Kind: "A", Name: "x"}.String()).To(Equal("app/A/x"))
+	NewWithT(t).Expect(manifest.Ref{Namespace: "app", Kind: "A", Name: "x"}.String()).To(Equal("app/A/x"))
 }
 
 func TestAParameterIsWhatABindingOfItsPolicyRefersTo(t *testing.T) {
@@ -104,19 +108,19 @@ func TestAParameterIsWhatABindingOfItsPolicyRefersTo(t *testing.T) {
 		"policyName: q, paramRef: {name: c}":                         false,
 	} {
 		objects := objectsOf(t, policy, prefix+"Binding, metadata: {name: b}, spec: {"+spec+"}}", "{apiVersion: v1, kind: ConfigMap"+fields, "{apiVersion: v1, kind: Secret"+fields)
-		g.Expect(objects[2].IsParameter(objects[:2])).To(Equal(want), spec)
-		g.Expect(objects[3].IsParameter(objects[:2])).To(BeFalse(), spec)
+		g.Expect(vap.IsParameter(objects[2], objects[:2])).To(Equal(want), spec)
+		g.Expect(vap.IsParameter(objects[3], objects[:2])).To(BeFalse(), spec)
 		isBound := strings.HasPrefix(spec, "policyName: p")
-		g.Expect([]bool{objects[0].IsPaired(objects), objects[1].IsPaired(objects)}).To(HaveEach(isBound), spec)
+		g.Expect([]bool{vap.IsPaired(objects[0], objects), vap.IsPaired(objects[1], objects)}).To(HaveEach(isBound), spec)
 	}
 }
 
 func TestOnlyASecretsValuesAreRedacted(t *testing.T) {
 	const fields = ", metadata: {name: s}, type: Opaque, immutable: true, data: {a: b}, stringData: text}"
 	objects := objectsOf(t, "{apiVersion: v1, kind: Secret"+fields, "{apiVersion: v1, kind: ConfigMap"+fields)
-	NewWithT(t).Expect(asJSON(objects[0].Redacted())).To(MatchJSON(
+	NewWithT(t).Expect(asJSON(secret.Redacted(objects[0]))).To(MatchJSON(
 		`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "type": "Opaque", "immutable": true, "data": {"a": "REDACTED"}, "stringData": "REDACTED"}`))
-	NewWithT(t).Expect(objects[1].Redacted()).To(Equal(objects[1]))
+	NewWithT(t).Expect(secret.Redacted(objects[1])).To(Equal(objects[1]))
 }
 
 func TestOnlyAStatefulSetClaimsAndOnlyByItsOwnName(t *testing.T) {
@@ -134,7 +138,7 @@ func TestAListWithNoItemsIsEmpty(t *testing.T) {
 
 func TestAPatchCanBeAListOfOperationsAndReachesThePod(t *testing.T) {
 	g := NewWithT(t)
-	patch := Patch{Object: Ref{Kind: "Job", Name: "j"}, Content: []byte(`[{"op": "add", "path": "/spec/template/spec/hostPID", "value": true}]`)}
+	patch := manifest.Patch{Object: manifest.Ref{Kind: "Job", Name: "j"}, Content: []byte(`[{"op": "add", "path": "/spec/template/spec/hostPID", "value": true}]`)}
 	patched, err := patch.Apply(objectsOf(t, "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {}}}}"))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(patched[0].Template()).To(HaveField("Spec.HostPID", true))
@@ -148,8 +152,8 @@ func TestOnlyABindingBindsAndOnlyAPolicy(t *testing.T) {
 	objects := objectsOf(t, object(group, kind+"Binding"), object(group, kind), object("a.io", kind), object(group, "MutatingAdmissionPolicyBinding"))
 	binding, policy := objects[0], objects[1]
 	g := NewWithT(t)
-	g.Expect([]bool{binding.Binds(policy), binding.Binds(binding)}).To(HaveExactElements(true, false))
+	g.Expect([]bool{vap.Binds(binding, policy), vap.Binds(binding, binding)}).To(HaveExactElements(true, false))
 	for _, other := range objects[2:] {
-		g.Expect([]bool{other.Binds(policy), binding.Binds(other)}).To(HaveEach(false), other.ID())
+		g.Expect([]bool{vap.Binds(other, policy), vap.Binds(binding, other)}).To(HaveEach(false), other.ID())
 	}
 }

@@ -1,10 +1,13 @@
-package manifest
+package manifest_test
 
 import (
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
 func FuzzRead(f *testing.F) {
@@ -13,16 +16,16 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		g := NewWithT(t)
-		objects, err := Read("f", []byte(text))
+		objects, err := manifest.Read("f", []byte(text))
 		if err != nil {
 			g.Expect(err.Error()).To(HavePrefix("f:"))
 			return
 		}
 		for _, object := range objects {
 			g.Expect(strings.Trim(object.ID(), "/")).NotTo(BeEmpty())
-			g.Expect(object.Redacted().Body.MarshalJSON()).NotTo(BeEmpty())
+			g.Expect(secret.Redacted(object).Body.MarshalJSON()).NotTo(BeEmpty())
 		}
-		if combined, err := Combine(Bundle{Objects: objects}); err == nil {
+		if combined, err := manifest.Combine(manifest.Bundle{Objects: objects}); err == nil {
 			g.Expect(combined).NotTo(BeEmpty())
 		}
 	})

@@ -1,4 +1,4 @@
-package manifest
+package manifest_test
 
 import (
 	"strings"
@@ -6,6 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
 const cleanPod = `apiVersion: v1
@@ -25,7 +27,7 @@ func utf16(t *testing.T, order unicode.Endianness, mark unicode.BOMPolicy) strin
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	want, err := Read("f", []byte(cleanPod))
+	want, err := manifest.Read("f", []byte(cleanPod))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	item := "- " + strings.ReplaceAll(strings.TrimSpace(cleanPod), "\n", "\n  ") + "\n"
 	for name, text := range map[string]string{
@@ -47,20 +49,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			`"spec":{"hostPID":true,"volumes":[{"name":"v","secret":{"defaultMode":420}}]}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(Read("f", []byte(text))).To(HaveExactElements(HaveField("Body", Equal(want[0].Body))))
+			NewWithT(t).Expect(manifest.Read("f", []byte(text))).To(HaveExactElements(HaveField("Body", Equal(want[0].Body))))
 		})
 	}
 }
 
 func TestOriginsAreFileAndLine(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(Read("f", []byte("# two\n"+cleanPod+"---\n\n"+cleanPod))).To(HaveExactElements(HaveField("Origin", "f:2"), HaveField("Origin", "f:12")))
+	g.Expect(manifest.Read("f", []byte("# two\n"+cleanPod+"---\n\n"+cleanPod))).To(HaveExactElements(HaveField("Origin", "f:2"), HaveField("Origin", "f:12")))
 	const object = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}`
-	g.Expect(Read("f", []byte(object+"\n\n"+object))).To(HaveExactElements(HaveField("Origin", "f:1"), HaveField("Origin", "f:3")))
+	g.Expect(manifest.Read("f", []byte(object+"\n\n"+object))).To(HaveExactElements(HaveField("Origin", "f:1"), HaveField("Origin", "f:3")))
 }
 
 func TestWhatAnExportedOwnerMadeIsLeftOut(t *testing.T) {
-	NewWithT(t).Expect(Read("f", []byte(`
+	NewWithT(t).Expect(manifest.Read("f", []byte(`
 {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: made, uid: b, ownerReferences: [{uid: a, controller: true}]}}
 ---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: top, uid: a}}
@@ -93,6 +95,6 @@ func TestBadManifests(t *testing.T) {
 		strings.Replace(cleanPod, "annotations: {", "labels: {version: 1, ", 1):   "f:1: metadata is malformed",
 		strings.Replace(cleanPod, "name: web", "name: web\n  namespace: ../x", 1): `f:1: "../x" is not a valid namespace`,
 	} {
-		NewWithT(t).Expect(Read("f", []byte(text))).Error().To(MatchError(ContainSubstring(want)), text)
+		NewWithT(t).Expect(manifest.Read("f", []byte(text))).Error().To(MatchError(ContainSubstring(want)), text)
 	}
 }

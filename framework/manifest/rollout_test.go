@@ -1,10 +1,12 @@
-package manifest
+package manifest_test
 
 import (
 	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
 func TestAPodOfAnOlderTemplateStaysInADump(t *testing.T) {
@@ -16,6 +18,6 @@ func TestAPodOfAnOlderTemplateStaysInADump(t *testing.T) {
 		"{containers: [{name: a, image: old}]}":                                  1,
 		"{containers: [{name: a, image: old, securityContext: {runAsUser: 0}}]}": 2,
 	} {
-		NewWithT(t).Expect(Read("dump.yaml", fmt.Appendf(nil, dump, spec))).To(HaveLen(count), spec)
+		NewWithT(t).Expect(manifest.Read("dump.yaml", fmt.Appendf(nil, dump, spec))).To(HaveLen(count), spec)
 	}
 }

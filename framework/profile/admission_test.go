@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 const userFile = `apiVersion: apiserver.config.k8s.io/v1
@@ -29,7 +30,7 @@ func resolveFile(files map[string]string, request Request) (Profile, error) {
 		tree[name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	var err error
-	if request.AdmissionFile, err = ReadAdmissionFile("dir/a.yaml", tree.ReadFile); err != nil {
+	if request.AdmissionFile, err = admission.ReadFile("dir/a.yaml", tree.ReadFile); err != nil {
 		return Profile{}, err
 	}
 	return Resolve(request)

@@ -8,6 +8,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // Request is the hardening that a scenario asks for.
@@ -21,11 +23,11 @@ type Request struct {
 	Rancher          release.Version
 	ExemptNamespaces []string
 	// AdmissionFile takes the place of the profile's own, as it does in RKE2. Nothing is merged.
-	AdmissionFile *AdmissionFile
+	AdmissionFile *admission.File
 	Nodes         Nodes
 	Policies      []manifest.Object
 	// RKE2Config adds RKE2CIS to the names if it asks for that. Alone, one that does not is Privileged.
-	RKE2Config *RKE2Config
+	RKE2Config *rke2config.Config
 	NoEtcdUser bool
 }
 
@@ -35,7 +37,7 @@ type Profile struct {
 	// AdmissionConfig is the file for the API server. It is empty where the server has no Pod Security Admission.
 	AdmissionConfig string `json:"admissionConfig,omitempty"`
 	// PodSecurity is what the controls must find, or nil where AdmissionConfig is empty.
-	PodSecurity *PodSecurity `json:"podSecurity,omitempty"`
+	PodSecurity *admission.PodSecurity `json:"podSecurity,omitempty"`
 	// PSP is nil where PodSecurityPolicy is off.
 	PSP *PSP `json:"psp,omitempty"`
 	// OpenShift is nil where no SCC is checked.
@@ -68,41 +70,41 @@ func Resolve(request Request) (Profile, error) {
 		profile.PSP = &PSP{ExemptNamespaces: sorted.Set([]string{"kube-system"}, request.ExemptNamespaces)}
 	}
 	// In 1.22 the plugin is off unless it is asked for.
-	if !request.Kubernetes.AtLeast(1, 23, 0) && promised.Enforce.Level == LevelPrivileged && request.AdmissionFile == nil {
+	if !request.Kubernetes.AtLeast(1, 23, 0) && promised.Enforce.Level == admission.LevelPrivileged && request.AdmissionFile == nil {
 		return profile, nil
 	}
-	file := AdmissionFile{PodSecurity: promised}
+	file := admission.File{PodSecurity: promised}
 	if request.AdmissionFile != nil {
 		file = *request.AdmissionFile
 	}
 	file.PodSecurity.ExemptNamespaces = sorted.Set(file.PodSecurity.ExemptNamespaces, request.ExemptNamespaces)
-	if profile.AdmissionConfig, err = file.render(request.Kubernetes); err != nil {
+	if profile.AdmissionConfig, err = file.Render(request.Kubernetes); err != nil {
 		return Profile{}, err
 	}
 	// A user's file cannot weaken what the profile's name promises: the controls hold the cluster to the stricter.
 	profile.PodSecurity = &file.PodSecurity
-	profile.PodSecurity.Enforce = file.PodSecurity.Enforce.atLeast(promised.Enforce.Level, request.Kubernetes)
+	profile.PodSecurity.Enforce = file.PodSecurity.Enforce.AtLeast(promised.Enforce.Level, request.Kubernetes)
 	return profile, nil
 }
 
 // promisedPodSecurity combines the profiles' settings. The most specific exemptions win, as Rancher's template
 // takes the place of RKE2's file.
-func (p Profile) promisedPodSecurity(request Request) (PodSecurity, error) {
+func (p Profile) promisedPodSecurity(request Request) (admission.PodSecurity, error) {
 	if err := p.checkCombination(request.Kubernetes); err != nil {
-		return PodSecurity{}, err
+		return admission.PodSecurity{}, err
 	}
 	switch {
 	case p.Has(RancherRestricted):
 		exempt, err := rancherExemptions(request.Rancher)
-		return clusterDefault(LevelRestricted, exempt), err
+		return admission.ClusterDefault(admission.LevelRestricted, exempt), err
 	case p.Has(RKE2CIS) && request.Kubernetes.AtLeast(1, 25, 0):
-		return clusterDefault(LevelRestricted, rke2Exemptions(p.RKE2.ReleaseFor(request.Kubernetes))), nil
+		return admission.ClusterDefault(admission.LevelRestricted, rke2Exemptions(p.RKE2.ReleaseFor(request.Kubernetes))), nil
 	case p.Has(Restricted):
-		return clusterDefault(LevelRestricted, []string{"kube-system"}), nil
+		return admission.ClusterDefault(admission.LevelRestricted, []string{"kube-system"}), nil
 	case p.Has(Baseline):
-		return clusterDefault(LevelBaseline, []string{"kube-system"}), nil
+		return admission.ClusterDefault(admission.LevelBaseline, []string{"kube-system"}), nil
 	default:
-		return clusterDefault(LevelPrivileged, nil), nil
+		return admission.ClusterDefault(admission.LevelPrivileged, nil), nil
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -36,7 +37,7 @@ func TestRKE2ExemptionsByRelease(t *testing.T) {
 
 func TestRKE2CISIsWhatRKE2Documents(t *testing.T) {
 	g := NewWithT(t)
-	documented, err := ReadAdmissionFile(testenv.Shared(t, "corpus", "rke2", "rke2-pss-cis.yaml"), os.ReadFile)
+	documented, err := admission.ReadFile(testenv.Shared(t, "corpus", "rke2", "rke2-pss-cis.yaml"), os.ReadFile)
 	g.Expect(err).NotTo(HaveOccurred())
 	version := release.V(1, 36, 3)
 	g.Expect(resolve(t, Request{Kubernetes: version, Names: []Name{RKE2CIS}}).AdmissionConfig).
@@ -60,7 +61,7 @@ func TestRKE2CISUsesPodSecurityPolicyUpTo124(t *testing.T) {
 	g := NewWithT(t)
 	old := resolve(t, Request{Kubernetes: release.V(1, 24, 3), Names: []Name{RKE2CIS}, ExemptNamespaces: []string{"app"}})
 	g.Expect(old.PSP.ExemptNamespaces).To(Equal([]string{"app", "kube-system"}))
-	g.Expect(old.PodSecurity.Enforce.Level).To(Equal(LevelPrivileged))
+	g.Expect(old.PodSecurity.Enforce.Level).To(Equal(admission.LevelPrivileged))
 	g.Expect(resolve(t, Request{Kubernetes: release.V(1, 25, 0), Names: []Name{RKE2CIS}}).PSP).To(BeNil())
 }
 
@@ -74,7 +75,7 @@ func TestImpossibleProfiles(t *testing.T) {
 		"privileged and rke2-cis conflict":              {Kubernetes: release.V(1, 30, 3), Names: []Name{RKE2CIS, Privileged}},
 		"restricted does not exist on Kubernetes 1.21":  {Kubernetes: release.V(1, 21, 2), Names: []Name{Restricted}},
 		"rke2-cis does not exist on Kubernetes 1.17":    {Kubernetes: release.V(1, 17, 5), Names: []Name{RKE2CIS}},
-		"Admission does not exist on Kubernetes 1.21; ": {Kubernetes: release.V(1, 21, 2), AdmissionFile: &AdmissionFile{}},
+		"Admission does not exist on Kubernetes 1.21; ": {Kubernetes: release.V(1, 21, 2), AdmissionFile: &admission.File{}},
 	} {
 		NewWithT(t).Expect(Resolve(request)).Error().To(MatchError(ContainSubstring(want)))
 	}
@@ -82,9 +83,9 @@ func TestImpossibleProfiles(t *testing.T) {
 
 func TestEnforcedIn(t *testing.T) {
 	g := NewWithT(t)
-	settings := clusterDefault(LevelRestricted, []string{"free"})
-	labels := map[string]string{EnforceLabel: "baseline", EnforceLabel + "-version": "v1.24"}
+	settings := admission.ClusterDefault(admission.LevelRestricted, []string{"free"})
+	labels := map[string]string{admission.EnforceLabel: "baseline", admission.EnforceLabel + "-version": "v1.24"}
 	g.Expect(settings.EnforcedIn("app", nil).String()).To(Equal("restricted:latest"))
 	g.Expect(settings.EnforcedIn("app", labels).String()).To(Equal("baseline:v1.24"))
-	g.Expect(settings.EnforcedIn("free", labels).Level).To(Equal(LevelPrivileged))
+	g.Expect(settings.EnforcedIn("free", labels).Level).To(Equal(admission.LevelPrivileged))
 }

@@ -8,13 +8,14 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 )
 
 // RKE2 is what a scenario says of RKE2 besides the profile's name. The zero value is the first release for the cluster's
 // Kubernetes, configured to match the profile.
 type RKE2 struct {
-	Release release.RKE2 `json:"release,omitzero"`
-	Config  *RKE2Config  `json:"config,omitempty"`
+	Release release.RKE2       `json:"release,omitzero"`
+	Config  *rke2config.Config `json:"config,omitempty"`
 	// NoEtcdUser leaves the servers without the user and the group that RKE2's profiles demand.
 	NoEtcdUser bool `json:"noEtcdUser,omitempty"`
 }
@@ -29,32 +30,16 @@ func (r RKE2) MayBeRefused() bool {
 	return r.Config != nil || r.NoEtcdUser
 }
 
-// RKE2ProfileNames lists the values of the key profile that a release starts with, the recommended one first.
-func RKE2ProfileNames(kubernetes release.Version) []string {
-	switch {
-	case !kubernetes.AtLeast(1, 25, 0):
-		return []string{"cis-1.6", "cis-1.5"}
-	case !kubernetes.Reached(release.V(1, 25, 15), release.V(1, 26, 10), release.V(1, 27, 7), release.V(1, 28, 2)):
-		return []string{"cis-1.23"}
-	case !kubernetes.AtLeast(1, 30, 0):
-		return []string{"cis", "cis-1.23"}
-	case !kubernetes.Reached(release.V(1, 30, 14), release.V(1, 31, 10), release.V(1, 32, 6), release.V(1, 33, 2)):
-		return []string{"cis"}
-	default:
-		return []string{"cis", "etcd"}
-	}
-}
-
 // RKE2Config returns the user's configuration or else the least that gives this profile.
-func (p Profile) RKE2Config(kubernetes release.Version) *RKE2Config {
+func (p Profile) RKE2Config(kubernetes release.Version) *rke2config.Config {
 	switch {
 	case p.RKE2.Config != nil:
 		return p.RKE2.Config
 	case p.Has(RKE2CIS):
-		name := RKE2ProfileNames(p.RKE2.ReleaseFor(kubernetes).Kubernetes)[0]
-		return &RKE2Config{Settings: []RKE2Setting{{Key: "profile", Values: []string{name}}}}
+		name := rke2config.ProfileNames(p.RKE2.ReleaseFor(kubernetes).Kubernetes)[0]
+		return &rke2config.Config{Settings: []rke2config.Setting{{Key: "profile", Values: []string{name}}}}
 	default:
-		return &RKE2Config{}
+		return &rke2config.Config{}
 	}
 }
 
@@ -100,12 +85,12 @@ func (r RKE2) Unapplied(onRKE2 bool) (keys []string) {
 	}
 	for _, setting := range r.Config.Settings {
 		switch {
-		case onRKE2 && !setting.IsAboutOneHost(), setting.Key == "profile", setting.Key == RKE2AdmissionKey:
+		case onRKE2 && !setting.IsAboutOneHost(), setting.Key == "profile", setting.Key == rke2config.AdmissionKey:
 		case setting.Key == "protect-kernel-defaults" && r.Config.AsksForCIS():
-		case setting.Key == apiServerArgumentKey:
+		case setting.Key == rke2config.APIServerArgumentKey:
 			passed := r.admissionArguments()
 			for _, name := range slices.Sorted(maps.Keys(r.Config.APIServerArguments())) {
-				if _, isPassed := passed[name]; !isPassed && name != admissionFlag {
+				if _, isPassed := passed[name]; !isPassed && name != rke2config.AdmissionFlag {
 					keys = append(keys, setting.Key+" "+name)
 				}
 			}

@@ -7,12 +7,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
-func readConfig(t *testing.T, files map[string]string) (*profile.RKE2Config, error) {
-	return profile.ReadRKE2Config(filepath.Join(testenv.WriteFiles(t, files), "config.yaml"), profile.FileSource{Read: os.ReadFile, List: os.ReadDir})
+func readConfig(t *testing.T, files map[string]string) (*rke2config.Config, error) {
+	return rke2config.Read(filepath.Join(testenv.WriteFiles(t, files), "config.yaml"), rke2config.FileSource{Read: os.ReadFile, List: os.ReadDir})
 }
 
 func TestRKE2sConfigurationIsMergedAsRKE2Does(t *testing.T) {

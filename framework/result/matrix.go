@@ -1,22 +1,5 @@
 package result
 
-// Matrix says which run of which matrix a document is from, and how much of it.
-type Matrix struct {
-	Name string `json:"name"`
-	// Digest stands for the matrix file, its scenarios and its cells.
-	Digest string `json:"digest"`
-	// Files stands for the manifests, charts and settings that the scenarios name.
-	Files string `json:"files"`
-	// Run is the user's name for this run, which tells its shards from those of another night.
-	Run      string `json:"run,omitempty"`
-	Gauntlet string `json:"gauntlet"`
-	// Cells is the number in the whole matrix.
-	Cells int `json:"cells"`
-	// Shard counts from 1. Both are 0 for a run that was not split, or has been merged.
-	Shard  int `json:"shard,omitempty"`
-	Shards int `json:"shards,omitempty"`
-}
-
 // Component is a known program, or a chart from a repository, at the version that a case starts with.
 type Component struct {
 	Name    string `json:"name"`

@@ -15,6 +15,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
@@ -50,14 +52,14 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 
 // unrun is the result of a case whose cluster could not be had.
 func unrun(group plan.Group, c scenario.Case, err error) result.Result {
-	blank := group.Blank(c)
+	blank := planner.Blank(group, c)
 	if isSkip(err) {
 		return blank.Ended(result.Skip, err.Error())
 	}
 	if failed, ok := errors.AsType[ControlError](err); ok {
 		blank.Controls, blank.CIS = failed.Controls, failed.CIS
 	}
-	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(ClusterDir("", group))
+	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(artifacts.ClusterDir("", group))
 	if refusal := refusalIn(err); len(refusal) > 0 {
 		blank.Outcome = judgeRefusedStart(c, refusal)
 		blank.Steps = []result.Step{{Action: "start", Outcome: blank.Outcome}}
@@ -78,14 +80,14 @@ func judgeRefusedStart(c scenario.Case, refusal []violation.Violation) result.Ou
 
 type waitingCase struct {
 	scenario.Case
-	footprint plan.Footprint
+	footprint planner.Footprint
 }
 
 // inRunningOrder puts last the cases that need the whole cluster, since it often has to be discarded after them.
 func inRunningOrder(cases []scenario.Case) []waitingCase {
 	var sharing, alone []waitingCase
 	for _, c := range cases {
-		if footprint := plan.FootprintOf(c); footprint.Whole {
+		if footprint := planner.FootprintOf(c); footprint.Whole {
 			alone = append(alone, waitingCase{Case: c, footprint: footprint})
 		} else {
 			sharing = append(sharing, waitingCase{Case: c, footprint: footprint})
@@ -116,7 +118,7 @@ type finishedCase struct {
 
 // run returns the cases that it did not start, because the cluster had to be discarded.
 func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
-	running := map[string]plan.Footprint{}
+	running := map[string]planner.Footprint{}
 	finished := make(chan finishedCase)
 	for {
 		for !b.discarded && len(running) < concurrentCases {
@@ -164,7 +166,7 @@ func (b *batch) runCase(ctx context.Context, c waitingCase) finishedCase {
 }
 
 // removeNamespaces finishes the clean-up of the cases that are in a footprint's way.
-func (b *batch) removeNamespaces(ctx context.Context, footprint plan.Footprint) error {
+func (b *batch) removeNamespaces(ctx context.Context, footprint planner.Footprint) error {
 	var removing errgroup.Group
 	removing.SetLimit(concurrentCases)
 	b.emptied = slices.DeleteFunc(b.emptied, func(done finishedCase) bool {
@@ -185,14 +187,14 @@ func (b *batch) removeNamespaces(ctx context.Context, footprint plan.Footprint) 
 // handBack leaves none of the cases' namespaces in a cluster that outlasts the run.
 func (b *batch) handBack(ctx context.Context) error {
 	if b.session.cluster.Traits().Cleared != nil || b.session.options.Keep != nil {
-		if err := b.removeNamespaces(ctx, plan.Footprint{Whole: true}); err != nil {
+		if err := b.removeNamespaces(ctx, planner.Footprint{Whole: true}); err != nil {
 			return err
 		}
 	}
 	return b.session.handBack(ctx)
 }
 
-func overlapsAny(footprint plan.Footprint, running map[string]plan.Footprint) bool {
+func overlapsAny(footprint planner.Footprint, running map[string]planner.Footprint) bool {
 	for _, other := range running {
 		if footprint.Overlaps(other) {
 			return true

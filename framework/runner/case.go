@@ -12,11 +12,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
@@ -80,7 +80,7 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *caseRun {
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 
-	run := &caseRun{Session: s, Case: c, started: time.Now(), result: s.group.Blank(c), findings: map[int][]observe.Finding{}}
+	run := &caseRun{Session: s, Case: c, started: time.Now(), result: planner.Blank(s.group, c), findings: map[int][]observe.Finding{}}
 	run.books = account.NewLedger(c.Beside)
 	run.stable = observe.Stable{}
 	run.deployment = s.newDeployment(run.awaitPolicies)
@@ -135,7 +135,7 @@ func (r *caseRun) skipCheck(object, reason string) {
 
 // followsPods reports whether the case is about more than admission.
 func (r *caseRun) followsPods() bool {
-	return r.runsPods() && plan.Needs(r.Case).Has(capability.Node)
+	return r.runsPods() && planner.Needs(r.Case).Has(capability.Node)
 }
 
 // checkBeforehand keeps a case from starting, and above all from running a hook, where it could not finish.
@@ -143,7 +143,7 @@ func (r *caseRun) checkBeforehand(ctx context.Context) error {
 	if !slices.ContainsFunc(r.Steps, scenario.Step.Checks) {
 		return errors.New("the case has no step that checks anything")
 	}
-	if r.cluster.Traits().Borrowed && !r.runsPods() && plan.Needs(r.Case).Has(capability.Node) {
+	if r.cluster.Traits().Borrowed && !r.runsPods() && planner.Needs(r.Case).Has(capability.Node) {
 		return cluster.Unprovable("the case needs " + string(capability.Node) + ", and the cluster has none that is Ready")
 	}
 	var objects []manifest.Object

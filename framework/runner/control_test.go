@@ -17,7 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -39,7 +39,7 @@ func inAdmissionConfig(old, replacement string) func(*cluster.Spec) {
 }
 
 func TestEachLevelHasAControlThatRefusesAndOneThatAllows(t *testing.T) {
-	for _, outcome := range runPassing(t, "levels.scenario.yaml", scenario.Overrides{}) {
+	for _, outcome := range runPassing(t, "levels.scenario.yaml", scenariofile.Overrides{}) {
 		NewWithT(t).Expect(outcome.Controls).To(And(
 			HaveEach(HaveField("Verdict", result.Pass)),
 			ContainElements(HaveField("Message", ContainSubstring("is forbidden")), HaveField("Message", "admitted")),
@@ -72,7 +72,7 @@ func TestHardeningThatIsSilentlyOffIsAnError(t *testing.T) {
 			options := localOptions(t)
 			options.Provider, options.Timeouts.CatchUp = sabotaged{options.Provider, test.change}, 2*time.Second
 			path := writeScenario(t, test.cluster, map[string]string{"app": workload("Job", "", "")})
-			NewWithT(t).Expect(runPlan(t, planOf(t, path, scenario.Overrides{}), options)["app"]).To(end(result.Error, test.reason))
+			NewWithT(t).Expect(runPlan(t, planOf(t, path, scenariofile.Overrides{}), options)["app"]).To(end(result.Error, test.reason))
 		})
 	}
 }
@@ -88,7 +88,7 @@ func TestAControllerManagerThatDiesOrHangsIsAnError(t *testing.T) {
 			options.Timeouts.Settle, options.Timeouts.CatchUp = time.Second, 2*time.Second
 			// The namespace exists already, so the case gets as far as waiting for a pod.
 			path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{"default": workload("Job", "", "")})
-			group := planOf(t, path, scenario.Overrides{}).Groups[0]
+			group := planOf(t, path, scenariofile.Overrides{}).Groups[0]
 			session, err := runner.Open(t.Context(), group, options)
 			g.Expect(err).NotTo(HaveOccurred())
 			t.Cleanup(func() { g.Expect(session.Close(t.Context())).To(Succeed()) })
@@ -106,7 +106,7 @@ func TestAControllerManagerThatDiesOrHangsIsAnError(t *testing.T) {
 func TestACaseThatChangesWhatWasThereCostsItsCluster(t *testing.T) {
 	g := NewWithT(t)
 	options := localOptions(t)
-	results := runPlan(t, planOf(t, "altered.scenario.yaml", scenario.Overrides{}), options)
+	results := runPlan(t, planOf(t, "altered.scenario.yaml", scenariofile.Overrides{}), options)
 	g.Expect(results).To(HaveEach(end(result.Pass, "")))
 	g.Expect(clustersStarted(options)).To(HaveLen(2))
 }
@@ -120,7 +120,7 @@ func TestAClaimOfADeletedWorkloadDoesNotReachTheNextCase(t *testing.T) {
 			"  - {name: first, deploy: [{manifest: set.yaml, namespace: app}], expect: {state: admitted}, steps: [{delete: {object: app/StatefulSet/w}}]}\n" +
 			"  - {name: next, deploy: [{manifest: job.yaml, namespace: app}], expect: {state: admitted}, steps: [{delete: {object: app/PersistentVolumeClaim/data-w-0}}]}\n",
 	}), "s.yaml")
-	NewWithT(t).Expect(runPlan(t, planOf(t, path, scenario.Overrides{}), localOptions(t))).To(And(
+	NewWithT(t).Expect(runPlan(t, planOf(t, path, scenariofile.Overrides{}), localOptions(t))).To(And(
 		HaveKeyWithValue("first", end(result.Pass, "")), HaveKeyWithValue("next", end(result.Fail, "not found"))))
 }
 
@@ -132,7 +132,7 @@ func TestASecretThatAChartMadeIsHiddenInTheComponentsLogs(t *testing.T) {
 		"s.yaml": "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cluster: {kubernetes: '1.30', profile: baseline}, " +
 			"deploy: [{chart: web, namespace: app}], cases: [{name: c, expect: {state: admitted}}]}",
 	}), "s.yaml")
-	group := planOf(t, path, scenario.Overrides{}).Groups[0]
+	group := planOf(t, path, scenariofile.Overrides{}).Groups[0]
 	session, err := runner.Open(t.Context(), group, options)
 	g.Expect(err).NotTo(HaveOccurred())
 	stop := sync.OnceValue(func() error { return session.Close(t.Context()) })

@@ -11,14 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
@@ -28,7 +27,7 @@ func (s *Session) createLogDir() (string, error) {
 		dir := filepath.Join(s.workDir, "logs")
 		return dir, os.Mkdir(dir, 0o700)
 	}
-	parent := ClusterDir(s.options.Artifacts, s.group)
+	parent := artifacts.ClusterDir(s.options.Artifacts, s.group)
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return "", err
 	}
@@ -40,32 +39,16 @@ func (s *Session) createLogDir() (string, error) {
 	}
 }
 
-// ClusterDir is the folder for the logs of a group's clusters.
-func ClusterDir(artifactsDir string, group plan.Group) string {
-	return filepath.Join(artifactsDir, "clusters", group.Name)
-}
-
-// CaseDir is the folder for a case's evidence.
-func CaseDir(artifacts, scenario, name string) string {
-	return filepath.Join(artifacts, "cases", scenario, name)
-}
-
-// DirOf is CaseDir for the id of a case, or of a matrix's cell.
-func DirOf(artifacts, id string) string {
-	scenario, name, _ := strings.Cut(id, "/")
-	return CaseDir(artifacts, scenario, name)
-}
-
 // saveEvidence writes what was applied, the events and the components' logs into the case's folder.
 func (r *caseRun) saveEvidence(ctx context.Context) error {
 	if r.options.Artifacts == "" {
 		return nil
 	}
-	dir := DirOf(r.options.Artifacts, r.ID())
+	dir := artifacts.DirOf(r.options.Artifacts, r.ID())
 	if err := cmp.Or(artifacts.Vacate(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
-	r.result.Artifacts = filepath.ToSlash(DirOf("", r.ID()))
+	r.result.Artifacts = filepath.ToSlash(artifacts.DirOf("", r.ID()))
 	events, pods := r.current.watcher.Evidence(r.deployment.Applied(), r.scope)
 	applied, err := r.appliedYAML()
 	if err = errors.Join(err,
@@ -86,7 +69,7 @@ func (r *caseRun) appliedYAML() ([]byte, error) {
 	var file bytes.Buffer
 	for _, applied := range r.deployment.Applied() {
 		fmt.Fprintf(&file, "---\n# from %q\n", applied.Object.Origin)
-		saved := applied.Object.Redacted()
+		saved := secret.Redacted(applied.Object)
 		if !r.options.FullEvidence {
 			saved = outline.Of(applied.Object)
 		}

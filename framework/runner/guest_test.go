@@ -10,7 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -21,7 +21,7 @@ func TestGuestWhoseSELinuxIsSilentlyOffIsAnError(t *testing.T) {
 	provider, options := vm.Provider{Assets: testenv.Assets(t)}, localOptions(t)
 	options.Provider = sabotaged{provider, func(spec *cluster.Spec) { spec.Profile.Names = []profile.Name{profile.Baseline} }}
 	path := writeScenario(t, "{profile: [selinux, baseline]}", map[string]string{"app": workload("Job", "", "")})
-	outcome := runPlan(t, planFor(t, provider, path, scenario.Overrides{}), options)["app"]
+	outcome := runPlan(t, planFor(t, provider, path, scenariofile.Overrides{}), options)["app"]
 	NewWithT(t).Expect(outcome).To(And(
 		end(result.Error, "it is permissive"), end(result.Error, "the container runtime does not use SELinux"), end(result.Error, "the pod wrote the file"),
 	))

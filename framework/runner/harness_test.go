@@ -9,10 +9,10 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/suites"
@@ -23,28 +23,28 @@ func localOptions(t *testing.T) runner.Options {
 }
 
 // planOf plans a scenario in testdata, or one at an absolute path.
-func planOf(t *testing.T, selector string, overrides scenario.Overrides) plan.Plan {
+func planOf(t *testing.T, selector string, overrides scenariofile.Overrides) planner.Plan {
 	t.Helper()
 	return planFor(t, local.Provider{}, selector, overrides)
 }
 
-func planFor(t *testing.T, provider plan.Describable, selector string, overrides scenario.Overrides) plan.Plan {
+func planFor(t *testing.T, provider planner.Describable, selector string, overrides scenariofile.Overrides) planner.Plan {
 	t.Helper()
 	g := NewWithT(t)
 	if !filepath.IsAbs(selector) {
 		selector = filepath.Join("testdata", selector)
 	}
-	scenarios, err := scenario.Select(nil, []string{selector})
+	scenarios, err := scenariofile.Select(nil, []string{selector})
 	g.Expect(err).NotTo(HaveOccurred())
-	cases, err := scenario.Resolve(scenarios, overrides)
+	cases, err := scenariofile.Resolve(scenarios, overrides)
 	g.Expect(err).NotTo(HaveOccurred())
-	planned, err := plan.Make(cases, plan.Describe(t.Context(), provider))
+	planned, err := planner.Make(cases, planner.Describe(t.Context(), provider))
 	g.Expect(err).NotTo(HaveOccurred())
 	return planned
 }
 
 // runPlan returns the results by the name of the case.
-func runPlan(t *testing.T, planned plan.Plan, options runner.Options) map[string]result.Result {
+func runPlan(t *testing.T, planned planner.Plan, options runner.Options) map[string]result.Result {
 	t.Helper()
 	var mutex sync.Mutex
 	results := map[string]result.Result{}
@@ -62,7 +62,7 @@ func runPlan(t *testing.T, planned plan.Plan, options runner.Options) map[string
 }
 
 // runPassing fails the test unless every case passes, on one cluster for each group.
-func runPassing(t *testing.T, selector string, overrides scenario.Overrides) map[string]result.Result {
+func runPassing(t *testing.T, selector string, overrides scenariofile.Overrides) map[string]result.Result {
 	t.Helper()
 	options, planned := localOptions(t), planOf(t, selector, overrides)
 	results := runPlan(t, planned, options)

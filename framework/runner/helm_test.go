@@ -15,8 +15,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -36,7 +36,7 @@ func runChartTests(t *testing.T, options runner.Options, chart string, tests map
 	for name, test := range tests {
 		text += fmt.Sprintf("  - {name: %s, deploy: [{name: app, namespace: %[1]s, values: {%s}}], %s}\n", name, test.values, strings.ReplaceAll(test.rest, "NS", name))
 	}
-	planned := planFor(t, options.Provider, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenario.Overrides{})
+	planned := planFor(t, options.Provider, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenariofile.Overrides{})
 	results := runPlan(t, planned, options)
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +138,7 @@ func TestNightlyEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
 		names, text = append(names, name), text+fmt.Sprintf("  - {name: %s, deploy: [%s], expect: {state: admitted}}\n", name, entries)
 	}
 	g.Expect(names).To(ContainElements(compliant))
-	results := runPlan(t, planOf(t, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenario.Overrides{Fetch: fetchFrom(t)}), localOptions(t))
+	results := runPlan(t, planOf(t, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenariofile.Overrides{Fetch: fetchFrom(t)}), localOptions(t))
 	for _, name := range names {
 		want := And(HaveField("State", result.Blocked), HaveField("Violations", HaveEach(HaveField("Source", violation.PSA))))
 		if slices.Contains(compliant, name) {

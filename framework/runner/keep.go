@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 )
 
 // Keep writes a kubeconfig for the cluster, and marks it in the ledger as kept on purpose.
@@ -24,7 +24,7 @@ func (s *Session) Keep() (ledger.Record, error) {
 		}
 	}
 	s.entry.Kubeconfig = filepath.Join(s.entry.WorkDir, "admin.kubeconfig")
-	if err := clientcmd.WriteToFile(cluster.Kubeconfig(s.Name, s.cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
+	if err := clientcmd.WriteToFile(kube.Kubeconfig(s.Name, s.cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
 		return ledger.Record{}, err
 	}
 	return s.entry.Record, s.entry.Save()

@@ -6,6 +6,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
@@ -32,7 +34,7 @@ func (r *caseRun) addNotReached(findings []observe.Finding) {
 		layers := r.layersIn(ref.Namespace, labels[ref.Namespace], kinds)
 		switch role, isRefused := refused[ref.String()]; {
 		case !isRefused || ref.Kind == "Pod":
-			finding.NotReached = violation.After(finding.Violations, layers)
+			finding.NotReached = rules.After(finding.Violations, layers)
 		// The object that would have made the pods was refused itself.
 		case role == manifest.Workload:
 			finding.NotReached = layers
@@ -46,12 +48,12 @@ func (r *caseRun) layersIn(namespace string, labels map[string]string, kinds map
 	has := map[violation.Source]bool{
 		violation.PSP:     hardening.PSP != nil,
 		violation.SCC:     hardening.OpenShift != nil && !hardening.OpenShift.Exempts(namespace, labels),
-		violation.PSA:     hardening.PodSecurity != nil && hardening.PodSecurity.EnforcedIn(namespace, labels).Level != profile.LevelPrivileged,
+		violation.PSA:     hardening.PodSecurity != nil && hardening.PodSecurity.EnforcedIn(namespace, labels).Level != admission.LevelPrivileged,
 		violation.VAP:     len(hardening.Policies) > 0 || kinds["ValidatingAdmissionPolicyBinding"],
 		violation.Webhook: kinds["ValidatingWebhookConfiguration"],
 		violation.Kubelet: r.runsPods(),
 		violation.Runtime: r.runsPods(),
 		violation.SELinux: hardening.Has(profile.SELinux),
 	}
-	return slices.DeleteFunc(violation.Layers(), func(layer violation.Source) bool { return !has[layer] })
+	return slices.DeleteFunc(rules.Layers(), func(layer violation.Source) bool { return !has[layer] })
 }

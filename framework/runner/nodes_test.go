@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
@@ -113,14 +113,14 @@ func readinessTests() map[string]readinessTest {
 	}
 }
 
-func planOnNodes(t *testing.T, tests map[string]readinessTest) plan.Plan {
+func planOnNodes(t *testing.T, tests map[string]readinessTest) planner.Plan {
 	files := map[string]string{"scenario.yaml": "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\ncluster: {profile: baseline}\ncases:\n"}
 	for name, test := range tests {
 		files[name+".yaml"] = test.manifest
 		files["scenario.yaml"] += fmt.Sprintf("  - {name: %[1]s, deploy: [{manifest: %[1]s.yaml, namespace: %[1]s}], expect: {state: ready}, steps: [%s]}\n",
 			name, test.steps)
 	}
-	return planFor(t, kind.Provider{}, filepath.Join(testenv.WriteFiles(t, files), "scenario.yaml"), scenario.Overrides{})
+	return planFor(t, kind.Provider{}, filepath.Join(testenv.WriteFiles(t, files), "scenario.yaml"), scenariofile.Overrides{})
 }
 
 func nodeOptions(t *testing.T) runner.Options {

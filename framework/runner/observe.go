@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
@@ -81,7 +81,7 @@ func (r *caseRun) query(expect verdict.Expectation) observe.Query {
 		return query
 	}
 	query.Stable, query.Timeouts.StableFor = r.stable, cmp.Or(expect.StableFor, query.Timeouts.StableFor)
-	r.scope.Namespaces, r.scope.Everywhere = r.deployment.NamespaceNames(), plan.FootprintOf(r.Case).Whole
+	r.scope.Namespaces, r.scope.Everywhere = r.deployment.NamespaceNames(), planner.FootprintOf(r.Case).Whole
 	// Others add workloads to the user's own cluster, so only those count that can be told to be the case's.
 	if r.cluster.Traits().Borrowed {
 		r.scope.Namespaces, r.scope.Everywhere = r.deployment.OwnNamespaces(), false

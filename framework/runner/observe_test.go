@@ -11,13 +11,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
 func TestEveryKindOfWorkloadIsJudgedOnItsPods(t *testing.T) {
 	g := NewWithT(t)
-	results := runPassing(t, "kinds.scenario.yaml", scenario.Overrides{})
+	results := runPassing(t, "kinds.scenario.yaml", scenariofile.Overrides{})
 	g.Expect(results["refused"].Exempted).To(BeEmpty())
 	for _, name := range []string{"labelled", "exempt"} {
 		g.Expect(results[name].Workloads).To(And(HaveLen(8), HaveEach(HaveField("State", result.Admitted))))
@@ -27,7 +27,7 @@ func TestEveryKindOfWorkloadIsJudgedOnItsPods(t *testing.T) {
 
 func TestPodSecurityPolicyJudgesUpTo124(t *testing.T) {
 	g := NewWithT(t)
-	results := runPassing(t, "psp.scenario.yaml", scenario.Overrides{})
+	results := runPassing(t, "psp.scenario.yaml", scenariofile.Overrides{})
 	g.Expect(results["refused"].Violations).To(ContainElement(HaveField("Workload", "app/Pod/w")), "an administrator's right admits no bare pod")
 	g.Expect(results["refused"].Exempted).To(BeEmpty())
 	g.Expect(results["fleet-agent"].Exempted).To(BeEmpty())
@@ -36,7 +36,7 @@ func TestPodSecurityPolicyJudgesUpTo124(t *testing.T) {
 func TestDefinitionsGoFirstAndWebhooksAreLeftOut(t *testing.T) {
 	g := NewWithT(t)
 	options := localOptions(t)
-	results := runPlan(t, planOf(t, "operator.scenario.yaml", scenario.Overrides{}), options)
+	results := runPlan(t, planOf(t, "operator.scenario.yaml", scenariofile.Overrides{}), options)
 	g.Expect(results).To(HaveEach(end(result.Pass, "")))
 	g.Expect(clustersStarted(options)).To(HaveLen(1))
 	g.Expect(results["second"].Accepted).To(ConsistOf(
@@ -84,7 +84,7 @@ func TestAWorkloadThatYieldsNoPodIsNeverAdmitted(t *testing.T) {
 	for name, test := range tests {
 		manifests[name] = test.manifest
 	}
-	results := runPlan(t, planOf(t, writeScenario(t, "{kubernetes: '1.30', profile: baseline}", manifests), scenario.Overrides{}), localOptions(t))
+	results := runPlan(t, planOf(t, writeScenario(t, "{kubernetes: '1.30', profile: baseline}", manifests), scenariofile.Overrides{}), localOptions(t))
 	for name, test := range tests {
 		g := NewWithT(t)
 		g.Expect(results[name]).To(end(result.Fail, test.reason), name)
@@ -110,7 +110,7 @@ func TestADormantWorkloadIsJudgedByItsTemplate(t *testing.T) {
 		manifests[name] = test.manifest
 		manifests[name+"-host"] = strings.Replace(test.manifest, containers, "hostPID: true, "+containers, 1)
 	}
-	results := runPlan(t, planOf(t, writeScenario(t, "{kubernetes: '1.30', profile: baseline}", manifests), scenario.Overrides{}), localOptions(t))
+	results := runPlan(t, planOf(t, writeScenario(t, "{kubernetes: '1.30', profile: baseline}", manifests), scenariofile.Overrides{}), localOptions(t))
 	for name, test := range tests {
 		g := NewWithT(t)
 		g.Expect(results[name]).To(And(end(result.Pass, ""), HaveField("Workloads", ConsistOf(HaveField("Reason", ContainSubstring(test.reason))))), name)
@@ -121,7 +121,7 @@ func TestADormantWorkloadIsJudgedByItsTemplate(t *testing.T) {
 
 func TestAFieldThatAnOldServerDropsIsReported(t *testing.T) {
 	path := writeScenario(t, "{kubernetes: '1.24', profile: baseline}", map[string]string{"app": workload("Job", "", "hostNetwrk: true, hostPID: false, ")})
-	NewWithT(t).Expect(runPassing(t, path, scenario.Overrides{})["app"].NotChecked).To(
+	NewWithT(t).Expect(runPassing(t, path, scenariofile.Overrides{})["app"].NotChecked).To(
 		HaveExactElements(HaveField("Reason", HavePrefix("the server dropped spec.template.spec.hostNetwrk, which"))))
 }
 
@@ -132,7 +132,7 @@ func TestAnAdoptedPodProvesNothingAboutItsOwner(t *testing.T) {
 	options.Timeouts.Settle = 2 * time.Second
 	pod := "{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {app: w}}, spec: {" + containers + "}}\n"
 	path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{"adopts": pod + workload("ReplicaSet", "", "hostPID: true, ")})
-	outcome := runPlan(t, planOf(t, path, scenario.Overrides{}), options)["adopts"]
+	outcome := runPlan(t, planOf(t, path, scenariofile.Overrides{}), options)["adopts"]
 	// Which of the two the controller sees first decides whether it tries its template.
 	g.Expect(outcome).To(Or(end(result.Fail, "still waiting for its pods after 2s: 0 of 1 pods exist"), end(result.Fail, "was blocked")))
 }

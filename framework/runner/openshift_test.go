@@ -10,8 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -33,7 +33,7 @@ func TestGatekeepersRealManifestsMeetTheSCCsAsOurOwnDo(t *testing.T) {
 		"scenario.yaml": strings.NewReplacer(`kubernetes: "1.30"`, `kubernetes: "1.21"`, "{profile: openshift-4}", "{profile: openshift-4, kubernetes: '1.30'}").
 			Replace(readFile(t, builtIn, "scenario.yaml")),
 	})
-	results := runPlan(t, planOf(t, dir, scenario.Overrides{}), localOptions(t))
+	results := runPlan(t, planOf(t, dir, scenariofile.Overrides{}), localOptions(t))
 	g.Expect(results).To(And(HaveLen(8), HaveEach(end(result.Pass, "")), HaveEach(HaveField("Modelled", Equal([]string{"scc"})))))
 	g.Expect(results["as-reported"].Kubernetes).To(HavePrefix("1.21."))
 
@@ -46,7 +46,7 @@ func TestGatekeepersRealManifestsMeetTheSCCsAsOurOwnDo(t *testing.T) {
 
 func TestSCCsAreObjectsOfTheCluster(t *testing.T) {
 	g := NewWithT(t)
-	results := runPlan(t, planOf(t, "scc.scenario.yaml", scenario.Overrides{}), localOptions(t))
+	results := runPlan(t, planOf(t, "scc.scenario.yaml", scenariofile.Overrides{}), localOptions(t))
 	for name, want := range map[string]string{"malformed-scc": `runAsUser.type: Unsupported value: "Any"`, "malformed-range": "sa.scc.uid-range]: Invalid value"} {
 		g.Expect(results[name]).To(end(result.Fail, want))
 		delete(results, name)

@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/enforce"
@@ -210,13 +211,13 @@ func (r *caseRun) hearPolicies(ctx context.Context, report *observe.Report) erro
 func (r *caseRun) isInForce(ctx context.Context, policy manifest.Object, bindings []rehearse.Binding, findings []observe.Finding) (bool, error) {
 	name := policy.Body.GetName()
 	switch {
-	case policy.IsValidatingPolicy() && policy.Role() == manifest.Policy:
+	case vap.IsPolicyOrBinding(policy) && policy.Role() == manifest.Policy:
 		delete(r.books.Doubts, policy.ID())
-		if policy.Text("spec", "paramRef", "parameterNotFoundAction") == string(admissionv1.AllowAction) && !policy.HasParameter(slices.Concat(r.books.Objects, r.current.profile.Policies)) {
+		if policy.Text("spec", "paramRef", "parameterNotFoundAction") == string(admissionv1.AllowAction) && !vap.HasParameter(policy, slices.Concat(r.books.Objects, r.current.profile.Policies)) {
 			r.books.Doubts[policy.ID()] = "its parameter is not in the input, and parameterNotFoundAction is Allow"
 		}
 		return r.stage().HasPolicy(ctx, policy.Text("spec", "policyName"))
-	case policy.IsValidatingPolicy():
+	case vap.IsPolicyOrBinding(policy):
 		return slices.ContainsFunc(bindings, func(binding rehearse.Binding) bool { return binding.Spec.PolicyName == name }), nil
 	default:
 		return slices.ContainsFunc(findings, func(finding observe.Finding) bool {

@@ -6,19 +6,19 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 )
 
 // A pod is sent milliseconds after its policy, which the server takes up to a second to enforce or to forget.
 func TestPoliciesAreInForceForTheirCaseAlone(t *testing.T) {
 	g := NewWithT(t)
-	planned := planOf(t, "vap.scenario.yaml", scenario.Overrides{})
+	planned := planOf(t, "vap.scenario.yaml", scenariofile.Overrides{})
 	for _, group := range planned.Groups {
 		for _, c := range group.Cases {
-			g.Expect(plan.FootprintOf(c).Whole).To(Equal(!slices.Contains([]string{"in-the-profile", "met", "hidden"}, c.Name)), c.Name)
+			g.Expect(planner.FootprintOf(c).Whole).To(Equal(!slices.Contains([]string{"in-the-profile", "met", "hidden"}, c.Name)), c.Name)
 		}
 	}
 	results := runPlan(t, planned, localOptions(t))

@@ -8,7 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/prove/cis"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/cisaudit"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
@@ -71,8 +71,8 @@ func (s *Session) prove(ctx context.Context, hardening profile.Profile) (proved,
 	}
 	var err error
 	if p.controls, err = p.prover.Profile(ctx); err == nil && s.hardensNodes() {
-		var audit cis.Report
-		audit, err = cis.Audit(ctx, s.Client, s.cluster, s.group.Profile, s.images)
+		var audit cisaudit.Report
+		audit, err = cisaudit.Audit(ctx, s.Client, s.cluster, s.group.Profile, s.images)
 		p.controls, p.benchmark, p.notChecked = append(p.controls, audit.Controls...), audit.Benchmark, audit.NotChecked
 	}
 	p.notChecked = append(p.notChecked, s.unapplied(hardening)...)
@@ -124,5 +124,5 @@ func (s *Session) install(ctx context.Context, hardening profile.Profile) error 
 	if err := errors.Join(policies.Prerequisites(ctx, objects), policies.Refused()); err != nil || !s.hardensNodes() {
 		return err
 	}
-	return cis.Apply(ctx, s.Client, s.group.Profile)
+	return cisaudit.Apply(ctx, s.Client, s.group.Profile)
 }

@@ -11,9 +11,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
-	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
-	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
@@ -26,7 +25,7 @@ type rancherLink struct {
 }
 
 // importAgent deploys the manifest that a Rancher server writes for this cluster. A later step gets the same cluster's again.
-func (r *caseRun) importAgent(ctx context.Context, wanted scenario.RancherImport) error {
+func (r *caseRun) importAgent(ctx context.Context, wanted scenario.Import) error {
 	if err := r.connectRancher(ctx, wanted.Version); err != nil {
 		return err
 	}
@@ -39,7 +38,7 @@ func (r *caseRun) importAgent(ctx context.Context, wanted scenario.RancherImport
 	defer cancel()
 	objects, err := r.imported.Register(askCtx)
 	if err == nil && isNew {
-		err = r.record(control.Run(askCtx, []control.Proof{{Name: "Rancher shows no connection before the agent", Prove: r.mustBeInactive}}))
+		err = r.record(proof.Run(askCtx, []proof.Proof{{Name: "Rancher shows no connection before the agent", Prove: r.mustBeInactive}}))
 	}
 	for i := 0; err == nil && i < len(wanted.Patches); i++ {
 		objects, err = wanted.Patches[i].Apply(objects)
@@ -48,7 +47,7 @@ func (r *caseRun) importAgent(ctx context.Context, wanted scenario.RancherImport
 		return err
 	}
 	for i := range objects {
-		objects[i].Origin, objects[i].Component = wanted.Origin, component.RancherAgent
+		objects[i].Origin, objects[i].Component = wanted.Origin, rancher.AgentName
 	}
 	objects = manifest.Place(objects, rancher.Namespace)
 	if err := r.deployment.CheckAbsent(ctx, objects); err != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
@@ -33,7 +33,7 @@ import (
 func buildRancherDouble(t *testing.T, options runner.Options) {
 	const name, reference = "rancher-double", "rancher/rancher:v2.7.0"
 	program := filepath.Join(t.TempDir(), "entrypoint.sh")
-	build := exec.Command("go", "build", "-o", program, testenv.Root("framework", "rancher", "testdata", "server"))
+	build := exec.Command("go", "build", "-o", program, testenv.Root("internal", "product", "rancher", "testdata", "server"))
 	output, err := build.CombinedOutput()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred(), string(output))
 	built := nodeimage.Cached(options.Provider.(kind.Provider).Assets)
@@ -68,7 +68,7 @@ func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 	buildRancherDouble(t, options)
 	options.Timeouts.Connect, options.Timeouts.StableFor = 8*time.Second, time.Second
 	groupWith := func(variable string) plan.Group {
-		return planFor(t, kind.Provider{}, testenv.WriteFiles(t, map[string]string{"s.yaml": fmt.Sprintf(agentSteps, variable)}), scenario.Overrides{}).Groups[0]
+		return planFor(t, kind.Provider{}, testenv.WriteFiles(t, map[string]string{"s.yaml": fmt.Sprintf(agentSteps, variable)}), scenariofile.Overrides{}).Groups[0]
 	}
 	session, err := runner.Open(t.Context(), groupWith("NONE"), options)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -99,7 +99,7 @@ func TestNodesWithStandInsNoConnectionIsReported(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	options.Rancher = rancher.Options{URL: server.URL, Token: rancherdouble.APIKey}
-	overrides := scenario.Overrides{Fetch: fetchFrom(t), Profiles: []profile.Name{profile.RancherRestricted}}
+	overrides := scenariofile.Overrides{Fetch: fetchFrom(t), Profiles: []profile.Name{profile.RancherRestricted}}
 	testenv.Shared(t, "corpus", "fleet")
 	agent := planFor(t, kind.Provider{}, testenv.Root("scenarios", "rancher-agent-ready", "scenario.yaml", "as-reported"), overrides).Groups[0]
 	fleet := planFor(t, kind.Provider{}, testenv.Root("scenarios", "fleet-ready", "scenario.yaml", "all-exempted"), overrides).Groups[0]

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv/rancherdouble"
@@ -23,7 +23,7 @@ func TestAnImportIsJudgedOnlyIfItsServerCanTell(t *testing.T) {
 		server := httptest.NewServer(double)
 		t.Cleanup(server.Close)
 		options.Rancher = rancher.Options{URL: server.URL, Token: rancherdouble.APIKey}
-		g.Expect(runPlan(t, planOf(t, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenario.Overrides{}), options)["c"]).To(want)
+		g.Expect(runPlan(t, planOf(t, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenariofile.Overrides{}), options)["c"]).To(want)
 		tokens, left := double.Tokens()
 		g.Expect(left).To(BeZero())
 		for name, content := range testenv.ReadFiles(t, options.Artifacts) {

@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
@@ -103,7 +104,7 @@ func (r *caseRun) closeDenials(ctx context.Context) error {
 }
 
 func isSilent(v violation.Violation) bool {
-	return v.Rule == violation.SilentDenial
+	return v.Rule == selinux.SilentDenial
 }
 
 // failOnLateDenials adds a step that fails if a denial has come since the last expectation, as a probe may cause.

@@ -10,6 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/preflight"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 // refusedStart is what RKE2 would have ended with, on a cluster that only imitates it.
@@ -74,7 +75,7 @@ func refusalIn(err error) []violation.Violation {
 		return imitated
 	}
 	if errors.Is(err, cluster.ErrNodeRefused) {
-		return violation.FromNodeStart(err.Error())
+		return cis.FromNodeStart(err.Error())
 	}
 	return nil
 }

@@ -94,7 +94,7 @@ func (r *caseRun) install(ctx context.Context, step scenario.Step) error {
 		if install.Chart != nil {
 			err = r.deployRelease(ctx, *install.Chart)
 		} else {
-			err = r.importAgent(ctx, *install.Rancher)
+			err = r.importAgent(ctx, *install.Import)
 		}
 		if err == nil {
 			err = r.deploy(ctx, install.Then)

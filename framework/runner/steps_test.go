@@ -7,14 +7,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 func TestEachStepIsJudgedOnWhatFollowsIt(t *testing.T) {
 	g := NewWithT(t)
 	options := localOptions(t)
 	options.Timeouts.Settle = 6 * time.Second
-	results := runPlan(t, planOf(t, "steps.scenario.yaml", scenario.Overrides{}), options)
+	results := runPlan(t, planOf(t, "steps.scenario.yaml", scenariofile.Overrides{}), options)
 	g.Expect(results["deployed-again"]).To(end(result.Pass, ""))
 	g.Expect(results["namespace-labelled-later"]).To(end(result.Pass, ""))
 	g.Expect(results["broken-and-mended"]).To(And(

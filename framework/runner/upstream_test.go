@@ -17,8 +17,8 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -46,7 +46,7 @@ func TestTheLabelledWorkloadsAreRefusedAsLabelled(t *testing.T) {
 			filepath.Base(filepath.Dir(path)), label.Level, path, strings.ReplaceAll(string(label.Violations), "\n", " "))
 	}
 	dir := testenv.WriteFiles(t, map[string]string{"scenario.yaml": text})
-	g.Expect(runPassing(t, dir, scenario.Overrides{})).To(HaveLen(len(workloads)))
+	g.Expect(runPassing(t, dir, scenariofile.Overrides{})).To(HaveLen(len(workloads)))
 }
 
 func renderFleetChart(t *testing.T, version, values string) string {
@@ -84,7 +84,7 @@ func TestFleetAgentIsRefusedAsTheRealChartIs(t *testing.T) {
   - {name: component-%[1]d, deploy: [{component: fleet-agent, version: %s, values: {%s}}], expect: {state: admitted}}`,
 			i, variant.version, variant.values)
 	}
-	results := runPlan(t, planOf(t, testenv.WriteFiles(t, files), scenario.Overrides{}), localOptions(t))
+	results := runPlan(t, planOf(t, testenv.WriteFiles(t, files), scenariofile.Overrides{}), localOptions(t))
 	for i, variant := range variants {
 		g := NewWithT(t)
 		chart, component := results[fmt.Sprintf("chart-%d", i)], results[fmt.Sprintf("component-%d", i)]

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -27,7 +27,7 @@ func TestEveryVersion(t *testing.T) {
 		t.Run(version.String(), func(t *testing.T) {
 			NewWithT(t).Expect(err).NotTo(HaveOccurred())
 			for _, selector := range scenariosFor(version) {
-				runPassing(t, selector, scenario.Overrides{Kubernetes: version})
+				runPassing(t, selector, scenariofile.Overrides{Kubernetes: version})
 			}
 		})
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 // forgetful is a real cluster, on which the first watch of each resource shows nothing and then expires.
@@ -68,7 +68,7 @@ func TestWhatAnExpiredWatchMissedIsStillSeen(t *testing.T) {
 	path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{
 		"app": workload("Deployment", "", "hostPID: true, ") + workload("Job", "", ""),
 	})
-	outcome := runPlan(t, planOf(t, path, scenario.Overrides{}), options)["app"]
+	outcome := runPlan(t, planOf(t, path, scenariofile.Overrides{}), options)["app"]
 	g.Expect(provider.expire).To(BeClosed())
 	g.Expect(outcome).To(And(end(result.Fail, "1 unexpected violation"), workloads("Deployment/w blocked", "Job/w admitted")))
 }

@@ -84,3 +84,29 @@ func (s Step) Checks() bool {
 func (s Step) ExpectsRefusedStart() bool {
 	return s.Expect != nil && slices.ContainsFunc(s.Expect.Violations, func(expected violation.Violation) bool { return expected.Source == violation.CIS })
 }
+
+// Objects returns all that the step is expected to deploy.
+func (s Step) Objects() []manifest.Object {
+	objects := slices.Clone(s.Deploy)
+	for _, install := range s.Installs {
+		objects = append(append(objects, install.Preview...), install.Then...)
+	}
+	return objects
+}
+
+// Imports reports whether the step has a Rancher server write a manifest.
+func (s Step) Imports() bool {
+	return slices.ContainsFunc(s.Installs, func(install Install) bool { return install.Import != nil })
+}
+
+// Written is where a step's expectation is in its file.
+type Written struct {
+	// File is empty for a built-in scenario.
+	File string
+	// Step counts the case's own steps from 1, and is 0 for the case itself. Alternative is the one of a list that holds.
+	Step, Alternative int
+	// IsBlank is set for one that has yet to be recorded.
+	IsBlank bool
+	// IsOfAnotherProfile is set where the case has been given other profiles than its own, and the expectation has no condition.
+	IsOfAnotherProfile bool
+}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
@@ -87,8 +87,8 @@ func agentManifest() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	selected, selectErr := scenario.Select(builtIn, []string{reportedCase})
-	cases, err := scenario.Resolve(selected, scenario.Overrides{})
+	selected, selectErr := scenariofile.Select(builtIn, []string{reportedCase})
+	cases, err := scenariofile.Resolve(selected, scenariofile.Overrides{})
 	if err = errors.Join(selectErr, err); err != nil {
 		return "", err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // slack allows for noise, where ten times the input may take ten times as long.
@@ -71,6 +72,6 @@ func writeCells(dir string, count int) error {
 		cell.Violations = []violation.Violation{{Source: violation.PSA, Rule: "runAsNonRoot", Workload: "app/Deployment/web", Message: strings.Repeat("text ", 100)}}
 		cells[i] = cell
 	}
-	content, err := json.Marshal(result.New(cells))
+	content, err := json.Marshal(resultfile.New(cells))
 	return errors.Join(err, os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "results.json"), content, 0o600))
 }

@@ -16,8 +16,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 const artifactsRetryInterval = 100 * time.Millisecond
@@ -72,7 +73,7 @@ func unlessTaken(err error) error {
 }
 
 func caseDir(id string) string {
-	return filepath.ToSlash(runner.DirOf("", id))
+	return filepath.ToSlash(artifacts.DirOf("", id))
 }
 
 func caseDirs(results []result.Result) (dirs []string) {
@@ -84,14 +85,14 @@ func caseDirs(results []result.Result) (dirs []string) {
 
 func clusterDirs(groups []plan.Group) (dirs []string) {
 	for _, group := range groups {
-		dirs = append(dirs, filepath.ToSlash(runner.ClusterDir("", group)))
+		dirs = append(dirs, filepath.ToSlash(artifacts.ClusterDir("", group)))
 	}
 	return dirs
 }
 
 // makeRoom looks at every name that the run may need before it removes what earlier runs left under them.
-func (e *execution) makeRoom(pending plan.Plan) error {
-	reports := slices.Concat(e.reports, []string{result.FileName, artifacts.JUnitFile})
+func (e *execution) makeRoom(pending planner.Plan) error {
+	reports := slices.Concat(e.reports, []string{resultfile.Name, artifacts.JUnitFile})
 	if e.long.matrix != nil {
 		reports = append(reports, artifacts.PageFile, artifacts.SummaryFile)
 	}

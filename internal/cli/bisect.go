@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/bisect"
 )
 
@@ -122,7 +123,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 		return err
 	}
 	defer e.folder.release()
-	if err := e.folder.Check(append(dirs, result.FileName, artifacts.JUnitFile)...); err != nil {
+	if err := e.folder.Check(append(dirs, resultfile.Name, artifacts.JUnitFile)...); err != nil {
 		return err
 	}
 	finding, err := bisect.Search(axis.versions, func(version string) (result.Result, error) {
@@ -163,7 +164,7 @@ func (b *bisectFlags) conclude(out io.Writer, folder claimedFolder, format outpu
 	for _, try := range finding.Tries {
 		results = append(results, try.Result)
 	}
-	err := writeResults(folder, result.New(results))
+	err := writeResults(folder, resultfile.New(results))
 	switch tested := len(finding.Tries) - len(finding.Untested); {
 	case format == formatJSON:
 		err = errors.Join(err, report.JSON(out, finding))

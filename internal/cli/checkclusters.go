@@ -14,6 +14,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // checkCluster is one on which every input of check is deployed, and the state that its workloads must get to.
@@ -42,7 +44,7 @@ func (f *checkFlags) clusters(e *execution) (clusters []checkCluster, err error)
 		}
 	}
 	if f.admissionConfig != "" {
-		if base.AdmissionFile, err = profile.ReadAdmissionFile(f.admissionConfig, limit.ReadFile); err != nil {
+		if base.AdmissionFile, err = admission.ReadFile(f.admissionConfig, limit.ReadFile); err != nil {
 			return nil, fmt.Errorf("--admission-config: %w", err)
 		}
 	}
@@ -99,5 +101,5 @@ func (f *checkFlags) cluster(request profile.Request, version, names string) (on
 	if one.Profile, err = profile.Resolve(request); err != nil && strings.Contains(names, ",") {
 		err = fmt.Errorf("%w. For a cluster of each, repeat --profile", err)
 	}
-	return one, cmp.Or(err, request.AdmissionFile.CheckEnforces(one.Profile))
+	return one, cmp.Or(err, scenariofile.CheckEnforces(request.AdmissionFile, one.Profile))
 }

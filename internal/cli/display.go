@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // display shows a run to a person. On a terminal, results scroll above a live line for each cluster.
@@ -95,7 +96,7 @@ func (d *display) close() {
 	}
 }
 
-func (d *display) summary(results result.Results, interrupted bool) {
+func (d *display) summary(results resultfile.Results, interrupted bool) {
 	if interrupted {
 		fmt.Fprint(d.out, "\nInterrupted.")
 	}

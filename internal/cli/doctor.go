@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
@@ -66,7 +66,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 
 func checkProviders(command *cobra.Command, assets asset.Store) []doctorCheck {
 	var checks []doctorCheck
-	for _, provider := range plan.Describe(command.Context(), providerSettings{Assets: assets}.providers()...) {
+	for _, provider := range planner.Describe(command.Context(), providerSettings{Assets: assets}.providers()...) {
 		check := doctorCheck{Name: "provider " + provider.Name, Status: checkMissing, Detail: provider.Unavailable}
 		if provider.Unavailable == "" {
 			var has []string

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
@@ -101,7 +101,7 @@ func (f *emitFlags) print(command *cobra.Command, format outputFormat, loaded lo
 	}
 }
 
-func listCells(out io.Writer, format outputFormat, loaded loadedMatrix, part partFlags, shard plan.Shard) error {
+func listCells(out io.Writer, format outputFormat, loaded loadedMatrix, part partFlags, shard planner.Shard) error {
 	if _, err := part.choose(loaded); err != nil {
 		return err
 	}

@@ -14,17 +14,18 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // execution carries a plan out, with one worker process for each cluster.
 type execution struct {
-	plan       plan.Plan
+	plan       planner.Plan
 	settings   workerSettings
 	candidates []cluster.Provider
 	// kept is the zero value unless every case is to run on that cluster.
@@ -32,7 +33,7 @@ type execution struct {
 	// reruns has the command for each case's id.
 	reruns   map[string][]string
 	parallel int
-	terms    result.Terms
+	terms    resultfile.Terms
 	// selectsRunnable leaves out the cases that this machine cannot run, where the user has named none.
 	selectsRunnable bool
 	output          outputFormat
@@ -67,12 +68,12 @@ func (e *execution) makePlan(ctx context.Context, cases []scenario.Case, rerun f
 	for _, c := range cases {
 		e.reruns[c.ID()] = hide(rerun(c))
 	}
-	e.plan, err = plan.Make(cases, plan.Describe(ctx, e.candidates...))
+	e.plan, err = planner.Make(cases, planner.Describe(ctx, e.candidates...))
 	return cmp.Or(untested(err), e.checkKept(e.plan))
 }
 
 // run returns no results if it could not begin. Its error is then the command's, and otherwise a fault that no result shows.
-func (e *execution) run(interrupts interrupts) (result.Results, error) {
+func (e *execution) run(interrupts interrupts) (resultfile.Results, error) {
 	screen := newDisplay(e.output, e.settings.Artifacts)
 	if e.quiet {
 		screen.silence()
@@ -81,16 +82,16 @@ func (e *execution) run(interrupts interrupts) (result.Results, error) {
 	pending := e.plan.Only(func(id string) bool { return !e.long.isFinished(id) })
 	var err error
 	if e.folder, err = claimArtifacts(interrupts.stop, e.settings.Artifacts, screen); err != nil {
-		return result.Results{}, err
+		return resultfile.Results{}, err
 	}
 	defer e.folder.release()
 	e.folder.HasKeptCluster = e.settings.Keep
 	if err := e.makeRoom(pending); err != nil {
-		return result.Results{}, unlessTaken(err)
+		return resultfile.Results{}, unlessTaken(err)
 	}
 	recorder, err := report.NewRecorder(e.settings.Artifacts, e.long.starting(e.plan.Results), e.document)
 	if err != nil {
-		return result.Results{}, untested(err)
+		return resultfile.Results{}, untested(err)
 	}
 	record := func(outcome result.Result) {
 		outcome.Rerun = e.reruns[outcome.ID]
@@ -140,8 +141,8 @@ func (e *execution) onTerms(outcome result.Result) result.Result {
 }
 
 // document is what results.json has for the results so far.
-func (e *execution) document(results []result.Result) result.Results {
-	document := result.New(results)
+func (e *execution) document(results []result.Result) resultfile.Results {
+	document := resultfile.New(results)
 	document.Matrix, document.Terms = e.long.matrix, e.terms
 	if e.selectsRunnable {
 		return document.LeavingOutSkips()
@@ -149,7 +150,7 @@ func (e *execution) document(results []result.Result) result.Results {
 	return document
 }
 
-func (e *execution) runWorkers(interrupts interrupts, planned plan.Plan, screen *display, record func(result.Result)) error {
+func (e *execution) runWorkers(interrupts interrupts, planned planner.Plan, screen *display, record func(result.Result)) error {
 	for _, unrun := range planned.Unrun {
 		record(unrun)
 	}
@@ -180,7 +181,7 @@ func (e *execution) runWorkers(interrupts interrupts, planned plan.Plan, screen 
 }
 
 // status takes what run returns.
-func (e *execution) status(results result.Results, fault error) error {
+func (e *execution) status(results resultfile.Results, fault error) error {
 	if results.Results == nil {
 		return fault
 	}

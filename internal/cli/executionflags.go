@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 const evidenceOutline, evidenceFull = "outline", "full"
@@ -80,7 +80,7 @@ func (f *executionFlags) acceptances() (acceptances []verdict.Acceptance) {
 
 // termsFlags say what a run as a whole may get away with.
 type termsFlags struct {
-	result.Terms
+	resultfile.Terms
 }
 
 func (f *termsFlags) register(command *cobra.Command) {

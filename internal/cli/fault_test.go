@@ -60,7 +60,7 @@ func (w workplace) runOnSmallDisk(folder, room string, arguments ...string) fini
 	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
 		testenv.Lacking(w.t, "unshare cannot make a mount namespace: "+err.Error())
 	}
-	command, script := w.command(arguments...), testenv.Root("cmd", "gauntlet", "testdata", "small-disk.sh")
+	command, script := w.command(arguments...), testenv.Root("internal", "cli", "testdata", "small-disk.sh")
 	wrapped := exec.Command("unshare", slices.Concat([]string{"--map-root-user", "--mount", "sh", script, folder, room}, command.Args)...)
 	wrapped.Dir, wrapped.Env = command.Dir, command.Env
 	return w.finish(wrapped)

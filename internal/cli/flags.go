@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
 
 // outputFormat is the value of --output.
@@ -63,7 +64,7 @@ func (g *globalFlags) assets(command *cobra.Command) (asset.Store, error) {
 	var cacheErr, binariesErr, mirrorErr error
 	store.Cache, cacheErr = cacheFolder(setting(command, "cache", g.cache))
 	store.Binaries, binariesErr = existingFolder("binaries", setting(command, "binaries", g.binaries))
-	if !asset.IsURL(store.Mirror) {
+	if !weburl.Is(store.Mirror) {
 		store.Mirror, mirrorErr = existingFolder("mirror", store.Mirror)
 	}
 	return store, errors.Join(cacheErr, binariesErr, mirrorErr)

@@ -34,7 +34,7 @@ func (w workplace) resultsByID() map[string]result.Result {
 func TestGuestReproducesBothReportsOnOneNode(t *testing.T) {
 	testenv.Guest(t)
 	w := newWorkplace(t, nil)
-	run := w.run("run", "--stable-for=12s", onGuest, "rke2-etcd-denied/as-reported", "rke2-etcd-denied/relabelled", testenv.Root("cmd", "gauntlet", "testdata", "guest"))
+	run := w.run("run", "--stable-for=12s", onGuest, "rke2-etcd-denied/as-reported", "rke2-etcd-denied/relabelled", testenv.Root("internal", "cli", "testdata", "guest"))
 	t.Log(run.Stdout)
 	w.Expect(run.Stdout).To(HaveSuffix("4 passed, 1 failed; 4 exempt workloads\n"))
 	w.Expect(filepath.Glob(w.path("artifacts", "clusters", "*", "*", "console.log"))).To(HaveLen(1), "a case was not undone")

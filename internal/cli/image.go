@@ -13,9 +13,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
@@ -123,12 +124,12 @@ func (f *imageFlags) planOwnGuest(guests guest.Builder, version release.Version)
 	}
 	modules := make([]profile.PolicyModule, len(f.policy))
 	for i := 0; err == nil && i < len(modules); i++ {
-		modules[i], err = scenario.ReadPolicyModule(f.policy[i], limit.ReadFile)
+		modules[i], err = scenariofile.ReadPolicyModule(f.policy[i], limit.ReadFile)
 	}
 	return imageBuild{
 		imageReport{Kubernetes: version, Folder: folder},
 		func(ctx context.Context, report progress.Func) error {
 			return guests.BuildOwn(ctx, version, modules, folder, report)
 		},
-	}, cmp.Or(err, profile.CheckModuleNames(modules))
+	}, cmp.Or(err, setup.CheckModuleNames(modules))
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 )
 
 // useKept makes the cluster that --cluster names the only candidate.
@@ -37,7 +37,7 @@ func (f *executionFlags) useKept(command *cobra.Command, e *execution) error {
 }
 
 // checkKept keeps a case from passing on a cluster that is not the one that it asks for.
-func (e *execution) checkKept(planned plan.Plan) error {
+func (e *execution) checkKept(planned planner.Plan) error {
 	for _, group := range planned.Groups {
 		if e.kept.Name != "" && group.Name != e.kept.Group {
 			return fmt.Errorf("%s is for another cluster (%s, with its exemptions and settings) than %s (%s); give gauntlet up the same flags or the same case",

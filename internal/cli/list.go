@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
 type listing struct {
-	Scenarios []scenario.Scenario `json:"scenarios"`
+	Scenarios []scenariofile.Scenario `json:"scenarios"`
 }
 
 func newListCommand(global *globalFlags) *cobra.Command {
@@ -35,7 +35,7 @@ func newListCommand(global *globalFlags) *cobra.Command {
 	}
 }
 
-func printScenarios(out io.Writer, list []scenario.Scenario) error {
+func printScenarios(out io.Writer, list []scenariofile.Scenario) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, s := range list {
 		if i > 0 {

@@ -7,16 +7,17 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // longRun is what a matrix adds to a run: retries, results from before a kill, and known failures.
 type longRun struct {
-	matrix        *result.Matrix
+	matrix        *resultfile.Matrix
 	retries       int
 	retryFailures bool
 	// judge is nil for a run that is no matrix.
@@ -34,7 +35,7 @@ type longRun struct {
 
 // resume takes over the results of cells whose input is unchanged. One that keep refuses becomes an earlier attempt.
 // A cell whose upstream files cannot be had now keeps its verdict, since its input is not known to have changed.
-func (l *longRun) resume(previous result.Results, cases []scenario.Case, keep func(result.Result) bool) {
+func (l *longRun) resume(previous resultfile.Results, cases []scenario.Case, keep func(result.Result) bool) {
 	l.resumed = true
 	unfetched := map[string]bool{}
 	for _, c := range cases {
@@ -97,15 +98,15 @@ func (l *longRun) deservesRetry(id string) bool {
 
 // setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.
 // A cell that was skipped, or cut off, has had no attempt.
-func (l *longRun) setAside(folder claimedFolder, pending plan.Plan) error {
+func (l *longRun) setAside(folder claimedFolder, pending planner.Plan) error {
 	var faults []error
 	for _, planned := range pending.Results {
 		r, tried := l.latest[planned.ID]
-		if !tried || r.Verdict == result.Skip || r.Reason == errInterrupted.Error() || r.Reason == plan.Unfinished {
+		if !tried || r.Verdict == result.Skip || r.Reason == errInterrupted.Error() || r.Reason == planner.Unfinished {
 			continue
 		}
 		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason, Artifacts: r.Artifacts}
-		if _, err := os.Stat(runner.DirOf(folder.Dir, r.ID)); err == nil {
+		if _, err := os.Stat(artifacts.DirOf(folder.Dir, r.ID)); err == nil {
 			attempt.Artifacts = attemptDir(r.ID, len(l.earlier[r.ID])+1)
 			faults = append(faults, folder.Move(caseDir(r.ID), attempt.Artifacts))
 		}
@@ -119,7 +120,7 @@ func attemptDir(id string, number int) string {
 }
 
 // attemptDirs are all that setAside may come to use.
-func (l *longRun) attemptDirs(pending plan.Plan) (dirs []string) {
+func (l *longRun) attemptDirs(pending planner.Plan) (dirs []string) {
 	for _, planned := range pending.Results {
 		for retry := 0; retry <= l.retries && l.matrix != nil; retry++ {
 			dirs = append(dirs, attemptDir(planned.ID, len(l.earlier[planned.ID])+retry+1))

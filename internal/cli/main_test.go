@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -87,7 +88,7 @@ func (w workplace) read(parts ...string) string {
 }
 
 func (w workplace) results() ([]result.Result, error) {
-	var results result.Results
+	var results resultfile.Results
 	data, err := os.ReadFile(w.path("artifacts", "results.json"))
 	if err == nil {
 		err = json.Unmarshal(data, &results)

@@ -17,6 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
 
@@ -169,7 +170,7 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 	// One day holds for the whole run.
 	now := time.Now()
 	e.quiet, e.long = f.quiet, longRun{
-		matrix: &result.Matrix{
+		matrix: &resultfile.Matrix{
 			Name: loaded.Name, Digest: digest, Files: files, Run: f.run, Gauntlet: buildVersion(),
 			Cells: len(loaded.cells), Shard: part.index, Shards: part.shards,
 		},

@@ -6,10 +6,11 @@ import (
 	"fmt"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
@@ -64,7 +65,7 @@ func checksumsOf(cases []scenario.Case) (map[string]string, error) {
 	checksums := map[string]string{}
 	for _, c := range cases {
 		var err error
-		if checksums[c.ID()], err = c.Checksum(); err != nil {
+		if checksums[c.ID()], err = scenariofile.Checksum(c); err != nil {
 			return nil, untested(err)
 		}
 	}
@@ -82,10 +83,10 @@ func (m loadedMatrix) filesDigest() (string, error) {
 }
 
 // split goes by every provider, whichever the flags or this machine allow.
-func (m loadedMatrix) split(count int) ([]plan.Shard, error) {
-	var providers []plan.Provider
+func (m loadedMatrix) split(count int) ([]planner.Shard, error) {
+	var providers []planner.Provider
 	for _, provider := range (providerSettings{}).providers() {
-		providers = append(providers, plan.Provider{Name: provider.Name(), Capabilities: provider.Capabilities()})
+		providers = append(providers, planner.Provider{Name: provider.Name(), Capabilities: provider.Capabilities()})
 	}
-	return plan.Split(m.cases, providers, count)
+	return planner.Split(m.cases, providers, count)
 }

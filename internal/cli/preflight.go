@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/preflight"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
@@ -73,8 +73,8 @@ func (p *preflightFlags) request() (preflight.Request, error) {
 	if info, err := os.Stat(p.root); err != nil || !info.IsDir() {
 		return preflight.Request{}, fmt.Errorf("--root: %q is not a folder", p.root)
 	}
-	file := cmp.Or(p.config, filepath.Join(p.root, profile.RKE2ConfigDir, "config.yaml"))
-	config, err := profile.ReadRKE2Config(file, profile.FileSource{Read: limit.ReadFile, List: os.ReadDir})
+	file := cmp.Or(p.config, filepath.Join(p.root, rke2config.Dir, "config.yaml"))
+	config, err := rke2config.Read(file, rke2config.FileSource{Read: limit.ReadFile, List: os.ReadDir})
 	if _, unread := errors.AsType[*fs.PathError](err); unread {
 		err = fmt.Errorf("%w; name RKE2's configuration file with --config", err)
 	}

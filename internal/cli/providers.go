@@ -8,6 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/existing"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/kept"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/rke2"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
@@ -21,7 +22,7 @@ type providerSettings struct {
 	Guest     vm.Options        `json:"guest"`
 	RKE2Image string            `json:"rke2Image,omitempty"`
 	Existing  existing.Provider `json:"existing"`
-	Kept      local.Kept        `json:"kept"`
+	Kept      kept.Provider     `json:"kept"`
 }
 
 // providers are those that auto chooses from, cheapest first.

@@ -13,9 +13,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
 
@@ -106,9 +106,9 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 }
 
 // obtain returns what execution.run does.
-func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (result.Results, error) {
+func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (resultfile.Results, error) {
 	if q.results == "" {
-		e.terms = result.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
+		e.terms = resultfile.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
 		return e.run(watchInterrupts(command.Context()))
 	}
 	source, err := report.Read(q.results)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 )
 
@@ -40,7 +40,7 @@ func (r *rancherFlags) rancherOptions(command *cobra.Command) (rancher.Options, 
 	case options.URL == "":
 		return rancher.Options{}, nil
 	// The text is not repeated, as it may be that of a manifest, with its token.
-	case err != nil || !asset.IsURL(options.URL) || address.User != nil || address.RawQuery != "" || strings.Contains(address.Path, "/import/"):
+	case err != nil || !weburl.Is(options.URL) || address.User != nil || address.RawQuery != "" || strings.Contains(address.Path, "/import/"):
 		return options, errors.New("--rancher-url must be the server's address alone, such as https://rancher.example.com")
 	case options.Token == "" && options.Password == "":
 		return options, errors.New("--rancher-url needs an API key in GAUNTLET_RANCHER_TOKEN, or admin's password in GAUNTLET_RANCHER_PASSWORD")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 // checkRecordable keeps a run from starting whose results could go nowhere.
@@ -36,7 +37,7 @@ func recordAll(sequel sequel, cases []scenario.Case, resolve func(selector strin
 	for {
 		var again []scenario.Case
 		for i, c := range cases {
-			step := c.ToRecord(sequel.results[i])
+			step := scenariofile.StepToRecord(c, sequel.results[i])
 			// A step that differs from what has just been recorded for it is not going to settle.
 			if last, isRecorded := recorded[c.ID()]; step < 0 || isRecorded && step <= last {
 				continue
@@ -72,7 +73,7 @@ func recordStep(c scenario.Case, step int, observed result.Outcome) error {
 		content, err = os.ReadFile(file)
 	}
 	if err == nil {
-		content, err = c.Record(content, step, observed)
+		content, err = scenariofile.Record(c, content, step, observed)
 	}
 	if err == nil {
 		err = renameio.WriteFile(file, content, 0o644, renameio.WithTempDir(filepath.Dir(file)), renameio.WithExistingPermissions())

@@ -22,6 +22,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/page"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
 
@@ -79,7 +80,7 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 }
 
 // applyTo adds the flags to the terms on which the results were made.
-func (f *termsFlags) applyTo(results result.Results) result.Results {
+func (f *termsFlags) applyTo(results resultfile.Results) resultfile.Results {
 	results.AllowSkips = results.AllowSkips || f.AllowSkips
 	if results.Strict = results.Strict || f.Strict; results.Strict {
 		results.Results = slices.Clone(results.Results)
@@ -91,7 +92,7 @@ func (f *termsFlags) applyTo(results result.Results) result.Results {
 }
 
 // conclusionOf takes the decision of qualify, where that was made on these very results and they still stand.
-func conclusionOf(sources []report.Source, merged result.Results) report.Conclusion {
+func conclusionOf(sources []report.Source, merged resultfile.Results) report.Conclusion {
 	own := report.Conclude(merged)
 	var record matrix.Qualification
 	text, recordErr := limit.ReadFileUpTo(filepath.Join(filepath.Dir(sources[0].File), artifacts.QualificationFile), limit.ResultsBytes)
@@ -126,7 +127,7 @@ func readSources(paths []string) (sources []report.Source, _ error) {
 	return sources, nil
 }
 
-func saveMerged(ctx context.Context, dir string, sources []report.Source, merged result.Results, conclusion report.Conclusion, screen *display) error {
+func saveMerged(ctx context.Context, dir string, sources []report.Source, merged resultfile.Results, conclusion report.Conclusion, screen *display) error {
 	folder, err := claimArtifacts(ctx, dir, screen)
 	if err != nil {
 		return err
@@ -134,13 +135,13 @@ func saveMerged(ctx context.Context, dir string, sources []report.Source, merged
 	defer folder.release()
 	names := []string{artifacts.PageFile, artifacts.SummaryFile}
 	// A later release's results may have keys that writing them again would lose.
-	isInPlace := survey.IsSame(sources[0].File, filepath.Join(dir, result.FileName))
+	isInPlace := survey.IsSame(sources[0].File, filepath.Join(dir, resultfile.Name))
 	if !isInPlace {
-		names = append(names, result.FileName, artifacts.JUnitFile)
+		names = append(names, resultfile.Name, artifacts.JUnitFile)
 	}
 	var copies []func() error
 	for _, source := range sources {
-		if len(sources) > 1 && survey.IsSame(source.File, filepath.Join(dir, result.FileName)) {
+		if len(sources) > 1 && survey.IsSame(source.File, filepath.Join(dir, resultfile.Name)) {
 			return fmt.Errorf("the merged results would replace the shard %s; name another folder with --artifacts", source.File)
 		}
 		if survey.IsSame(filepath.Dir(source.File), dir) {
@@ -178,11 +179,11 @@ func evidenceOf(source report.Source, from *artifacts.Folder) []string {
 	return slices.DeleteFunc(from.EvidenceDirs(), func(dir string) bool { return !named[dir] && !strings.HasPrefix(dir, "clusters/") })
 }
 
-func writeResults(folder claimedFolder, results result.Results) error {
+func writeResults(folder claimedFolder, results resultfile.Results) error {
 	if err := folder.Remove(artifacts.Reports()...); err != nil {
 		return err
 	}
-	recorder, err := report.NewRecorder(folder.Dir, nil, func([]result.Result) result.Results { return results })
+	recorder, err := report.NewRecorder(folder.Dir, nil, func([]result.Result) resultfile.Results { return results })
 	if err == nil {
 		_, err = recorder.Close()
 	}
@@ -190,7 +191,7 @@ func writeResults(folder claimedFolder, results result.Results) error {
 }
 
 // writeReports writes the files that are for people.
-func writeReports(folder claimedFolder, results result.Results, conclusion report.Conclusion) error {
+func writeReports(folder claimedFolder, results resultfile.Results, conclusion report.Conclusion) error {
 	evidence, err := os.OpenRoot(folder.Dir)
 	if err != nil {
 		return err

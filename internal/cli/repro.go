@@ -20,6 +20,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/repro"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
@@ -109,7 +110,7 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 		return untested(err)
 	}
 	// A part of the report that did not run is a part that was not reproduced.
-	e.terms = result.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
+	e.terms = resultfile.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
 	e.plan.Results = slices.Concat(e.plan.Results, omitted)
 	e.plan.Unrun = slices.Concat(e.plan.Unrun, omitted)
 	e.amend = func(outcome result.Result) result.Result {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
 
 type runFlags struct {
@@ -79,7 +79,7 @@ func rerunFlags(command *cobra.Command, except ...string) []string {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			arguments = append(arguments, "--"+flag.Name+"="+asset.Redacted(value))
+			arguments = append(arguments, "--"+flag.Name+"="+weburl.Redacted(value))
 		}
 	})
 	return arguments

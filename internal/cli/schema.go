@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 func newSchemaCommand() *cobra.Command {
@@ -14,7 +14,7 @@ func newSchemaCommand() *cobra.Command {
 		Short: "Print the JSON Schema of a scenario file, for editors",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := io.WriteString(command.OutOrStdout(), scenario.Schema())
+			_, err := io.WriteString(command.OutOrStdout(), scenariofile.Schema())
 			return untested(err)
 		},
 	}

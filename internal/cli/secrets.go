@@ -23,7 +23,7 @@ func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) 
 			for _, step := range c.Steps {
 				secrets.AddFrom(step.Objects())
 				for _, object := range step.Objects() {
-					values.Add(object.Redacted())
+					values.Add(secret.Redacted(object))
 				}
 			}
 		}

@@ -14,16 +14,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
 // selectScenarios reads what the arguments name.
-func selectScenarios(selectors []string) ([]scenario.Scenario, error) {
+func selectScenarios(selectors []string) ([]scenariofile.Scenario, error) {
 	builtIn, err := scenarios.BuiltIn()
 	if err != nil {
 		return nil, untested(err)
 	}
-	return scenario.Select(builtIn, selectors)
+	return scenariofile.Select(builtIn, selectors)
 }
 
 // overrideFlags take the place of what the scenarios say.
@@ -63,7 +64,7 @@ func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]by
 		return nil, err
 	}
 	overrides.Fetch = fetch
-	cases, err := scenario.Resolve(selected, overrides)
+	cases, err := scenariofile.Resolve(selected, overrides)
 	for name := range overrides.Components {
 		if err == nil && !slices.ContainsFunc(cases, func(c scenario.Case) bool { return hasComponent(c.Components, name) }) {
 			return nil, fmt.Errorf("--component: no selected case deploys %q; check the name", name)
@@ -76,8 +77,8 @@ func hasComponent(components []result.Component, name string) bool {
 	return slices.ContainsFunc(components, func(one result.Component) bool { return one.Name == name })
 }
 
-func (o *overrideFlags) parse() (scenario.Overrides, error) {
-	overrides := scenario.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording, AcceptUnchecked: o.accept}
+func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
+	overrides := scenariofile.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording, AcceptUnchecked: o.accept}
 	var faults []error
 	check := func(flag string, err error) {
 		if err != nil {
@@ -103,7 +104,7 @@ func (o *overrideFlags) parse() (scenario.Overrides, error) {
 	}
 	overrides.Components = map[string]string{}
 	for _, text := range o.components {
-		name, version, err := scenario.ParseComponent(text)
+		name, version, err := scenariofile.ParseComponent(text)
 		overrides.Components[name] = version
 		check("component", err)
 	}

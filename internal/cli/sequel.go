@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 )
 
 // sequel is what a command has to go on with once its cases have run, while the artifacts folder is still its own.
@@ -24,7 +24,7 @@ func (s sequel) try(cases []scenario.Case) ([]result.Result, error) {
 	if len(cases) == 0 || s.interrupts.stop.Err() != nil {
 		return nil, context.Cause(s.interrupts.stop)
 	}
-	planned, err := plan.Make(cases, plan.Describe(s.interrupts.stop, s.e.candidates...))
+	planned, err := planner.Make(cases, planner.Describe(s.interrupts.stop, s.e.candidates...))
 	if err == nil {
 		err = errors.Join(s.e.checkKept(planned), s.e.folder.Take(caseDirs(planned.Results)...), s.e.folder.Reopen(clusterDirs(planned.Groups)...))
 	}

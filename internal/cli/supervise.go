@@ -14,13 +14,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
 const workerScratchPrefix = ledger.Prefix + "worker-"
@@ -47,7 +48,7 @@ func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.F
 	for _, c := range job.Group.Cases {
 		verdict, reported := verdicts[c.ID()]
 		if !reported {
-			blank := job.Group.Blank(c)
+			blank := planner.Blank(job.Group, c)
 			if err != nil {
 				blank.Reason = err.Error()
 			}
@@ -69,7 +70,7 @@ func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerM
 			err = errors.Join(err, removeLeftovers(interrupts.kill, job))
 		}
 	}()
-	logPath := filepath.Join(runner.ClusterDir(job.Artifacts, job.Group), "suite.log")
+	logPath := filepath.Join(artifacts.ClusterDir(job.Artifacts, job.Group), "suite.log")
 	worker, input, messages, err := startWorker(logPath)
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerM
 
 // panicIn quotes a worker's last words. etcd panics when the disk fills up.
 func panicIn(logPath string) string {
-	if line := cluster.LogTail(logPath); strings.HasPrefix(line, "panic: ") {
+	if line := logfile.Tail(logPath); strings.HasPrefix(line, "panic: ") {
 		return " (" + line + ")"
 	}
 	return ""

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
@@ -104,7 +105,7 @@ func builtInCases() ([]scenario.Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scenario.Resolve(builtIn, scenario.Overrides{})
+	return scenariofile.Resolve(builtIn, scenariofile.Overrides{})
 }
 
 // findingPrinter prints each violation once, however often it is given it.

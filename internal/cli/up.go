@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/existing"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
@@ -52,7 +52,7 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 		return err
 	}
 	interrupts := watchInterrupts(command.Context())
-	planned, err := plan.Make([]scenario.Case{wanted}, plan.Describe(interrupts.stop, candidates...))
+	planned, err := planner.Make([]scenario.Case{wanted}, planner.Describe(interrupts.stop, candidates...))
 	if err != nil {
 		return untested(err)
 	}

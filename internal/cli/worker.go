@@ -18,9 +18,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute/specs"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
-	"github.com/gauntlet-e2e/gauntlet/suites"
 )
 
 // A worker runs the Ginkgo suite for one cluster, in a process of its own because Ginkgo runs once a process and
@@ -123,8 +124,8 @@ func (j workerJob) work(ctx context.Context, options runner.Options, send func(w
 	if j.Keep {
 		options.Keep = func(session *runner.Session) { kept = session }
 	}
-	suite := suites.Suite{
-		Plan:    plan.Plan{Groups: []plan.Group{j.Group}},
+	suite := specs.Suite{
+		Plan:    planner.Plan{Groups: []plan.Group{j.Group}},
 		Options: func(plan.Group) runner.Options { return options },
 		Report:  func(outcome result.Result) { send(workerMessage{Result: &outcome}) },
 	}

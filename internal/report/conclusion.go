@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // Conclusion is a run's decision, as a headline has it.
@@ -17,7 +18,7 @@ type Conclusion struct {
 }
 
 // Conclude says in a few words how a run ended. A part of a matrix cannot pass for the whole.
-func Conclude(results result.Results) Conclusion {
+func Conclude(results resultfile.Results) Conclusion {
 	conclusion := Conclusion{Verdict: results.Overall()}
 	switch {
 	case conclusion.Verdict == result.Fail:
@@ -36,7 +37,7 @@ func Conclude(results result.Results) Conclusion {
 }
 
 // Waived counts what the passes do not vouch for, or is empty. Each workload and gap counts once, however many cases have it.
-func Waived(results result.Results) string {
+func Waived(results resultfile.Results) string {
 	exempt, accepted, gaps := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, r := range results.Results {
 		for _, workload := range r.ExemptWorkloads() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // Diff is what has changed between two runs. Its lists are never nil.
@@ -75,7 +76,7 @@ func lacking(list, from []violation.Violation) []violation.Violation {
 }
 
 // Compare matches cells by id.
-func Compare(older, newer result.Results) Diff {
+func Compare(older, newer resultfile.Results) Diff {
 	none := []Change{}
 	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, NewlyWaived: none, Vanished: none, Added: none, Otherwise: none}
 	before, after := older.ByID(), newer.ByID()

@@ -10,6 +10,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 // severity has SARIF's names.
@@ -36,7 +38,7 @@ func (f finding) text() string {
 }
 
 // findingsOf has each once, however many clusters agree on it.
-func findingsOf(results result.Results) (findings []finding) {
+func findingsOf(results resultfile.Results) (findings []finding) {
 	indexes := map[string]int{}
 	exemption := severityNote
 	if results.Strict {
@@ -56,13 +58,13 @@ func findingsOf(results result.Results) (findings []finding) {
 			findings[indexes[key]].clusters = append(findings[indexes[key]].clusters, r.Kubernetes+" "+strings.Join(r.Profiles, "+"))
 		}
 		for _, one := range r.Violations {
-			add(severityError, one, one.Name(), one.String(), violation.Explain(one))
+			add(severityError, one, one.Name(), one.String(), rules.Explain(one))
 		}
 		for _, one := range r.Exempted {
-			add(exemption, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), violation.Explain(one))
+			add(exemption, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), rules.Explain(one))
 		}
 		for _, one := range slices.DeleteFunc(slices.Clone(r.Warnings), func(one violation.Violation) bool { return one.Source != violation.VAP }) {
-			add(severityWarning, one, one.Name(), "Warned of: "+one.String(), violation.Explain(one))
+			add(severityWarning, one, one.Name(), "Warned of: "+one.String(), rules.Explain(one))
 		}
 		addGap := func(level severity, gap result.Gap, subject string) {
 			if len(locations[gap.Object]) == 0 {
@@ -87,7 +89,7 @@ func findingsOf(results result.Results) (findings []finding) {
 }
 
 // Annotations writes GitHub's workflow commands, which show at a line of a pull request.
-func Annotations(w io.Writer, results result.Results) error {
+func Annotations(w io.Writer, results resultfile.Results) error {
 	inText := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	inProperty := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	commands := map[severity]string{severityError: "error", severityWarning: "warning", severityNote: "notice"}

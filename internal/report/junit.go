@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 type junitCounts struct {
@@ -43,7 +44,7 @@ type junitProblem struct {
 
 // JUnit writes a suite for each scenario and a test for each case. A test is named by the result's id alone, so that
 // its history in a CI system survives changes of label, version and order.
-func JUnit(out io.Writer, results result.Results) error {
+func JUnit(out io.Writer, results resultfile.Results) error {
 	document := junitSuites{junitCounts: junitCounts{Name: "gauntlet"}}
 	for _, r := range results.Results {
 		index := slices.IndexFunc(document.Suites, func(suite junitSuite) bool { return suite.Name == r.Scenario })

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 const (
@@ -26,7 +27,7 @@ const markdownLegend = "✓ as expected, ✗ not as expected, ! could not be tes
 	"(flaky) passed on retry, (known) excused failure, † rests on a model; empty: no such cell.\n"
 
 // Markdown writes a job summary for GitHub: the counts, the cells that need a look, and the grid.
-func Markdown(out io.Writer, results result.Results, conclusion Conclusion) error {
+func Markdown(out io.Writer, results resultfile.Results, conclusion Conclusion) error {
 	var summary strings.Builder
 	tallies := Tallies(results.Results)
 	writeHeadline(&summary, results, conclusion, tallies)
@@ -42,8 +43,8 @@ func Markdown(out io.Writer, results result.Results, conclusion Conclusion) erro
 	return err
 }
 
-func writeHeadline(summary *strings.Builder, results result.Results, conclusion Conclusion, tallies []Tally) {
-	matrix := cmp.Or(results.Matrix, &result.Matrix{})
+func writeHeadline(summary *strings.Builder, results resultfile.Results, conclusion Conclusion, tallies []Tally) {
+	matrix := cmp.Or(results.Matrix, &resultfile.Matrix{})
 	fmt.Fprintf(summary, "# %s: %s\n\n", strings.TrimSpace("gauntlet "+quote(matrix.Name)), conclusion.Text)
 	var counts []string
 	for _, tally := range tallies {

@@ -10,9 +10,10 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
-func markdownOf(t *testing.T, results result.Results) string {
+func markdownOf(t *testing.T, results resultfile.Results) string {
 	t.Helper()
 	var out strings.Builder
 	NewWithT(t).Expect(Markdown(&out, results, Conclude(results))).To(Succeed())
@@ -25,8 +26,8 @@ func TestMarkdownOfAMatrix(t *testing.T) {
 	known := agentCell("0.10.2", "1.34.0", "restricted", "local").Ended(result.Fail, "1 unexpected violation")
 	known.KnownFailure = &result.KnownFailure{Link: "https://example.com/1", Expires: "2027-01-31", Standing: result.Excused}
 	known.Modelled = []string{"scc"}
-	results := result.New([]result.Result{agentCell("0.9.0", "1.30.3", "restricted", "local"), flaky, known})
-	results.Matrix = &result.Matrix{Name: "nightly", Cells: 9, Shard: 1, Shards: 3}
+	results := resultfile.New([]result.Result{agentCell("0.9.0", "1.30.3", "restricted", "local"), flaky, known})
+	results.Matrix = &resultfile.Matrix{Name: "nightly", Cells: 9, Shard: 1, Shards: 3}
 
 	NewWithT(t).Expect(markdownOf(t, results)).To(Equal(strings.ReplaceAll(`# gauntlet ´nightly´: incomplete, 3 of 9 cells
 
@@ -56,7 +57,7 @@ func TestMarkdownOfAMatrix(t *testing.T) {
 }
 
 func TestMarkdownOfAPlainRunShowsTheDifferenceAndTheRerun(t *testing.T) {
-	NewWithT(t).Expect(markdownOf(t, result.New([]result.Result{failed()}))).To(And(
+	NewWithT(t).Expect(markdownOf(t, resultfile.New([]result.Result{failed()}))).To(And(
 		HavePrefix("# gauntlet: failed\n"),
 		ContainSubstring("  - unexpected: `psa/privileged on app/Pod/p [a]`\n  - rerun: `gauntlet run 'my dir/s.yaml/c'`\n"),
 		HaveSuffix("| Case | 1.30 rke2-cis |\n|---|---|\n| c | ✗ † |\n"),
@@ -64,7 +65,7 @@ func TestMarkdownOfAPlainRunShowsTheDifferenceAndTheRerun(t *testing.T) {
 }
 
 func TestMarkdownOfNothingIsNoPass(t *testing.T) {
-	NewWithT(t).Expect(markdownOf(t, result.New(nil))).To(Equal("# gauntlet: incomplete\n\n**0 failed, 0 passed.**\n"))
+	NewWithT(t).Expect(markdownOf(t, resultfile.New(nil))).To(Equal("# gauntlet: incomplete\n\n**0 failed, 0 passed.**\n"))
 }
 
 func TestUsersTextIsNeverMarkdown(t *testing.T) {
@@ -79,8 +80,8 @@ func TestUsersTextIsNeverMarkdown(t *testing.T) {
 			r.Scenario, r.Case, r.State, r.Components[0].Name, r.Rerun = text, text, result.State(text), text, []string{text}
 			r.Earlier = []result.Attempt{{Verdict: result.Verdict(text), Reason: text}}
 			r.KnownFailure = &result.KnownFailure{Link: text, Expires: text, Standing: result.Standing(text)}
-			results := result.New([]result.Result{r, r})
-			results.Matrix = &result.Matrix{Name: text, Run: text}
+			results := resultfile.New([]result.Result{r, r})
+			results.Matrix = &resultfile.Matrix{Name: text, Run: text}
 
 			summary := markdownOf(t, results)
 			g.Expect(summary).To(And(ContainSubstring("evil"), Equal(Printable(summary))))
@@ -100,7 +101,7 @@ func TestASummaryFitsGitHubAndAccountsForEveryCell(t *testing.T) {
 		r.Scenario = strings.Repeat("s", 200) + strconv.Itoa(i)
 		results = append(results, r)
 	}
-	summary := markdownOf(t, result.New(results))
+	summary := markdownOf(t, resultfile.New(results))
 	g.Expect(len(summary)).To(BeNumerically("<", 1<<20))
 	g.Expect(summary).To(And(
 		ContainSubstring("left out of this list for lack of room: %d.", cells-strings.Count(summary, "  - reason:")),

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // Merge joins the shards of one run of one matrix, in order of id. A single document that is no shard is returned as it is.
-func Merge(sources []Source) (result.Results, error) {
+func Merge(sources []Source) (resultfile.Results, error) {
 	first := sources[0]
 	if len(sources) == 1 && (first.Matrix == nil || first.Matrix.Shards == 0) {
 		return first.Results, nil
@@ -18,15 +19,15 @@ func Merge(sources []Source) (result.Results, error) {
 	var all []result.Result
 	for _, source := range sources {
 		if err := checkShard(source, first); err != nil {
-			return result.Results{}, err
+			return resultfile.Results{}, err
 		}
 		if other, repeated := files[source.Matrix.Shard]; repeated {
-			return result.Results{}, fmt.Errorf("%s and %s are both shard %d; name each shard once", other, source.File, source.Matrix.Shard)
+			return resultfile.Results{}, fmt.Errorf("%s and %s are both shard %d; name each shard once", other, source.File, source.Matrix.Shard)
 		}
 		files[source.Matrix.Shard], all = source.File, append(all, source.Results.Results...)
 		for _, r := range source.Results.Results {
 			if other, repeated := owners[r.ID]; repeated {
-				return result.Results{}, fmt.Errorf("%s and %s both have the cell %s; run them again", other, source.File, r.ID)
+				return resultfile.Results{}, fmt.Errorf("%s and %s both have the cell %s; run them again", other, source.File, r.ID)
 			}
 			owners[r.ID] = source.File
 		}
@@ -34,14 +35,14 @@ func Merge(sources []Source) (result.Results, error) {
 	whole := *first.Matrix
 	for shard := 1; shard <= whole.Shards; shard++ {
 		if files[shard] == "" {
-			return result.Results{}, fmt.Errorf("shard %d/%d of %s is missing; name its results too, or run it", shard, whole.Shards, whole.Name)
+			return resultfile.Results{}, fmt.Errorf("shard %d/%d of %s is missing; name its results too, or run it", shard, whole.Shards, whole.Name)
 		}
 	}
 	if len(all) != whole.Cells {
-		return result.Results{}, fmt.Errorf("the shards have %d cells, and the matrix %s has %d; run them again", len(all), whole.Name, whole.Cells)
+		return resultfile.Results{}, fmt.Errorf("the shards have %d cells, and the matrix %s has %d; run them again", len(all), whole.Name, whole.Cells)
 	}
 	slices.SortFunc(all, func(a, b result.Result) int { return strings.Compare(a.ID, b.ID) })
-	merged := result.New(all)
+	merged := resultfile.New(all)
 	merged.AllowSkips = !slices.ContainsFunc(sources, func(source Source) bool { return !source.AllowSkips })
 	merged.Strict = slices.ContainsFunc(sources, func(source Source) bool { return source.Strict })
 	whole.Shard, whole.Shards = 0, 0
@@ -64,7 +65,7 @@ func checkShard(source, first Source) error {
 }
 
 // Foreign says how results come from another run than the wanted one, or is empty. The shard's own number may differ.
-func Foreign(own, wanted result.Matrix) string {
+func Foreign(own, wanted resultfile.Matrix) string {
 	switch {
 	case own.Name != wanted.Name:
 		return fmt.Sprintf("it is from the matrix %q, not %q", own.Name, wanted.Name)

@@ -9,6 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 func cellWith(id string, verdict result.Verdict, rules ...string) result.Result {
@@ -21,11 +22,11 @@ func cellWith(id string, verdict result.Verdict, rules ...string) result.Result 
 
 func TestShardsAreMergedOnlyIfTheyAreTheWholeOfOneRun(t *testing.T) {
 	g := NewWithT(t)
-	merge := func(change func(second *report.Source)) (result.Results, error) {
+	merge := func(change func(second *report.Source)) (resultfile.Results, error) {
 		var sources []report.Source
 		for i, id := range []string{"b", "a"} {
-			source := report.Source{Results: result.New([]result.Result{cellWith(id, result.Pass)}), File: id + ".json"}
-			source.Matrix = &result.Matrix{Name: "m", Digest: "d", Cells: 2, Shard: i + 1, Shards: 2}
+			source := report.Source{Results: resultfile.New([]result.Result{cellWith(id, result.Pass)}), File: id + ".json"}
+			source.Matrix = &resultfile.Matrix{Name: "m", Digest: "d", Cells: 2, Shard: i + 1, Shards: 2}
 			sources = append(sources, source)
 		}
 		change(&sources[1])
@@ -53,11 +54,11 @@ func TestShardsAreMergedOnlyIfTheyAreTheWholeOfOneRun(t *testing.T) {
 
 func TestADiffHasEachKindOfChange(t *testing.T) {
 	g := NewWithT(t)
-	older := result.New([]result.Result{
+	older := resultfile.New([]result.Result{
 		cellWith("same", result.Pass, "a"), cellWith("broke", result.Pass), cellWith("untested", result.Pass, "a"), cellWith("mended", result.Fail),
 		cellWith("changed", result.Fail, "a"), cellWith("skipped", result.Pass, "a"), cellWith("gone", result.Pass),
 	})
-	newer := result.New([]result.Result{
+	newer := resultfile.New([]result.Result{
 		cellWith("same", result.Pass, "a"), cellWith("broke", result.Fail), cellWith("untested", result.Error), cellWith("mended", result.Pass),
 		cellWith("changed", result.Fail, "b"), cellWith("skipped", result.Skip), cellWith("new", result.Pass), cellWith("new\nbroken", result.Fail),
 	})

@@ -12,18 +12,19 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // Source is a results document and the file that it was read from.
 type Source struct {
-	result.Results
+	resultfile.Results
 	File string
 }
 
 // Read takes a results document, or the folder that has it as results.json.
 func Read(path string) (Source, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, result.FileName)
+		path = filepath.Join(path, resultfile.Name)
 	}
 	data, err := limit.ReadFileUpTo(path, limit.ResultsBytes)
 	if err != nil {
@@ -41,8 +42,8 @@ func Read(path string) (Source, error) {
 		}
 		return Source{}, at.Errorf("this is not a whole results.json; copy it again from the run that wrote it: %w", err)
 	}
-	if source.APIVersion != result.APIVersion || source.Kind != "Results" {
-		return Source{}, fmt.Errorf("%s: this is not a results.json, which has apiVersion %s and kind Results", path, result.APIVersion)
+	if source.APIVersion != resultfile.APIVersion || source.Kind != "Results" {
+		return Source{}, fmt.Errorf("%s: this is not a results.json, which has apiVersion %s and kind Results", path, resultfile.APIVersion)
 	}
 	seen := map[string]bool{}
 	for i, r := range source.Results.Results {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 const restPerWrite = 10
@@ -19,7 +20,7 @@ const restPerWrite = 10
 // results so far and an error for every other case.
 type Recorder struct {
 	dir      string
-	document func([]result.Result) result.Results
+	document func([]result.Result) resultfile.Results
 
 	mutex   sync.Mutex
 	results []result.Result
@@ -31,7 +32,7 @@ type Recorder struct {
 }
 
 // NewRecorder writes the files for a run in which nothing has happened yet. Document is given the results so far at each write.
-func NewRecorder(dir string, planned []result.Result, document func([]result.Result) result.Results) (*Recorder, error) {
+func NewRecorder(dir string, planned []result.Result, document func([]result.Result) resultfile.Results) (*Recorder, error) {
 	r := &Recorder{
 		dir: dir, document: document, results: slices.Clone(planned), indexes: map[string]int{},
 		changed: make(chan struct{}, 1), closed: make(chan struct{}), idle: make(chan struct{}),
@@ -78,14 +79,14 @@ func (r *Recorder) Results() []result.Result {
 }
 
 // Close writes the files for the last time, and returns what is in them.
-func (r *Recorder) Close() (result.Results, error) {
+func (r *Recorder) Close() (resultfile.Results, error) {
 	close(r.closed)
 	close(r.changed)
 	<-r.idle
 	return r.write()
 }
 
-func (r *Recorder) write() (result.Results, error) {
+func (r *Recorder) write() (resultfile.Results, error) {
 	r.mutex.Lock()
 	results := r.document(r.results)
 	r.mutex.Unlock()
@@ -94,7 +95,7 @@ func (r *Recorder) write() (result.Results, error) {
 	if err := errors.Join(JSON(&asJSON, results), JUnit(&asJUnit, results)); err != nil {
 		return results, fmt.Errorf("encoding the results: %w", err)
 	}
-	for name, content := range map[string]*bytes.Buffer{result.FileName: &asJSON, artifacts.JUnitFile: &asJUnit} {
+	for name, content := range map[string]*bytes.Buffer{resultfile.Name: &asJSON, artifacts.JUnitFile: &asJUnit} {
 		if err := artifacts.WriteWhole(filepath.Join(r.dir, name), content.Bytes()); err != nil {
 			return results, err
 		}

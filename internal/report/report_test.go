@@ -13,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 const hostile = "</failure>]]>\x1b[2J\x00\u202e&"
@@ -59,7 +60,7 @@ func TestJUnit(t *testing.T) {
 		results = append(results, failed().Ended(verdict, hostile))
 	}
 	var out strings.Builder
-	g.Expect(JUnit(&out, result.New(results))).To(Succeed())
+	g.Expect(JUnit(&out, resultfile.New(results))).To(Succeed())
 	var document junitSuites
 	g.Expect(xml.Unmarshal([]byte(out.String()), &document)).To(Succeed())
 	g.Expect(document.junitCounts).To(Equal(junitCounts{Name: "gauntlet", Tests: 4, Failures: 1, Errors: 1, Skipped: 1}))
@@ -72,14 +73,14 @@ func TestTheFilesAreWholeBeforeTheRunEnds(t *testing.T) {
 	g := NewWithT(t)
 	dir := t.TempDir()
 	onDisk := func() ([]result.Result, error) {
-		var results result.Results
+		var results resultfile.Results
 		data, err := os.ReadFile(filepath.Join(dir, "results.json"))
 		if err == nil {
 			err = json.Unmarshal(data, &results)
 		}
 		return results.Results, err
 	}
-	recorder, err := NewRecorder(dir, []result.Result{result.Result{ID: "s/b"}.Ended(result.Error, ""), result.Result{ID: "s/c"}.Ended(result.Error, "")}, result.New)
+	recorder, err := NewRecorder(dir, []result.Result{result.Result{ID: "s/b"}.Ended(result.Error, ""), result.Result{ID: "s/c"}.Ended(result.Error, "")}, resultfile.New)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(onDisk()).To(HaveEach(HaveField("Verdict", result.Error)))
 	recorder.Record(failed())

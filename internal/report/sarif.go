@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // The types in this file are the part of SARIF 2.1.0 that code scanning reads.
@@ -62,7 +63,7 @@ type sarifLocation struct {
 }
 
 // SARIF writes the violations with their files and lines. A run that could not test everything says so, lest it read as clean.
-func SARIF(w io.Writer, results result.Results, version string) error {
+func SARIF(w io.Writer, results resultfile.Results, version string) error {
 	// A message is plain text in which brackets make links, and braces placeholders.
 	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 	run := sarifRun{Results: []sarifResult{}}

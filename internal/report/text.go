@@ -10,6 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // Text formats results for people.
@@ -211,7 +212,7 @@ func messages(list []violation.Violation) []detail {
 }
 
 // Summary returns the run's closing line.
-func (t Text) Summary(results result.Results) string {
+func (t Text) Summary(results resultfile.Results) string {
 	text := fmt.Sprintf("%d passed, %d failed", results.Count(result.Pass), results.Count(result.Fail))
 	if count := results.Excused(); count > 0 {
 		text += fmt.Sprintf(" (%d known)", count)
@@ -233,7 +234,7 @@ func (t Text) Summary(results result.Results) string {
 }
 
 // leftOut has each reason once, with its cases.
-func leftOut(cases []result.LeftOut) string {
+func leftOut(cases []resultfile.LeftOut) string {
 	if len(cases) == 0 {
 		return ""
 	}

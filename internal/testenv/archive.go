@@ -56,7 +56,7 @@ func ReadFiles(t testing.TB, dir string) map[string]string {
 // RKE2Release returns the files of a release whose program is the test double, by name.
 func RKE2Release(t testing.TB, version string) map[string]string {
 	t.Helper()
-	programs := ReadFiles(t, Root("framework", "cluster", "rke2", "testdata", "double"))
+	programs := ReadFiles(t, Root("internal", "provider", "rke2", "testdata", "double"))
 	programs["bin/rke2"] = strings.Replace(programs["bin/rke2"], "=RELEASE ", "="+version+" ", 1)
 	files := map[string]string{
 		"rke2.linux-" + runtime.GOARCH + ".tar.gz":        Pack(t, programs),

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../framework/scenario/scenario.schema.json
+# yaml-language-server: $schema=../../internal/input/scenariofile/scenario.schema.json
 apiVersion: gauntlet/v1
 kind: Scenario
 name: rke2-cis-profile-name

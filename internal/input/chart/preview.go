@@ -2,6 +2,7 @@ package chart
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -15,7 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
 // ErrNeedsCluster is wrapped by the error of a template that may well render once it has a cluster to ask.
@@ -114,15 +115,14 @@ func (r Release) render(ctx context.Context, server Server, options common.Relea
 
 // withoutValues is for the errors of templates and schemas, which quote what they were given.
 func (r Release) withoutValues(err error) error {
-	var values outline.Values
-	values.AddSettings(r.GivenValues()...)
+	var defaults []json.RawMessage
 	for name, content := range r.Files {
 		if path.Base(name) == "values.yaml" {
-			defaults, _ := yaml.YAMLToJSON(content) // if it is broken, no template has seen it
-			values.AddSettings(defaults)
+			encoded, _ := yaml.YAMLToJSON(content) // if it is broken, no template has seen it
+			defaults = append(defaults, encoded)
 		}
 	}
-	return values.HideError(err)
+	return secret.HideSettings(err, r.GivenValues(), defaults)
 }
 
 // Outline returns a preview's objects in their namespaces and with their patches.

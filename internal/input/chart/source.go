@@ -19,6 +19,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
 
 // ErrLibrary is the error for a chart that only other charts can use.
@@ -38,7 +39,7 @@ type Source struct {
 
 // IsLocal reports whether Chart is a path.
 func (s Source) IsLocal() bool {
-	return s.Repository == "" && !asset.IsURL(s.Chart) && !registry.IsOCI(s.Chart)
+	return s.Repository == "" && !weburl.Is(s.Chart) && !registry.IsOCI(s.Chart)
 }
 
 // HasVersions reports whether there is more than one chart to choose from.
@@ -78,7 +79,7 @@ func Unpack(archive []byte) (string, Files, error) {
 
 // lookUp finds the chart in its repository's index, which has its checksum.
 func (s Source) lookUp(fetch Fetch) (asset.File, error) {
-	where := asset.Redacted(s.Repository)
+	where := weburl.Redacted(s.Repository)
 	content, err := fetch(asset.File{URL: strings.TrimSuffix(s.Repository, "/") + "/index.yaml"})
 	if err != nil {
 		return asset.File{}, err

@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
@@ -69,5 +69,5 @@ func checkReferences(node yamlfile.Node, key string) (fault error) {
 	}
 	// An object that is written inline and does not parse may be a Secret.
 	firstLine, _, _ := strings.Cut(node.Value, "\n")
-	return node.Errorf("%s is not on this machine; check the path, or copy what is remote with `kustomize localize`", asset.Redacted(firstLine))
+	return node.Errorf("%s is not on this machine; check the path, or copy what is remote with `kustomize localize`", weburl.Redacted(firstLine))
 }

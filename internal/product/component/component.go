@@ -1,16 +1,15 @@
-// Package component gives the manifests of known programs, by version.
+// Package component says how a product describes a part of itself that scenarios can deploy by name.
 package component
 
 import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 )
@@ -33,7 +32,7 @@ type Fetcher func(asset.File) ([]byte, error)
 // Get fails with a FetchError.
 func (f Fetcher) Get(file asset.File) ([]byte, error) {
 	if f == nil {
-		return nil, FetchError{fmt.Errorf("%s is %w", cmp.Or(file.MirrorPath, asset.Redacted(file.URL)), asset.ErrUnavailable)}
+		return nil, FetchError{fmt.Errorf("%s is %w", cmp.Or(file.MirrorPath, weburl.Redacted(file.URL)), asset.ErrUnavailable)}
 	}
 	data, err := f(file)
 	if err != nil {
@@ -47,32 +46,38 @@ type Parts struct {
 	manifest.Bundle
 	// Charts are installed in order.
 	Charts []chart.Release
-	// RancherServer is the version of the server whose import manifest is to take the place of the objects, if one is.
-	RancherServer string
+	// Server is the version of the server whose import manifest is to take the place of the objects, if one is.
+	Server string
 }
 
 // FetchError is the error of a sound request whose manifest could not be had.
-type FetchError struct{ error }
+type FetchError struct{ Cause error }
+
+func (e FetchError) Error() string {
+	return e.Cause.Error()
+}
 
 func (e FetchError) Unwrap() error {
-	return e.error
+	return e.Cause
 }
 
-// definition describes one component.
-type definition struct {
-	name string
-	// A manifest that is written here covers oldest to the end of newest's series, since one made up for another
+// Definition describes one component.
+type Definition struct {
+	Name string
+	// A manifest that is written here covers Oldest to the end of Newest's series, since one made up for another
 	// release would prove nothing about it. An upstream manifest can be of any release.
-	oldest, newest release.Version
-	upstream       bool
-	namespace      string
+	Oldest, Newest release.Version
+	Upstream       bool
+	Namespace      string
 	// A component has one of these two.
-	render  func(target) ([]manifest.Object, error)
-	install func(target) ([]chart.Release, error)
+	Render  func(Target) ([]manifest.Object, error)
+	Install func(Target) ([]chart.Release, error)
+	// WantsServer, if set, reports whether the values ask for the manifest that the product's own server writes.
+	WantsServer func(Target) bool
 }
 
-// target is a request with its defaults filled in.
-type target struct {
+// Target is a request with its defaults filled in.
+type Target struct {
 	Request
 	Version release.Version
 	// Tag is the version as upstream tags it, with any suffix: "v3.1.0-rc.1".
@@ -81,77 +86,19 @@ type target struct {
 	Fetch     Fetcher
 }
 
-func definitions() []definition {
-	return []definition{fleet(), fleetAgent(), gatekeeper(), rancherAgent()}
-}
-
-// Names lists the components.
-func Names() []string {
-	var names []string
-	for _, definition := range definitions() {
-		names = append(names, definition.name)
-	}
-	return names
-}
-
-// Newest returns the version that a component has by default, or "" if there is no such component.
-func Newest(name string) string {
-	if index := slices.Index(Names(), name); index >= 0 {
-		return definitions()[index].newest.String()
-	}
-	return ""
-}
-
-// Render returns the objects of a component that is no chart.
-func Render(request Request) (manifest.Bundle, error) {
-	parts, err := Resolve(request)
-	if len(parts.Charts) > 0 {
-		return manifest.Bundle{}, request.Name.Errorf("%s is made of charts, and has no manifest", request.Name.Value)
-	}
-	return parts.Bundle, err
-}
-
-// Resolve returns a component's parts.
-func Resolve(request Request) (parts Parts, err error) {
-	index := slices.Index(Names(), request.Name.Value)
-	if index < 0 {
-		return Parts{}, request.Name.Wrap(suggest.Unknown("component", request.Name.Value, Names()))
-	}
-	definition := definitions()[index]
-	target, err := definition.target(request)
-	if err != nil {
-		return Parts{}, err
-	}
-	if parts.Namespace = target.Namespace; definition.install != nil {
-		parts.Charts, err = definition.install(target)
-	} else {
-		parts.Objects, err = definition.render(target)
-	}
-	origin := request.Name.String() + " (" + definition.name + " " + target.Tag + ")"
-	for i := range parts.Objects {
-		parts.Objects[i].Component, parts.Objects[i].Origin = definition.name, origin
-	}
-	for i := range parts.Charts {
-		parts.Charts[i].Component, parts.Charts[i].Origin = definition.name, origin
-	}
-	if definition.name == RancherAgent && asksForServer(target) {
-		parts.RancherServer = target.Tag
-	}
-	return parts, err
-}
-
 var prereleasePattern = regexp.MustCompile(`-(?:alpha|beta|rc)\.?\d+$`)
 
-func (d definition) target(request Request) (target, error) {
-	text := cmp.Or(request.Version.Value, d.newest.String())
+// Target fills in the defaults of a request, and checks its version.
+func (d Definition) Target(request Request) (Target, error) {
+	text := cmp.Or(request.Version.Value, d.Newest.String())
 	suffix := prereleasePattern.FindString(text)
 	version, err := release.Parse(text[:len(text)-len(suffix)])
 	if err != nil {
-		return target{}, request.Version.Wrap(err)
+		return Target{}, request.Version.Wrap(err)
 	}
-	if !d.upstream && (suffix != "" || version.Compare(d.oldest) < 0 || version.AtLeast(d.newest.Major, d.newest.Minor+1, 0)) {
-		return target{}, request.Version.Errorf("%s %s is not known; use %s to %s, or deploy its real manifest",
-			d.name, version.String()+suffix, d.oldest, d.newest)
+	if !d.Upstream && (suffix != "" || version.Compare(d.Oldest) < 0 || version.AtLeast(d.Newest.Major, d.Newest.Minor+1, 0)) {
+		return Target{}, request.Version.Errorf("%s %s is not known; use %s to %s, or deploy its real manifest",
+			d.Name, version.String()+suffix, d.Oldest, d.Newest)
 	}
-	return target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.namespace), Fetch: request.Fetch}, nil
+	return Target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.Namespace), Fetch: request.Fetch}, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
 // Controllers proves that the controller manager is still at work. After a time-out, it tells a workload that is
@@ -14,7 +15,7 @@ import (
 func (p *Prover) Controllers(ctx context.Context) ([]result.Control, error) {
 	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the controller manager")
 	defer cancel()
-	return Run(ctx, []Proof{{"the controllers are at work", func(ctx context.Context) (string, error) {
+	return proof.Run(ctx, []proof.Proof{{"the controllers are at work", func(ctx context.Context) (string, error) {
 		namespace, err := CreateNamespace(ctx, p.client, nil)
 		if err != nil {
 			return "", err
@@ -27,12 +28,12 @@ func (p *Prover) Controllers(ctx context.Context) ([]result.Control, error) {
 func (p *Prover) Kubelets(ctx context.Context, nodes []string) ([]result.Control, error) {
 	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the kubelets")
 	defer cancel()
-	var proofs []Proof
+	var proofs []proof.Proof
 	for _, node := range nodes {
-		proofs = append(proofs, Proof{"the node " + node + " is at work", func(ctx context.Context) (string, error) {
+		proofs = append(proofs, proof.Proof{"the node " + node + " is at work", func(ctx context.Context) (string, error) {
 			_, err := p.client.RunningPods(ctx, node)
 			return "its kubelet and its container runtime answer", err
 		}})
 	}
-	return Run(ctx, proofs)
+	return proof.Run(ctx, proofs)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 // ErrInconclusive means that the pod was refused for another reason before any policy had its say.
@@ -41,7 +42,7 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestS
 	if p.isByUsersPolicy(refusal) {
 		return nil, nil
 	}
-	found := violation.FromRefusal(refusal, p.client.Version)
+	found := rules.FromRefusal(refusal, p.client.Version)
 	if refusal != "" && len(found) == 0 {
 		return nil, fmt.Errorf("%w: %s", ErrInconclusive, refusal)
 	}

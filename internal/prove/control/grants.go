@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 //go:embed user.yaml.tmpl
@@ -80,7 +80,7 @@ func (p *Prover) AwaitGrants(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pod := podAt(profile.LevelBaseline)
+	pod := podAt(admission.LevelBaseline)
 	pod.Spec.HostIPC = true
 	return withObjects(ctx, p, userTemplate, fence, func(ctx context.Context) error { return p.mustPassPSP(ctx, client, pod) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 const policyAgainstPods = `
@@ -52,7 +53,7 @@ func startWith(t *testing.T, version release.Version, name profile.Name) plane {
 func (c plane) withUsersPolicy(p *Prover) *Prover {
 	c.Expect(create(c.ctx, p, policyAgainstPods, p.namespace)).Error().NotTo(HaveOccurred())
 	c.Expect(c.passes(p.AwaitPolicies(c.ctx))).To(ConsistOf("admission policies are in force"))
-	c.Expect(try(c.ctx, p.ordinary, p.namespace, podAt(profile.LevelRestricted))).To(ContainSubstring("ValidatingAdmissionPolicy"))
+	c.Expect(try(c.ctx, p.ordinary, p.namespace, podAt(admission.LevelRestricted))).To(ContainSubstring("ValidatingAdmissionPolicy"))
 	return p
 }
 
@@ -81,13 +82,13 @@ func TestTheControlsOfPodSecurity(t *testing.T) {
 	c.Expect(c.failures(c.prover(profile.Baseline).Profile(c.ctx))).To(ConsistOf(
 		"psa refuses a pod below baseline", "psa allows a baseline pod", "psa warns of a template below baseline"))
 
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelRestricted), false)).To(BeEmpty())
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelBaseline), false)).To(breaks(violation.PSA, "runAsNonRoot"))
-	c.Expect(c.withNoRoom(c.prover(profile.Restricted)).WouldRefuse(c.ctx, podAt(profile.LevelRestricted), false)).Error().To(MatchError(ErrInconclusive))
+	c.Expect(p.WouldRefuse(c.ctx, podAt(admission.LevelRestricted), false)).To(BeEmpty())
+	c.Expect(p.WouldRefuse(c.ctx, podAt(admission.LevelBaseline), false)).To(breaks(violation.PSA, "runAsNonRoot"))
+	c.Expect(c.withNoRoom(c.prover(profile.Restricted)).WouldRefuse(c.ctx, podAt(admission.LevelRestricted), false)).Error().To(MatchError(ErrInconclusive))
 
 	c.withUsersPolicy(p)
 	c.Expect(c.passes(p.Profile(c.ctx))).To(controls)
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelRestricted), false)).To(BeEmpty())
+	c.Expect(p.WouldRefuse(c.ctx, podAt(admission.LevelRestricted), false)).To(BeEmpty())
 
 	// An older version of a level has fewer checks.
 	pinned := c.asFound()
@@ -101,8 +102,8 @@ func TestTheControlsOfPodSecurity(t *testing.T) {
 	c.Expect(found.OpenShift).To(BeNil())
 	c.Expect(found.PodSecurity.Enforce.String()).To(Equal("restricted:v1.24"))
 	promised := c.learnt(c.prover(profile.Baseline)).PodSecurity
-	c.Expect(promised.Enforce.Level).To(Equal(profile.LevelBaseline))
-	c.Expect(promised.Warn.Level).To(Equal(profile.LevelPrivileged))
+	c.Expect(promised.Enforce.Level).To(Equal(admission.LevelBaseline))
+	c.Expect(promised.Warn.Level).To(Equal(admission.LevelPrivileged))
 	c.Expect(c.learnt(c.prover()).PodSecurity).To(BeNil())
 
 	c.Expect(impatient(pinned).Namespaces(c.ctx, []string{pinned.namespace, "kube-system"})).To(HaveExactElements(
@@ -116,13 +117,13 @@ func TestTheControlsOfPodSecurityPolicy(t *testing.T) {
 	p := c.prover(profile.RKE2CIS)
 	controls := ConsistOf("psp refuses a privileged pod", "psp allows an unprivileged pod", "psa refuses a pod where a label asks it to", "psa allows a privileged pod")
 	c.Expect(c.passes(p.Profile(c.ctx))).To(controls)
-	c.Expect(p.WouldRefuse(c.ctx, podAt(profile.LevelPrivileged), false)).To(breaks(violation.PSP, "privileged"))
+	c.Expect(p.WouldRefuse(c.ctx, podAt(admission.LevelPrivileged), false)).To(breaks(violation.PSP, "privileged"))
 	c.Expect(p.mustRefusePrivileged(c.ctx, violation.SCC)).Error().To(MatchError(ContainSubstring("refused for another reason")))
 
 	// The pod gets past PodSecurityPolicy, and only then is refused.
 	c.annotate(p.namespace, `{"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}`)
-	c.Eventually(func() (string, error) { return try(c.ctx, p.ordinary, p.namespace, podAt(profile.LevelBaseline)) }, "1m").Should(ContainSubstring("violates PodSecurity"))
-	c.Expect(p.mustPassPSP(c.ctx, p.ordinary, podAt(profile.LevelBaseline))).To(Succeed())
+	c.Eventually(func() (string, error) { return try(c.ctx, p.ordinary, p.namespace, podAt(admission.LevelBaseline)) }, "1m").Should(ContainSubstring("violates PodSecurity"))
+	c.Expect(p.mustPassPSP(c.ctx, p.ordinary, podAt(admission.LevelBaseline))).To(Succeed())
 }
 
 func TestTheControlsOfSCCs(t *testing.T) {
@@ -133,7 +134,7 @@ func TestTheControlsOfSCCs(t *testing.T) {
 	c.Expect(p.mustBeGranted(c.ctx, "nobody")).To(MatchError("a new binding is not in force"))
 
 	// The uid that its own namespace gave a pod is no reason for an exemption.
-	admitted, err := p.ordinary.CoreV1().Pods(p.namespace).Create(c.ctx, podAt(profile.LevelBaseline), dryRun())
+	admitted, err := p.ordinary.CoreV1().Pods(p.namespace).Create(c.ctx, podAt(admission.LevelBaseline), dryRun())
 	c.Expect(err).NotTo(HaveOccurred())
 	other := c.prover(profile.OpenShift4)
 	c.Expect(other.WouldRefuse(c.ctx, admitted, false)).To(BeEmpty())
@@ -141,7 +142,7 @@ func TestTheControlsOfSCCs(t *testing.T) {
 	found := c.learnt(c.asFound())
 	c.Expect(found.Names).To(ConsistOf(profile.OpenShift4))
 	c.Expect(found.OpenShift).NotTo(BeNil())
-	c.Expect(found.PodSecurity.Enforce.Level).To(Equal(profile.LevelPrivileged))
+	c.Expect(found.PodSecurity.Enforce.Level).To(Equal(admission.LevelPrivileged))
 	c.Expect(c.learnt(c.prover(profile.Restricted)).OpenShift).To(BeNil())
 
 	c.Expect(c.passes(c.withUsersPolicy(other).Profile(c.ctx))).To(controls)

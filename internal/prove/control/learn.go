@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
@@ -31,7 +34,7 @@ func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
 	if err != nil {
 		return p.profile, err
 	}
-	settings := profile.PodSecurity{Enforce: enforced}
+	settings := admission.PodSecurity{Enforce: enforced}
 	switch {
 	case !p.profile.AsFound:
 		settings = *p.profile.PodSecurity
@@ -39,26 +42,26 @@ func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
 		p.profile.Names = []profile.Name{profile.Name(enforced.Level)}
 	}
 	// Warnings are no hardening, so a cluster is not held to them.
-	settings.Warn = profile.Policy{Level: profile.LevelPrivileged}
-	if p.client.Version.AtLeast(1, 23, 0) || enforced.Level != profile.LevelPrivileged || !p.profile.AsFound {
+	settings.Warn = admission.Policy{Level: admission.LevelPrivileged}
+	if p.client.Version.AtLeast(1, 23, 0) || enforced.Level != admission.LevelPrivileged || !p.profile.AsFound {
 		p.profile.PodSecurity = &settings
 	}
 	return p.profile, nil
 }
 
 // enforcedIn sends a pod that breaks both levels, and reads the policy in force from the answer.
-func (p *Prover) enforcedIn(ctx context.Context, namespace string) (policy profile.Policy, answer string, err error) {
-	refusal, err := try(ctx, p.client.Typed, namespace, podAt(profile.LevelPrivileged))
-	policy = profile.Policy{Level: levelShownBy(violation.FromRefusal(refusal, p.client.Version)), Version: "latest"}
-	if named, isNamed := violation.PSAPolicy(refusal); isNamed {
+func (p *Prover) enforcedIn(ctx context.Context, namespace string) (policy admission.Policy, answer string, err error) {
+	refusal, err := try(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
+	policy = admission.Policy{Level: levelShownBy(rules.FromRefusal(refusal, p.client.Version)), Version: "latest"}
+	if named, isNamed := psa.PolicyIn(refusal); isNamed {
 		_, policy.Version, _ = strings.Cut(named, ":")
 	}
 	return policy, cmp.Or(refusal, "admitted"), err
 }
 
 // learnNamespace records what holds in a namespace whose exemption, if it has one, cannot be known beforehand.
-func (p *Prover) learnNamespace(name string) Proof {
-	return Proof{"psa is read in namespace " + name, func(ctx context.Context) (string, error) {
+func (p *Prover) learnNamespace(name string) proof.Proof {
+	return proof.Proof{"psa is read in namespace " + name, func(ctx context.Context) (string, error) {
 		// An exempt namespace never comes to agree, and this only lets admission catch up with a new label.
 		if answer, err := p.namespaceProof(name).Prove(ctx); err == nil {
 			return answer, nil

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
@@ -29,9 +31,9 @@ func NearestSCC(ctx context.Context, client *kube.Client, pod *corev1.Pod, send 
 		if err != nil {
 			return "", nil, err
 		}
-		found := violation.FromRefusal(refusal, client.Version)
+		found := rules.FromRefusal(refusal, client.Version)
 		isUsable := len(found) > 0 && !slices.ContainsFunc(found, func(one violation.Violation) bool {
-			return one.Source != violation.SCC || one.Rule == violation.NoneUsable
+			return one.Source != violation.SCC || one.Rule == fielderror.NoneUsable
 		})
 		if isUsable && (name == "" || len(found) < len(faults)) {
 			name, faults = candidate.Name, found

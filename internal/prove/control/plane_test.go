@@ -18,6 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -62,7 +63,9 @@ func impatient(p *Prover) *Prover {
 func (c plane) withNoRoom(p *Prover) *Prover {
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
 	c.Expect(c.client.Typed.CoreV1().ResourceQuotas(p.namespace).Create(c.ctx, quota, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
-	c.Eventually(func() (string, error) { return try(c.ctx, c.client.Typed, p.namespace, podAt(profile.LevelRestricted)) }, "1m").Should(ContainSubstring("quota"))
+	c.Eventually(func() (string, error) {
+		return try(c.ctx, c.client.Typed, p.namespace, podAt(admission.LevelRestricted))
+	}, "1m").Should(ContainSubstring("quota"))
 	return p
 }
 

@@ -11,9 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 const probeName = "gauntlet-probe"
@@ -29,14 +30,14 @@ func RestrictedContext() *corev1.SecurityContext {
 }
 
 // podAt returns a pod that meets the level and no stricter one.
-func podAt(level profile.Level) *corev1.Pod {
+func podAt(level admission.Level) *corev1.Pod {
 	container := corev1.Container{Name: "probe", Image: "probe.invalid/never-pulled"}
 	switch level {
-	case profile.LevelPrivileged:
+	case admission.LevelPrivileged:
 		container.SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
-	case profile.LevelRestricted:
+	case admission.LevelRestricted:
 		container.SecurityContext = RestrictedContext()
-	case profile.LevelBaseline:
+	case admission.LevelBaseline:
 	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: probeName},
@@ -58,7 +59,7 @@ func try(ctx context.Context, client kubernetes.Interface, namespace string, pod
 }
 
 func (p *Prover) isBy(refusal string, sources ...violation.Source) bool {
-	return slices.ContainsFunc(violation.FromRefusal(refusal, p.client.Version), func(v violation.Violation) bool { return slices.Contains(sources, v.Source) })
+	return slices.ContainsFunc(rules.FromRefusal(refusal, p.client.Version), func(v violation.Violation) bool { return slices.Contains(sources, v.Source) })
 }
 
 func (p *Prover) isByUsersPolicy(refusal string) bool {
@@ -76,10 +77,10 @@ func (p *Prover) mustAdmit(ctx context.Context, pod *corev1.Pod) (string, error)
 
 // mustRefusePrivileged sends an ordinary user's privileged pod.
 func (p *Prover) mustRefusePrivileged(ctx context.Context, source violation.Source) (string, error) {
-	refusal, err := try(ctx, p.ordinary, p.namespace, podAt(profile.LevelPrivileged))
+	refusal, err := try(ctx, p.ordinary, p.namespace, podAt(admission.LevelPrivileged))
 	isPrivileged := func(v violation.Violation) bool { return v.Source == source && v.Rule == "privileged" }
 	switch {
-	case err != nil, slices.ContainsFunc(violation.FromRefusal(refusal, p.client.Version), isPrivileged):
+	case err != nil, slices.ContainsFunc(rules.FromRefusal(refusal, p.client.Version), isPrivileged):
 		return refusal, err
 	case refusal == "":
 		return "", errAdmitted

@@ -10,27 +10,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 )
 
-func (p *Prover) podSecurityProofs() []Proof {
+func (p *Prover) podSecurityProofs() []proof.Proof {
 	settings := p.profile.PodSecurity
 	level := settings.Enforce.Level
-	refuses := Proof{"psa refuses a pod below " + string(level), func(ctx context.Context) (string, error) {
+	refuses := proof.Proof{"psa refuses a pod below " + string(level), func(ctx context.Context) (string, error) {
 		return p.mustEnforce(ctx, p.namespace, settings.Enforce)
 	}}
-	if level == profile.LevelPrivileged {
-		refuses = Proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
+	if level == admission.LevelPrivileged {
+		refuses = proof.Proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
 	}
-	proofs := []Proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
+	proofs := []proof.Proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
 		return p.mustAdmit(ctx, podAt(level))
 	}}}
-	if settings.Warn.Level != profile.LevelPrivileged {
-		proofs = append(proofs, Proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})
+	if settings.Warn.Level != admission.LevelPrivileged {
+		proofs = append(proofs, proof.Proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})
 	}
 	if slices.Contains(settings.ExemptNamespaces, metav1.NamespaceSystem) {
 		proofs = append(proofs, p.namespaceProof(metav1.NamespaceSystem))
@@ -44,22 +47,22 @@ func (p *Prover) Namespaces(ctx context.Context, names []string) ([]result.Contr
 	if p.profile.PodSecurity == nil {
 		return nil, nil
 	}
-	proofs := make([]Proof, len(names))
+	proofs := make([]proof.Proof, len(names))
 	for i, name := range names {
 		if proofs[i] = p.namespaceProof(name); p.profile.AsFound {
 			proofs[i] = p.learnNamespace(name)
 		}
 	}
-	return Run(ctx, proofs)
+	return proof.Run(ctx, proofs)
 }
 
-func (p *Prover) namespaceProof(name string) Proof {
+func (p *Prover) namespaceProof(name string) proof.Proof {
 	settings := p.profile.PodSecurity
 	title := "psa holds in namespace " + name
 	if slices.Contains(settings.ExemptNamespaces, name) {
 		title = "psa exempts namespace " + name
 	}
-	return Proof{title, func(ctx context.Context) (answer string, err error) {
+	return proof.Proof{title, func(ctx context.Context) (answer string, err error) {
 		namespace, err := p.client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return "", err
@@ -76,16 +79,16 @@ func (p *Prover) namespaceProof(name string) Proof {
 }
 
 // mustEnforce sends a pod that breaks both levels, and reads the policy in force from the refusal.
-func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted profile.Policy) (string, error) {
-	refusal, err := try(ctx, p.client.Typed, namespace, podAt(profile.LevelPrivileged))
+func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted admission.Policy) (string, error) {
+	refusal, err := try(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
 	if err != nil {
 		return "", err
 	}
 	answer := cmp.Or(refusal, "admitted")
-	level := levelShownBy(violation.FromRefusal(refusal, p.client.Version))
-	named, isNamed := violation.PSAPolicy(refusal)
+	level := levelShownBy(rules.FromRefusal(refusal, p.client.Version))
+	named, isNamed := psa.PolicyIn(refusal)
 	switch {
-	case refusal == "" && wanted.Level != profile.LevelPrivileged:
+	case refusal == "" && wanted.Level != admission.LevelPrivileged:
 		return "", errAdmitted
 	case level != wanted.Level, isNamed && named != wanted.String():
 		return "", fmt.Errorf("the policy should be %s, but the server said: %s", wanted, answer)
@@ -95,22 +98,22 @@ func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted profi
 }
 
 // levelShownBy tells the level from what it finds wrong with a privileged pod, since 1.22 does not name it.
-func levelShownBy(found []violation.Violation) profile.Level {
+func levelShownBy(found []violation.Violation) admission.Level {
 	breaks := func(rule string) bool {
 		return slices.ContainsFunc(found, func(v violation.Violation) bool { return v.Source == violation.PSA && v.Rule == rule })
 	}
 	switch {
 	case breaks("privileged") && breaks("runAsNonRoot"):
-		return profile.LevelRestricted
+		return admission.LevelRestricted
 	case breaks("privileged"):
-		return profile.LevelBaseline
+		return admission.LevelBaseline
 	default:
-		return profile.LevelPrivileged
+		return admission.LevelPrivileged
 	}
 }
 
 func (p *Prover) mustEnforceLabel(ctx context.Context) (string, error) {
-	labels := map[string]string{profile.EnforceLabel: string(profile.LevelRestricted)}
+	labels := map[string]string{admission.EnforceLabel: string(admission.LevelRestricted)}
 	namespace, err := CreateNamespace(ctx, p.client, labels)
 	if err != nil {
 		return "", err
@@ -122,7 +125,7 @@ func (p *Prover) mustEnforceLabel(ctx context.Context) (string, error) {
 func (p *Prover) mustWarn(ctx context.Context) (string, error) {
 	template := &corev1.PodTemplate{
 		ObjectMeta: metav1.ObjectMeta{Name: probeName},
-		Template:   corev1.PodTemplateSpec{Spec: podAt(profile.LevelPrivileged).Spec},
+		Template:   corev1.PodTemplateSpec{Spec: podAt(admission.LevelPrivileged).Spec},
 	}
 	var warnings []string
 	_, err := p.client.Typed.CoreV1().PodTemplates(p.namespace).Create(kube.CollectWarnings(ctx, &warnings), template, dryRun())
@@ -131,7 +134,7 @@ func (p *Prover) mustWarn(ctx context.Context) (string, error) {
 	}
 	wanted := p.profile.PodSecurity.Warn.Level
 	for _, warning := range warnings {
-		if levelShownBy(violation.FromWarning(warning, p.client.Version)) == wanted {
+		if levelShownBy(rules.FromWarning(warning, p.client.Version)) == wanted {
 			return warning, nil
 		}
 	}

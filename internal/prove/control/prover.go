@@ -3,7 +3,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
 // Prover runs the controls of one cluster. It is safe for concurrent use.
@@ -25,12 +25,6 @@ type Prover struct {
 	namespace string
 	// ordinary creates pods with no special rights, where the profile tells users apart.
 	ordinary kubernetes.Interface
-}
-
-// Proof is one control. Prove returns what the cluster answered, or an error if that is not what the profile demands.
-type Proof struct {
-	Name  string
-	Prove func(context.Context) (answer string, err error)
 }
 
 // NewProver prepares a cluster for its controls. It returns once the controller manager is at work.
@@ -69,7 +63,7 @@ func CreateNamespace(ctx context.Context, client *kube.Client, labels map[string
 
 // Profile runs the controls of every part of the profile. The error names those that failed.
 func (p *Prover) Profile(ctx context.Context) ([]result.Control, error) {
-	var proofs []Proof
+	var proofs []proof.Proof
 	if p.profile.PSP != nil {
 		proofs = append(proofs, p.pspProofs()...)
 	}
@@ -82,20 +76,5 @@ func (p *Prover) Profile(ctx context.Context) ([]result.Control, error) {
 	if len(proofs) == 0 {
 		proofs = p.unhardenedProofs()
 	}
-	return Run(ctx, proofs)
-}
-
-// Run runs every proof. The error names those that failed.
-func Run(ctx context.Context, proofs []Proof) ([]result.Control, error) {
-	controls := make([]result.Control, len(proofs))
-	var faults []error
-	for i, proof := range proofs {
-		answer, err := proof.Prove(ctx)
-		controls[i] = result.Control{Name: proof.Name, Verdict: result.Pass, Message: answer}
-		if err != nil {
-			controls[i].Verdict, controls[i].Message = result.Fail, err.Error()
-			faults = append(faults, fmt.Errorf("the control %q failed: %w", proof.Name, err))
-		}
-	}
-	return controls, errors.Join(faults...)
+	return proof.Run(ctx, proofs)
 }

@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
 // mustPassPSP accepts a refusal by Pod Security, which only sees a pod that PodSecurityPolicy has let through.
@@ -20,11 +21,11 @@ func (p *Prover) mustPassPSP(ctx context.Context, client kubernetes.Interface, p
 	return err
 }
 
-func (p *Prover) pspProofs() []Proof {
-	return []Proof{
+func (p *Prover) pspProofs() []proof.Proof {
+	return []proof.Proof{
 		{"psp refuses a privileged pod", func(ctx context.Context) (string, error) { return p.mustRefusePrivileged(ctx, violation.PSP) }},
 		{"psp allows an unprivileged pod", func(ctx context.Context) (string, error) {
-			return "admitted", p.mustPassPSP(ctx, p.ordinary, podAt(profile.LevelBaseline))
+			return "admitted", p.mustPassPSP(ctx, p.ordinary, podAt(admission.LevelBaseline))
 		}},
 	}
 }

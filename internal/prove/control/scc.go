@@ -11,21 +11,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-func (p *Prover) sccProofs() []Proof {
-	return []Proof{
+func (p *Prover) sccProofs() []proof.Proof {
+	return []proof.Proof{
 		{"scc refuses a privileged pod", func(ctx context.Context) (string, error) { return p.mustRefusePrivileged(ctx, violation.SCC) }},
 		{"scc gives a plain pod a uid of its namespace", p.mustAssignUser},
 	}
 }
 
 func (p *Prover) mustAssignUser(ctx context.Context) (string, error) {
-	pod, err := p.ordinary.CoreV1().Pods(p.namespace).Create(ctx, podAt(profile.LevelBaseline), dryRun())
+	pod, err := p.ordinary.CoreV1().Pods(p.namespace).Create(ctx, podAt(admission.LevelBaseline), dryRun())
 	if kube.IsRefusal(err) && (p.isBy(err.Error(), violation.PSA) || p.isByUsersPolicy(err.Error())) {
 		return "it got past the SCCs, and then: " + err.Error(), nil
 	}

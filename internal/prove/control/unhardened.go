@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
 // unhardenedProofs are for a server from before Pod Security, with no policy at all.
-func (p *Prover) unhardenedProofs() []Proof {
-	return []Proof{
+func (p *Prover) unhardenedProofs() []proof.Proof {
+	return []proof.Proof{
 		{"admission allows a privileged pod", func(ctx context.Context) (string, error) {
-			return p.mustAdmit(ctx, podAt(profile.LevelPrivileged))
+			return p.mustAdmit(ctx, podAt(admission.LevelPrivileged))
 		}},
 		{"admission refuses an unknown service account", func(ctx context.Context) (string, error) {
-			pod := podAt(profile.LevelBaseline)
+			pod := podAt(admission.LevelBaseline)
 			pod.Spec.ServiceAccountName = "absent"
 			refusal, err := try(ctx, p.client.Typed, p.namespace, pod)
 			if err == nil && !strings.Contains(refusal, `serviceaccount "absent" not found`) {

@@ -11,12 +11,14 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // startWithout starts a control plane with no admission file, and with the plugins off.
 func startWithout(t *testing.T, version release.Version, plugins string) plane {
 	tree := fstest.MapFS{"config.yaml": {Data: []byte("kube-apiserver-arg: ['disable-admission-plugins=" + plugins + "']")}}
-	config, err := profile.ReadRKE2Config("config.yaml", profile.FileSource{Read: tree.ReadFile, List: tree.ReadDir})
+	config, err := rke2config.Read("config.yaml", rke2config.FileSource{Read: tree.ReadFile, List: tree.ReadDir})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return start(t, version, profile.Profile{RKE2: profile.RKE2{Config: config}})
 }
@@ -31,7 +33,7 @@ func TestEachControlFailsWhereItsPluginIsOff(t *testing.T) {
 	c.Expect(c.failures(impatient(c.prover()).Kubelets(c.ctx, []string{"absent"}))).To(ConsistOf("the node absent is at work"))
 
 	p := c.prover()
-	c.Expect(p.mustEnforce(c.ctx, p.namespace, profile.Policy{Level: profile.LevelBaseline})).Error().To(MatchError(errAdmitted))
+	c.Expect(p.mustEnforce(c.ctx, p.namespace, admission.Policy{Level: admission.LevelBaseline})).Error().To(MatchError(errAdmitted))
 	c.Expect(p.mustRefusePrivileged(c.ctx, violation.PSP)).Error().To(MatchError(errAdmitted))
 	cancelled, cancel := context.WithCancel(c.ctx)
 	cancel()

@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
 //go:embed vap-fence.yaml.tmpl
@@ -22,7 +23,7 @@ var policyFenceTemplate string
 // AwaitPolicies proves that the server has taken in every change so far to ValidatingAdmissionPolicies and their
 // bindings. It does so about once a second and in order, so it is enough that a new policy of our own works.
 func (p *Prover) AwaitPolicies(ctx context.Context) ([]result.Control, error) {
-	return Run(ctx, []Proof{{"admission policies are in force", func(ctx context.Context) (string, error) {
+	return proof.Run(ctx, []proof.Proof{{"admission policies are in force", func(ctx context.Context) (string, error) {
 		name := kube.FencePrefix + rand.String(8)
 		return "a policy that came after them warned", withObjects(ctx, p, policyFenceTemplate, name, func(ctx context.Context) error {
 			return p.mustWarnOf(ctx, name)

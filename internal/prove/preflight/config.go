@@ -8,6 +8,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 // These are RKE2's own words.
@@ -22,7 +25,7 @@ func (r Request) profileName() string {
 }
 
 func (r Request) accepts(name string) bool {
-	return slices.Contains(profile.RKE2ProfileNames(r.Release.Kubernetes), name)
+	return slices.Contains(rke2config.ProfileNames(r.Release.Kubernetes), name)
 }
 
 func checkProfile(r Request) ([]Finding, error) {
@@ -33,11 +36,11 @@ func checkProfile(r Request) ([]Finding, error) {
 		if name == "cis-1.23" && r.accepts("cis") && !r.accepts("etcd") {
 			message = retiredName
 		}
-		fix := fmt.Sprintf("RKE2 %s has no profile %q; set profile: %s", r.Release, name, profile.RKE2ProfileNames(r.Release.Kubernetes)[0])
-		return []Finding{newFinding(violation.CIS, violation.RKE2Profile, message, fix).at(r.Config.Setting("profile"))}, nil
+		fix := fmt.Sprintf("RKE2 %s has no profile %q; set profile: %s", r.Release, name, rke2config.ProfileNames(r.Release.Kubernetes)[0])
+		return []Finding{newFinding(violation.CIS, cis.RKE2Profile, message, fix).at(r.Config.Setting("profile"))}, nil
 	case r.Config.AsksForCIS() && protects.Is(false):
 		message := "--protect-kernel-defaults must be true when using --profile=" + name
-		return []Finding{newFinding(violation.CIS, violation.RKE2Profile, message, "remove protect-kernel-defaults").at(protects)}, nil
+		return []Finding{newFinding(violation.CIS, cis.RKE2Profile, message, "remove protect-kernel-defaults").at(protects)}, nil
 	default:
 		return nil, nil
 	}
@@ -48,13 +51,13 @@ func deprecatedName(r Request) []Finding {
 		return []Finding{}
 	}
 	fix := "set profile: cis before you upgrade to 1.30, which refuses this name"
-	return []Finding{newFinding(violation.CIS, violation.RKE2Profile, agingName, fix).at(r.Config.Setting("profile"))}
+	return []Finding{newFinding(violation.CIS, cis.RKE2Profile, agingName, fix).at(r.Config.Setting("profile"))}
 }
 
 func checkKeys(r Request) (found []Finding, _ error) {
 	for _, key := range r.Config.Skipped(r.Release.Kubernetes) {
 		message := fmt.Sprintf("Unknown flag --%s found in config.yaml, skipping", key.Key)
-		found = append(found, newFinding(Config, "unknown-key:"+key.Key, message, key.Fix()).at(key.RKE2Setting))
+		found = append(found, newFinding(Config, "unknown-key:"+key.Key, message, key.Fix()).at(key.Setting))
 	}
 	return found, nil
 }
@@ -67,12 +70,12 @@ func checkAdmissionFile(r Request) ([]Finding, error) {
 	fault := func(message, fix string) []Finding {
 		return []Finding{newFinding(Config, "admission-file", message, fix).at(setting)}
 	}
-	admission, err := profile.ReadAdmissionFile(file, func(file string) ([]byte, error) {
+	read, err := admission.ReadFile(file, func(file string) ([]byte, error) {
 		content, err := r.read(file)
 		return []byte(content), err
 	})
 	if err == nil {
-		_, err = profile.Resolve(profile.Request{Kubernetes: r.Release.Kubernetes, AdmissionFile: admission})
+		_, err = profile.Resolve(profile.Request{Kubernetes: r.Release.Kubernetes, AdmissionFile: read})
 	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
@@ -81,7 +84,7 @@ func checkAdmissionFile(r Request) ([]Finding, error) {
 		return fault(err.Error(), "put the file there on every server, and name it by its whole path"), nil
 	case err != nil:
 		return fault(err.Error(), "correct the file"), nil
-	case admission.PodSecurity.EnforcedIn("kube-system", nil).Level != profile.LevelPrivileged:
+	case read.PodSecurity.EnforcedIn("kube-system", nil).Level != admission.LevelPrivileged:
 		return fault(file+" does not exempt kube-system, so RKE2's own pods would be refused", "add kube-system to exemptions.namespaces"), nil
 	default:
 		return nil, nil

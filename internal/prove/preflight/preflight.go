@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 )
 
 // The sources of the findings that RKE2 does not check itself. What it does check has the source violation.CIS.
@@ -23,7 +23,7 @@ const (
 
 // Request is RKE2 as it is to be started.
 type Request struct {
-	Config  *profile.RKE2Config
+	Config  *rke2config.Config
 	Release release.RKE2
 	// Agent is set for a node that is no server.
 	Agent bool
@@ -104,7 +104,7 @@ func newFinding(source violation.Source, rule, message, fix string) Finding {
 	return Finding{Violation: violation.Violation{Source: source, Rule: rule, Message: message}, Fix: fix}
 }
 
-func (f Finding) at(setting profile.RKE2Setting) Finding {
+func (f Finding) at(setting rke2config.Setting) Finding {
 	f.Origin = setting.Origin()
 	return f
 }

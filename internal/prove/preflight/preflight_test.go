@@ -12,9 +12,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/preflight"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -24,7 +25,7 @@ func soundHost(changes map[string]string) fs.FS {
 		"etc/passwd": "root:x:0:0::/root:/bin/sh\netcd:x:998:998::/:/sbin/nologin\n", "etc/group": "root:x:0:\netcd:x:998:\n",
 		"proc/self/status": "Name:\tsh\nUmask:\t0022\n", "proc/1/mounts": "/dev/a / ext4 rw 0 0\ntmpfs /var/libx tmpfs rw,noexec 0 0\n",
 	}
-	for name, value := range profile.HostSysctls() {
+	for name, value := range cis.HostSysctls() {
 		files["proc/sys/"+strings.ReplaceAll(name, ".", "/")] = value + "\n"
 	}
 	maps.Copy(files, changes)
@@ -41,7 +42,7 @@ func request(t *testing.T, version, config string, host map[string]string) prefl
 	rke2, err := release.ParseRKE2(version)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	file := filepath.Join(testenv.WriteFiles(t, map[string]string{"config.yaml": config}), "config.yaml")
-	read, err := profile.ReadRKE2Config(file, profile.FileSource{Read: os.ReadFile, List: os.ReadDir})
+	read, err := rke2config.Read(file, rke2config.FileSource{Read: os.ReadFile, List: os.ReadDir})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return preflight.Request{Config: read, Release: rke2, Root: soundHost(host)}
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 // checkSysctls has the four that RKE2 checks, and two more that its kubelet then does.
@@ -16,7 +16,7 @@ func checkSysctls(r Request) (found []Finding, _ error) {
 	if !r.Config.AsksForCIS() && !r.Config.Setting("protect-kernel-defaults").Is(true) {
 		return nil, nil
 	}
-	wanted := profile.HostSysctls()
+	wanted := cis.HostSysctls()
 	var faults []error
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		value, err := r.read("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
@@ -52,5 +52,5 @@ func checkEtcdUser(r Request) ([]Finding, error) {
 	if len(missing) == 0 {
 		return nil, nil
 	}
-	return []Finding{newFinding(violation.CIS, violation.EtcdUser, strings.Join(missing, "\n"), "run "+strings.Join(fixes, " && "))}, nil
+	return []Finding{newFinding(violation.CIS, cis.EtcdUser, strings.Join(missing, "\n"), "run "+strings.Join(fixes, " && "))}, nil
 }

@@ -15,13 +15,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
@@ -123,7 +123,7 @@ type site struct {
 func (p Provider) Site(context.Context) string {
 	where := site{Provider: p}
 	if config, err := p.Config(); err == nil {
-		where.Server = asset.Redacted(config.Host)
+		where.Server = weburl.Redacted(config.Host)
 	}
 	encoded, _ := json.Marshal(where) // it has only strings
 	return string(encoded)

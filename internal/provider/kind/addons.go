@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // installAddOns creates the profile's objects and the node image's network and storage, and then adds the workers.
@@ -57,7 +57,7 @@ func (c *kindCluster) apply(ctx context.Context, manifest []byte) error {
 
 // admitStorage labels the namespace of kindest/node's provisioner. An exemption would change the profile under test.
 func (c *kindCluster) admitStorage(ctx context.Context) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, profile.EnforceLabel, profile.LevelPrivileged)
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, admission.EnforceLabel, admission.LevelPrivileged)
 	_, err := c.client.CoreV1().Namespaces().Patch(ctx, "local-path-storage", types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil

@@ -15,8 +15,8 @@ import (
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 )
 
@@ -89,7 +89,7 @@ func (c *kindCluster) keepConsole(ctx context.Context) error {
 	if process.Run(ctx, command) != nil {
 		return os.Remove(log.Name())
 	}
-	return fmt.Errorf("the end of the node's console: %s", cluster.LogTail(log.Name()))
+	return fmt.Errorf("the end of the node's console: %s", logfile.Tail(log.Name()))
 }
 
 // callKind calls a function of kind, which takes no context. It outlasts the context, for the few seconds that the

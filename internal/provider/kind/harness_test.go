@@ -24,6 +24,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -98,7 +99,7 @@ func sysctlPath(name string) string {
 
 func hostSysctls(t *testing.T) map[string]string {
 	t.Helper()
-	values := profile.HostSysctls()
+	values := cis.HostSysctls()
 	values["net.netfilter.nf_conntrack_max"] = ""
 	for name := range values {
 		value, err := os.ReadFile(sysctlPath(name))

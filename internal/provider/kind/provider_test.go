@@ -6,8 +6,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 func TestNoEngineNamesWhatToInstall(t *testing.T) {
@@ -27,7 +27,7 @@ func TestOnlyGauntletsClustersAreTouched(t *testing.T) {
 
 func TestSysctlsHaveDottedNames(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(checkSysctlNames(profile.HostSysctls())).To(Succeed())
+	g.Expect(checkSysctlNames(cis.HostSysctls())).To(Succeed())
 	for _, name := range []string{"kernel/panic", "../../etc/passwd", "kernel..panic", "panic"} {
 		g.Expect(checkSysctlNames(map[string]string{name: "1"})).To(MatchError(ContainSubstring("write it with dots")))
 	}

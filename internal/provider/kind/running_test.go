@@ -17,6 +17,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -120,10 +122,10 @@ func checkShadowedAgain(t *testing.T, c *kindCluster) {
 	inode := func(path string) string { return output(t, worker, "stat", "--format=%d:%i", path) }
 	g := NewWithT(t)
 	output(t, worker, "umount", sysctlPath("kernel.panic"))
-	g.Expect(inode(sysctlPath("kernel.panic"))).NotTo(Equal(inode(engine.ShadowDir + "/kernel.panic")))
+	g.Expect(inode(sysctlPath("kernel.panic"))).NotTo(Equal(inode(nodes.ShadowDir + "/kernel.panic")))
 	output(t, worker, "systemctl", "restart", kubelet)
-	for name, value := range profile.HostSysctls() {
-		g.Expect(inode(sysctlPath(name))).To(Equal(inode(engine.ShadowDir + "/" + name)))
+	for name, value := range cis.HostSysctls() {
+		g.Expect(inode(sysctlPath(name))).To(Equal(inode(nodes.ShadowDir + "/" + name)))
 		g.Expect(output(t, worker, "cat", sysctlPath(name))).To(Equal(value))
 	}
 }
@@ -149,15 +151,15 @@ func checkKilledNode(t *testing.T, c *kindCluster) {
 }
 
 func TestNightlyHardenedLater(t *testing.T) {
-	nodes := profile.Nodes{Sysctls: map[string]string{"kernel.panic": "3"}}
-	provider, spec := newSpec(t, profile.Request{Names: []profile.Name{profile.Privileged}, Nodes: nodes})
+	wanted := profile.Nodes{Sysctls: map[string]string{"kernel.panic": "3"}}
+	provider, spec := newSpec(t, profile.Request{Names: []profile.Name{profile.Privileged}, Nodes: wanted})
 	socket := testenv.Sandbox(t)
 	cutEngine := relayEngine(t)
 	c := mustStart(t, provider, spec)
 	// The clean-ups need the engine itself.
 	defer os.Setenv("DOCKER_HOST", "unix://"+socket) //nolint:errcheck,usetesting // t.Setenv would be undone before they run
 	reconfigure := func(t *testing.T, request profile.Request) {
-		request.Nodes = nodes
+		request.Nodes = wanted
 		_, hardening := resolve(t, request)
 		NewWithT(t).Expect(c.Reconfigure(t.Context(), hardening)).To(Succeed())
 	}
@@ -167,7 +169,7 @@ func TestNightlyHardenedLater(t *testing.T) {
 
 	runChecks(t, c, []check{
 		{"the kubelet writes to the shadow", func(t *testing.T, c *kindCluster) {
-			NewWithT(t).Expect(output(t, c.controlPlane(), "cat", engine.ShadowDir+"/kernel.panic")).To(Equal("10"))
+			NewWithT(t).Expect(output(t, c.controlPlane(), "cat", nodes.ShadowDir+"/kernel.panic")).To(Equal("10"))
 		}},
 		{"Reconfigure hardens it", func(t *testing.T, c *kindCluster) {
 			NewWithT(t).Expect(admit(t, c)).To(Succeed())

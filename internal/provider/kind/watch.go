@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 )
 
 //go:embed follow-logs.sh
@@ -121,7 +121,7 @@ func (w *nodeWatcher) report(crash crash) {
 		w.cluster.Fail(crash.cause)
 		return
 	}
-	lastWords := cluster.LogTail(w.logs[crash.component].Name())
+	lastWords := logfile.Tail(w.logs[crash.component].Name())
 	// The controller manager gives a slow API server only ten seconds, and is then started again.
 	if !strings.Contains(lastWords, "failed to wait for apiserver") {
 		w.cluster.Fail(fmt.Errorf("%s keeps crashing on %s; the end of its log: %s", crash.component, w.node.name, lastWords))

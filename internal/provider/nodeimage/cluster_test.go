@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -28,7 +28,7 @@ const (
 )
 
 func hostSysctls(g *WithT) map[string]string {
-	values := profile.HostSysctls()
+	values := cis.HostSysctls()
 	values["fs.file-max"], values["fs.nr_open"], values["kernel.pid_max"], values["kernel.core_pattern"] = "", "", "", ""
 	for name := range values {
 		value, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))

@@ -8,9 +8,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 func nodePrograms() []string {
@@ -35,7 +35,7 @@ func (b build) nodeImage(ctx context.Context, podImages string) (v1.Image, error
 	for _, program := range nodePrograms() {
 		parts = append(parts, bake.CopiedFile("usr/bin/"+program, bake.ProgramMode, filepath.Join(b.kubernetes, program)))
 	}
-	sysctls := profile.HostSysctls()
+	sysctls := cis.HostSysctls()
 	for _, name := range slices.Sorted(maps.Keys(sysctls)) {
 		parts = append(parts, bake.TextFile("kind/sysctls/"+name, sysctls[name]+"\n"))
 	}

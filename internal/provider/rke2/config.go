@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 
@@ -40,7 +41,7 @@ func (c *rke2Cluster) configure(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
-	files[profile.RKE2ConfigDir+"/config.yaml"] = string(encoded)
+	files[rke2config.Dir+"/config.yaml"] = string(encoded)
 	if c.provider.Assets.Offline {
 		files[n.dropIn("offline")] = noRegistry
 	}
@@ -49,12 +50,12 @@ func (c *rke2Cluster) configure(ctx context.Context, n *node) error {
 
 // admissionFile has a new name each time, so that the API server's pod is sure to be replaced.
 func (c *rke2Cluster) admissionFile() string {
-	return fmt.Sprintf("%s/gauntlet-admission-%d.yaml", profile.RKE2ConfigDir, c.generation)
+	return fmt.Sprintf("%s/gauntlet-admission-%d.yaml", rke2config.Dir, c.generation)
 }
 
 func (s settings) useAdmissionFile(path string) {
 	const key = "kube-apiserver-arg"
-	s[profile.RKE2AdmissionKey] = []string{path}
+	s[rke2config.AdmissionKey] = []string{path}
 	s[key] = slices.DeleteFunc(slices.Clone(s[key]), func(argument string) bool { return strings.Contains(argument, "admission-control-config-file=") })
 	if len(s[key]) == 0 {
 		delete(s, key)

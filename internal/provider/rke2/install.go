@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/nodesetup"
 )
 
@@ -66,7 +67,7 @@ func (c *rke2Cluster) install(ctx context.Context, n *node) error {
 		}
 	}
 	if n.role != profile.Worker && !c.spec.Profile.RKE2.NoEtcdUser {
-		user := profile.NodeSetup{Users: []profile.NodeUser{{Name: "etcd", ID: etcdUserID}}}
+		user := setup.Nodes{Users: []setup.User{{Name: "etcd", ID: etcdUserID}}}
 		if err := new(nodesetup.Change).Apply(ctx, []cluster.Node{n}, user); err != nil {
 			return err
 		}

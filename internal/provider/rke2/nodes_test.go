@@ -12,13 +12,13 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/rke2"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
@@ -53,11 +53,11 @@ func run(ctx context.Context, t *testing.T, options runner.Options, text string)
 	}
 	builtIn, err := scenarios.BuiltIn()
 	g.Expect(err).NotTo(HaveOccurred())
-	selected, err := scenario.Select(builtIn, []string{selector})
+	selected, err := scenariofile.Select(builtIn, []string{selector})
 	g.Expect(err).NotTo(HaveOccurred())
-	cases, err := scenario.Resolve(selected, scenario.Overrides{})
+	cases, err := scenariofile.Resolve(selected, scenariofile.Overrides{})
 	g.Expect(err).NotTo(HaveOccurred())
-	planned, err := plan.Make(cases, plan.Describe(t.Context(), options.Provider))
+	planned, err := planner.Make(cases, planner.Describe(t.Context(), options.Provider))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(planned.Unrun).To(BeEmpty())
 	g.Expect(runner.RunGroup(ctx, planned.Groups[0], options, func(only result.Result) { outcome = only })).To(Succeed())

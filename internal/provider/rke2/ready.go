@@ -13,14 +13,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 
 func (c *rke2Cluster) connect(ctx context.Context) error {
 	return timeout.PollSlowly(ctx, func(ctx context.Context) error {
-		kubeconfig, err := c.controlPlane().Exec(ctx, nil, "cat", profile.RKE2ConfigDir+"/rke2.yaml")
+		kubeconfig, err := c.controlPlane().Exec(ctx, nil, "cat", rke2config.Dir+"/rke2.yaml")
 		if err != nil {
 			return err
 		}

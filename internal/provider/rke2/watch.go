@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 // refusal is a line with which RKE2 or its kubelet would not run on a node.
@@ -34,9 +34,9 @@ func (c *rke2Cluster) watch(n *node) error {
 		switch {
 		case n.stopping.Load():
 			n.stopping.Store(!strings.HasPrefix(line, "Stopped "))
-		case len(violation.FromRKE2(line)) > 0:
+		case len(cis.FromRKE2(line)) > 0:
 			c.Fail(refusal{n.name, line})
-		case violation.IsRKE2Fatal(line):
+		case cis.IsRKE2Fatal(line):
 			c.Fail(fmt.Errorf("RKE2 ended on %s: %s", n.name, line))
 		case strings.HasPrefix(line, n.unit()+": Failed with result"):
 			c.Fail(fmt.Errorf("RKE2 ended on %s: %s", n.name, cmp.Or(lastLine, line)))
@@ -45,7 +45,7 @@ func (c *rke2Cluster) watch(n *node) error {
 		}
 	}
 	readKubelet := func(line string) {
-		if strings.Contains(line, "Failed to start ContainerManager") && len(violation.FromNodeStart(line)) > 0 {
+		if strings.Contains(line, "Failed to start ContainerManager") && len(cis.FromNodeStart(line)) > 0 {
 			c.Fail(refusal{n.name, line})
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
@@ -83,7 +82,7 @@ func (s *Server) post(ctx context.Context, constraints scc.Constraints, dryRun s
 // register returns once both of the API server's passes call the webhook.
 func (s *Server) register(ctx context.Context) error {
 	err := create(ctx, s, "webhooks.yaml.tmpl", struct{ Name, URL, Authority string }{
-		violation.SCCWebhook, "https://" + s.Address + "/" + s.secret, base64.StdEncoding.EncodeToString(s.authority.PEM()),
+		scc.Webhook, "https://" + s.Address + "/" + s.secret, base64.StdEncoding.EncodeToString(s.authority.PEM()),
 	})
 	if err != nil {
 		return err

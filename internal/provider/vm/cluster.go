@@ -14,9 +14,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/controlplane"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/qemu"
@@ -38,7 +38,7 @@ type vmCluster struct {
 	image   guest.Image
 	network bool
 
-	plane   *local.ControlPlane
+	plane   *controlplane.ControlPlane
 	machine *qemu.Machine
 	// booted is closed once machine is set.
 	booted     chan struct{}
@@ -103,7 +103,7 @@ func (c *vmCluster) bootBoth(ctx context.Context) error {
 }
 
 func (c *vmCluster) startControlPlane(ctx context.Context) (err error) {
-	c.plane, err = local.StartForNodes(ctx, c.assets, c.spec, local.NodeLink{Address: nodeAddress, Dial: c.dial})
+	c.plane, err = controlplane.StartForNodes(ctx, c.assets, c.spec, controlplane.NodeLink{Address: nodeAddress, Dial: c.dial})
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (c *vmCluster) awaitNode(ctx context.Context) error {
 			return err
 		}
 		// This connection goes through kube-proxy's rules, and back to the API server.
-		return errors.Join(c.checkPort(ctx, local.APIServerService+":443"), c.checkPort(ctx, nodeAddress+":53"))
+		return errors.Join(c.checkPort(ctx, controlplane.APIServerService+":443"), c.checkPort(ctx, nodeAddress+":53"))
 	})
 }
 

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
@@ -50,7 +50,7 @@ func (c *vmCluster) nodeFiles() (nodes.Files, error) {
 		"coredns": {"coredns", "system:masters"},
 	} {
 		client, issueErr := authority.Issue(identity[0], identity[1:]...)
-		kubeconfig, err := clientcmd.Write(cluster.Kubeconfig(nodeName, &rest.Config{
+		kubeconfig, err := clientcmd.Write(kube.Kubeconfig(nodeName, &rest.Config{
 			Host:            "https://" + net.JoinHostPort(nodeAddress, c.plane.Port()),
 			TLSClientConfig: rest.TLSClientConfig{CAData: authority.PEM(), CertData: client.Cert, KeyData: client.Key},
 		}))

@@ -9,10 +9,12 @@ import (
 	"maps"
 	"net"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/controlplane"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
 func (*vmCluster) Name() string {
@@ -47,7 +49,7 @@ func (c *vmCluster) startNode(ctx context.Context) error {
 	c.run("auditd", "runcon", unconfined, "auditd", "-n")
 	c.run("kube-proxy", "runcon", unconfined, "kube-proxy", "--config="+proxyConfigFile)
 	c.run("coredns", "runcon", unconfined, "coredns", "-conf="+dnsConfigFile)
-	if err := c.RestartRuntime(ctx, profile.DefaultUmask); err != nil {
+	if err := c.RestartRuntime(ctx, setup.DefaultUmask); err != nil {
 		return err
 	}
 	c.run("kubelet", "runcon", "system_u:system_r:kubelet_t:s0", "kubelet", "--config="+kubeletConfigFile,
@@ -58,12 +60,12 @@ func (c *vmCluster) startNode(ctx context.Context) error {
 }
 
 func (c *vmCluster) preparations() [][]string {
-	sysctls, write := profile.HostSysctls(), []string{"sysctl", "--quiet", "--write"}
+	sysctls, write := cis.HostSysctls(), []string{"sysctl", "--quiet", "--write"}
 	maps.Copy(sysctls, c.spec.Profile.Nodes.Sysctls)
 	for name, value := range sysctls {
 		write = append(write, name+"="+value)
 	}
-	commands := [][]string{{"prepare-node", nodeName, nodeAddress, local.ServiceRange}, write}
+	commands := [][]string{{"prepare-node", nodeName, nodeAddress, controlplane.ServiceRange}, write}
 	if c.network {
 		commands = append(commands, []string{"connect-out", podRange})
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 )
 
 // service is a program that runs in the guest, and writes its log on the host.
@@ -45,7 +46,7 @@ func explainEnd(name, logPath string, ended error) error {
 			return fmt.Errorf("%w on %s: %s", cluster.ErrNodeRefused, nodeName, strings.TrimSpace(line))
 		}
 	}
-	return fmt.Errorf("%s ended in the guest (%v); the end of its log: %s", name, ended, cluster.LogTail(logPath)) //nolint:errorlint // it is nil after a clean exit
+	return fmt.Errorf("%s ended in the guest (%v); the end of its log: %s", name, ended, logfile.Tail(logPath)) //nolint:errorlint // it is nil after a clean exit
 }
 
 func (c *vmCluster) stop(ctx context.Context, s *service) error {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // RecordFile is not hidden, since CI systems leave hidden files out of what they upload.
@@ -54,7 +54,7 @@ type summedFile struct {
 
 // Open reads the folder's record. Evidence of which that says nothing is known by its shape.
 func Open(dir string) (*Folder, error) {
-	f := &Folder{Dir: dir, record: record{APIVersion: result.APIVersion, Kind: recordKind, Files: map[string]string{}}}
+	f := &Folder{Dir: dir, record: record{APIVersion: resultfile.APIVersion, Kind: recordKind, Files: map[string]string{}}}
 	data, err := limit.ReadFileUpTo(f.path(RecordFile), limit.ResultsBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		f.record.Open = unrecordedEvidence(dir)

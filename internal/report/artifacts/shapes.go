@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // The reports of a run, besides result.FileName.
@@ -25,7 +25,7 @@ const (
 
 // Reports returns the names of all that says how a run ended.
 func Reports() []string {
-	return append(DerivedReports(), result.FileName)
+	return append(DerivedReports(), resultfile.Name)
 }
 
 // DerivedReports are those that can be made again from results.json.
@@ -75,7 +75,7 @@ func hasOwnApplied(dir string) bool {
 // isReport goes by how each begins. It is for those that are written over and over, or by a release that kept no record.
 func isReport(dir, name string) bool {
 	marks := map[string]string{
-		result.FileName:   `"apiVersion":\s*"gauntlet/`,
+		resultfile.Name:   `"apiVersion":\s*"gauntlet/`,
 		QualificationFile: `"apiVersion":\s*"gauntlet/`,
 		JUnitFile:         `<testsuites name="gauntlet"`,
 		SARIFFile:         `"driver":\s*\{\s*"name":\s*"gauntlet"`,

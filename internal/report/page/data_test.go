@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -69,7 +70,7 @@ func TestAnOnlyStepIsNotWrittenTwice(t *testing.T) {
 	r := detailed(plainly)
 	r.Steps = []result.Step{{Action: "deploy", Outcome: r.Outcome}}
 	var out strings.Builder
-	g.Expect(Write(&out, result.New([]result.Result{r}), report.Conclusion{}, nil)).To(Succeed())
+	g.Expect(Write(&out, resultfile.New([]result.Result{r}), report.Conclusion{}, nil)).To(Succeed())
 	g.Expect(strings.Count(out.String(), "refused message")).To(Equal(1))
 	g.Expect(out.String()).To(ContainSubstring(`"action":"deploy","verdict":"fail","state":"blocked"`))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 const (
@@ -55,7 +56,7 @@ func plainly(word string) string {
 }
 
 // night has a cell of every status.
-func night() result.Results {
+func night() resultfile.Results {
 	flaky := passing("fleet", "1.30", "baseline", "fleet-agent", "0.9.0")
 	flaky.ID, flaky.Provider, flaky.State, flaky.Flaky = flakyID, "kind", result.Ready, true
 	known := passing("fleet", "1.30", "restricted", "fleet-agent", "0.10.2").Ended(result.Fail, "1 missing violation")
@@ -63,7 +64,7 @@ func night() result.Results {
 	errored := passing("policy", "1.34", "cis", "gatekeeper", "3.17.1").Ended(result.Error, "no cluster")
 	skipped := passing("policy", "1.30", "selinux", "gatekeeper", "3.17.1").Ended(result.Skip, "needs QEMU")
 	errored.State, skipped.State = "", ""
-	results := result.New([]result.Result{passing("fleet", "1.30", "baseline", "fleet-agent", "0.9.0"), flaky, known, skipped, errored, detailed(plainly)})
-	results.Matrix = &result.Matrix{Name: "nightly", Cells: len(results.Results)}
+	results := resultfile.New([]result.Result{passing("fleet", "1.30", "baseline", "fleet-agent", "0.9.0"), flaky, known, skipped, errored, detailed(plainly)})
+	results.Matrix = &resultfile.Matrix{Name: "nightly", Cells: len(results.Results)}
 	return results
 }

@@ -11,8 +11,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 //go:embed assets
@@ -31,7 +31,7 @@ type document struct {
 }
 
 // Write writes the page, which is to be saved at the top of the artifacts folder. Evidence is that folder, or nil.
-func Write(out io.Writer, results result.Results, conclusion report.Conclusion, evidence fs.FS) error {
+func Write(out io.Writer, results resultfile.Results, conclusion report.Conclusion, evidence fs.FS) error {
 	layout, err := template.ParseFS(files, "assets/page.html")
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func hashSource(text string) string {
 }
 
 // origin says which run the results are of, and how much of it.
-func origin(results result.Results) string {
+func origin(results resultfile.Results) string {
 	matrix := results.Matrix
 	if matrix == nil {
 		return ""

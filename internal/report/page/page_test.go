@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -37,7 +38,7 @@ func TestInChromium(t *testing.T) {
 }
 
 // save writes the page into a folder with the given evidence, and returns its address.
-func save(t *testing.T, results result.Results, evidence map[string]string) string {
+func save(t *testing.T, results resultfile.Results, evidence map[string]string) string {
 	t.Helper()
 	g := NewWithT(t)
 	dir := testenv.WriteFiles(t, evidence)
@@ -174,8 +175,8 @@ func hostileTextStaysText(t *testing.T, browser *chromium) {
 	r.ID, r.Scenario, r.Case, r.Provider, r.Kubernetes, r.State = hostile, hostile, hostile, hostile, hostile, hostile
 	r.Profiles, r.Rerun, r.Components = []string{hostile}, []string{hostile}, []result.Component{{Name: hostile, Version: hostile}}
 	r.Artifacts, r.Controls[0].Verdict = "javascript:alert(1)", hostile
-	results := result.New([]result.Result{r})
-	results.Matrix = &result.Matrix{Name: hostile, Run: hostile, Digest: hostile, Gauntlet: hostile}
+	results := resultfile.New([]result.Result{r})
+	results.Matrix = &resultfile.Matrix{Name: hostile, Run: hostile, Digest: hostile, Gauntlet: hostile}
 
 	p := browser.open(t, save(t, results, map[string]string{r.Artifacts + "/events.log": hostile, r.Artifacts + "/<img src=x>": ""}))
 	p.focus("#grid a")
@@ -203,13 +204,13 @@ func thePolicyRefusesAdditions(t *testing.T, browser *chromium) {
 
 func aPlainRun(t *testing.T, browser *chromium) {
 	bare := result.Result{ID: "s/c", Scenario: "s", Case: "c"}.Ended(result.Error, "")
-	p := browser.open(t, save(t, result.Results{Results: []result.Result{bare}}, nil)+"#cell=s/c")
+	p := browser.open(t, save(t, resultfile.Results{Results: []result.Result{bare}}, nil)+"#cell=s/c")
 	p.Expect(p.all("#grid th, #grid td", "textContent")).To(HaveExactElements("Case", "no version", "no profile", "c", "! error"))
 	p.Expect(p.text("dialog")).To(Equal("s/cCloseVerdict! error"))
 }
 
 func noResults(t *testing.T, browser *chromium) {
-	p := browser.open(t, save(t, result.Results{}, nil))
+	p := browser.open(t, save(t, resultfile.Results{}, nil))
 	p.Expect(p.text("h1, #shown")).To(Equal("gauntlet incomplete\n0 of 0 shown"))
 }
 
@@ -222,7 +223,7 @@ func fiveThousandCells(t *testing.T, browser *chromium) {
 		}
 		cells = append(cells, r)
 	}
-	p := browser.open(t, save(t, result.New(cells), nil))
+	p := browser.open(t, save(t, resultfile.New(cells), nil))
 	p.Expect(p.all("#grid a", "tagName")).To(HaveLen(5000))
 	p.Expect(p.all("#grid [tabindex='0']", "tagName")).To(HaveLen(10))
 	p.Expect(p.text("dialog")).To(BeEmpty(), "details are drawn on demand")

@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 func podOf(t *testing.T, annotations, spec, container string) *corev1.Pod {
@@ -36,7 +35,7 @@ func requestOf(version release.Version, pod *corev1.Pod, usable ...string) Reque
 // refusedFor reads a refusal as a case would.
 func refusedFor(err error) (rules []string) {
 	if err != nil {
-		for _, one := range violation.FromRefusal(`pods "p" is forbidden: `+err.Error(), release.Version{}) {
+		for _, one := range FromRefusal(`pods "p" is forbidden: ` + err.Error()) {
 			rules = append(rules, one.Rule)
 		}
 	}

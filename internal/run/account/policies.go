@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
 
@@ -128,7 +129,7 @@ func (l *Ledger) whyUnenforced(policy manifest.Object) string {
 		return "nothing shows that " + engine.Name() + " has loaded it"
 	case policy.Role() == manifest.Callout:
 		return "no pod runs here to answer it"
-	case !policy.IsValidatingPolicy():
+	case !vap.IsPolicyOrBinding(policy):
 		return "gauntlet cannot put its kind in force"
 	case policy.Role() == manifest.Policy:
 		return "there is no policy of the name in its policyName"
@@ -143,7 +144,7 @@ func whyBeside(policy manifest.Object) string {
 		return engine.Name() + " does not run it here"
 	case policy.Role() == manifest.Callout:
 		return "no pod of this case answers it"
-	case policy.IsValidatingPolicy():
+	case vap.IsPolicyOrBinding(policy):
 		return "the run has another policy of the same name, and a cluster holds only one"
 	default:
 		return "gauntlet cannot put its kind in force"

@@ -11,9 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 )
 
@@ -32,7 +33,7 @@ func Prove(ctx context.Context, target Target, supplier *image.Supplier) ([]resu
 	if err != nil {
 		return nil, fmt.Errorf("running a pod for the controls of SELinux: %w", err)
 	}
-	return control.Run(ctx, []control.Proof{
+	return proof.Run(ctx, []proof.Proof{
 		{Name: "the kernel enforces SELinux", Prove: target.proveEnforcing},
 		{Name: "a pod runs as container_t with categories", Prove: probe.proveConfined},
 		{Name: "selinux allows a pod to write container_file_t", Prove: probe.proveAllowed},
@@ -47,7 +48,7 @@ func runProbe(ctx context.Context, target Target, supplier *image.Supplier) (tri
 		}
 	}
 	// The pod mounts a folder of the node.
-	labels := map[string]string{profile.EnforceLabel: string(profile.LevelPrivileged)}
+	labels := map[string]string{admission.EnforceLabel: string(admission.LevelPrivileged)}
 	namespace, err := control.CreateNamespace(ctx, target.Client, labels)
 	if err != nil {
 		return trial{}, err

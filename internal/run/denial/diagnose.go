@@ -14,6 +14,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 )
 
 // Diagnose says why these pods had silent denials. It runs a copy with the policy's dontaudit rules off, and another in
@@ -68,7 +70,7 @@ func (r *Reader) setEnforcing(ctx context.Context, mode string) error {
 }
 
 // rerun returns the EACCES that a copy of the container fails with, or nil.
-func (r *Reader) rerun(ctx context.Context, suspect suspect) (violation.AuditEvent, error) {
+func (r *Reader) rerun(ctx context.Context, suspect suspect) (selinux.AuditEvent, error) {
 	// With labels, a controller would adopt it and a Service would use it.
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: suspect.pod.Namespace, GenerateName: "gauntlet-diagnosis-"},
@@ -80,14 +82,14 @@ func (r *Reader) rerun(ctx context.Context, suspect suspect) (violation.AuditEve
 	}
 	pod.Spec.Priority = nil
 	run, err := r.try(ctx, pod, suspect.container, r.Timeouts.Steady)
-	last, _ := culprit(run.events, run.output, slices.ContainsFunc(violation.FromContainerOutput("", run.output), isEACCES))
+	last, _ := culprit(run.events, run.output, slices.ContainsFunc(runtime.FromOutput("", run.output), isEACCES))
 	return last.AuditEvent, err
 }
 
 // conclude compares the first failure with those of the reruns, each of which is nil if the copy did not fail so.
-func conclude(first, shown, permissive violation.AuditEvent) *violation.Diagnosis {
+func conclude(first, shown, permissive selinux.AuditEvent) *violation.Diagnosis {
 	diagnosis := &violation.Diagnosis{Cause: violation.UnknownCause, Path: first.Path().Fields["name"]}
-	isSame := func(other violation.AuditEvent) bool { return other != nil && subject(other) == subject(first) }
+	isSame := func(other selinux.AuditEvent) bool { return other != nil && subject(other) == subject(first) }
 	if isSame(shown) {
 		diagnosis.Denials = violation.Set(shown.Denials())
 	}
@@ -106,7 +108,7 @@ func conclude(first, shown, permissive violation.AuditEvent) *violation.Diagnosi
 }
 
 // subject is what a system call was about. A file that it was to create may have another name each time.
-func subject(event violation.AuditEvent) string {
+func subject(event selinux.AuditEvent) string {
 	file := event.Path().Fields
 	switch {
 	case file["nametype"] == "CREATE":
@@ -118,7 +120,7 @@ func subject(event violation.AuditEvent) string {
 	}
 }
 
-func describeModes(event violation.AuditEvent) string {
+func describeModes(event selinux.AuditEvent) string {
 	user := event.Record("SYSCALL").Fields["uid"]
 	// For a file that was to be created, it is the record of its folder that has a mode.
 	for _, record := range slices.Backward(event) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 )
 
 const (
@@ -45,14 +47,14 @@ func TestWhatStopsAContainerThatFailed(t *testing.T) {
 	}{
 		"an AVC explains the error":       {avc(1, 0) + eacces(1, "/key"), complaint, []string{certRead}},
 		"it dies without a word":          {avc(1, 0) + eacces(1, "/key"), "", []string{certRead}},
-		"no AVC":                          {eacces(1, "/key") + eacces(2, "/etc/localtime"), complaint, []string{violation.SilentDenial}},
-		"an AVC about another file":       {avc(1, 0) + eacces(1, "/cert") + eacces(2, "/key"), complaint, []string{certRead, violation.SilentDenial}},
-		"two errors, and one AVC":         {eacces(1, "/cert") + avc(2, 0) + eacces(2, "/key"), "open /cert: permission denied\n" + complaint, []string{certRead, violation.SilentDenial}},
+		"no AVC":                          {eacces(1, "/key") + eacces(2, "/etc/localtime"), complaint, []string{selinux.SilentDenial}},
+		"an AVC about another file":       {avc(1, 0) + eacces(1, "/cert") + eacces(2, "/key"), complaint, []string{certRead, selinux.SilentDenial}},
+		"two errors, and one AVC":         {eacces(1, "/cert") + avc(2, 0) + eacces(2, "/key"), "open /cert: permission denied\n" + complaint, []string{certRead, selinux.SilentDenial}},
 		"an EACCES that it shrugged off":  {eacces(1, "/etc/localtime"), "no database", nil},
 		"a denial that was only logged":   {avc(1, 1), "no database", nil},
 		"no system call gave that answer": {"", complaint, []string{"permissionDenied"}},
 	} {
-		found, silent := explain(tied(test.records), test.output, violation.FromContainerOutput("app", test.output))
+		found, silent := explain(tied(test.records), test.output, runtime.FromOutput("app", test.output))
 		var rules []string
 		for _, one := range found {
 			rules = append(rules, one.Rule)
@@ -65,10 +67,10 @@ func TestWhatStopsAContainerThatFailed(t *testing.T) {
 }
 
 func TestADiagnosisNeedsEvidence(t *testing.T) {
-	event := func(records string) violation.AuditEvent { return violation.ParseAudit(records)[0] }
+	event := func(records string) selinux.AuditEvent { return selinux.ParseAudit(records)[0] }
 	silent, shown, elsewhere := event(eacces(1, "/etc/key")), event(avc(1, 0)+eacces(1, "/etc/key")), event(avc(1, 0)+eacces(1, "/var/data"))
 	for name, test := range map[string]struct {
-		shown, permissive violation.AuditEvent
+		shown, permissive selinux.AuditEvent
 		want              violation.Cause
 	}{
 		"shown, and cured":         {shown, nil, violation.HiddenDenial},
@@ -84,6 +86,6 @@ func TestADiagnosisNeedsEvidence(t *testing.T) {
 }
 
 func TestAnErrorAboutNoFileIsNotPutDownToFileModes(t *testing.T) {
-	bind := violation.ParseAudit("type=SYSCALL msg=audit(1.0:1): syscall=49 success=no exit=-13 uid=1000 subj=" + confined)[0]
+	bind := selinux.ParseAudit("type=SYSCALL msg=audit(1.0:1): syscall=49 success=no exit=-13 uid=1000 subj=" + confined)[0]
 	NewWithT(t).Expect(conclude(bind, bind, bind)).To(HaveField("Cause", violation.UnknownCause))
 }

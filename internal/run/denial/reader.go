@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
@@ -46,7 +47,7 @@ type Reader struct {
 type suspect struct {
 	pod       *corev1.Pod
 	container string
-	event     violation.AuditEvent
+	event     selinux.AuditEvent
 }
 
 // NewReader ignores all that has been audited so far.
@@ -63,7 +64,7 @@ func (r *Reader) Records(ctx context.Context) (string, error) {
 
 // tiedEvent is an event and the container that caused it, which is the zero value for one of the node's own.
 type tiedEvent struct {
-	violation.AuditEvent
+	selinux.AuditEvent
 	cluster.AuditedContainer
 }
 
@@ -75,7 +76,7 @@ func (r *Reader) events(ctx context.Context) ([]tiedEvent, error) {
 // tie goes by the audit session. A denial outside any system call has none, but its categories still name the pod.
 func tie(feed cluster.AuditFeed) []tiedEvent {
 	var tied []tiedEvent
-	for _, event := range violation.ParseAudit(feed.Records) {
+	for _, event := range selinux.ParseAudit(feed.Records) {
 		container, known := feed.Sessions[event.Record("SYSCALL").Fields["ses"]]
 		if context := event.Record("AVC").Fields["scontext"]; !known && strings.Contains(context, ",c") {
 			for _, candidate := range feed.Sessions {
@@ -135,7 +136,7 @@ func (r *Reader) Explain(ctx context.Context, failure observe.Failure) ([]violat
 }
 
 // explain also returns the event of a silent denial.
-func explain(events []tiedEvent, output string, found []violation.Violation) (explained []violation.Violation, silent violation.AuditEvent) {
+func explain(events []tiedEvent, output string, found []violation.Violation) (explained []violation.Violation, silent selinux.AuditEvent) {
 	for _, event := range events {
 		explained = append(explained, slices.DeleteFunc(event.denials(), func(denial violation.Violation) bool { return !*denial.Enforced })...)
 	}

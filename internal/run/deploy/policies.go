@@ -12,20 +12,21 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
 
 // applyPolicies puts ValidatingAdmissionPolicies in force, with their parameters, and returns the objects left for
 // them to judge.
 func (d *Deployment) applyPolicies(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
-	policies := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !object.IsValidatingPolicy() })
+	policies := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !vap.IsPolicyOrBinding(object) })
 	if len(policies) == 0 {
 		return objects, nil
 	}
 	var parameters, rest []manifest.Object
 	for _, object := range objects {
-		if object.IsParameter(policies) {
+		if vap.IsParameter(object, policies) {
 			parameters = append(parameters, object)
-		} else if !object.IsValidatingPolicy() {
+		} else if !vap.IsPolicyOrBinding(object) {
 			rest = append(rest, object)
 		}
 	}
@@ -78,12 +79,12 @@ func (d *Deployment) serves(groups []string, resource string) bool {
 func (d *Deployment) unpairedPolicies() (unpaired []result.NotChecked) {
 	var policies []manifest.Object
 	for _, applied := range d.applied {
-		if applied.Stored.Body != nil && applied.Stored.IsValidatingPolicy() {
+		if applied.Stored.Body != nil && vap.IsPolicyOrBinding(applied.Stored) {
 			policies = append(policies, applied.Stored)
 		}
 	}
 	for _, policy := range policies {
-		if !policy.IsPaired(policies) {
+		if !vap.IsPaired(policy, policies) {
 			unpaired = append(unpaired, result.NotChecked{Object: policy.ID(), Reason: "no policyName among the case's objects pairs it, so it may have no effect"})
 		}
 	}
@@ -92,7 +93,7 @@ func (d *Deployment) unpairedPolicies() (unpaired []result.NotChecked) {
 
 // settlePolicies waits for the server, if the case has ever stored a policy.
 func (d *Deployment) settlePolicies(ctx context.Context) error {
-	if slices.ContainsFunc(d.applied, func(applied Applied) bool { return applied.Stored.Body != nil && applied.Stored.IsValidatingPolicy() }) {
+	if slices.ContainsFunc(d.applied, func(applied Applied) bool { return applied.Stored.Body != nil && vap.IsPolicyOrBinding(applied.Stored) }) {
 		return d.AwaitPolicies(ctx)
 	}
 	return nil
@@ -100,7 +101,7 @@ func (d *Deployment) settlePolicies(ctx context.Context) error {
 
 // afterChanging waits for the server, if what a step has changed without error is a policy.
 func (d *Deployment) afterChanging(ctx context.Context, object manifest.Object, err error) error {
-	if err != nil || !object.IsValidatingPolicy() {
+	if err != nil || !vap.IsPolicyOrBinding(object) {
 		return err
 	}
 	return d.AwaitPolicies(ctx)

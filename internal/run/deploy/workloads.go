@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 func (d *Deployment) applyWorkload(ctx context.Context, object manifest.Object) (Applied, error) {
@@ -59,7 +59,7 @@ func (d *Deployment) applyPod(ctx context.Context, object manifest.Object) (appl
 	defer cancel()
 	_ = timeout.Poll(retries, func(context.Context) error {
 		applied, err = d.apply(ctx, object)
-		if applied.Refusal != "" && len(violation.FromRefusal(applied.Refusal, d.Client.Version)) == 0 {
+		if applied.Refusal != "" && len(rules.FromRefusal(applied.Refusal, d.Client.Version)) == 0 {
 			return errors.New(applied.Refusal)
 		}
 		return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
 )
 
 //go:embed put-file.sh
@@ -27,7 +28,7 @@ type Change struct {
 }
 
 // Apply sets the nodes up.
-func (c *Change) Apply(ctx context.Context, nodes []cluster.Node, setup profile.NodeSetup) error {
+func (c *Change) Apply(ctx context.Context, nodes []cluster.Node, setup setup.Nodes) error {
 	for _, node := range nodes {
 		on := nodeChange{Change: c, node: node, setup: setup}
 		// A file may have a label from a module, and a user as its owner.
@@ -54,7 +55,7 @@ func (c *Change) Undo(ctx context.Context) error {
 type nodeChange struct {
 	*Change
 	node  cluster.Node
-	setup profile.NodeSetup
+	setup setup.Nodes
 }
 
 func (n nodeChange) run(ctx context.Context, command ...string) error {
@@ -120,7 +121,7 @@ func (n nodeChange) addUsers(ctx context.Context) error {
 }
 
 func (n nodeChange) putFiles(ctx context.Context) error {
-	umask := profile.DefaultUmask
+	umask := setup.DefaultUmask
 	if n.setup.Umask != nil {
 		umask = *n.setup.Umask
 	}
@@ -163,7 +164,7 @@ func (n nodeChange) setUmask(ctx context.Context) error {
 		if after, err := images(ctx); err != nil || !bytes.Equal(before, after) {
 			return cmp.Or(err, errors.New("an image was unpacked with the case's umask, and keeps it"))
 		}
-		return n.node.RestartRuntime(ctx, profile.DefaultUmask)
+		return n.node.RestartRuntime(ctx, setup.DefaultUmask)
 	})
 	return n.node.RestartRuntime(ctx, *n.setup.Umask)
 }

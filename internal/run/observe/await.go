@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 )
 
@@ -114,7 +115,7 @@ func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 			waiting.trackers = append(waiting.trackers, waiting.track(applied))
 		}
 		for _, warning := range applied.Warnings {
-			report.Warnings = append(report.Warnings, violation.On(applied.Object.ID(), violation.FromWarning(warning, w.client.Version))...)
+			report.Warnings = append(report.Warnings, violation.On(applied.Object.ID(), rules.FromWarning(warning, w.client.Version))...)
 		}
 	}
 	if err := waiting.settle(ctx); err != nil {

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
 // diagnosis is why a pod is not ready.
@@ -44,7 +46,7 @@ func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 }
 
 func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagnosis {
-	if found := violation.FromKubelet(pod.Status.Message); len(found) > 0 {
+	if found := kubelet.FromMessage(pod.Status.Message); len(found) > 0 {
 		return diagnosis{violations: found}
 	}
 	for _, condition := range pod.Status.Conditions {
@@ -85,13 +87,13 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect i
 	reason := strings.TrimSuffix("is waiting with "+waiting.Reason+": "+waiting.Message, ": ")
 	switch waiting.Reason {
 	case "CreateContainerConfigError":
-		found := violation.FromKubelet(waiting.Message)
+		found := kubelet.FromMessage(waiting.Message)
 		for i := range found {
 			found[i].Containers = []string{status.Name}
 		}
 		return diagnosis{violations: found, reason: reason}
 	case "CreateContainerError":
-		return diagnosis{violations: violation.FromContainerOutput(status.Name, waiting.Message), reason: reason}
+		return diagnosis{violations: runtime.FromOutput(status.Name, waiting.Message), reason: reason}
 	case "InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff":
 		return diagnosis{reason: "cannot get the image " + status.Image + ": " + waiting.Message, final: !passingPullPattern.MatchString(waiting.Message)}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
 const failureLogLines = 50
@@ -122,7 +123,7 @@ func (w *wait) logReader(ctx context.Context) func(*corev1.Pod, corev1.Container
 // explainer has each failure of a container explained once.
 func (w *wait) explainer(ctx context.Context) func(*corev1.Pod, corev1.ContainerStatus, string) []violation.Violation {
 	return func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation {
-		found := violation.FromContainerOutput(status.Name, output)
+		found := runtime.FromOutput(status.Name, output)
 		if w.Explain == nil || w.fault != nil {
 			return found
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 )
 
@@ -67,7 +68,7 @@ func (w *wait) track(applied deploy.Applied) *tracker {
 	t.Resend = applied.Resend
 	t.IsUntouched = applied.IsUntouched
 	if applied.Refusal != "" {
-		if !t.block(violation.FromRefusal(applied.Refusal, w.client.Version)) {
+		if !t.block(rules.FromRefusal(applied.Refusal, w.client.Version)) {
 			t.State, t.Reason = result.Stuck, applied.Refusal
 		}
 		return t
@@ -150,7 +151,7 @@ func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) boo
 	}
 	var count int32
 	for _, event := range refusals {
-		if t.block(violation.FromRefusal(event.Message, w.client.Version)) {
+		if t.block(rules.FromRefusal(event.Message, w.client.Version)) {
 			t.Pod = nil
 			return true
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
 // Values are those that outlines leave out, so that no message quotes them either. The zero value is ready, and safe for concurrent use.
@@ -18,7 +19,7 @@ type Values struct {
 	mutex         sync.Mutex
 	kept, leftOut map[string]bool
 	// hider is nil after a change.
-	hider *hider
+	hider *secret.Hider
 }
 
 // Add takes the values of objects. A definition's are its schema's words.
@@ -103,23 +104,14 @@ func (v *Values) Shows(text string, isFull bool) bool {
 func (v *Values) Hide(text string) string {
 	v.mutex.Lock()
 	if v.hider == nil {
-		v.hider = newHider(v.kept, v.leftOut)
+		v.hider = secret.NewHider(v.kept, v.leftOut)
 	}
 	hider := v.hider
 	v.mutex.Unlock()
-	return hider.hide(text)
+	return hider.Hide(text)
 }
 
 // HideError is Hide for an error, which stays what it is to errors.Is.
 func (v *Values) HideError(err error) error {
-	return hiddenError{text: v.Hide(yamlfile.Unquoted(err.Error())), cause: err}
+	return secret.WithText(err, v.Hide(yamlfile.Unquoted(err.Error())))
 }
-
-type hiddenError struct {
-	text  string
-	cause error
-}
-
-func (e hiddenError) Error() string { return e.text }
-
-func (e hiddenError) Unwrap() error { return e.cause }

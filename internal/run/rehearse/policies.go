@@ -15,6 +15,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
@@ -31,7 +33,7 @@ func (s Stage) Bindings(ctx context.Context) ([]Binding, error) {
 		return nil, fmt.Errorf("listing the bindings of admission policies: %w", err)
 	}
 	return slices.DeleteFunc(list.Items, func(binding Binding) bool {
-		return strings.HasPrefix(binding.Name, violation.EchoPrefix) || strings.HasPrefix(binding.Name, kube.FencePrefix)
+		return strings.HasPrefix(binding.Name, vap.EchoPrefix) || strings.HasPrefix(binding.Name, kube.FencePrefix)
 	}), nil
 }
 
@@ -62,7 +64,7 @@ func (s Stage) Warnings(ctx context.Context, findings []observe.Finding, binding
 			return nil, err
 		}
 		for _, warning := range heard {
-			warnings = append(warnings, violation.On(finding.Workload.Workload, violation.FromWarning(warning, s.Client.Version))...)
+			warnings = append(warnings, violation.On(finding.Workload.Workload, rules.FromWarning(warning, s.Client.Version))...)
 		}
 	}
 	return slices.DeleteFunc(warnings, func(one violation.Violation) bool { return one.Source != violation.VAP }), nil
@@ -120,7 +122,7 @@ func (s Stage) hearOnce(ctx context.Context, findings []observe.Finding, binding
 		}
 	}()
 	for _, binding := range bindings {
-		echo := &Binding{ObjectMeta: metav1.ObjectMeta{Name: violation.EchoPrefix + rand.String(8)}, Spec: binding.Spec}
+		echo := &Binding{ObjectMeta: metav1.ObjectMeta{Name: vap.EchoPrefix + rand.String(8)}, Spec: binding.Spec}
 		echo.Spec.ValidationActions = []admissionv1.ValidationAction{admissionv1.Warn}
 		s.Client.Mark("ValidatingAdmissionPolicyBinding", echo)
 		if _, err := stored.Create(ctx, echo, metav1.CreateOptions{}); err != nil {
@@ -140,7 +142,7 @@ func (s Stage) hearOnce(ctx context.Context, findings []observe.Finding, binding
 			return false, err
 		}
 		mayBeCut = mayBeCut || utf8.RuneCountInString(strings.Join(warnings, "")) >= fullRunes
-		echoed := violation.FromEchoes(finding.Violations[0].Message, warnings, originals)
+		echoed := vap.FromEchoes(finding.Violations[0].Message, warnings, originals)
 		findings[i].Violations = violation.Set(slices.Concat(finding.Violations, violation.On(finding.Workload.Workload, echoed)))
 	}
 	return mayBeCut, nil

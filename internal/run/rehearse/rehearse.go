@@ -20,6 +20,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
@@ -82,7 +83,7 @@ func (s Stage) judgeAs(ctx context.Context, object, sent manifest.Object) ([]obs
 
 func (s Stage) finding(object manifest.Object, refusal string) observe.Finding {
 	finding := observe.Finding{Workload: result.Workload{Workload: object.ID(), State: result.Admitted}, Maker: object, IsRehearsed: true}
-	if finding.Violations = violation.On(object.ID(), violation.FromRefusal(refusal, s.Client.Version)); len(finding.Violations) > 0 {
+	if finding.Violations = violation.On(object.ID(), rules.FromRefusal(refusal, s.Client.Version)); len(finding.Violations) > 0 {
 		finding.State = result.Blocked
 	} else if refusal != "" {
 		finding.State = result.Stuck

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 )
@@ -53,7 +53,7 @@ func (o ChartOptions) values() ([]json.RawMessage, error) {
 }
 
 func (r *reader) readChart(path string) error {
-	named, shown := chart.Source{Chart: path, Repository: r.Chart.Repository, Version: r.Chart.Version}, asset.Redacted(path)
+	named, shown := chart.Source{Chart: path, Repository: r.Chart.Repository, Version: r.Chart.Version}, weburl.Redacted(path)
 	if named.Version != "" && !named.HasVersions() {
 		return fmt.Errorf("%s: only a chart in a repository or a registry has versions to choose from; leave --version out", shown)
 	}

@@ -8,11 +8,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 func namespace(level string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {%s: %s}}}\n", profile.EnforceLabel, level)
+	return fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {%s: %s}}}\n", admission.EnforceLabel, level)
 }
 
 func TestManifestsThatAreToldApartKeepWhatTheyShare(t *testing.T) {
@@ -45,7 +45,7 @@ func TestANamespaceHoldsOnlyForItsOwnFolder(t *testing.T) {
 				level := ""
 				for _, object := range cell.Steps[0].Deploy {
 					if object.Role() == manifest.Namespace {
-						level = object.Body.GetLabels()[profile.EnforceLabel]
+						level = object.Body.GetLabels()[admission.EnforceLabel]
 					}
 				}
 				for _, object := range cell.Steps[0].Deploy {

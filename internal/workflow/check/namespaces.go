@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
@@ -137,7 +138,7 @@ func marksOf(declared []declaration) map[string]string {
 // gapOn says whether leaving a stranger out could let a pod through that it would have had refused.
 func (d declaration) gapOn(hardening profile.Profile, hasPolicies bool) (result.Gap, bool) {
 	labels := d.Body.GetLabels()
-	isStricter := hardening.PodSecurity != nil && profile.Level(labels[profile.EnforceLabel]).IsStricterThan(hardening.PodSecurity.Enforce.Level)
+	isStricter := hardening.PodSecurity != nil && admission.Level(labels[admission.EnforceLabel]).IsStricterThan(hardening.PodSecurity.Enforce.Level)
 	isSelectable := slices.ContainsFunc(slices.Collect(maps.Keys(labels)), func(key string) bool { return !strings.HasPrefix(key, "pod-security.kubernetes.io/") })
 	return result.Gap{Object: d.ID(), Kind: "Namespace", File: d.file.path, Accept: d.ID(), Reason: d.whyLeftOut()}, isStricter || hasPolicies && isSelectable
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
@@ -25,11 +26,11 @@ func policiesOf(cells []Cell) (policies []policy) {
 	if !slices.ContainsFunc(all, account.IsPolicy) {
 		return nil
 	}
-	ofServer = slices.DeleteFunc(slices.Clone(all), func(object manifest.Object) bool { return !object.IsValidatingPolicy() })
-	parameters := slices.DeleteFunc(all, func(object manifest.Object) bool { return !object.IsParameter(ofServer) })
+	ofServer = slices.DeleteFunc(slices.Clone(all), func(object manifest.Object) bool { return !vap.IsPolicyOrBinding(object) })
+	parameters := slices.DeleteFunc(all, func(object manifest.Object) bool { return !vap.IsParameter(object, ofServer) })
 	for _, cell := range cells {
 		for _, object := range cell.Steps[0].Objects() {
-			isNeeded := object.IsParameter(ofServer) || slices.ContainsFunc(parameters, object.Defines)
+			isNeeded := vap.IsParameter(object, ofServer) || slices.ContainsFunc(parameters, object.Defines)
 			isRepeat := func(other policy) bool { return reflect.DeepEqual(other.Body, object.Body) }
 			if (isNeeded || account.IsPolicy(object) || product.EngineOf(object) != nil) && !slices.ContainsFunc(policies, isRepeat) {
 				policies = append(policies, policy{Object: object, paths: cell.pathsTo(object)})
@@ -62,7 +63,7 @@ func (c *Cell) addPolicies(policies []policy, target Target) {
 			continue
 		}
 		isOfEngine := product.EngineOf(one.Object) != nil
-		cannotBeSent := hasNamesake || added[key(one.Object)] || isOfEngine && !mayHaveEngine || !isOfEngine && account.IsPolicy(one.Object) && !one.IsValidatingPolicy()
+		cannotBeSent := hasNamesake || added[key(one.Object)] || isOfEngine && !mayHaveEngine || !isOfEngine && account.IsPolicy(one.Object) && !vap.IsPolicyOrBinding(one.Object)
 		switch {
 		case cannotBeSent && account.IsPolicy(one.Object):
 			c.Beside = append(c.Beside, one.Object)

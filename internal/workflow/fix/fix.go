@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 )
 
 // Search finds a fix for a case in rounds, since a pod that gets past one refusal may meet the next.
@@ -162,7 +163,7 @@ func (w workload) toMend(level api.Level, isGranted bool) (left []violation.Viol
 		if level == api.LevelBaseline && one.Source == violation.PSA {
 			one.Rule = strings.NewReplacer("procMount_restricted", "procMount", "_restricted", "_baseline").Replace(one.Rule)
 		}
-		isRelaxed := one.Source == violation.PSA && (level == api.LevelPrivileged || level == api.LevelBaseline && one.IsRestrictedOnly())
+		isRelaxed := one.Source == violation.PSA && (level == api.LevelPrivileged || level == api.LevelBaseline && psa.IsRestrictedOnly(one))
 		if !w.isKept && !isRelaxed && (!isGranted || !needsPolicy(one)) {
 			left = append(left, one)
 		}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
@@ -24,7 +26,7 @@ func needsPolicy(one violation.Violation) bool {
 // grant lets the workload's service account use an SCC or a PodSecurityPolicy, unless the pod's own change will do.
 func (s *Search) grant(w workload) ([]result.Change, error) {
 	index := slices.IndexFunc(w.violations, func(one violation.Violation) bool {
-		_, isMendable := remedyFor(one)
+		_, isMendable := rules.RemedyFor(one)
 		return needsPolicy(one) && (w.isKept || !isMendable)
 	})
 	if index < 0 {
@@ -36,7 +38,7 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 	}
 	rule := rbacv1.PolicyRule{APIGroups: []string{"policy"}, Resources: []string{"podsecuritypolicies"}, ResourceNames: []string{"system-unrestricted-psp"}, Verbs: []string{"use"}}
 	what, allows := "PodSecurityPolicy", "anything, and so take over a node"
-	if len(w.violations) == 1 && w.violations[0].Name() == "psp/"+violation.NoneUsable {
+	if len(w.violations) == 1 && w.violations[0].Name() == "psp/"+fielderror.NoneUsable {
 		rule.ResourceNames, allows = []string{"global-restricted-psp"}, "what that policy allows, which is little"
 	}
 	if w.violations[index].Source == violation.SCC {

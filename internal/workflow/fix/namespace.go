@@ -13,6 +13,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
 )
 
 // neededLevel returns the level of Pod Security that the namespace must be lowered to, or "" if the pod's own change will do.
@@ -20,12 +23,12 @@ func (w workload) neededLevel() api.Level {
 	var level api.Level
 	mended := w.template.DeepCopy()
 	for _, one := range w.violations {
-		remedy, isMendable := remedyFor(one)
+		change, isMendable := rules.RemedyFor(one)
 		switch {
 		case one.Source != violation.PSA:
 		case isMendable && !w.isKept:
-			remedy.apply(pod{mended, one})
-		case one.IsRestrictedOnly():
+			change.Apply(remedy.Pod{PodTemplateSpec: mended, Violation: one})
+		case psa.IsRestrictedOnly(one):
 			level = api.LevelBaseline
 		default:
 			return api.LevelPrivileged

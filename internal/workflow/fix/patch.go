@@ -14,6 +14,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
 )
 
 // mend returns the change that takes care of the violations which have a remedy, or none if that changes nothing.
@@ -22,13 +24,13 @@ func (w workload) mend(violations []violation.Violation) ([]result.Change, error
 	var summaries, losses []string
 	for _, one := range violations {
 		before := mended.DeepCopy()
-		remedy, isMendable := remedyFor(one)
+		change, isMendable := rules.RemedyFor(one)
 		if !isMendable {
 			continue
 		}
-		remedy.apply(pod{mended, one})
-		if dropEmptyContexts(mended, w.template); !equality.Semantic.DeepEqual(before, mended) && !slices.Contains(summaries, remedy.summary) {
-			summaries, losses = append(summaries, remedy.summary), append(losses, remedy.givesAway)
+		change.Apply(remedy.Pod{PodTemplateSpec: mended, Violation: one})
+		if dropEmptyContexts(mended, w.template); !equality.Semantic.DeepEqual(before, mended) && !slices.Contains(summaries, change.Summary) {
+			summaries, losses = append(summaries, change.Summary), append(losses, change.GivesAway)
 		}
 	}
 	if len(summaries) == 0 {

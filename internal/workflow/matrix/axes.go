@@ -8,9 +8,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 // axes are in the order of the labels in an ID, whatever the order in the file.
@@ -32,7 +32,7 @@ func (b block) axes() ([]axis, error) {
 // kubernetesAxis also takes releases of RKE2, each of which stands for its Kubernetes.
 func (b block) kubernetesAxis() (versions axis, _ error) {
 	for _, text := range b.Kubernetes {
-		var chosen scenario.Overrides
+		var chosen scenariofile.Overrides
 		var err error
 		if strings.Contains(text.Value, "rke2") {
 			chosen.RKE2, err = release.ParseRKE2(text.Value)
@@ -82,7 +82,7 @@ func (b block) componentAxes() (axes []axis, _ error) {
 		}
 		versions := axis{component: field}
 		for _, text := range texts {
-			name, version, err := scenario.ParseComponent(field.Key + "=" + text.Value)
+			name, version, err := scenariofile.ParseComponent(field.Key + "=" + text.Value)
 			if err != nil {
 				return nil, text.Wrap(err)
 			}

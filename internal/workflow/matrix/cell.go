@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 const (
@@ -31,16 +32,16 @@ type Cell struct {
 	// Provider is empty for auto.
 	Provider string
 
-	at        scenario.Coordinates
+	at        scenariofile.Coordinates
 	variant   []string
-	overrides scenario.Overrides
+	overrides scenariofile.Overrides
 	// only is the scenario with just this case.
-	only     scenario.Scenario
+	only     scenariofile.Scenario
 	position yamlfile.Position
 }
 
 // Expand returns the cells in the order of the file. One that two blocks have is there once.
-func (m Matrix) Expand(builtIn []scenario.Scenario) ([]Cell, error) {
+func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 	var all []Cell
 	for _, block := range m.blocks {
 		cells, err := block.expand(builtIn, MaxCells-len(all))
@@ -89,7 +90,7 @@ type axis struct {
 	choices   []choice
 }
 
-func (b block) expand(builtIn []scenario.Scenario, room int) (cells []Cell, _ error) {
+func (b block) expand(builtIn []scenariofile.Scenario, room int) (cells []Cell, _ error) {
 	axes, axesErr := b.axes()
 	selected, err := b.selected(builtIn)
 	if err = errors.Join(axesErr, err); err != nil {
@@ -97,7 +98,7 @@ func (b block) expand(builtIn []scenario.Scenario, room int) (cells []Cell, _ er
 	}
 	for _, one := range selected {
 		for _, definition := range one.Cases {
-			one.Cases = []scenario.Definition{definition}
+			one.Cases = []scenariofile.Definition{definition}
 			cells = append(cells, Cell{Scenario: one.Name, Case: definition.Name, only: one, position: b.Position})
 		}
 	}
@@ -121,7 +122,7 @@ func (b block) expand(builtIn []scenario.Scenario, room int) (cells []Cell, _ er
 	return cells, nil
 }
 
-func (c Cell) coordinates() scenario.Coordinates {
+func (c Cell) coordinates() scenariofile.Coordinates {
 	return c.only.Cases[0].Coordinates(c.overrides)
 }
 
@@ -144,26 +145,26 @@ func (a axis) multiply(cells []Cell, applies func(Cell) bool, room int) (product
 }
 
 // selected takes a selector for a path, which starts at the matrix, unless it starts with a built-in name.
-func (b block) selected(builtIn []scenario.Scenario) ([]scenario.Scenario, error) {
+func (b block) selected(builtIn []scenariofile.Scenario) ([]scenariofile.Scenario, error) {
 	selectors := make([]string, len(b.Scenarios))
 	for i, text := range b.Scenarios {
 		name, _, _ := strings.Cut(text.Value, "/")
 		selectors[i] = text.Value
 		if _, err := os.Stat(text.Resolve(name)); (err == nil || strings.Contains(name, ".")) && !filepath.IsAbs(text.Value) &&
-			!slices.ContainsFunc(builtIn, func(one scenario.Scenario) bool { return one.Name == name }) {
+			!slices.ContainsFunc(builtIn, func(one scenariofile.Scenario) bool { return one.Name == name }) {
 			selectors[i] = text.Resolve(text.Value)
 		}
-		if _, err := scenario.Select(builtIn, selectors[i:i+1]); err != nil {
+		if _, err := scenariofile.Select(builtIn, selectors[i:i+1]); err != nil {
 			return nil, text.Wrap(err)
 		}
 	}
-	return scenario.Select(builtIn, selectors)
+	return scenariofile.Select(builtIn, selectors)
 }
 
 // Resolve returns the cell's case. Without fetch it is only checked, and may be unrunnable.
 func (c Cell) Resolve(fetch func(asset.File) ([]byte, error)) (scenario.Case, error) {
 	c.overrides.Fetch = fetch
-	cases, err := scenario.Resolve([]scenario.Scenario{c.only}, c.overrides)
+	cases, err := scenariofile.Resolve([]scenariofile.Scenario{c.only}, c.overrides)
 	if err != nil {
 		return scenario.Case{}, c.position.Errorf("the cell %s cannot be run; correct it or exclude it:\n%w", c.ID, err)
 	}

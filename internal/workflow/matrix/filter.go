@@ -5,14 +5,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 // filter picks the cells for which all of its keys hold.
 type filter struct {
 	yamlfile.Position
-	scenario.Condition
+	scenariofile.Condition
 	// cases are names of scenarios, or SCENARIO/CASE.
 	cases     []yamlfile.String
 	providers []string
@@ -25,7 +25,7 @@ func readFilter(node yamlfile.Node, providers []string) (filter, error) {
 	if err := checkKeys(node, []string{"scenario", "kubernetes", "profile", "provider", "components"}); err != nil {
 		return filter{}, err
 	}
-	condition, conditionErr := scenario.ReadCondition(node.Without("scenario", "provider"))
+	condition, conditionErr := scenariofile.ReadCondition(node.Without("scenario", "provider"))
 	cases, casesErr := yamlfile.Decode[[]yamlfile.String](node.Get("scenario"))
 	named, namedErr := yamlfile.Decode[[]yamlfile.String](node.Get("provider"))
 	return filter{Position: node.Position, Condition: condition, cases: cases, providers: yamlfile.Values(named)},

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
@@ -37,7 +37,7 @@ func (k knownSource) read(providers []string) (knownFailure, error) {
 		err = k.Cells.Errorf(`a known failure needs a range of versions, such as kubernetes: ">=1.34" or components: {fleet: "<0.12"}`)
 	}
 	faults := []error{err}
-	if !asset.IsURL(k.Link.Value) {
+	if !weburl.Is(k.Link.Value) {
 		faults = append(faults, k.Link.Errorf("the link must be the https address of the bug"))
 	}
 	if _, err := time.Parse(time.DateOnly, k.Expires.Value); err != nil {

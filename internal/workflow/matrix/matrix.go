@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
 const (
@@ -78,7 +78,7 @@ func Read(file string, text []byte, providers []string) (Matrix, error) {
 		faults = append(faults, cmp.Or(parsed.Name.Position, root.Position).Errorf("a matrix needs a name of up to 40 lower-case letters, digits and dashes"))
 	}
 	m := Matrix{Name: parsed.Name.Value, File: file, Text: text, Accepted: yamlfile.Values(parsed.AcceptModelled)}
-	m.acceptUnchecked = scenario.Acceptances(parsed.AcceptUnchecked)
+	m.acceptUnchecked = scenariofile.Acceptances(parsed.AcceptUnchecked)
 	blocks := parsed.Include
 	if own := root.Without(ownKeys...); len(own.Fields) > 0 || len(blocks) == 0 {
 		blocks = slices.Insert(blocks, 0, own)

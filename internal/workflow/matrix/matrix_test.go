@@ -14,6 +14,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
@@ -128,7 +129,7 @@ func TestAKnownFailureExcusesOnlyWhatItDescribesAndOnlyUntilItExpires(t *testing
 	} {
 		judged := m.Judge(cells[test.cell], ended(cells[test.cell], test.verdict, test.reason), test.now)
 		g.Expect(cmp.Or(judged.KnownFailure, &result.KnownFailure{}).Standing).To(Equal(test.standing), "%+v", test)
-		g.Expect(result.New([]result.Result{judged, ended(cells[0], result.Pass, "")}).Overall()).To(Equal(test.overall), "%+v", test)
+		g.Expect(resultfile.New([]result.Result{judged, ended(cells[0], result.Pass, "")}).Overall()).To(Equal(test.overall), "%+v", test)
 		g.Expect(m.Judge(cells[test.cell], judged, test.now)).To(Equal(judged))
 	}
 }
@@ -153,10 +154,10 @@ func TestAQualificationRestsOnEveryCell(t *testing.T) {
 	qualify := func(change func(*matrix.Claim, *result.Result)) (matrix.Qualification, error) {
 		claim := matrix.Claim{
 			Cells: cells, Inputs: map[string]string{cells[0].ID: "sum", cells[1].ID: "sum"}, Now: day("2029-01-01 00:00:00"),
-			Results:   result.New([]result.Result{ended(cells[0], result.Pass, ""), ended(cells[1], result.Fail, "stuck")}),
+			Results:   resultfile.New([]result.Result{ended(cells[0], result.Pass, ""), ended(cells[1], result.Fail, "stuck")}),
 			Artifacts: fstest.MapFS{"results.json": {}, "cases/events.log": {Data: []byte("x")}},
 		}
-		claim.Results.Matrix = &result.Matrix{Digest: digest}
+		claim.Results.Matrix = &resultfile.Matrix{Digest: digest}
 		change(&claim, &claim.Results.Results[0])
 		return m.Qualify(claim)
 	}

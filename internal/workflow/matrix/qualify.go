@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
 // Qualification is the record on which a release is signed.
@@ -23,9 +24,9 @@ type Qualification struct {
 	Kind       string `json:"kind"`
 	Qualified  bool   `json:"qualified"`
 	// Objections say why it is not.
-	Objections []string      `json:"objections"`
-	Date       time.Time     `json:"date"`
-	Matrix     result.Matrix `json:"matrix"`
+	Objections []string          `json:"objections"`
+	Date       time.Time         `json:"date"`
+	Matrix     resultfile.Matrix `json:"matrix"`
 	// Inputs are the matrix and the user's scenarios. A cell's own Input also covers its manifests, charts and settings.
 	Inputs  []File          `json:"inputs"`
 	Results File            `json:"results"`
@@ -80,7 +81,7 @@ type Claim struct {
 	Cells []Cell
 	// Inputs has each cell's checksum as its files are now, by ID.
 	Inputs  map[string]string
-	Results result.Results
+	Results resultfile.Results
 	// Artifacts has results.json and the evidence.
 	Artifacts fs.FS
 	Now       time.Time

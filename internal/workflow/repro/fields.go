@@ -13,6 +13,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
@@ -26,17 +28,17 @@ var (
 
 // fieldPod has the fields that an SCC or a PodSecurityPolicy refused.
 type fieldPod struct {
-	*pod
+	*specimen.Pod
 	// stricter has the entries of the policy's patch, for what the default one allows.
 	stricter []string
 }
 
-func forSCC(message triage.Message) (Setting, *pod) {
-	p := &fieldPod{pod: newPod(message)}
+func forSCC(message triage.Message) (Setting, *specimen.Pod) {
+	p := &fieldPod{Pod: newPod(message)}
 	setting := Setting{Summary: "The SCC restricted", Profile: string(profile.OpenShift311), Kubernetes: "1.30"}
 	policy := "restricted"
 	switch has := func(text string) bool { return strings.Contains(message.Text, text) }; {
-	case message.Violations[0].Rule == violation.NoneUsable:
+	case message.Violations[0].Rule == fielderror.NoneUsable:
 		setting.Summary, p.stricter = "With no SCC to use, OpenShift", []string{`"groups":[]`}
 	case has("hostUsers"):
 		setting.Summary, setting.Profile, setting.Kubernetes, policy = "The SCCs of OpenShift 4.21", string(profile.OpenShift4), "1.34", "restricted-v2"
@@ -44,18 +46,18 @@ func forSCC(message triage.Message) (Setting, *pod) {
 		setting.Summary, setting.Profile, policy = "The SCC restricted-v2", string(profile.OpenShift4), "restricted-v2"
 	}
 	for _, one := range message.Violations {
-		said := violation.FieldErrors(one)
-		if ranges := captures(rangePattern, said...); one.Rule == "runAsUser" && len(ranges) > 0 {
+		said := fielderror.Of(one)
+		if ranges := specimen.Captures(rangePattern, said...); one.Rule == "runAsUser" && len(ranges) > 0 {
 			setting.Users = strings.Replace(slices.MaxFunc(ranges, func(a, b string) int { return cmp.Compare(len(a), len(b)) }), ", ", "-", 1)
 		}
-		p.setField(one, captures(valuePattern, said...))
+		p.setField(one, specimen.Captures(valuePattern, said...))
 		switch {
 		case one.Rule == "seccomp" && policy == "restricted":
-			for _, name := range orElse(one.Containers, p.Spec.Containers[0].Name) {
+			for _, name := range specimen.OrElse(one.Containers, p.Spec.Containers[0].Name) {
 				metav1.SetMetaDataAnnotation(&p.ObjectMeta, "container.seccomp.security.alpha.kubernetes.io/"+name, "runtime/default")
 			}
 		case one.Rule == "seccomp":
-			p.change(one.Containers, func(c *corev1.SecurityContext) {
+			p.Change(one.Containers, func(c *corev1.SecurityContext) {
 				c.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined}
 			})
 		case one.Rule == "supplementalGroups":
@@ -67,17 +69,17 @@ func forSCC(message triage.Message) (Setting, *pod) {
 	if len(p.stricter) > 0 {
 		setting.Policy, setting.Patch = "SecurityContextConstraints/"+policy, "{"+strings.Join(p.stricter, ",")+"}"
 	}
-	return setting, p.pod
+	return setting, p.Pod
 }
 
 // forPSP uses RKE2's policy, which allows less than most.
-func forPSP(message triage.Message) (Setting, *pod) {
-	p := &fieldPod{pod: newPod(message)}
+func forPSP(message triage.Message) (Setting, *specimen.Pod) {
+	p := &fieldPod{Pod: newPod(message)}
 	setting := Setting{Summary: "RKE2's PodSecurityPolicy", Profile: string(profile.RKE2CIS), Kubernetes: "1.24"}
 	for _, one := range message.Violations {
-		values := captures(valuePattern, violation.FieldErrors(one)...)
+		values := specimen.Captures(valuePattern, fielderror.Of(one)...)
 		switch one.Rule {
-		case violation.NoneUsable:
+		case fielderror.NoneUsable:
 			setting.Summary, setting.Policy = "With no PodSecurityPolicy to use, the cluster", "ClusterRoleBinding/global-restricted-psp-rolebinding"
 		case "runAsUser", "fsGroup", "supplementalGroups":
 			values = nil
@@ -91,13 +93,13 @@ func forPSP(message triage.Message) (Setting, *pod) {
 	if len(p.stricter) > 0 {
 		setting.Policy, setting.Patch = "PodSecurityPolicy/global-restricted-psp", `{"spec":{`+strings.Join(p.stricter, ",")+"}}"
 	}
-	return setting, p.pod
+	return setting, p.Pod
 }
 
 // setField is given the values that were refused, as far as the message has them. No policy allows an id of 0.
 func (p *fieldPod) setField(one violation.Violation, values []string) {
 	context, first := p.Spec.SecurityContext, []string{p.Spec.Containers[0].Name}
-	id, _ := strconv.ParseInt(orElse(values, "0")[0], 0, 32)
+	id, _ := strconv.ParseInt(specimen.OrElse(values, "0")[0], 0, 32)
 	switch one.Rule {
 	case "runAsUser":
 		context.RunAsUser = &id
@@ -108,10 +110,10 @@ func (p *fieldPod) setField(one violation.Violation, values []string) {
 	case "seLinuxOptions":
 		context.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"}
 	case "capabilities":
-		p.addCapabilities(first, orElse(slices.DeleteFunc(values, func(name string) bool { return name != strings.ToUpper(name) || name == "NET_BIND_SERVICE" }), "NET_ADMIN"))
+		p.AddCapabilities(first, specimen.OrElse(slices.DeleteFunc(values, func(name string) bool { return name != strings.ToUpper(name) || name == "NET_BIND_SERVICE" }), "NET_ADMIN"))
 	case "volumes":
-		for _, kind := range orElse(values, "hostPath") {
-			p.addVolume(strings.ToLower(cmp.Or(namePattern.FindString(strings.ToLower(kind)), "data")), kind)
+		for _, kind := range specimen.OrElse(values, "hostPath") {
+			p.AddVolume(strings.ToLower(cmp.Or(namePattern.FindString(strings.ToLower(kind)), "data")), kind)
 		}
 	case "hostNetwork":
 		p.Spec.HostNetwork = true
@@ -120,31 +122,31 @@ func (p *fieldPod) setField(one violation.Violation, values []string) {
 	case "hostIPC":
 		p.Spec.HostIPC = true
 	case "hostPort":
-		p.addHostPorts(first, values)
+		p.AddHostPorts(first, values)
 	case "privileged":
-		p.change(first, func(c *corev1.SecurityContext) { c.Privileged = new(true) })
+		p.Change(first, func(c *corev1.SecurityContext) { c.Privileged = new(true) })
 	case "allowPrivilegeEscalation":
-		p.change(first, func(c *corev1.SecurityContext) { c.AllowPrivilegeEscalation = new(true) })
+		p.Change(first, func(c *corev1.SecurityContext) { c.AllowPrivilegeEscalation = new(true) })
 	case "readOnlyRootFilesystem":
-		p.change(first, func(c *corev1.SecurityContext) { c.ReadOnlyRootFilesystem = new(false) })
+		p.Change(first, func(c *corev1.SecurityContext) { c.ReadOnlyRootFilesystem = new(false) })
 		p.stricter = append(p.stricter, `"readOnlyRootFilesystem":true`)
 	case "sysctls":
-		p.addSysctls(captures(namedSysctlPattern, one.Message))
+		p.AddSysctls(specimen.Captures(namedSysctlPattern, one.Message))
 	}
 }
 
-func forKubelet(message triage.Message) (Setting, *pod) {
+func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 	p, one := newPod(message), message.Violations[0]
 	context, container := p.Spec.SecurityContext, &p.Spec.Containers[0]
 	switch {
 	case one.Rule == "sysctlForbidden":
-		p.addSysctls(captures(namedSysctlPattern, one.Message))
+		p.AddSysctls(specimen.Captures(namedSysctlPattern, one.Message))
 	case one.Rule == "appArmor":
 		context.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeRuntimeDefault}
 	case one.Rule == "nonNumericUser":
 		// The toolbox of the user root has no USER at all.
-		users := slices.DeleteFunc(captures(imageUserPattern, one.Message), func(user string) bool { return user == "root" || user == "latest" })
-		context.RunAsNonRoot, container.Image = new(true), image.Toolbox(orElse(users, "nobody")[0])
+		users := slices.DeleteFunc(specimen.Captures(imageUserPattern, one.Message), func(user string) bool { return user == "root" || user == "latest" })
+		context.RunAsNonRoot, container.Image = new(true), image.Toolbox(specimen.OrElse(users, "nobody")[0])
 	case strings.Contains(one.Message, "runAsUser breaks"):
 		context.RunAsNonRoot, context.RunAsUser = new(true), new(int64(0))
 	default:

@@ -13,10 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 )
@@ -68,14 +69,14 @@ type patchEntry struct {
 }
 
 type expectEntry struct {
-	State      result.State     `yaml:"state,omitempty"`
-	Violations []scenario.Entry `yaml:"violations,omitempty"`
+	State      result.State         `yaml:"state,omitempty"`
+	Violations []scenariofile.Entry `yaml:"violations,omitempty"`
 }
 
 // Files returns the scenario and what it names, by file name.
 func (r Reproduction) Files() (map[string][]byte, error) {
 	w := &writer{files: map[string][]byte{}}
-	file := scenarioFile{APIVersion: result.APIVersion, Kind: "Scenario", Name: r.Name}
+	file := scenarioFile{APIVersion: resultfile.APIVersion, Kind: "Scenario", Name: r.Name}
 	var summaries []string
 	for _, c := range r.Cases {
 		summaries = append(summaries, c.summary())
@@ -132,7 +133,7 @@ func (w *writer) asReported(c Case) caseEntry {
 	var rules []string
 	for _, workload := range c.Workloads {
 		for _, one := range workload.Expected {
-			expect.Violations, rules = append(expect.Violations, scenario.EntryFor(one, workload.Policy)), append(rules, one.Rule)
+			expect.Violations, rules = append(expect.Violations, scenariofile.EntryFor(one, workload.Policy)), append(rules, one.Rule)
 		}
 	}
 	summary := "It is refused for " + strings.Join(sorted.Set(rules), ", ") + "."

@@ -13,6 +13,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
@@ -133,7 +136,7 @@ func (r *Reproduction) omit(line int, violations []violation.Violation, reason s
 
 func rebuild(message triage.Message) (Setting, corev1.PodTemplateSpec, bool) {
 	var setting Setting
-	var p *pod
+	var p *specimen.Pod
 	switch message.Violations[0].Source {
 	case violation.PSA:
 		setting, p = forPodSecurity(message)
@@ -146,7 +149,7 @@ func rebuild(message triage.Message) (Setting, corev1.PodTemplateSpec, bool) {
 	default:
 		return Setting{}, corev1.PodTemplateSpec{}, false
 	}
-	return setting, p.finish(), true
+	return setting, p.Finish(), true
 }
 
 func (r *Reproduction) add(setting Setting, template corev1.PodTemplateSpec, message triage.Message) {
@@ -206,11 +209,11 @@ func (r Reproduction) Resolve() ([]scenario.Case, error) {
 	for name, content := range files {
 		tree[name] = &fstest.MapFile{Data: content}
 	}
-	scenarios, err := scenario.LoadFS(tree)
+	scenarios, err := scenariofile.LoadFS(tree)
 	if err != nil {
 		return nil, err
 	}
-	return scenario.Resolve(scenarios, scenario.Overrides{})
+	return scenariofile.Resolve(scenarios, scenariofile.Overrides{})
 }
 
 // AddFixes gives each case the least change that is likely to get its workloads through. With keepPods, those stay as they are.
@@ -221,4 +224,8 @@ func (r *Reproduction) AddFixes(keepPods bool) error {
 		r.Cases[i].Fix, err = search.Next(result.Observation{Violations: r.Cases[i].Expected()})
 	}
 	return err
+}
+
+func newPod(message triage.Message) *specimen.Pod {
+	return specimen.New(message.Violations, image.Toolbox("1000"))
 }

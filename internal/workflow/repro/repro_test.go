@@ -17,7 +17,6 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -25,6 +24,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv/paste"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/repro"
@@ -35,7 +35,7 @@ import (
 func run(t *testing.T, cases []scenario.Case) map[string]result.Result {
 	t.Helper()
 	g, provider := NewWithT(t), local.Provider{Assets: testenv.Assets(t)}
-	planned, err := plan.Make(cases, plan.Describe(t.Context(), provider))
+	planned, err := planner.Make(cases, planner.Describe(t.Context(), provider))
 	g.Expect(planned.Unrun, err).To(BeEmpty())
 	results := make(chan result.Result, len(cases))
 	for _, group := range planned.Groups {

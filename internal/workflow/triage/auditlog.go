@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 )
 
 // heldRecords is how many are kept to be joined into events, and how many different denials and errors are kept to be compared.
@@ -48,7 +49,7 @@ func (l *auditLog) settle(count int) (messages []Message) {
 		indexes[strings.TrimSpace(record.Text)] = append(indexes[strings.TrimSpace(record.Text)], i)
 	}
 	settled := make([]bool, len(l.records))
-	for _, event := range violation.ParseAudit(text.String()) {
+	for _, event := range selinux.ParseAudit(text.String()) {
 		if first := indexes[event[0].Line]; len(first) == 0 || first[0] >= count {
 			continue
 		}
@@ -69,7 +70,7 @@ func (l *auditLog) settle(count int) (messages []Message) {
 	return messages
 }
 
-func (l *auditLog) messagesOf(event violation.AuditEvent, recordOf func(line string) Message) (messages []Message) {
+func (l *auditLog) messagesOf(event selinux.AuditEvent, recordOf func(line string) Message) (messages []Message) {
 	denials, silent := event.Denials(), event.SilentDenial()
 	for _, record := range event {
 		message := recordOf(record.Line)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 )
 
 var (
@@ -47,7 +49,7 @@ func (p *passage) fieldForms() []form {
 		{anchors: []string{"provider"}, read: r.readWithoutOpening},
 		{anchors: []string{squash(noPolicy)}, read: func(at int) (sighting, bool) {
 			s := sighting{start: at, end: at + len(squash(noPolicy)), refusal: true, Message: Message{Text: noPolicy}}
-			return s.parsed(violation.FromRefusal("is forbidden: "+noPolicy, release.Version{}), "is forbidden: "+noPolicy)
+			return s.parsed(rules.FromRefusal("is forbidden: "+noPolicy, release.Version{}), "is forbidden: "+noPolicy)
 		}},
 	}
 }
@@ -179,9 +181,9 @@ func (l fieldList) sighting(s sighting, opening string) (sighting, bool) {
 		list = "[" + list
 	}
 	s.Text, s.end, s.Cut = opening+list, l.end, l.isCut
-	found := violation.FromRefusal(completed, release.Version{})
+	found := rules.FromRefusal(completed, release.Version{})
 	// Only a whole list shows that no policy could be used.
-	if l.isCut && len(found) == 1 && found[0].Rule == violation.NoneUsable {
+	if l.isCut && len(found) == 1 && found[0].Rule == fielderror.NoneUsable {
 		found[0].Rule = violation.Unknown
 	}
 	return s.parsed(found, completed)

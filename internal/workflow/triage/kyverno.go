@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 var (
@@ -53,7 +53,7 @@ func (p *passage) readBlocked(webhook string, start, from int) (sighting, bool) 
 	}
 	s.Text = fmt.Sprintf("admission webhook %q denied the request: %s", webhook, reason)
 	s.Cut = s.Cut || reason == "" || strings.HasSuffix(strings.TrimSpace(reason), "...")
-	return s.parsed(violation.FromRefusal(s.Text, release.Version{}), s.Text)
+	return s.parsed(rules.FromRefusal(s.Text, release.Version{}), s.Text)
 }
 
 func (p *passage) restoreCEL(from, to int) string {
@@ -152,5 +152,5 @@ func (p *passage) readAuditedRule(at int) (sighting, bool) {
 	s.isFree = !strings.Contains(p.text[from:s.end], "ItviolatesPodSecurity")
 	completed := fmt.Sprintf("admission webhook %q denied the request: \n%s:\n  %s: ", kyvernoWebhook, match[1], match[2]+match[3])
 	s.Text = p.restore(at, s.end, nil)
-	return s.parsed(violation.FromRefusal(completed, release.Version{}), completed)
+	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
 )
 
 // sentence is a message of a kubelet or of RKE2 that has a fixed wording.
@@ -35,7 +37,7 @@ var (
 )
 
 func sentences() []sentence {
-	kubelet, start := violation.FromKubelet, violation.FromNodeCheck
+	kubelet, start := kubelet.FromMessage, cis.FromNodeCheck
 	return []sentence{
 		{"runAsNonRootandimagewill", rootImagePattern, "container has runAsNonRoot and image will run as root", kubelet},
 		{"runAsNonRootandimagehas", namedUserPattern, "container has runAsNonRoot and image has non-numeric user ($1), cannot verify user is non-root", kubelet},

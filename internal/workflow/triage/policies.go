@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 var (
@@ -54,7 +54,7 @@ func (p *passage) readVAP(at int) (sighting, bool) {
 	case isWarning:
 		s.Text = "Validation failed for " + policy + ": " + reason
 	}
-	return s.parsed(violation.FromRefusal(completed, release.Version{}), completed)
+	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
 }
 
 var deniedRequestPattern = regexp.MustCompile(`^([\w.-]*)["']?deniedtherequest(?::|withoutexplanation)?`)
@@ -82,7 +82,7 @@ func (p *passage) readGatekeeper(at int) (sighting, bool) {
 	lines, end := p.readConstraints(from, p.isInString(from))
 	s := sighting{start: start, end: end, isFree: true, Message: Message{Text: gatekeeperOpening + ": " + strings.Join(lines, "\n")}}
 	s.Cut = len(lines) == 0 || strings.HasPrefix(lines[0], "[") && !strings.Contains(lines[0], "]") || strings.HasSuffix(s.Text, "...")
-	return s.parsed(violation.FromRefusal(s.Text, release.Version{}), s.Text)
+	return s.parsed(rules.FromRefusal(s.Text, release.Version{}), s.Text)
 }
 
 // readConstraints returns a line for each constraint. Where the line ends are lost, one is known by the dash in its name.
@@ -170,5 +170,5 @@ func (p *passage) readAuditedConstraint(at int) (sighting, bool) {
 func (s sighting) constraint(name, text string) (sighting, bool) {
 	completed := gatekeeperOpening + ": [" + name + "] "
 	s.Text = text
-	return s.parsed(violation.FromRefusal(completed, release.Version{}), completed)
+	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 )
 
 var (
@@ -25,16 +27,20 @@ var (
 type psaReader struct {
 	*passage
 	reasons, details vocabulary
+	// printed has the reasons as the server prints them.
+	printed   []string
+	demanding []psa.Rule
 }
 
 func (p *passage) psaForms() []form {
-	r := psaReader{passage: p, reasons: newVocabulary(violation.PSAReasons()...), details: psaDetails()}
+	r := psaReader{passage: p, printed: psa.Reasons(), details: newVocabulary(psa.Phrases()...), demanding: demandingRules()}
+	r.reasons = newVocabulary(r.printed...)
 	var reasons, demands []string
-	for _, reason := range violation.PSAReasons() {
+	for _, reason := range r.printed {
 		reasons = append(reasons, squash(reason))
 	}
-	for _, demand := range psaDemands() {
-		demands = append(demands, squash(demand.detail)+")")
+	for _, rule := range r.demanding {
+		demands = append(demands, squash(rule.Demand)+")")
 	}
 	return []form{
 		{anchors: []string{"restricted:", "baseline:"}, read: r.readWithPolicy},
@@ -116,16 +122,16 @@ func (r psaReader) readBare(at int) (sighting, bool) {
 
 // readDemand reads an item whose start is lost, and whose end tells its reason.
 func (r psaReader) readDemand(at int) (sighting, bool) {
-	demand := psaDemands()[slices.IndexFunc(psaDemands(), func(one psaDemand) bool { return strings.HasPrefix(r.text[at:], squash(one.detail)) })]
+	rule := r.demanding[slices.IndexFunc(r.demanding, func(one psa.Rule) bool { return strings.HasPrefix(r.text[at:], squash(one.Demand)) })]
 	if before := r.behind(at, 3); !hasAnySuffix(before, `"`, "...") {
 		return sighting{}, false
 	}
 	names := lostReasonPattern.FindStringSubmatch(r.behind(at, lookBack))
-	detail, end := "... "+demand.detail, at+len(squash(demand.detail))+1
+	detail, end := "... "+rule.Demand, at+len(squash(rule.Demand))+1
 	if strings.HasPrefix(names[0], "container") {
 		detail = r.restore(at-len(names[0]), end-1, r.details)
 	}
-	list := psaList{items: []string{demand.reason + " (" + detail + ")"}, end: end, isCut: true}
+	list := psaList{items: []string{rule.Reasons[0] + " (" + detail + ")"}, end: end, isCut: true}
 	if rest := r.readList(end+len(psaSeparatorPattern.FindString(r.ahead(end, 8))), false); rest.hasDetails {
 		list.items, list.end = append(list.items, rest.items...), rest.end
 	}
@@ -138,10 +144,10 @@ func (l psaList) sighting(s sighting, opening string) (sighting, bool) {
 	s.Text, s.end, s.Cut = opening+items, l.end, s.Cut || l.isCut
 	parse := func(level string) (found []violation.Violation, completed string) {
 		completed = fmt.Sprintf(`violates PodSecurity "%s:%s": %s`, level, cmp.Or(s.Version, "latest"), items)
-		return violation.FromRefusal(completed, release.Version{}), completed
+		return rules.FromRefusal(completed, release.Version{}), completed
 	}
 	found, completed := parse(cmp.Or(s.Level, "baseline"))
-	if s.Level == "" && slices.ContainsFunc(found, violation.Violation.IsRestrictedOnly) {
+	if s.Level == "" && slices.ContainsFunc(found, psa.IsRestrictedOnly) {
 		found, completed = parse("restricted")
 	}
 	return s.parsed(found, completed)

@@ -5,39 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 )
 
-// psaDemand is the end of an item of the level restricted.
-type psaDemand struct {
-	reason, detail string
-}
-
-func psaDemands() []psaDemand {
-	return []psaDemand{
-		{"allowPrivilegeEscalation != false", "must set securityContext.allowPrivilegeEscalation=false"},
-		{"unrestricted capabilities", `must set securityContext.capabilities.drop=["ALL"]`},
-		{"runAsNonRoot != true", "must set securityContext.runAsNonRoot=true"},
-		{"seccompProfile", `must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost"`},
-	}
-}
-
-func psaDetails() vocabulary {
-	phrases := []string{
-		"pod ", "pod or ", "pod and ", "container ", "containers ", "volume ", "volumes ", ", ", "; ", " must set ", " must not set ",
-		" must not include ", " in securityContext.capabilities.add", " uses hostPort ", " uses hostPorts ", " use hostPort ", " use hostPorts ",
-		" uses restricted volume type ", " uses restricted volume types ", " use restricted volume type ", " use restricted volume types ",
-		" uses probe or lifecycle host ", " uses probe or lifecycle hosts ", " use probe or lifecycle host ", " use probe or lifecycle hosts ",
-		"hostNetwork=true", "hostPID=true", "hostIPC=true", "runAsUser=0", "securityContext.privileged=true", "securityContext.procMount to ",
-		"securityContext.runAsNonRoot=false", "securityContext.seccompProfile.type to ", "securityContext.windowsOptions.hostProcess=true",
-		" set forbidden securityContext.seLinuxOptions: ", "type ", "types ", "user may not be set", "role may not be set",
-		" and annotation", " and annotations", "forbidden annotation ", "forbidden annotations ", "AppArmor profile type to ",
-		"container.apparmor.security.beta.kubernetes.io/", "container.seccomp.security.alpha.kubernetes.io/",
-	}
-	for _, demand := range psaDemands() {
-		phrases = append(phrases, " "+demand.detail)
-	}
-	return newVocabulary(phrases...)
+// demandingRules are those whose items end in fixed words.
+func demandingRules() []psa.Rule {
+	return slices.DeleteFunc(psa.Rules(), func(rule psa.Rule) bool { return rule.Demand == "" })
 }
 
 var (
@@ -106,7 +79,7 @@ func (r psaReader) readItem(list *psaList, at int, isAnnounced bool) bool {
 // fragmentAt returns the start of a reason that is all there is up to a cut or the end of the line.
 func (r psaReader) fragmentAt(at int) string {
 	longest := 0
-	for _, reason := range violation.PSAReasons() {
+	for _, reason := range r.printed {
 		longest = max(longest, sharedShape(r.ahead(at, len(reason)), squash(reason)))
 	}
 	for end := at + longest; end > at; end-- {
@@ -126,7 +99,7 @@ func (r psaReader) readFragment(list *psaList, at int) {
 	}
 	list.isCut, list.end = true, at+len(fragment)
 	var fitting []string
-	for _, reason := range violation.PSAReasons() {
+	for _, reason := range r.printed {
 		if strings.HasPrefix(squash(reason), fragment) && !slices.Contains(fitting, strings.TrimSuffix(reason, "s")) {
 			fitting = append(fitting, reason)
 		}

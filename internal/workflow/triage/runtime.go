@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
 // These are from the user's own machine.
@@ -16,7 +16,8 @@ var freshLinePattern = regexp.MustCompile(`^(?:[{\[$#]|\d{4}|error|fatal|panic|[
 func (p *passage) runtimeForms() []form {
 	var forms []form
 	// The first letter is a capital in the C library, and not in Go.
-	for _, text := range []string{"read-only file system", "operation not permitted", "permission denied"} {
+	for _, rule := range runtime.Rules() {
+		text := rule.Wording
 		capital := strings.ToUpper(text[:1]) + text[1:]
 		errno := newVocabulary(text, ": "+text, capital, ": "+capital)
 		anchor := squash(text)[1:]
@@ -39,7 +40,7 @@ func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
 	}
 	for range mostWraps {
 		s.Text = p.restore(s.start, s.end, errno)
-		if found := violation.FromContainerOutput("", s.Text); len(found) > 0 && !clientErrorPattern.MatchString(s.Text) {
+		if found := runtime.FromOutput("", s.Text); len(found) > 0 && !clientErrorPattern.MatchString(s.Text) {
 			for i := range found {
 				found[i].Containers = nil
 			}

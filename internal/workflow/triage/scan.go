@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 )
 
 const (
@@ -105,7 +106,7 @@ func (s *scanner) preview(early func(Message)) {
 	for _, found := range p.sightings(p.startOf(s.done), len(p.text)) {
 		message := p.describe(found)
 		if found.record {
-			message.Violations = slices.DeleteFunc(violation.FromAudit(message.Text), func(one violation.Violation) bool { return one.Rule == violation.SilentDenial })
+			message.Violations = slices.DeleteFunc(selinux.FromAudit(message.Text), func(one violation.Violation) bool { return one.Rule == selinux.SilentDenial })
 		}
 		if !message.Cut && !isEACCES(message) && len(message.Violations) > 0 {
 			early(message)

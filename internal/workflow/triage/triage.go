@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 // Finding is a violation, where it first appears.
@@ -76,7 +77,7 @@ func (r Report) Findings() []Finding {
 func (m Message) Findings() []Finding {
 	findings := make([]Finding, len(m.Violations))
 	for i, one := range m.Violations {
-		findings[i] = Finding{Violation: one, Line: m.Line, EndLine: m.EndLine, Cut: m.Cut, Level: m.Level, Explanation: violation.Explain(one)}
+		findings[i] = Finding{Violation: one, Line: m.Line, EndLine: m.EndLine, Cut: m.Cut, Level: m.Level, Explanation: rules.Explain(one)}
 	}
 	return findings
 }

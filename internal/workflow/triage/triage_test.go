@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv/paste"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
@@ -274,9 +275,9 @@ func TestADenialCountsAsEnforcedIfItEverWas(t *testing.T) {
 }
 
 func TestEveryRuleIsExplained(t *testing.T) {
-	for _, source := range violation.Sources() {
-		for _, rule := range source.Rules() {
-			NewWithT(t).Expect(violation.Explain(violation.Violation{Source: source, Rule: rule})).To(MatchRegexp(`^\w.{25,}\w\.$`), rule)
+	for _, source := range rules.Sources() {
+		for _, rule := range rules.Of(source) {
+			NewWithT(t).Expect(rules.Explain(violation.Violation{Source: source, Rule: rule})).To(MatchRegexp(`^\w.{25,}\w\.$`), rule)
 		}
 	}
 }

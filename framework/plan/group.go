@@ -1,0 +1,33 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+// Group is one cluster and the cases that run on it.
+type Group struct {
+	// Name is the same from run to run, and is safe as a file name.
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	scenario.Cluster
+	// Genuine lists the entries of the profile's Modelled of which this cluster has the real thing.
+	Genuine []string `json:"genuine,omitempty"`
+	// MemoryMB is about what the cluster needs.
+	MemoryMB int             `json:"memoryMB,omitempty"`
+	Cases    []scenario.Case `json:"cases"`
+}
+
+// Title describes the cluster to a person.
+func (g Group) Title() string {
+	return fmt.Sprintf("%s %s %s", g.Provider, g.Kubernetes, strings.Join(g.Profile.Labels(), "+"))
+}
+
+// Modelled lists what is imitated when this cluster has a profile.
+func (g Group) Modelled(hardening profile.Profile) []string {
+	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.Genuine, entry) })
+}

@@ -1,0 +1,73 @@
+package scenariofile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
+)
+
+// Load reads a scenario file, or every scenario in a folder and below it.
+func Load(path string) ([]Scenario, error) {
+	if disk := (files{}); disk.isDir(path) {
+		return readFolder(disk, path)
+	}
+	return readFile(files{}, path)
+}
+
+// LoadFS reads every scenario in a file system, such as the built-in ones.
+func LoadFS(tree fs.FS) ([]Scenario, error) {
+	return readFolder(files{builtIn: tree}, ".")
+}
+
+var scenarioMarkPattern = regexp.MustCompile(`apiVersion\W+gauntlet/|kind\W+Scenario\b`)
+
+// meantAsScenario goes by any one mark, so that a scenario with a typing error is reported, and not passed over as a
+// manifest.
+func meantAsScenario(path string, data []byte) bool {
+	documents, err := yamlfile.Documents(path, data)
+	if err != nil {
+		// What is no text at all cannot be told from a scenario.
+		return scenarioMarkPattern.MatchString(text.Of(data)) || errors.Is(err, yamlfile.ErrBinary)
+	}
+	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
+		gotKind := document.Get("kind").Value
+		// A matrix or an artifacts folder may well be inside the folder of scenarios.
+		ours := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/") && !slices.Contains([]string{"Results", "Matrix", "Qualification", "Artifacts"}, gotKind)
+		return ours || gotKind == kind || document.Get("cases").Kind == yamlfile.List
+	})
+}
+
+func readFolder(files files, dir string) ([]Scenario, error) {
+	paths, _, unreadable := files.list(dir)
+	var scenarios []Scenario
+	var faults []error
+	for _, gap := range unreadable {
+		faults = append(faults, fmt.Errorf("%s: %s, and may stand for scenarios; mend it, or name the others one by one", gap.File, gap.Reason))
+	}
+	for _, path := range paths {
+		// A matrix's may be too large to be looked into.
+		if filepath.Base(path) == resultfile.Name {
+			continue
+		}
+		data, err := files.read(path)
+		if err != nil {
+			return nil, err
+		}
+		if meantAsScenario(path, data) {
+			found, err := readFile(files, path)
+			scenarios, faults = append(scenarios, found...), append(faults, err)
+		}
+	}
+	if len(faults) == 0 {
+		return nil, fmt.Errorf("%s: this folder holds no scenario; one is a .yaml file with kind: %s", dir, kind)
+	}
+	return scenarios, errors.Join(faults...)
+}

@@ -1,0 +1,122 @@
+package scenariofile
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
+)
+
+// Overrides take the place of what every case says. Zero values override nothing.
+type Overrides struct {
+	Kubernetes release.Version
+	// AnyPatch says that Kubernetes stands for its minor.
+	AnyPatch bool
+	Profiles []profile.Name
+	// Namespace is for objects that name none, where their deploy entry names none either.
+	Namespace string
+	// Fetch gets upstream manifests. Without it the cases are checked, and those that need one cannot be run.
+	Fetch func(asset.File) ([]byte, error)
+	// Components has the version that each is to start with, by name.
+	Components map[string]string
+	// RKE2 also sets the version of Kubernetes.
+	RKE2 release.RKE2
+	// Existing is the version of a cluster that is there already. A case that names no version takes it, and one that names
+	// no hardening takes what that cluster has.
+	Existing release.Version
+	// AcceptUnchecked is added to each case's own.
+	AcceptUnchecked []verdict.Acceptance
+	// Recording lets a case have no expectation yet. It then expects to be admitted.
+	Recording bool
+}
+
+// Resolve reads the files that the cases name and renders their objects. It reports every fault that it finds.
+func Resolve(scenarios []Scenario, overrides Overrides) ([]scenario.Case, error) {
+	var cases []scenario.Case
+	var faults []error
+	for _, scenario := range scenarios {
+		for _, definition := range scenario.Cases {
+			resolved, err := scenario.resolve(definition, overrides)
+			cases, faults = append(cases, resolved), append(faults, err)
+		}
+	}
+	if err := joinDistinct(faults); err != nil {
+		return nil, err
+	}
+	return cases, nil
+}
+
+// resolver works through one case.
+type resolver struct {
+	files      files
+	file       string
+	overrides  Overrides
+	definition Definition
+	resolved   scenario.Case
+	// at is where the case has got to by the step that is being read.
+	at Coordinates
+}
+
+func (s Scenario) resolve(definition Definition, overrides Overrides) (scenario.Case, error) {
+	r := &resolver{files: s.files, file: s.File, overrides: overrides, definition: definition, resolved: scenario.Case{Scenario: s.Name, Name: definition.Name}}
+	r.resolved.Selector, r.resolved.RealImages = r.resolved.ID(), definition.source.RealImages
+	if s.File != "" {
+		r.resolved.Selector = s.File + "/" + definition.Name
+	}
+	r.files.gaps = &r.resolved.Gaps
+	r.resolved.AcceptUnchecked = slices.Concat(Acceptances(definition.source.AcceptUnchecked), overrides.AcceptUnchecked)
+	var clusterErr error
+	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(r.files, overrides, definition.source.Position)
+	r.at = definition.Coordinates(overrides)
+	if r.resolved.Components = slices.Clone(r.at.Components); clusterErr == nil {
+		r.at.Profiles = r.resolved.Profile.Names
+	}
+	err := errors.Join(clusterErr, r.readSetup(), r.readStandIns(), r.readSteps())
+	return r.resolved, err
+}
+
+// Acceptances reads the entries of acceptUnchecked. A path among them starts at its file.
+func Acceptances(entries []yamlfile.String) (acceptances []verdict.Acceptance) {
+	for _, entry := range entries {
+		acceptances = append(acceptances, verdict.Acceptance{Name: entry.Value, Dir: entry.Resolve(".")})
+	}
+	return acceptances
+}
+
+var imageUserPattern = regexp.MustCompile(`^\w[\w.-]*(:\w[\w.-]*)?$`)
+
+func (r *resolver) readStandIns() error {
+	for _, entry := range r.definition.source.StandIns {
+		if !entry.Image.IsSet() || !entry.User.IsSet() {
+			return entry.Position.Errorf("a stand-in needs the image that it replaces and that image's user, such as root or 1000")
+		}
+		if err := mustMatch(entry.User, imageUserPattern, "an image's USER", "root, 1000 or 1000:1000"); err != nil {
+			return err
+		}
+		if r.resolved.StandIns == nil {
+			r.resolved.StandIns = map[string]string{}
+		}
+		r.resolved.StandIns[entry.Image.Value] = entry.User.Value
+	}
+	return nil
+}
+
+// setAside takes a manifest that could not be had out of the user's faults, and ends the case with it.
+func (r *resolver) setAside(err error) error {
+	if _, unfetched := errors.AsType[component.FetchError](err); !unfetched {
+		return err
+	}
+	r.resolved.Unrunnable = &scenario.Unrunnable{Verdict: result.Error, Reason: err.Error()}
+	if errors.Is(err, asset.ErrUnavailable) {
+		r.resolved.Unrunnable.Verdict = result.Skip
+	}
+	return nil
+}

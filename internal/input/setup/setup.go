@@ -1,0 +1,59 @@
+package setup
+
+import (
+	"fmt"
+	"io/fs"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+)
+
+// DefaultUmask is that of a node's services.
+const DefaultUmask fs.FileMode = 0o022
+
+// Nodes is what one case changes on every node, once the profile has been proved.
+type Nodes struct {
+	Users []User `json:"users,omitempty"`
+	// Umask is for containerd, and for the files that are given no mode.
+	Umask *fs.FileMode `json:"umask,omitempty"`
+	// Files has each folder before what is in it.
+	Files []File `json:"files,omitempty"`
+
+	Modules    []profile.PolicyModule `json:"modules,omitempty"`
+	Booleans   map[string]bool        `json:"booleans,omitempty"`
+	Permissive bool                   `json:"permissive,omitempty"`
+}
+
+// IsEmpty reports whether the set-up changes nothing.
+func (s Nodes) IsEmpty() bool {
+	return len(s.Users)+len(s.Files)+len(s.Modules)+len(s.Booleans) == 0 && s.Umask == nil && !s.Permissive
+}
+
+// User is a user, and a group of the same name and number.
+type User struct {
+	Name string `json:"name"`
+	ID   int    `json:"id"`
+}
+
+// File is a file or, if its path ends in a slash, a folder.
+type File struct {
+	Path    string `json:"path"`
+	Content []byte `json:"content,omitempty"`
+	// KeyPair stands for a new key and its certificate, in PEM.
+	KeyPair bool `json:"keyPair,omitempty"`
+	// Owner and Mode are as for chown and chmod. Label is an SELinux type or a whole context. Each may be empty.
+	Owner string `json:"owner,omitempty"`
+	Mode  string `json:"mode,omitempty"`
+	Label string `json:"label,omitempty"`
+}
+
+// CheckModuleNames refuses two modules of one name, of which the second would silently replace the first.
+func CheckModuleNames(modules []profile.PolicyModule) error {
+	files := map[string]string{}
+	for _, module := range modules {
+		if other, repeated := files[module.Name()]; repeated {
+			return fmt.Errorf("%s and %s are both the module %s; rename one", other, module.File, module.Name())
+		}
+		files[module.Name()] = module.File
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+)
+
+// cost is a rough measure of a provider on two cores. Only the ratios of the times matter.
+type cost struct {
+	startSeconds, caseSeconds int
+	// baseMB is for the control plane, and nodeMB for each node.
+	baseMB, nodeMB int
+}
+
+func costOf(provider capability.Set) cost {
+	switch {
+	case provider.Has(capability.Borrowed):
+		return cost{startSeconds: 5, caseSeconds: 20}
+	case provider.Has(capability.RKE2):
+		return cost{startSeconds: 240, caseSeconds: 20, nodeMB: 3072}
+	case provider.Has(capability.SELinux):
+		return cost{startSeconds: 90, caseSeconds: 60, baseMB: 700, nodeMB: 2048}
+	case provider.Has(capability.Node):
+		return cost{startSeconds: 30, caseSeconds: 20, baseMB: 700, nodeMB: 500}
+	default:
+		return cost{startSeconds: 5, caseSeconds: 2, baseMB: 700}
+	}
+}
+
+// rancherServerMB is what Rancher asks for in a single container.
+const rancherServerMB = 4096
+
+func (c cost) memoryFor(one scenario.Case) int {
+	needed := c.baseMB + c.nodeMB*(1+one.Profile.Nodes.Workers)
+	if slices.ContainsFunc(one.Steps, scenario.Step.Imports) {
+		needed += rancherServerMB
+	}
+	return needed
+}

@@ -1,0 +1,97 @@
+// Package planner decides where each case runs, and which cases share a cluster.
+package planner
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+)
+
+// Plan is the work of one run.
+type Plan struct {
+	Groups []plan.Group
+	// Results has an entry for every case, in the order given. That of a case in a group is an error until it has run.
+	Results []result.Result
+	// Unrun repeats the results that are already final.
+	Unrun []result.Result
+}
+
+// Make gives each case to the first provider that can prove it, so providers are listed cheapest first.
+func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
+	var plan Plan
+	for _, c := range cases {
+		provider, skipReason := choose(providers, c)
+		runsRKE2, wanted := provider.Capabilities.Has(capability.RKE2), c.Cluster
+		// RKE2 brings its own patch release.
+		if runsRKE2 && wanted.AnyPatch {
+			wanted.Kubernetes = wanted.Profile.RKE2.ReleaseFor(wanted.Kubernetes).Kubernetes
+		}
+		group, err := NewGroup(provider.Name, wanted)
+		if err != nil {
+			return Plan{}, err
+		}
+		if runsRKE2 {
+			group.Genuine = []string{profile.ModelledRKE2}
+		}
+		blank := Blank(group, c)
+		unrunnable := c.Unrunnable
+		if skipReason != "" {
+			unrunnable = &scenario.Unrunnable{Verdict: result.Skip, Reason: skipReason}
+		}
+		if unrunnable != nil {
+			blank.Inert = unrunnable.Verdict == result.Pass
+			blank = verdict.Account(blank.Ended(unrunnable.Verdict, unrunnable.Reason), c.Gaps, c.AcceptUnchecked)
+			plan.Unrun = append(plan.Unrun, blank)
+		} else {
+			group.MemoryMB = costOf(provider.Capabilities).memoryFor(c)
+			plan.add(group, c)
+		}
+		plan.Results = append(plan.Results, blank)
+	}
+	return plan, nil
+}
+
+func (p *Plan) add(group plan.Group, c scenario.Case) {
+	index := slices.IndexFunc(p.Groups, func(other plan.Group) bool { return other.Name == group.Name })
+	if index < 0 {
+		index, p.Groups = len(p.Groups), append(p.Groups, group)
+	}
+	shared := &p.Groups[index]
+	shared.Cases, shared.AnyPatch = append(shared.Cases, c), shared.AnyPatch && c.AnyPatch
+	shared.MemoryMB = max(shared.MemoryMB, group.MemoryMB)
+}
+
+// NewGroup returns a group with no cases, named after all that makes one cluster differ from another.
+func NewGroup(provider string, cluster scenario.Cluster) (plan.Group, error) {
+	key, err := json.Marshal(cluster.Profile)
+	if err != nil {
+		return plan.Group{}, fmt.Errorf("naming a cluster: %w", err)
+	}
+	digest := sha256.Sum256(key)
+	name := fmt.Sprintf("%s-%s-%s-%x", provider, cluster.Kubernetes, strings.Join(cluster.Profile.Labels(), "+"), digest[:6])
+	return plan.Group{Name: name, Provider: provider, Cluster: cluster}, nil
+}
+
+// Unfinished is the reason in the result of a case that has not run.
+const Unfinished = "the run ended before this case did"
+
+// Blank is the result of a case that has not run.
+func Blank(g plan.Group, c scenario.Case) result.Result {
+	blank := result.Result{
+		ID: c.ID(), Scenario: c.Scenario, Case: c.Name, Components: c.Components,
+		Provider: g.Provider, Kubernetes: g.Kubernetes.String(), Profiles: g.Profile.Labels(), Modelled: g.Modelled(g.Profile),
+	}
+	if g.Profile.RKE2.MayBeRefused() || slices.Contains(g.Genuine, profile.ModelledRKE2) {
+		blank.RKE2 = g.Profile.RKE2.ReleaseFor(g.Kubernetes).String()
+	}
+	return blank.Ended(result.Error, Unfinished)
+}

@@ -1,0 +1,120 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
+)
+
+// Provider is what a plan needs to know of a way to start clusters.
+type Provider struct {
+	Name         string
+	Capabilities capability.Set
+	// Unavailable says why the provider cannot run on this machine, and what to install.
+	Unavailable string
+	// Serves, if set, returns why the provider cannot give a cluster. With atHand, having to download it is a reason.
+	Serves func(wanted scenario.Cluster, atHand bool) error
+}
+
+// particular is a provider that has only some versions and profiles.
+type particular interface {
+	Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, atHand bool) error
+}
+
+// Describable is the part of a cluster.Provider that Describe asks.
+type Describable interface {
+	Name() string
+	Capabilities() capability.Set
+	Available(ctx context.Context) error
+}
+
+// Describe asks providers what they can do on this machine.
+func Describe[P Describable](ctx context.Context, providers ...P) []Provider {
+	described := make([]Provider, len(providers))
+	for i, provider := range providers {
+		described[i] = Provider{Name: provider.Name(), Capabilities: provider.Capabilities()}
+		if err := provider.Available(ctx); err != nil {
+			described[i].Unavailable = err.Error()
+		}
+		if asked, ok := Describable(provider).(particular); ok {
+			described[i].Serves = askOnce(ctx, asked)
+		}
+	}
+	return described
+}
+
+// askOnce remembers the answers, each of which may take reading a release's files.
+func askOnce(ctx context.Context, provider particular) func(scenario.Cluster, bool) error {
+	answers := map[string]error{}
+	return func(wanted scenario.Cluster, atHand bool) error {
+		group, err := NewGroup(strconv.FormatBool(atHand), wanted)
+		if _, known := answers[group.Name]; !known && err == nil {
+			answers[group.Name] = provider.Serves(ctx, wanted.Kubernetes, wanted.Profile, atHand)
+		}
+		return cmp.Or(err, answers[group.Name])
+	}
+}
+
+// Needs lists what a cluster must be capable of to prove a case.
+func Needs(c scenario.Case) capability.Set {
+	needs := c.Profile.Needs()
+	if !c.Setup.IsEmpty() || c.RealImages {
+		needs = append(needs, capability.Node)
+	}
+	for _, step := range c.Steps {
+		needs = append(needs, stepNeeds(step)...)
+	}
+	return needs
+}
+
+func stepNeeds(step scenario.Step) capability.Set {
+	var needs capability.Set
+	if step.Probe != nil && step.Probe.Field == "" {
+		needs = append(needs, capability.Node)
+	}
+	for _, object := range step.Objects() {
+		if object.Static {
+			needs = append(needs, capability.Node)
+		}
+		if object.Role() == manifest.Policy && !vap.IsPolicyOrBinding(object) {
+			needs = append(needs, capability.MutatingPolicy)
+		}
+	}
+	if step.Expect == nil {
+		return needs
+	}
+	if step.Expect.State == result.Ready {
+		needs = append(needs, capability.Node)
+	}
+	for _, expected := range step.Expect.Violations {
+		needs = append(needs, needFor(expected))
+	}
+	return needs
+}
+
+func needFor(expected violation.Violation) capability.Capability {
+	// RKE2's configuration alone decides this.
+	if expected.Source == violation.CIS && expected.Rule == cis.RKE2Profile {
+		return capability.Admission
+	}
+	switch expected.Source {
+	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper, violation.Kyverno, violation.Webhook:
+		return capability.Node
+	case violation.SELinux:
+		return capability.SELinux
+	case violation.SCC:
+		return capability.SCC
+	default:
+		return capability.Admission
+	}
+}

@@ -1,0 +1,61 @@
+package product
+
+import (
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/fleet"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/gatekeeper"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
+)
+
+func components() []component.Definition {
+	return []component.Definition{fleet.Component(), fleet.AgentComponent(), gatekeeper.Component(), rancher.AgentComponent()}
+}
+
+// ComponentNames lists the components.
+func ComponentNames() []string {
+	var names []string
+	for _, definition := range components() {
+		names = append(names, definition.Name)
+	}
+	return names
+}
+
+// Newest returns the version that a component has by default, or "" if there is no such component.
+func Newest(name string) string {
+	if index := slices.Index(ComponentNames(), name); index >= 0 {
+		return components()[index].Newest.String()
+	}
+	return ""
+}
+
+// Resolve returns a component's parts.
+func Resolve(request component.Request) (parts component.Parts, err error) {
+	index := slices.Index(ComponentNames(), request.Name.Value)
+	if index < 0 {
+		return component.Parts{}, request.Name.Wrap(suggest.Unknown("component", request.Name.Value, ComponentNames()))
+	}
+	definition := components()[index]
+	target, err := definition.Target(request)
+	if err != nil {
+		return component.Parts{}, err
+	}
+	if parts.Namespace = target.Namespace; definition.Install != nil {
+		parts.Charts, err = definition.Install(target)
+	} else {
+		parts.Objects, err = definition.Render(target)
+	}
+	origin := request.Name.String() + " (" + definition.Name + " " + target.Tag + ")"
+	for i := range parts.Objects {
+		parts.Objects[i].Component, parts.Objects[i].Origin = definition.Name, origin
+	}
+	for i := range parts.Charts {
+		parts.Charts[i].Component, parts.Charts[i].Origin = definition.Name, origin
+	}
+	if definition.WantsServer != nil && definition.WantsServer(target) {
+		parts.Server = target.Tag
+	}
+	return parts, err
+}

@@ -1,0 +1,132 @@
+package cisaudit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+)
+
+const (
+	// podStartBound is for a toolbox pod to run. Its image is on the node already.
+	podStartBound = 45 * time.Second
+	// enforceBound is for a network plugin to learn of a pod that has started.
+	enforceBound = time.Second
+	// silenceBound is how long a connection goes unanswered before it counts as stopped.
+	silenceBound = 2 * time.Second
+
+	openRole     = "open"
+	isolatedRole = "isolated"
+)
+
+// measureNetwork starts two pods, with a policy that lets nothing reach one of them, and has each call the other.
+func (a *auditor) measureNetwork(ctx context.Context) error {
+	open, isolated, err := a.startPair(ctx)
+	if err != nil {
+		return fmt.Errorf("starting pods to try a network policy: %w", err)
+	}
+	// Without this, a network that carries nothing would pass for one that enforces.
+	answered, err := a.answers(ctx, isolated, open)
+	if err != nil {
+		return err
+	}
+	if !answered {
+		return errors.New("two pods on one node cannot reach each other, though no policy forbids it; check the node image's network plugin")
+	}
+	retries, cancel := context.WithTimeout(ctx, enforceBound)
+	defer cancel()
+	_ = timeout.Poll(retries, func(context.Context) error {
+		if answered, err = a.answers(ctx, open, isolated); answered {
+			return errors.New("the isolated pod still answers")
+		}
+		return nil
+	})
+	a.found.enforcesPolicies = !answered
+	return err
+}
+
+func (a *auditor) startPair(ctx context.Context) (open, isolated *corev1.Pod, err error) {
+	if err := a.supplier.LoadToolbox(ctx, toolboxUser); err != nil {
+		return nil, nil, err
+	}
+	policy := &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: isolatedRole},
+		Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{roleLabel: isolatedRole}},
+			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+		},
+	}
+	if _, err := a.client.Typed.NetworkingV1().NetworkPolicies(a.namespace).Create(ctx, policy, metav1.CreateOptions{}); err != nil {
+		return nil, nil, err
+	}
+	open, isolated = toolboxPod(openRole), toolboxPod(isolatedRole)
+	for _, pod := range []*corev1.Pod{open, isolated} {
+		// On one node, neither the scheduler nor the routes between nodes play a part.
+		pod.Spec.NodeName, pod.Spec.AutomountServiceAccountToken = a.nodes[len(a.nodes)-1].Name(), new(false)
+		if _, err := a.client.Typed.CoreV1().Pods(a.namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+			return nil, nil, err
+		}
+	}
+	if open, err = a.awaitRunning(ctx, open.Name); err != nil {
+		return nil, nil, err
+	}
+	isolated, err = a.awaitRunning(ctx, isolated.Name)
+	return open, isolated, err
+}
+
+func (a *auditor) awaitRunning(ctx context.Context, name string) (pod *corev1.Pod, err error) {
+	ctx, cancel := timeout.Within(ctx, podStartBound, "starting the pod "+name)
+	defer cancel()
+	err = timeout.Poll(ctx, func(ctx context.Context) (err error) {
+		if pod, err = a.client.Typed.CoreV1().Pods(a.namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
+			return err
+		}
+		if pod.Status.Phase == corev1.PodFailed {
+			return timeout.Final(fmt.Errorf("the pod %s failed: %s", name, pod.Status.Message))
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			if waiting := container.State.Waiting; waiting != nil {
+				return errors.New(strings.TrimSpace(waiting.Reason + " " + waiting.Message))
+			}
+		}
+		if pod.Status.Phase != corev1.PodRunning || pod.Status.PodIP == "" {
+			return fmt.Errorf("it is %s, with the address %q", pod.Status.Phase, pod.Status.PodIP)
+		}
+		return nil
+	})
+	return pod, err
+}
+
+// answers reports whether a connection from one pod gets as far as the other.
+func (a *auditor) answers(ctx context.Context, from, to *corev1.Pod) (bool, error) {
+	script, err := files.ReadFile("scripts/connect.bash")
+	if err != nil {
+		return false, err
+	}
+	klient, err := a.client.Klient()
+	if err != nil {
+		return false, err
+	}
+	command := []string{"bash", "-c", string(script), "connect", to.Status.PodIP, strconv.Itoa(int(silenceBound.Seconds()))}
+	var output, complaint bytes.Buffer
+	if err := klient.Resources().ExecInPod(ctx, from.Namespace, from.Name, toolboxContainer, command, &output, &complaint); err != nil {
+		if ctx.Err() != nil {
+			return false, context.Cause(ctx) // the streams may still be writing
+		}
+		return false, fmt.Errorf("connecting from the pod %s to %s: %w: %s", from.Name, to.Name, err, strings.TrimSpace(complaint.String()))
+	}
+	answer := strings.TrimSpace(output.String())
+	if answer != "answered" && answer != "silent" {
+		return false, fmt.Errorf("connecting from the pod %s to %s gave %q", from.Name, to.Name, answer)
+	}
+	return answer == "answered", nil
+}

@@ -1,0 +1,133 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"k8s.io/client-go/rest"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/sccwebhook"
+)
+
+// ControlPlane is a running control plane. Alone, it is a cluster with no nodes.
+type ControlPlane struct {
+	spec     cluster.Spec
+	binaries string
+	cache    string
+	// link is nil where there are no nodes.
+	link *NodeLink
+	// scc is nil unless the profile is OpenShift's.
+	scc *sccwebhook.Server
+
+	credentials credentials
+	etcd        *etcdserver.EtcdServer
+	isSeeded    bool
+	etcdURL     string
+	address     string
+
+	// stops undo the start, last first.
+	stops                                               []func() error
+	failure                                             chan error
+	stopAPIServer, stopControllerManager, stopScheduler func() error
+}
+
+// RESTConfig has an administrator's credentials.
+func (c *ControlPlane) RESTConfig() *rest.Config {
+	return &rest.Config{
+		Host: "https://" + c.address,
+		TLSClientConfig: rest.TLSClientConfig{
+			CAData: c.credentials.authority.PEM(), CertData: c.credentials.admin.Cert, KeyData: c.credentials.admin.Key,
+		},
+	}
+}
+
+// Traits say that the programs run on this machine.
+func (c *ControlPlane) Traits() cluster.Traits {
+	return cluster.Traits{
+		ControlPlane: Host(c.spec.WorkDir), EmbeddedEtcd: c.path("etcd"),
+		Keep: func(ctx context.Context) error { return saveInventory(ctx, c.RESTConfig(), c.spec.WorkDir) },
+	}
+}
+
+// Nodes is empty.
+func (*ControlPlane) Nodes() []cluster.Node {
+	return nil
+}
+
+// Failure receives the cause if a component dies.
+func (c *ControlPlane) Failure() <-chan error {
+	return c.failure
+}
+
+// Stop kills rather than asks: the state is thrown away, and a graceful API server takes seconds.
+func (c *ControlPlane) Stop(context.Context) error {
+	var faults []error
+	for _, stop := range slices.Backward(c.stops) {
+		faults = append(faults, stop())
+	}
+	c.stops = nil
+	return errors.Join(faults...)
+}
+
+// fail records the first death of a component.
+func (c *ControlPlane) fail(cause error) {
+	select {
+	case c.failure <- cause:
+	default:
+	}
+}
+
+func (c *ControlPlane) path(name string) string {
+	return filepath.Join(c.spec.WorkDir, name)
+}
+
+func (c *ControlPlane) logPath(component string) string {
+	return filepath.Join(c.spec.LogDir, component+".log")
+}
+
+func (c *ControlPlane) openLog(component string) (*os.File, error) {
+	return os.OpenFile(c.logPath(component), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+}
+
+// run starts a component, whose exit counts as the cluster's failure unless stop caused it.
+func (c *ControlPlane) run(component string, flags profile.Flags) (stop func() error, err error) {
+	log, err := c.openLog(component)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	command := exec.Command(filepath.Join(c.binaries, component), flags.Arguments()...)
+	command.Dir, command.Stdout, command.Stderr = c.spec.WorkDir, log, log
+	// The user's proxy and kubeconfig variables must not reach it. Rarer garbage collection shortens the start.
+	command.Env = []string{"GOGC=300"}
+	running, err := process.Start(command, syscall.SIGKILL)
+	if err != nil {
+		return nil, err
+	}
+	var stopped atomic.Bool
+	stop = func() error {
+		stopped.Store(true)
+		return running.Kill()
+	}
+	c.stops = append(c.stops, stop)
+	go func() {
+		_ = running.Wait() // the state says the same, and also covers a clean exit
+		if stopped.Load() {
+			return
+		}
+		c.fail(fmt.Errorf("%s ended (%s); the end of its log: %s", component, command.ProcessState, logfile.Tail(c.logPath(component))))
+	}()
+	return stop, nil
+}

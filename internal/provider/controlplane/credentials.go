@@ -1,0 +1,71 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+)
+
+// Files in the work folder.
+const (
+	caFile                = "ca.crt"
+	servingFile           = "apiserver.pem"
+	etcdCAFile            = "etcd-ca.crt"
+	etcdFile              = "etcd.pem"
+	serviceAccountKeyFile = "service-account.key"
+)
+
+// credentials are those that clients of the API server need.
+type credentials struct {
+	authority pki.Authority
+	admin     pki.Pair
+}
+
+// writeCredentials gives etcd an authority of its own, so that no client of the API server can go around it.
+func (c *ControlPlane) writeCredentials(context.Context) error {
+	authority, err := pki.NewAuthority("gauntlet")
+	etcdAuthority, etcdErr := pki.NewAuthority("gauntlet-etcd")
+	if err := errors.Join(err, etcdErr); err != nil {
+		return err
+	}
+	hosts := []string{APIServerService, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}
+	if c.link != nil {
+		hosts = append(hosts, c.link.Address)
+	}
+	serving, servingErr := authority.IssueServer(apiServer, hosts...)
+	admin, adminErr := authority.Issue("gauntlet", "system:masters")
+	etcd, etcdErr := etcdAuthority.Issue("etcd")
+	signingKey, keyErr := pki.NewKey()
+	if err := errors.Join(servingErr, adminErr, etcdErr, keyErr); err != nil {
+		return err
+	}
+	c.credentials = credentials{authority: authority, admin: admin}
+	for name, content := range map[string][]byte{
+		caFile:                authority.PEM(),
+		servingFile:           serving.PEM(),
+		etcdCAFile:            etcdAuthority.PEM(),
+		etcdFile:              etcd.PEM(),
+		serviceAccountKeyFile: signingKey,
+	} {
+		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeKubeconfig gives a component its own identity, and returns the file's name.
+func (c *ControlPlane) writeKubeconfig(component string) (string, error) {
+	identity, err := c.credentials.authority.Issue("system:" + component)
+	if err != nil {
+		return "", err
+	}
+	config, name := c.RESTConfig(), component+".kubeconfig"
+	config.CertData, config.KeyData = identity.Cert, identity.Key
+	return name, clientcmd.WriteToFile(kube.Kubeconfig("local", config), c.path(name))
+}

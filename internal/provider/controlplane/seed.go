@@ -1,0 +1,87 @@
+package controlplane
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+)
+
+// seed is the default roles and bindings as an API server has stored them, by key. Creating these one by one is a quarter of
+// its start. A server that finds them still goes through each, and adds what it lacks.
+type seed map[string][]byte
+
+// seedPath depends on all that decides which roles there are.
+func (c *ControlPlane) seedPath() string {
+	flags, identity := c.apiServerFlags(), sha256.New()
+	if program, err := os.Stat(filepath.Join(c.binaries, apiServer)); err == nil {
+		fmt.Fprintln(identity, c.binaries, program.Size(), program.ModTime().Unix(), flags["feature-gates"], flags["runtime-config"], flags["authorization-mode"])
+	}
+	return filepath.Join(c.cache, "roles", fmt.Sprintf("%s-%x.gz", c.spec.Kubernetes, identity.Sum(nil)[:8]))
+}
+
+// plantSeed does nothing where there is none, or it is damaged.
+func (c *ControlPlane) plantSeed(ctx context.Context) error {
+	stored, err := readSeed(c.seedPath())
+	if c.isSeeded = err == nil && c.cache != ""; !c.isSeeded {
+		return nil
+	}
+	request := &etcdserverpb.TxnRequest{}
+	for key, value := range stored {
+		request.Success = append(request.Success, &etcdserverpb.RequestOp{
+			Request: &etcdserverpb.RequestOp_RequestPut{RequestPut: &etcdserverpb.PutRequest{Key: []byte(key), Value: value}},
+		})
+	}
+	_, err = c.etcd.Txn(ctx, request)
+	return err
+}
+
+func readSeed(path string) (stored seed, _ error) {
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	// The checksum is at the end.
+	content, err := io.ReadAll(unpacker)
+	if err != nil {
+		return nil, err
+	}
+	err = gob.NewDecoder(bytes.NewReader(content)).Decode(&stored)
+	return stored, err
+}
+
+// saveSeed comes before anything else has been given the server. A cache that cannot be written only makes the next start slower.
+func (c *ControlPlane) saveSeed(ctx context.Context) error {
+	if c.isSeeded || c.cache == "" {
+		return nil
+	}
+	stored := seed{}
+	for _, resource := range []string{"clusterroles", "clusterrolebindings", "roles", "rolebindings"} {
+		found, err := c.etcd.Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("/registry/" + resource + "/"), RangeEnd: []byte("/registry/" + resource + "0")})
+		if err != nil {
+			return fmt.Errorf("reading the default roles: %w", err)
+		}
+		for _, entry := range found.Kvs {
+			stored[string(entry.Key)] = entry.Value
+		}
+	}
+	var packed bytes.Buffer
+	packer, path := gzip.NewWriter(&packed), c.seedPath()
+	if errors.Join(gob.NewEncoder(packer).Encode(stored), packer.Close(), os.MkdirAll(filepath.Dir(path), 0o755)) == nil {
+		_ = renameio.WriteFile(path, packed.Bytes(), 0o644, renameio.WithTempDir(filepath.Dir(path)))
+	}
+	return nil
+}

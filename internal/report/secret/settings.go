@@ -1,0 +1,73 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+)
+
+// Helm puts these words before the text that a template has written itself, with fail or required.
+var templateTextPattern = regexp.MustCompile(`(?s)execution error at \([^)]*\): (.*)`)
+
+// HideSettings takes a chart's values out of an error of its templates or its schema. Given are the user's, and defaults the chart's own.
+func HideSettings(err error, given, defaults []json.RawMessage) error {
+	message := yamlfile.Unquoted(err.Error())
+	// A template's own text has no fixed words to protect, and may have joined a value to anything or encoded it.
+	if at := templateTextPattern.FindStringSubmatchIndex(message); at != nil {
+		for _, value := range slices.SortedFunc(maps.Keys(leavesOf(given)), longestFirst) {
+			if len(value) >= minUnusualLength && !harmlessPattern.MatchString(value) {
+				forms := regexp.MustCompile("(?i)" + regexp.QuoteMeta(value) + "|" + regexp.QuoteMeta(base64.StdEncoding.EncodeToString([]byte(value))))
+				message = message[:at[2]] + forms.ReplaceAllString(message[at[2]:], Mark)
+			}
+		}
+	}
+	return WithText(err, NewHider(nil, leavesOf(slices.Concat(given, defaults))).Hide(message))
+}
+
+// leavesOf returns the texts and numbers of JSON documents. A flag's value may be quoted without the flag, so it is one too.
+func leavesOf(documents []json.RawMessage) map[string]bool {
+	leaves := map[string]bool{}
+	var visit func(any)
+	visit = func(value any) {
+		switch typed := value.(type) {
+		case map[string]any:
+			visit(slices.Collect(maps.Values(typed)))
+		case []any:
+			for _, item := range typed {
+				visit(item)
+			}
+		case float64:
+			leaves[strconv.FormatFloat(typed, 'f', -1, 64)] = true
+		case string:
+			_, afterKey, _ := strings.Cut(typed, "=")
+			leaves[strings.TrimSpace(typed)] = true
+			leaves[strings.TrimSpace(afterKey)] = true
+		}
+	}
+	for _, document := range documents {
+		var value any
+		if json.Unmarshal(document, &value) == nil {
+			visit(value)
+		}
+	}
+	return leaves
+}
+
+// WithText gives an error another text. It stays what it is to errors.Is.
+func WithText(err error, text string) error {
+	return hiddenError{text: text, cause: err}
+}
+
+type hiddenError struct {
+	text  string
+	cause error
+}
+
+func (e hiddenError) Error() string { return e.text }
+func (e hiddenError) Unwrap() error { return e.cause }

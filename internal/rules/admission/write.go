@@ -1,0 +1,97 @@
+package admission
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+)
+
+const (
+	admissionAPIVersion = "apiserver.config.k8s.io/v1"
+	podSecurityPlugin   = "PodSecurity"
+	podSecurityGroup    = "pod-security.admission.config.k8s.io/"
+	podSecurityKind     = "PodSecurityConfiguration"
+)
+
+type admissionConfig struct {
+	APIVersion string            `json:"apiVersion"`
+	Kind       string            `json:"kind"`
+	Plugins    []admissionPlugin `json:"plugins"`
+}
+
+type admissionPlugin struct {
+	Name          string          `json:"name"`
+	Configuration json.RawMessage `json:"configuration"`
+}
+
+type podSecurityConfig struct {
+	APIVersion string                `json:"apiVersion"`
+	Kind       string                `json:"kind"`
+	Defaults   podSecurityDefaults   `json:"defaults"`
+	Exemptions podSecurityExemptions `json:"exemptions"`
+}
+
+type podSecurityDefaults struct {
+	Enforce        Level  `json:"enforce"`
+	EnforceVersion string `json:"enforce-version"`
+	Audit          Level  `json:"audit"`
+	AuditVersion   string `json:"audit-version"`
+	Warn           Level  `json:"warn"`
+	WarnVersion    string `json:"warn-version"`
+}
+
+type podSecurityExemptions struct {
+	Namespaces     []string `json:"namespaces,omitempty"`
+	Usernames      []string `json:"usernames,omitempty"`
+	RuntimeClasses []string `json:"runtimeClasses,omitempty"`
+}
+
+// podSecurityAPIVersions lists the versions of the configuration that a server reads, the preferred one first.
+func podSecurityAPIVersions(kubernetes release.Version) []string {
+	var versions []string
+	for _, known := range []struct {
+		version    string
+		firstMinor int
+	}{{"v1beta1", 23}, {"v1", 25}, {"v1alpha1", 22}} {
+		if kubernetes.Minor >= known.firstMinor {
+			versions = append(versions, podSecurityGroup+known.version)
+		}
+	}
+	return versions
+}
+
+func (f File) Render(kubernetes release.Version) (string, error) {
+	versions := podSecurityAPIVersions(kubernetes)
+	if len(versions) == 0 {
+		return "", f.apiVersion.Errorf("Pod Security Admission does not exist on Kubernetes %s; use 1.22 or later", kubernetes.Series())
+	}
+	if f.apiVersion.IsSet() && !slices.Contains(versions, f.apiVersion.Value) {
+		return "", f.apiVersion.Errorf("Kubernetes %s would not start with %s; use %s", kubernetes.Series(), f.apiVersion.Value, versions[0])
+	}
+	settings := f.PodSecurity
+	configuration, err := json.Marshal(podSecurityConfig{
+		APIVersion: versions[0],
+		Kind:       podSecurityKind,
+		Defaults: podSecurityDefaults{
+			Enforce: settings.Enforce.Level, EnforceVersion: settings.Enforce.Version,
+			Audit: settings.Audit.Level, AuditVersion: settings.Audit.Version,
+			Warn: settings.Warn.Level, WarnVersion: settings.Warn.Version,
+		},
+		Exemptions: podSecurityExemptions{
+			Namespaces: settings.ExemptNamespaces, Usernames: settings.ExemptUsernames, RuntimeClasses: settings.ExemptRuntimeClasses,
+		},
+	})
+	if err != nil {
+		return "", fmt.Errorf("encoding the Pod Security configuration: %w", err)
+	}
+	rendered, err := yaml.Marshal(admissionConfig{
+		APIVersion: admissionAPIVersion,
+		Kind:       "AdmissionConfiguration",
+		Plugins:    append([]admissionPlugin{{Name: podSecurityPlugin, Configuration: configuration}}, f.otherPlugins...),
+	})
+	return string(rendered), err
+}

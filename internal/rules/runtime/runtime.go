@@ -1,0 +1,73 @@
+package runtime
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+)
+
+// A program's error line sets the C library's text off with punctuation or an error number; prose does not.
+var errnoPattern = regexp.MustCompile(
+	`(?i)(?:: |\(\d+: |\(\d+\)|\[errno \d+\] |errno:? \d+ - |\(|message: \\?")(read-only file system|operation not permitted|permission denied)` +
+		`(?:$|[:,;)\\"'\]\t` + "`" + `]| [({]|\.(?: |$)|\s*$| at \S+ line| [@-] | in /| [\d.:]+:\d)`)
+
+// Prose puts the same words in parentheses, in lower case and after no path.
+var asidePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation|permission) `)
+
+// A line is about a system call if it names one, a path, or the address of a socket.
+var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exec(?:ve)?|bind|listen|socket|ch(?:own|mod|dir|root)|` +
+	`mount|unlink|rename|remove|write|read|stat|touch|symlink|set(?:re|res)?[ug]id|setgroups|setrlimit|ulimit|capset|ioctl|` +
+	`mknod|mlock|mmap|mprotect|dial (?:tcp|udp)[46]?|sendto|setsockopt|l?setxattr|ptrace|unshare|rtnetlink|switching to|` +
+	`\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
+
+// These are other programs' verdicts on credentials, in the same words.
+var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
+
+// Rule is one error number with which the kernel stops a program.
+type Rule struct {
+	ID string
+	// Wording is the C library's text for the number, in lower case.
+	Wording, Meaning string
+}
+
+// Rules lists every rule.
+func Rules() []Rule {
+	return []Rule{
+		{"readOnlyRootFilesystem", "read-only file system", "The program wrote to a read-only file system, and needs a volume there."},
+		{"operationNotPermitted", "operation not permitted", "The kernel refused an operation, as it does for want of a capability or under a seccomp profile."},
+		{"permissionDenied", "permission denied", "The program was denied a file or a port, as one often is that no longer runs as root."},
+	}
+}
+
+// Explain says in a sentence what a rule means.
+func Explain(id string) string {
+	for _, rule := range Rules() {
+		if rule.ID == id {
+			return rule.Meaning
+		}
+	}
+	return ""
+}
+
+// FromOutput reads the log or the termination message of a container that failed.
+func FromOutput(container, output string) []violation.Violation {
+	ids := map[string]string{}
+	for _, rule := range Rules() {
+		ids[rule.Wording] = rule.ID
+	}
+	var found []violation.Violation
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		match := errnoPattern.FindStringSubmatch(line)
+		if match == nil {
+			continue
+		}
+		rest := strings.Replace(line, match[1], "", 1)
+		isAboutCredentials := strings.EqualFold(match[1], "permission denied") && authorizationPattern.MatchString(rest)
+		if operationPattern.MatchString(rest) && !isAboutCredentials && !asidePattern.MatchString(line) {
+			found = append(found, violation.Violation{Source: violation.Runtime, Rule: ids[strings.ToLower(match[1])], Containers: []string{container}, Message: line})
+		}
+	}
+	return violation.Set(found)
+}
