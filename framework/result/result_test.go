@@ -13,9 +13,9 @@ import (
 func TestOnlyAFailureThatIsKnownIsExcused(t *testing.T) {
 	passed := result.Result{}.Ended(result.Pass, "")
 	for _, test := range []struct {
-		verdict Verdict
-		known   *KnownFailure
-		want    Verdict
+		verdict result.Verdict
+		known   *result.KnownFailure
+		want    result.Verdict
 	}{
 		{result.Fail, &result.KnownFailure{Standing: result.Excused}, result.Pass},
 		{result.Fail, &result.KnownFailure{Standing: result.Expired}, result.Fail},

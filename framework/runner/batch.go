@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 
@@ -13,11 +12,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove"
+	"github.com/gauntlet-e2e/gauntlet/internal/run"
 )
 
 const concurrentCases = 16
@@ -32,7 +30,7 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 		session, err := Open(ctx, group, options)
 		if err != nil {
 			for _, c := range waiting {
-				report(unrun(group, c.Case, withCause(ctx, err)))
+				report(prove.Unstarted(planner.Blank(group, c.Case), group, c.Case, timeout.Cause(ctx, err)))
 			}
 			break
 		}
@@ -48,34 +46,6 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 		faults = append(faults, session.Close(ctx))
 	}
 	return errors.Join(faults...)
-}
-
-// unrun is the result of a case whose cluster could not be had.
-func unrun(group plan.Group, c scenario.Case, err error) result.Result {
-	blank := planner.Blank(group, c)
-	if isSkip(err) {
-		return blank.Ended(result.Skip, err.Error())
-	}
-	if failed, ok := errors.AsType[ControlError](err); ok {
-		blank.Controls, blank.CIS = failed.Controls, failed.CIS
-	}
-	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(artifacts.ClusterDir("", group))
-	if refusal := refusalIn(err); len(refusal) > 0 {
-		blank.Outcome = judgeRefusedStart(c, refusal)
-		blank.Steps = []result.Step{{Action: "start", Outcome: blank.Outcome}}
-		return blank
-	}
-	// It may quote a component's log.
-	return blank.Ended(result.Error, new(secret.Set).Hide(err.Error()))
-}
-
-// judgeRefusedStart passes only a case that expects just this, and has nothing left to do after it.
-func judgeRefusedStart(c scenario.Case, refusal []violation.Violation) result.Outcome {
-	expect := verdict.Expectation{State: result.Ready}
-	if len(c.Steps) == 1 && c.Steps[0].Expect != nil {
-		expect = *c.Steps[0].Expect
-	}
-	return verdict.Judge(expect, result.Observation{State: result.Blocked, Violations: refusal})
 }
 
 type waitingCase struct {
@@ -112,7 +82,7 @@ type batch struct {
 type finishedCase struct {
 	waitingCase
 	// run is nil for a case that was spared its clean-up.
-	run        *caseRun
+	run        *run.Case
 	cleanupErr error
 }
 
@@ -149,7 +119,7 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 }
 
 func (b *batch) discard(ctx context.Context, cause error, waiting int) {
-	traits := b.session.cluster.Traits()
+	traits := b.session.site.Cluster.Traits()
 	if !b.discarded && ctx.Err() == nil && (waiting > 0 || traits.Cleared != nil) && !traits.Borrowed {
 		b.session.options.Progress.Begin("discarding the cluster after " + cause.Error())
 	}
@@ -157,12 +127,12 @@ func (b *batch) discard(ctx context.Context, cause error, waiting int) {
 }
 
 func (b *batch) runCase(ctx context.Context, c waitingCase) finishedCase {
-	run := b.session.run(ctx, c.Case)
-	b.report(run.result)
-	if b.allStarted.Load() && b.session.cluster.Traits().Cleared == nil {
+	done := b.session.run(ctx, c.Case)
+	b.report(done.Result)
+	if b.allStarted.Load() && b.session.site.Cluster.Traits().Cleared == nil {
 		return finishedCase{waitingCase: c}
 	}
-	return finishedCase{waitingCase: c, run: run, cleanupErr: run.empty(ctx)}
+	return finishedCase{waitingCase: c, run: done, cleanupErr: b.session.onLiveCluster(ctx, done.Empty)}
 }
 
 // removeNamespaces finishes the clean-up of the cases that are in a footprint's way.
@@ -174,7 +144,7 @@ func (b *batch) removeNamespaces(ctx context.Context, footprint planner.Footprin
 			return false
 		}
 		removing.Go(func() error {
-			if err := done.run.removeNamespaces(ctx); err != nil {
+			if err := b.session.onLiveCluster(ctx, done.run.RemoveNamespaces); err != nil {
 				return fmt.Errorf("%s: %w", done.ID(), err)
 			}
 			return nil
@@ -186,7 +156,7 @@ func (b *batch) removeNamespaces(ctx context.Context, footprint planner.Footprin
 
 // handBack leaves none of the cases' namespaces in a cluster that outlasts the run.
 func (b *batch) handBack(ctx context.Context) error {
-	if b.session.cluster.Traits().Cleared != nil || b.session.options.Keep != nil {
+	if b.session.site.Cluster.Traits().Cleared != nil || b.session.options.Keep != nil {
 		if err := b.removeNamespaces(ctx, planner.Footprint{Whole: true}); err != nil {
 			return err
 		}

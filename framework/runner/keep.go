@@ -24,14 +24,14 @@ func (s *Session) Keep() (ledger.Record, error) {
 		}
 	}
 	s.entry.Kubeconfig = filepath.Join(s.entry.WorkDir, "admin.kubeconfig")
-	if err := clientcmd.WriteToFile(kube.Kubeconfig(s.Name, s.cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
+	if err := clientcmd.WriteToFile(kube.Kubeconfig(s.Name, s.site.Cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
 		return ledger.Record{}, err
 	}
 	return s.entry.Record, s.entry.Save()
 }
 
 func (s *Session) takeStock() error {
-	keep := s.cluster.Traits().Keep
+	keep := s.site.Cluster.Traits().Keep
 	if keep == nil {
 		return nil
 	}
@@ -50,13 +50,13 @@ func (s *Session) Wait(ctx context.Context) {
 
 // handBack leaves a cluster that later runs will use as this session found it.
 func (s *Session) handBack(ctx context.Context) error {
-	cleared := s.cluster.Traits().Cleared
+	cleared := s.site.Cluster.Traits().Cleared
 	if cleared == nil {
 		return nil
 	}
 	ctx, cancel := timeout.Within(context.WithoutCancel(ctx), s.options.Timeouts.Cleanup, "removing the controls' namespace")
 	defer cancel()
-	if err := s.proved.prover.Close(ctx); err != nil {
+	if err := s.hardening.Prover.Close(ctx); err != nil {
 		return err
 	}
 	return cleared()

@@ -1,4 +1,4 @@
-// Package runner runs cases on a cluster: control, deploy, observe, verdict, clean-up.
+// Package runner starts a cluster, proves its hardening, runs cases on it, and stops it.
 package runner
 
 import (
@@ -9,22 +9,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/evidence"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // Options say how to run. Only Provider is required.
@@ -54,21 +51,14 @@ type Session struct {
 	// Client is the way in for specs written in Go. Its Klient method gives an e2e-framework client.
 	Client *kube.Client
 
-	group   plan.Group
-	options Options
-	workDir string
-	logDir  string
-	entry   *ledger.Entry
-	cluster cluster.Cluster
-	images  *image.Supplier
-	proved  proved
-	rancher rancherLink
-	secrets secret.Set
-	// allValues are those of every case so far, for the logs that the cases share.
-	allValues outline.Values
-	masked    maskedLogs
-	// idlePolicies are those of the profile that may have no effect.
-	idlePolicies []result.NotChecked
+	group     plan.Group
+	options   Options
+	workDir   string
+	entry     *ledger.Entry
+	site      run.Site
+	hardening run.Hardening
+	evidence  evidence.Cluster
+	rancher   rancher.Link
 	// life ends, with the cause, when the cluster dies or the session is closed.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -79,9 +69,10 @@ func Open(ctx context.Context, group plan.Group, options Options) (*Session, err
 	chosen := options.Timeouts
 	options.Timeouts = chosen.WithDefaults()
 	s := &Session{Name: ledger.Prefix + rand.String(8), group: group, options: options}
+	s.evidence = evidence.Cluster{Artifacts: options.Artifacts, IsFull: options.FullEvidence}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	start := func(ctx context.Context) error { return s.start(ctx, chosen) }
-	for _, step := range []func(context.Context) error{s.register, s.checkConfiguration, start, s.checkHost, s.connect, s.proveAtStart} {
+	for _, step := range []func(context.Context) error{s.register, s.checkConfiguration, start, s.checkHost, s.connect, s.prove} {
 		err := context.Cause(ctx)
 		if err == nil {
 			err = step(ctx)
@@ -108,17 +99,14 @@ func (s *Session) register(ctx context.Context) (err error) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(s.workDir), 0o700), os.Mkdir(s.workDir, 0o700)); err != nil {
 		return fmt.Errorf("creating a folder for the cluster: %w", err)
 	}
-	if s.logDir, err = s.createLogDir(); err == nil && s.options.Artifacts != "" {
-		go s.keepMasking()
-	}
-	return err
+	return s.evidence.Open(s.life, s.group, s.workDir)
 }
 
 // start is given the bounds that the caller chose, which the pace of the cluster does not change.
 func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 	started, err := s.options.Provider.Start(ctx, cluster.Spec{
 		Name: s.Name, Kubernetes: s.group.Kubernetes, AnyPatch: s.group.AnyPatch, Profile: s.group.Profile,
-		WorkDir: s.workDir, LogDir: s.logDir, Timeouts: s.options.Timeouts, Progress: s.options.Progress,
+		WorkDir: s.workDir, LogDir: s.evidence.LogDir, Timeouts: s.options.Timeouts, Progress: s.options.Progress,
 	})
 	if errors.Is(err, cluster.ErrLeftovers) && s.entry != nil {
 		err, s.entry = errors.Join(err, s.entry.Release()), nil
@@ -127,9 +115,15 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 		return err
 	}
 	traits := started.Traits()
-	s.options.Timeouts, s.options.Images.Offline = chosen.SlowedBy(traits.Slowdown), s.options.Images.Offline || traits.Isolated
-	s.cluster, s.group.Genuine = started, slices.Concat(s.group.Genuine, traits.Genuine)
-	s.images = image.NewSupplier(s.ownNodes(), s.options.Images)
+	s.options.Timeouts = chosen.SlowedBy(traits.Slowdown)
+	s.options.Images.Offline = s.options.Images.Offline || traits.Isolated
+	s.group.Genuine = slices.Concat(s.group.Genuine, traits.Genuine)
+	s.site = run.Site{Cluster: started, Timeouts: s.options.Timeouts, Progress: s.options.Progress}
+	s.site.Images = image.NewSupplier(s.site.OwnNodes(), s.options.Images)
+	s.rancher = rancher.Link{
+		Options: s.options.Rancher, Name: s.Name, Cluster: started, Offline: s.options.Images.Offline,
+		Timeouts: s.options.Timeouts, Progress: s.options.Progress, Secrets: &s.evidence.Secrets, BeforeServer: s.recordServer,
+	}
 	go func() {
 		select {
 		case cause := <-started.Failure():
@@ -141,15 +135,18 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 }
 
 func (s *Session) connect(ctx context.Context) (err error) {
-	ctx, cancel := s.within(ctx, s.options.Timeouts.Control, "connecting")
+	ctx, release := s.whileAlive(ctx)
+	defer release()
+	ctx, cancel := timeout.Within(ctx, s.options.Timeouts.Control, "connecting")
 	defer cancel()
-	owner, isBorrowed := "", s.cluster.Traits().Borrowed
+	owner, isBorrowed := "", s.site.Cluster.Traits().Borrowed
 	if isBorrowed {
 		owner = s.Name
 	}
-	if s.Client, err = kube.ConnectAs(ctx, s.cluster.RESTConfig(), owner); err != nil {
-		return withCause(ctx, err)
+	if s.Client, err = kube.ConnectAs(ctx, s.site.Cluster.RESTConfig(), owner); err != nil {
+		return timeout.Cause(ctx, err)
 	}
+	s.site.Client = s.Client
 	wanted, got := s.group.Kubernetes, s.Client.Version
 	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
 		if err = fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted); isBorrowed {
@@ -159,22 +156,6 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	}
 	s.group.Kubernetes = got
 	return nil
-}
-
-func (s *Session) runsPods() bool {
-	return len(s.cluster.Nodes()) > 0
-}
-
-// ownNodes are those on which commands may be run.
-func (s *Session) ownNodes() []cluster.Node {
-	if s.cluster.Traits().Borrowed {
-		return nil
-	}
-	return s.cluster.Nodes()
-}
-
-func (s *Session) newDeployment(awaitPolicies func(context.Context) error) *deploy.Deployment {
-	return deploy.New(deploy.Target{Client: s.Client, Nodes: s.cluster.Nodes(), Timeouts: s.options.Timeouts, AwaitPolicies: awaitPolicies})
 }
 
 // whileAlive returns a context that also ends when the cluster does.
@@ -187,35 +168,17 @@ func (s *Session) whileAlive(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// within is whileAlive with a bound.
-func (s *Session) within(ctx context.Context, bound time.Duration, what string) (context.Context, func()) {
-	ctx, release := s.whileAlive(ctx)
-	ctx, cancel := timeout.Within(ctx, bound, what)
-	return ctx, func() {
-		cancel()
-		release()
-	}
-}
-
-// withCause prefers the reason why a context ended to the "context canceled" that a request makes of it.
-func withCause(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && err != nil && !errors.Is(err, cause) {
-		return cause
-	}
-	return err
-}
-
 // Close stops the cluster and removes its state, even if the context has ended.
 // The ledger keeps the record of a cluster that could not be removed.
 func (s *Session) Close(ctx context.Context) error {
 	s.end(errors.New("the cluster was stopped"))
-	err := s.closeRancher(ctx)
-	if s.cluster != nil {
+	err := s.rancher.Close(ctx)
+	if s.site.Cluster != nil {
 		ctx, cancel := timeout.Within(context.WithoutCancel(ctx), s.options.Timeouts.Cleanup, "stopping the cluster")
 		defer cancel()
-		err = errors.Join(err, s.cluster.Stop(ctx))
+		err = errors.Join(err, s.site.Cluster.Stop(ctx))
 	}
-	err = errors.Join(err, s.hideInLogs(), os.RemoveAll(s.workDir))
+	err = errors.Join(err, s.evidence.Close(), os.RemoveAll(s.workDir))
 	switch {
 	case s.entry == nil:
 		return err
@@ -224,4 +187,12 @@ func (s *Session) Close(ctx context.Context) error {
 	default:
 		return s.entry.Remove()
 	}
+}
+
+func (s *Session) recordServer() error {
+	if s.entry == nil {
+		return nil
+	}
+	s.entry.RancherServer = true
+	return s.entry.Save()
 }

@@ -93,3 +93,28 @@ func JudgeUnexpecting(observed result.Observation, seen []violation.Violation, n
 	observed.Reason = "the step has no expect, and there was a refusal: " + listed(names, ", ")
 	return result.Outcome{Verdict: result.Fail, Observation: observed, Difference: result.Difference{Unexpected: unexpected}}
 }
+
+// Ending is all that bears on a case's verdict besides the outcomes of its steps.
+type Ending struct {
+	// Fault is why the case could not be finished. IsSkip is set if it means that the case cannot be proved here.
+	Fault       error
+	IsSkip      bool
+	NotChecked  []result.NotChecked
+	Gaps        []result.Gap
+	Acceptances []Acceptance
+}
+
+// Decide gives a case its verdict.
+func Decide(r result.Result, ending Ending) result.Result {
+	if len(r.Steps) > 0 {
+		r.Outcome = result.Summarize(r.Steps)
+	}
+	r.NotChecked = slices.Concat(ending.NotChecked, r.NotChecked)
+	switch {
+	case ending.IsSkip:
+		r = r.Ended(result.Skip, ending.Fault.Error())
+	case ending.Fault != nil:
+		r = r.Ended(result.Error, ending.Fault.Error())
+	}
+	return Account(r, ending.Gaps, ending.Acceptances)
+}

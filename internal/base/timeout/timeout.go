@@ -3,6 +3,8 @@ package timeout
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"time"
 )
 
@@ -71,3 +73,11 @@ func (c Config) SlowedBy(factor int) Config {
 
 // Silence is how long a process on this machine may give no answer before it counts as hung.
 const Silence = 30 * time.Second
+
+// Cause prefers the reason why a context ended to the "context canceled" that a request makes of it.
+func Cause(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && err != nil && !errors.Is(err, cause) {
+		return cause
+	}
+	return err
+}

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"cmp"
@@ -17,11 +17,8 @@ import (
 )
 
 // rehearseLater judges, in a case's last step, what its releases would send for the events that no step has had.
-func (r *caseRun) rehearseLater(ctx context.Context, findings []observe.Finding, _ completion) ([]observe.Finding, error) {
-	if len(r.result.Steps)+1 < len(r.Steps) {
-		return findings, nil
-	}
-	for _, release := range r.releases.Installed() {
+func (r *releases) rehearseLater(ctx context.Context, findings []observe.Finding) ([]observe.Finding, error) {
+	for _, release := range r.Installed() {
 		rehearsed, err := r.rehearseRelease(ctx, release, func(manifest.Object) bool { return false })
 		if err != nil {
 			return nil, err
@@ -32,27 +29,27 @@ func (r *caseRun) rehearseLater(ctx context.Context, findings []observe.Finding,
 }
 
 // rehearseBeforeUninstall comes while the release's accounts and grants are still there.
-func (r *caseRun) rehearseBeforeUninstall(ctx context.Context, name string) error {
-	for _, release := range r.releases.Installed() {
+func (r *releases) rehearseBeforeUninstall(ctx context.Context, name string) error {
+	for _, release := range r.Installed() {
 		if release.Name != name {
 			continue
 		}
 		findings, err := r.rehearseRelease(ctx, release, func(hook manifest.Object) bool {
 			return slices.ContainsFunc(chart.Events(hook), func(event string) bool { return strings.HasSuffix(event, "-delete") })
 		})
-		r.releases.hooks = r.releases.hooks.With(observe.Report{Findings: findings})
+		r.hooks = r.hooks.With(observe.Report{Findings: findings})
 		return err
 	}
 	return nil
 }
 
-func (r *caseRun) rehearseRelease(ctx context.Context, release chart.Release, isAboutToRun func(manifest.Object) bool) (findings []observe.Finding, _ error) {
+func (r *releases) rehearseRelease(ctx context.Context, release chart.Release, isAboutToRun func(manifest.Object) bool) (findings []observe.Finding, _ error) {
 	ref := releaseRef(release.Namespace, release.Name)
-	rendered, err := r.releases.Render(ctx, release)
+	rendered, err := r.Render(ctx, release)
 	if chart.IsMistypedHook(err) || ctx.Err() != nil {
 		return nil, fmt.Errorf("the release %s: %w", release.Name, err)
 	}
-	if err = cmp.Or(err, rendered.UpgradeFault); err != nil && r.releases.failed[ref.String()] == "" {
+	if err = cmp.Or(err, rendered.UpgradeFault); err != nil && r.failed[ref.String()] == "" {
 		r.books.Unread = append(r.books.Unread, result.Gap{
 			Object: ref.String(), Kind: ref.Kind, File: release.Path, Accept: ref.Kind + "/" + ref.Name,
 			Reason: "what an upgrade would deploy is not known, since the chart does not render for one: " + err.Error(),
@@ -63,13 +60,13 @@ func (r *caseRun) rehearseRelease(ctx context.Context, release chart.Release, is
 		return nil, err
 	}
 	// Helm sends nothing more once a hook has failed on a node.
-	if r.releases.failed[ref.String()] != "" && r.followsPods() {
+	if r.failed[ref.String()] != "" && r.followsPods {
 		r.books.Objects = append(r.books.Objects, slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.Body.GetName() == "" })...)
 		return nil, nil
 	}
 	later := slices.DeleteFunc(objects[len(rendered.Installed):], isAboutToRun)
 	// What a chart renders once it finds its own objects in the cluster comes with the next upgrade.
-	if r.releases.failed[ref.String()] == "" && release.AsksTheCluster() {
+	if r.failed[ref.String()] == "" && release.AsksTheCluster() {
 		later = slices.Concat(later, slices.DeleteFunc(objects[:len(rendered.Installed)], func(object manifest.Object) bool {
 			return !account.MayMakePods(object) || slices.ContainsFunc(r.books.Objects, func(sent manifest.Object) bool { return sent.ID() == object.ID() })
 		}))
@@ -88,7 +85,7 @@ func (r *caseRun) rehearseRelease(ctx context.Context, release chart.Release, is
 }
 
 // prepareFor creates the namespaces, accounts and grants that decide what becomes of later hooks' pods, if there are any such pods.
-func (r *caseRun) prepareFor(ctx context.Context, later []manifest.Object) error {
+func (r *releases) prepareFor(ctx context.Context, later []manifest.Object) error {
 	if !slices.ContainsFunc(later, account.MayMakePods) {
 		return nil
 	}
@@ -98,7 +95,7 @@ func (r *caseRun) prepareFor(ctx context.Context, later []manifest.Object) error
 	})); err != nil {
 		return err
 	}
-	if err := r.proveNamespaces(ctx); err != nil || !r.current.profile.DependsOnGrants() {
+	if err := r.guard.proveNamespaces(ctx); err != nil || !r.guard.Profile.DependsOnGrants() {
 		return err
 	}
 	grants, err := manifest.Combine(manifest.Bundle{Objects: grants})
@@ -108,11 +105,11 @@ func (r *caseRun) prepareFor(ctx context.Context, later []manifest.Object) error
 	if err != nil {
 		return err
 	}
-	return r.current.prover.AwaitGrants(ctx)
+	return r.guard.Prover.AwaitGrants(ctx)
 }
 
 // rehearseUnsent leaves out a hook that a step has run just as it is.
-func (r *caseRun) rehearseUnsent(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
+func (r *releases) rehearseUnsent(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
 	if slices.ContainsFunc(r.books.Objects, func(sent manifest.Object) bool { return chart.IsLike(sent, object) }) {
 		return nil, nil
 	}
@@ -123,7 +120,7 @@ func (r *caseRun) rehearseUnsent(ctx context.Context, object manifest.Object) ([
 	pods := account.Described(object).Pods
 	if object.Role() == manifest.Workload {
 		// A hook's account may be a hook too, and one is lent to the pod below.
-		if refused, err := r.stage().JudgeObject(ctx, object); err != nil || len(refused) > 0 && !rehearse.Lacks(refused[0].Reason) {
+		if refused, err := r.guard.stage().JudgeObject(ctx, object); err != nil || len(refused) > 0 && !rehearse.Lacks(refused[0].Reason) {
 			return refused, err
 		}
 		pods = podtemplate.Of(object).Pods
@@ -131,7 +128,7 @@ func (r *caseRun) rehearseUnsent(ctx context.Context, object manifest.Object) ([
 	if len(pods) == 0 {
 		return nil, nil
 	}
-	findings, err := r.rehearse(ctx, object, pods)
+	findings, err := r.rehearsal.rehearse(ctx, object, pods)
 	for i := range findings {
 		findings[i].Reason = "it is for " + cmp.Or(strings.Join(chart.Events(object), ", "), "an upgrade") + ", and was judged without being run"
 	}

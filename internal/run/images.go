@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -13,38 +13,45 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
-// supplyImages puts the objects' images on the nodes, for a case whose pods must run.
+// imageSupply gets a case's images onto the nodes.
+type imageSupply struct {
+	*workspace
+	standIns map[string]string
+	// needsReal is set for a case that no stand-in can prove.
+	needsReal bool
+}
+
+// supply puts the objects' images on the nodes, for a case whose pods must run.
 // A user's image that cannot be had leaves its workload stuck, and a component's makes the case a skip.
-func (r *caseRun) supplyImages(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
-	if !r.followsPods() {
+func (s *imageSupply) supply(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
+	if !s.followsPods {
 		return objects, nil
 	}
 	upstream := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return object.Component == "" })
-	supplied, err := r.images.Supply(ctx, upstream, r.StandIns)
-	// A stand-in connects to nothing.
-	needsReal, advice := r.RealImages || r.imports(), "name a folder that has its archive with --images"
-	if !needsReal {
+	supplied, err := s.Images.Supply(ctx, upstream, s.standIns)
+	advice := "name a folder that has its archive with --images"
+	if !s.needsReal {
 		advice += ", or allow --stand-ins"
 	}
 	if err == nil && len(supplied.Lacking) > 0 {
 		return nil, fmt.Errorf("the image %s is %w; %s", strings.Join(supplied.Lacking, ", "), asset.ErrUnavailable, advice)
 	}
 	if err == nil {
-		supplied, err = r.images.Supply(ctx, objects, r.StandIns)
+		supplied, err = s.Images.Supply(ctx, objects, s.standIns)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("supplying images: %w", err)
 	}
-	if needsReal && len(supplied.Modelled) > 0 {
+	if s.needsReal && len(supplied.Modelled) > 0 {
 		return nil, cluster.Unprovable(fmt.Sprintf("only the real programs can prove this case, and it would have %s; %s", strings.Join(supplied.Modelled, ", "), advice))
 	}
-	r.result.Modelled = sorted.Set(r.result.Modelled, supplied.Modelled)
+	s.journal.model(supplied.Modelled...)
 	for _, one := range supplied.Images {
-		index := slices.IndexFunc(r.result.Images, func(other result.Image) bool { return other.Reference == one.Reference })
+		index := slices.IndexFunc(s.journal.result.Images, func(other result.Image) bool { return other.Reference == one.Reference })
 		if index < 0 {
-			r.result.Images = append(r.result.Images, one)
+			s.journal.result.Images = append(s.journal.result.Images, one)
 		} else {
-			r.result.Images[index].PullPolicyChanged = sorted.Set(r.result.Images[index].PullPolicyChanged, one.PullPolicyChanged)
+			s.journal.result.Images[index].PullPolicyChanged = sorted.Set(s.journal.result.Images[index].PullPolicyChanged, one.PullPolicyChanged)
 		}
 	}
 	return supplied.Objects, nil

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"slices"
@@ -12,9 +12,9 @@ import (
 )
 
 // addNotReached says of each workload that was stopped which of this cluster's layers have yet to see its pods.
-func (r *caseRun) addNotReached(findings []observe.Finding) {
+func (g *guard) addNotReached(findings []observe.Finding) {
 	kinds, labels, refused := map[string]bool{}, map[string]map[string]string{}, map[string]manifest.Role{}
-	for _, one := range r.deployment.Current() {
+	for _, one := range g.deployment.Current() {
 		if one.Refusal != "" {
 			refused[one.Object.ID()] = one.Object.Role()
 		}
@@ -31,7 +31,7 @@ func (r *caseRun) addNotReached(findings []observe.Finding) {
 		if err != nil || len(finding.Violations) == 0 {
 			continue
 		}
-		layers := r.layersIn(ref.Namespace, labels[ref.Namespace], kinds)
+		layers := g.layersIn(ref.Namespace, labels[ref.Namespace], kinds)
 		switch role, isRefused := refused[ref.String()]; {
 		case !isRefused || ref.Kind == "Pod":
 			finding.NotReached = rules.After(finding.Violations, layers)
@@ -43,16 +43,16 @@ func (r *caseRun) addNotReached(findings []observe.Finding) {
 }
 
 // layersIn lists what can refuse a pod in a namespace, in the order in which a pod meets them. The kinds are those of the case's objects.
-func (r *caseRun) layersIn(namespace string, labels map[string]string, kinds map[string]bool) []violation.Source {
-	hardening := r.current.profile
+func (g *guard) layersIn(namespace string, labels map[string]string, kinds map[string]bool) []violation.Source {
+	hardening := g.Profile
 	has := map[violation.Source]bool{
 		violation.PSP:     hardening.PSP != nil,
 		violation.SCC:     hardening.OpenShift != nil && !hardening.OpenShift.Exempts(namespace, labels),
 		violation.PSA:     hardening.PodSecurity != nil && hardening.PodSecurity.EnforcedIn(namespace, labels).Level != admission.LevelPrivileged,
 		violation.VAP:     len(hardening.Policies) > 0 || kinds["ValidatingAdmissionPolicyBinding"],
 		violation.Webhook: kinds["ValidatingWebhookConfiguration"],
-		violation.Kubelet: r.runsPods(),
-		violation.Runtime: r.runsPods(),
+		violation.Kubelet: g.RunsPods(),
+		violation.Runtime: g.RunsPods(),
 		violation.SELinux: hardening.Has(profile.SELinux),
 	}
 	return slices.DeleteFunc(rules.Layers(), func(layer violation.Source) bool { return !has[layer] })

@@ -1,13 +1,13 @@
-package runner
+package prove
 
 import (
 	"context"
 	"errors"
 	"io/fs"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/preflight"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
@@ -20,32 +20,33 @@ func (r refusedStart) Error() string {
 	return "RKE2 would refuse to start: " + r[0].Message
 }
 
-// checkConfiguration needs no cluster, so it comes first where the nodes have no say.
-func (s *Session) checkConfiguration(context.Context) error {
-	if s.group.Profile.Needs().Has(capability.Node) {
+// Configuration makes those of RKE2's checks that need no cluster. It is for a cluster that only imitates RKE2.
+func Configuration(wanted scenario.Cluster) error {
+	if wanted.Profile.Needs().Has(capability.Node) {
 		return nil
 	}
-	return s.imitateRKE2(nil)
+	return imitateRKE2(wanted, nil)
 }
 
-func (s *Session) checkHost(ctx context.Context) error {
-	if !s.group.Profile.Needs().Has(capability.Node) || !s.runsPods() {
+// Host is Configuration for a profile in which the nodes have a say.
+func Host(ctx context.Context, wanted scenario.Cluster, started cluster.Cluster) error {
+	switch {
+	case !wanted.Profile.Needs().Has(capability.Node) || len(started.Nodes()) == 0:
 		return nil
+	case started.Traits().Borrowed:
+		return imitateRKE2(wanted, nil)
+	default:
+		return imitateRKE2(wanted, nodeFiles{ctx: ctx, node: started.Nodes()[0]})
 	}
-	if s.cluster.Traits().Borrowed {
-		return s.imitateRKE2(nil)
-	}
-	return s.imitateRKE2(nodeFiles{ctx: ctx, node: s.cluster.Nodes()[0]})
 }
 
-// imitateRKE2 makes RKE2's own checks where RKE2 does not run.
-func (s *Session) imitateRKE2(root fs.FS) error {
-	hardening := s.group.Profile
-	if !hardening.RKE2.MayBeRefused() || s.options.Provider.Capabilities().Has(capability.RKE2) {
+func imitateRKE2(wanted scenario.Cluster, root fs.FS) error {
+	hardening := wanted.Profile
+	if !hardening.RKE2.MayBeRefused() {
 		return nil
 	}
 	refusal, err := preflight.Refusal(preflight.Request{
-		Config: hardening.RKE2Config(s.group.Kubernetes), Release: hardening.RKE2.ReleaseFor(s.group.Kubernetes), Root: root,
+		Config: hardening.RKE2Config(wanted.Kubernetes), Release: hardening.RKE2.ReleaseFor(wanted.Kubernetes), Root: root,
 		// Only the provider rke2 creates the user, so elsewhere it is looked for only if the case is about it.
 		Agent: !hardening.RKE2.NoEtcdUser,
 	})
@@ -78,10 +79,4 @@ func refusalIn(err error) []violation.Violation {
 		return cis.FromNodeStart(err.Error())
 	}
 	return nil
-}
-
-// isSkip tells an error that means that a case cannot be proved here from one that means that something is broken.
-func isSkip(err error) bool {
-	_, unprovable := errors.AsType[cluster.Unprovable](err)
-	return unprovable || errors.Is(err, asset.ErrUnavailable)
 }

@@ -1,0 +1,106 @@
+package rancher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
+)
+
+// Connection is what one case has to do with the server.
+type Connection struct {
+	link *Link
+	// isWanted is set once the case has asked for an import. imported is nil until the server has been reached.
+	isWanted bool
+	imported *Import
+}
+
+// NewConnection is for a case that has not imported the cluster yet.
+func (l *Link) NewConnection() *Connection {
+	return &Connection{link: l}
+}
+
+// Register returns the manifest that the server writes for this cluster. A later step gets the same cluster's again.
+func (c *Connection) Register(ctx context.Context, wanted scenario.Import) (_ []manifest.Object, controls []result.Control, _ error) {
+	c.isWanted = true
+	if err := c.link.connect(ctx, wanted.Version); err != nil {
+		return nil, nil, err
+	}
+	isNew := c.imported == nil
+	if isNew {
+		c.imported = c.link.client.NewImport(fmt.Sprintf("%s-%d", c.link.Name, len(c.link.imports)+1))
+		c.link.imports = append(c.link.imports, c.imported)
+	}
+	ctx, cancel := timeout.Within(ctx, c.link.Timeouts.Connect, "importing the cluster")
+	defer cancel()
+	objects, err := c.imported.Register(ctx)
+	if err == nil && isNew {
+		controls, err = proof.Run(ctx, []proof.Proof{{Name: "Rancher shows no connection before the agent", Prove: c.mustBeInactive}})
+	}
+	for i := 0; err == nil && i < len(wanted.Patches); i++ {
+		objects, err = wanted.Patches[i].Apply(objects)
+	}
+	for i := range objects {
+		objects[i].Origin = wanted.Origin
+		objects[i].Component = AgentName
+	}
+	return manifest.Place(objects, Namespace), controls, err
+}
+
+func (c *Connection) mustBeInactive(ctx context.Context) (string, error) {
+	status, err := c.imported.Status(ctx)
+	if err == nil && status.Active {
+		err = errors.New("the cluster is active with no agent, so that state would prove nothing")
+	}
+	return "the cluster is " + status.Text, err
+}
+
+// Is reports whether an object is the workload of Rancher's agent.
+func (*Connection) Is(object manifest.Object) bool {
+	return IsAgent(object)
+}
+
+// Confirm makes an agent stuck if the server does not show its cluster as active.
+func (c *Connection) Confirm(ctx context.Context, agent *result.Workload) ([]result.NotChecked, error) {
+	if c.imported == nil {
+		return []result.NotChecked{{
+			Object: agent.Workload, Reason: "it is Ready even when it is not connected, and no server was asked; use rancher-agent with server: true",
+		}}, nil
+	}
+	status, err := c.imported.AwaitActive(ctx, c.link.Timeouts.Connect)
+	if err != nil {
+		return nil, err
+	}
+	if !status.Active {
+		agent.State = result.Stuck
+		agent.Reason = fmt.Sprintf("its pod is Ready, but after %s Rancher has the cluster as %s", c.link.Timeouts.Connect, status.Text)
+		return nil, nil
+	}
+	agent.Reason = "Rancher has the cluster as " + status.Text
+	return []result.NotChecked{{
+		Object: "what Rancher installs once it is connected", Reason: "only what had come by then was judged; name more in expect.workloads",
+	}}, nil
+}
+
+// Traces returns an error once the cluster has been imported.
+func (c *Connection) Traces() error {
+	if c.imported != nil {
+		return errors.New("the cluster was imported into Rancher, which may have left anything anywhere")
+	}
+	return nil
+}
+
+// Logs has that of a server which the link started, if it can still be read.
+func (c *Connection) Logs(ctx context.Context) map[string]string {
+	if c.isWanted && c.link.server != nil {
+		if log, err := c.link.server.Log(context.WithoutCancel(ctx)); err == nil {
+			return map[string]string{"rancher.log": log}
+		}
+	}
+	return nil
+}

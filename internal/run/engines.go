@@ -1,0 +1,123 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/enforce"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
+)
+
+// engines gets a step's policies enforced by the engines that read them.
+type engines struct {
+	*workspace
+	guard *guard
+	// withheld are this step's policies whose kind only their running engine defines.
+	withheld []manifest.Object
+}
+
+// withhold keeps back the policies that cannot be created until their engine runs.
+func (e *engines) withhold(objects []manifest.Object) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
+		if product.IsDefinedByEngine(object) {
+			e.withheld = append(e.withheld, object)
+		}
+		return product.IsDefinedByEngine(object)
+	})
+}
+
+// enforcePolicies creates the policies that were withheld, and waits until their engines have loaded all of this step's.
+func (e *engines) enforcePolicies(ctx context.Context) error {
+	withheld := e.withheld
+	e.withheld = nil
+	for _, engine := range product.Engines() {
+		provable, isProvable := engine.(product.Provable)
+		own := slices.DeleteFunc(slices.Clone(withheld), func(object manifest.Object) bool { return !engine.Reads(object) })
+		if !isProvable || len(own)+len(e.changedPolicies(engine)) == 0 {
+			continue
+		}
+		if err := e.enforceWith(ctx, provable, own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *engines) changedPolicies(engine product.Engine) []deploy.Applied {
+	return slices.DeleteFunc(e.deployment.Current(), func(applied deploy.Applied) bool {
+		return applied.IsUntouched || applied.Stored.Body == nil || !engine.Reads(applied.Object) || !engine.IsPolicy(applied.Object)
+	})
+}
+
+func (e *engines) enforceWith(ctx context.Context, engine product.Provable, withheld []manifest.Object) error {
+	running, doubt := e.awaitEngine(ctx, engine)
+	ctx, cancel := timeout.Within(ctx, e.Timeouts.Apply, "creating the policies")
+	defer cancel()
+	loading, stop := timeout.Within(ctx, e.Timeouts.Control, "waiting for "+engine.Name())
+	defer stop()
+	var served []manifest.Object
+	for _, policy := range withheld {
+		if doubt == nil {
+			_ = enforce.AwaitKind(loading, e.Client, policy) // if it does not come, the server refuses the policy and says why
+		} else if e.books.Doubts[policy.ID()] = doubt.Error(); enforce.Serves(ctx, e.Client, policy) != nil {
+			continue
+		}
+		served = append(served, policy)
+	}
+	if err := e.deployment.Prerequisites(ctx, served); err != nil {
+		return err
+	}
+	for _, applied := range e.changedPolicies(engine) {
+		fault := doubt
+		if fault == nil {
+			fault = running.AwaitLoaded(loading, applied.Stored)
+		}
+		id := applied.Object.ID()
+		delete(e.books.Doubts, id)
+		if e.books.Enforced[id] = fault == nil; fault != nil {
+			e.books.Doubts[id] = fault.Error()
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// awaitEngine does not wait for an engine whose own pods are stopped.
+func (e *engines) awaitEngine(ctx context.Context, engine product.Provable) (enforce.Running, error) {
+	running, err := enforce.Find(ctx, e.Client, engine)
+	if err != nil {
+		return running, err
+	}
+	query := observe.Query{Ready: e.followsPods, Briefly: true, Superseded: e.deployment.Superseded, Timeouts: e.Timeouts}
+	query.Applied = slices.DeleteFunc(e.deployment.Current(), func(applied deploy.Applied) bool {
+		return applied.IsUntouched || applied.Object.Role() != manifest.Workload || applied.Object.Namespace() != running.Namespace()
+	})
+	report, err := e.guard.Watcher.Await(ctx, query)
+	if err == nil && slices.ContainsFunc(report.Findings, isStopped) {
+		err = errors.New(engine.Name() + "'s own pods do not run")
+	}
+	if err != nil {
+		return running, err
+	}
+	ctx, cancel := timeout.Within(ctx, e.webhookBound(), "waiting for "+engine.Name())
+	defer cancel()
+	return running, running.AwaitAnswer(ctx)
+}
+
+func isStopped(finding observe.Finding) bool {
+	return finding.State == result.Blocked || finding.State == result.Stuck && !finding.IsDormant
+}
+
+// webhookBound is short in a case that is about admission alone, where the pods that would answer get no images.
+func (w *workspace) webhookBound() time.Duration {
+	if w.followsPods {
+		return w.Timeouts.Control
+	}
+	return w.Timeouts.CatchUp
+}

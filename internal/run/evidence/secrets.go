@@ -1,0 +1,117 @@
+package evidence
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
+)
+
+// Secrets returns the texts that are never written.
+func (c *Case) Secrets() *secret.Set {
+	return &c.cluster.Secrets
+}
+
+// LearnStep takes in the values and the secrets that a step is about to send.
+func (c *Case) LearnStep(step scenario.Step) {
+	c.LearnObjects(step.Objects())
+	if step.Patch != nil {
+		c.Secrets().AddPatch(*step.Patch)
+		c.leaveOut(func(values *outline.Values) { values.AddDocument(step.Patch.Content) })
+	}
+	for _, install := range step.Installs {
+		if install.Chart != nil {
+			c.leaveOut(func(values *outline.Values) { values.AddSettings(install.Chart.GivenValues()...) })
+		}
+	}
+}
+
+// LearnObjects takes in the values and the secrets of objects.
+func (c *Case) LearnObjects(objects []manifest.Object) {
+	c.Secrets().AddFrom(objects)
+	c.leaveOut(func(values *outline.Values) { values.Add(objects...) })
+}
+
+// LearnSecretsIn takes in the Secrets that the namespaces have now, as far as they can be read.
+func (c *Case) LearnSecretsIn(ctx context.Context, server *kube.Client, namespaces []string) {
+	var found []manifest.Object
+	for _, namespace := range namespaces {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
+		// Helm's are large, and no pod reads them.
+		options := &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{FieldSelector: "type!=helm.sh/release.v1"}}
+		if server.Objects.List(ctx, list, options) == nil {
+			for _, item := range list.Items {
+				found = append(found, manifest.Object{Body: &item})
+			}
+		}
+	}
+	c.Secrets().AddFrom(found)
+}
+
+// leaveOut gives the same values to the case and to its cluster.
+func (c *Case) leaveOut(add func(*outline.Values)) {
+	if !c.cluster.IsFull {
+		add(&c.values)
+		add(&c.cluster.values)
+	}
+}
+
+// hide takes out of a text the secrets, and the values that the case's evidence leaves out.
+func (c *Case) hide(text string) string {
+	return c.values.Hide(c.Secrets().Hide(text))
+}
+
+// freeTextPattern leaves out names and rules, which programs read and which may by chance have a password in them.
+var freeTextPattern = regexp.MustCompile(`"(?:message|reason|text|detail|path)":"(?:[^"\\]|\\.)*"`)
+
+// WithoutSecrets goes through the free text of a result, any of which may quote a container's log.
+func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
+	isAuditRecord := map[string]bool{}
+	for _, step := range outcome.Steps {
+		for _, one := range slices.Concat(step.Violations, step.Warnings) {
+			isAuditRecord[one.Message] = one.Source == violation.SELinux
+		}
+	}
+	encoded, err := json.Marshal(outcome)
+	cleaned := freeTextPattern.ReplaceAllFunc(encoded, func(field []byte) []byte {
+		key, literal, _ := bytes.Cut(field, []byte(":"))
+		var text string
+		err = errors.Join(err, json.Unmarshal(literal, &text))
+		hide := c.hide
+		// A verdict of SELinux rests on the kernel's records, and on the paths in them.
+		if string(key) == `"path"` || isAuditRecord[text] {
+			hide = c.Secrets().Hide
+		}
+		literal, _ = json.Marshal(hide(text)) // a string always encodes
+		return slices.Concat(key, []byte(":"), literal)
+	})
+	if err == nil && bytes.Equal(cleaned, encoded) {
+		return outcome
+	}
+	var hidden result.Result
+	if err = errors.Join(err, json.Unmarshal(cleaned, &hidden)); err != nil {
+		return result.Result{ID: outcome.ID, Scenario: outcome.Scenario, Case: outcome.Case}.Ended(result.Error, "hiding secrets in the result: "+err.Error())
+	}
+	// These are the scenario's own words, by which --record finds its entries.
+	hidden.Missing, hidden.MissingWarnings = outcome.Missing, outcome.MissingWarnings
+	for i, step := range outcome.Steps {
+		hidden.Steps[i].Missing, hidden.Steps[i].MissingWarnings = step.Missing, step.MissingWarnings
+	}
+	return hidden
+}

@@ -1,0 +1,67 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/evidence"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/helm"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
+)
+
+// Job is a case, and all that it needs of its session.
+type Job struct {
+	Case scenario.Case
+	// Blank is the result as the plan has filled it in.
+	Blank result.Result
+	// NeedsNode is set for a case that is about more than admission, and IsAlone for one that has the cluster to itself.
+	NeedsNode, IsAlone bool
+
+	Site      Site
+	Group     plan.Group
+	Hardening Hardening
+	// Prove proves a profile that a step has put in force.
+	Prove    func(context.Context, profile.Profile) (Hardening, error)
+	Agent    Agent
+	Evidence *evidence.Case
+}
+
+// newCase joins the stages.
+func newCase(job Job) *Case {
+	spec := job.Case
+	w := &workspace{
+		Site: job.Site, followsPods: job.NeedsNode && job.Site.RunsPods(),
+		books: account.NewLedger(spec.Beside), journal: &journal{started: time.Now(), result: job.Blank},
+	}
+	g := &guard{workspace: w, group: job.Group, prove: job.Prove, isAsController: spec.AsController, isNearestSCC: spec.NearestSCC}
+	w.deployment = job.Site.NewDeployment(g.awaitPolicies)
+	g.adopt(job.Hardening)
+
+	c := &Case{workspace: w, spec: spec, needsNode: job.NeedsNode, guard: g, agent: job.Agent, evidence: job.Evidence}
+	// A stand-in connects to no server.
+	images := &imageSupply{workspace: w, standIns: spec.StandIns, needsReal: spec.RealImages || slices.ContainsFunc(spec.Steps, scenario.Step.Imports)}
+	c.deployer = &deployer{workspace: w, guard: g, images: images, engines: &engines{workspace: w, guard: g}}
+	c.denials = &denials{workspace: w, guard: g, steps: spec.Steps, modules: spec.Setup.Modules, findings: map[int][]observe.Finding{}}
+	dryRuns := &rehearsal{workspace: w, guard: g}
+	nodes := &nodeQuery{workspace: w}
+	c.releases = &releases{
+		workspace: w, Releases: helm.New(job.Site.Client.RESTConfig()), guard: g, deployer: c.deployer, rehearsal: dryRuns, denials: c.denials, nodes: nodes,
+		judged: map[types.UID]bool{}, failed: map[string]string{}, neverInstalled: map[string]bool{},
+	}
+	c.observer = &observer{
+		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, hearing: &hearing{workspace: w, guard: g}, denials: c.denials, nodes: nodes,
+		agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
+	}
+	if job.Site.RunsPods() {
+		c.observer.scope = g.Watcher.NewScope()
+	}
+	return c
+}

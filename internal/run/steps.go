@@ -1,0 +1,125 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/probe"
+)
+
+// step carries a step out and judges it. The error is for one that could not be tested.
+func (c *Case) step(ctx context.Context, step scenario.Step) (result.Outcome, error) {
+	c.deployment.BeginStep()
+	c.releases.hooks = observe.Report{}
+	if c.RunsPods() {
+		c.guard.Watcher.BeginStep(&c.observer.scope)
+	}
+	if err := c.act(ctx, step); err != nil {
+		return result.Outcome{}, err
+	}
+	if err := c.deployer.engines.enforcePolicies(ctx); err != nil {
+		return result.Outcome{}, err
+	}
+	if step.Probe != nil {
+		if wrong, err := c.probe(ctx, *step.Probe); wrong != "" || err != nil {
+			return failed(wrong), err
+		}
+	}
+	if step.Expect != nil {
+		observation, err := c.observer.observe(ctx, *step.Expect)
+		return verdict.Judge(beforeDiagnosis(*step.Expect), observation), err
+	}
+	if refused := c.deployment.Refused(); refused != nil {
+		return failed("the server refused " + refused.Error()), nil //nolint:nilerr // a refusal is a verdict
+	}
+	if hooks := c.releases.hooks.Observation(); len(hooks.Workloads) > 0 && (hooks.State == result.Blocked || hooks.State == result.Stuck) {
+		return verdict.Judge(verdict.Expectation{State: result.Admitted}, hooks), nil
+	}
+	return c.judgeUnexpecting(ctx, step)
+}
+
+// judgeUnexpecting looks for the refusals that a step with no expectation has led to, which only a controller gets to hear.
+func (c *Case) judgeUnexpecting(ctx context.Context, step scenario.Step) (result.Outcome, error) {
+	rest := c.spec.Steps[len(c.journal.result.Steps)+1:]
+	// What a case starts with is there for its first written step to change, and that step's expect judges every workload again.
+	isSetUp := len(c.journal.result.Steps) == 0 && len(rest) > 0 && rest[0].Expect != nil && rest[0].Uninstall == "" && rest[0].Delete == nil
+	if len(rest) > 0 && (isSetUp || step.Probe != nil || rest[0].Action() == "expect") && len(c.releases.hooks.Findings) == 0 {
+		return result.Outcome{Verdict: result.Pass}, nil
+	}
+	var next verdict.Expectation
+	if index := slices.IndexFunc(rest, func(later scenario.Step) bool { return later.Expect != nil }); index >= 0 {
+		next = *rest[index].Expect
+	}
+	var seen []violation.Violation
+	for _, earlier := range c.journal.result.Steps {
+		seen = append(seen, earlier.Violations...)
+	}
+	observation, err := c.observer.glance(ctx)
+	return verdict.JudgeUnexpecting(observation, seen, next), err
+}
+
+func failed(reason string) result.Outcome {
+	return result.Outcome{Verdict: result.Fail, Observation: result.Observation{Reason: reason}}
+}
+
+func (c *Case) act(ctx context.Context, step scenario.Step) error {
+	switch {
+	case step.Uninstall != "":
+		return c.releases.uninstall(ctx, step.Uninstall)
+	case len(step.Deploy)+len(step.Installs) > 0:
+		return c.install(ctx, step)
+	default:
+		return c.deployer.change(ctx, step)
+	}
+}
+
+// install has no bound of its own, since each hook has one.
+func (c *Case) install(ctx context.Context, step scenario.Step) error {
+	err := c.deployer.deploy(ctx, step.Deploy)
+	for i := 0; err == nil && i < len(step.Installs); i++ {
+		install := step.Installs[i]
+		if install.Chart != nil {
+			err = c.releases.install(ctx, *install.Chart)
+		} else {
+			err = c.importAgent(ctx, *install.Import)
+		}
+		if err == nil {
+			err = c.deployer.deploy(ctx, install.Then)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.releases.checkPatches(step)
+}
+
+// probe returns the last wrong answer if the right one does not come in time.
+func (c *Case) probe(ctx context.Context, question scenario.Probe) (wrong string, err error) {
+	c.learnSecrets(ctx)
+	waitCtx, cancel := timeout.Within(ctx, cmp.Or(question.Timeout, c.Timeouts.Settle), "the probe")
+	defer cancel()
+	if err = probe.AwaitHiding(waitCtx, c.Client, c.guard.Watcher, question, c.evidence.Secrets()); err == nil || ctx.Err() != nil {
+		return "", err
+	}
+	wrong = question.Object.String() + ": " + err.Error()
+	return wrong, c.guard.blameCluster(ctx, wrong)
+}
+
+// importAgent deploys the manifest that a server writes for this cluster.
+func (c *Case) importAgent(ctx context.Context, wanted scenario.Import) error {
+	objects, controls, err := c.agent.Register(ctx, wanted)
+	if err := c.journal.addControls(controls, err); err != nil {
+		return err
+	}
+	if err := c.deployment.CheckAbsent(ctx, objects); err != nil {
+		return err
+	}
+	return c.deployer.deploy(ctx, objects)
+}
