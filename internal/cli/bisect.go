@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +11,11 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/bisect"
 )
@@ -95,7 +96,7 @@ func (b *bisectFlags) candidates(selectors []string, axis searchAxis) (faults ma
 			return nil, nil, fmt.Errorf("%s has %d cases; name one, such as %s", selectors[0], len(cases), cases[0].Selector)
 		case len(cases) == 1:
 			cases[0].Variant = version
-			dirs = append(dirs, caseDir(cases[0].ID()))
+			dirs = append(dirs, execute.CaseDir(cases[0].ID()))
 		}
 		faults[version] = err
 	}
@@ -116,14 +117,14 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	interrupts, fetch := watchInterrupts(command.Context()), e.fetcher(command.Context())
-	screen := newDisplay(formatJSON, b.artifacts)
-	defer screen.close()
-	if e.folder, err = claimArtifacts(interrupts.stop, b.artifacts, screen); err != nil {
+	interrupts, fetch := execute.WatchInterrupts(command.Context()), e.Fetcher(command.Context())
+	screen := display.New(display.JSON, b.artifacts)
+	defer screen.Close()
+	if e.Folder, err = execute.Claim(interrupts.Stop, b.artifacts, screen); err != nil {
 		return err
 	}
-	defer e.folder.release()
-	if err := e.folder.Check(append(dirs, resultfile.Name, artifacts.JUnitFile)...); err != nil {
+	defer e.Folder.Release()
+	if err := e.Folder.Check(append(dirs, resultfile.Name, artifacts.JUnitFile)...); err != nil {
 		return err
 	}
 	finding, err := bisect.Search(axis.versions, func(version string) (result.Result, error) {
@@ -136,37 +137,24 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 			return result.Result{}, err
 		}
 		cases[0].Variant = version
-		return e.runOne(interrupts, screen, cases[0], slices.Concat([]string{"gauntlet", "run", cases[0].Selector}, rerunFlags(command)))
+		return e.RunOne(interrupts, screen, cases[0], slices.Concat([]string{"gauntlet", "run", cases[0].Selector}, rerunFlags(command)))
 	})
-	screen.close()
+	screen.Close()
 	if err != nil {
 		return err
 	}
-	return b.conclude(command.OutOrStdout(), e.folder, global.output, axis, finding)
+	return b.conclude(command.OutOrStdout(), e.Folder, global.output, axis, finding)
 }
 
-func (e *execution) runOne(interrupts interrupts, screen *display, c scenario.Case, rerun []string) (outcome result.Result, _ error) {
-	if err := e.makePlan(interrupts.stop, []scenario.Case{c}, func(scenario.Case) []string { return rerun }); err != nil {
-		return outcome, err
-	}
-	if err := e.folder.Take(slices.Concat(caseDirs(e.plan.Results), clusterDirs(e.plan.Groups))...); err != nil {
-		return outcome, unlessTaken(err)
-	}
-	err := e.runWorkers(interrupts, e.plan, screen, func(only result.Result) { outcome = e.onTerms(only) })
-	outcome.Rerun = e.reruns[c.ID()]
-	screen.result(outcome)
-	return outcome, untested(errors.Join(err, context.Cause(interrupts.stop)))
-}
-
-func (b *bisectFlags) conclude(out io.Writer, folder claimedFolder, format outputFormat, axis searchAxis, finding bisect.Finding) error {
+func (b *bisectFlags) conclude(out io.Writer, folder execute.Folder, format display.Format, axis searchAxis, finding bisect.Finding) error {
 	name := axis.name
 	var results []result.Result
 	for _, try := range finding.Tries {
 		results = append(results, try.Result)
 	}
-	err := writeResults(folder, resultfile.New(results))
+	err := execute.WriteResults(folder, resultfile.New(results))
 	switch tested := len(finding.Tries) - len(finding.Untested); {
-	case format == formatJSON:
+	case format == display.JSON:
 		err = errors.Join(err, report.JSON(out, finding))
 	case finding.First != "":
 		fmt.Fprintf(out, "\nThe case first changes at %s %s. At %s it is still as at the oldest.\n", name, finding.First, finding.Before)
@@ -174,16 +162,16 @@ func (b *bisectFlags) conclude(out io.Writer, folder claimedFolder, format outpu
 	default:
 		fmt.Fprintf(out, "\nThe case is the same at the %d versions of %s that could be tested.\n", tested, name)
 	}
-	if format != formatJSON && len(finding.Untested) > 0 {
+	if format != display.JSON && len(finding.Untested) > 0 {
 		fmt.Fprintf(out, "It could not be tested at %s, so it may change there.\n", strings.Join(finding.Untested, ", "))
 	}
 	lacksNamed := slices.ContainsFunc(finding.Tries, func(try bisect.Try) bool { return !try.Result.WasTested() && slices.Contains(axis.named, try.Version) })
 	switch {
 	case len(finding.Untested) > 0 && (b.Strict || finding.First == ""), lacksNamed && (b.Strict || !b.AllowSkips):
-		return statusFor(result.Error, err)
+		return execute.StatusFor(result.Error, err)
 	case finding.First != "":
-		return untested(err)
+		return exit.Untested(err)
 	default:
-		return statusFor(result.Fail, err)
+		return execute.StatusFor(result.Fail, err)
 	}
 }

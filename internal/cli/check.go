@@ -14,6 +14,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
@@ -66,16 +68,9 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 	return command
 }
 
-// checkCell is one input on one cluster.
-type checkCell struct {
-	check.Cell
-	request profile.Request
-	rerun   []string
-}
-
 func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []string) error {
 	e, err := f.prepare(command, global)
-	if err = errors.Join(err, f.checkFix(), checkSettings(f.chart.Set)); err != nil {
+	if err = errors.Join(err, f.checkFix(), execute.CheckSettings(f.chart.Set)); err != nil {
 		return err
 	}
 	cells, err := f.cells(command, e, paths)
@@ -83,42 +78,42 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 		return err
 	}
 	var cases []scenario.Case
-	byID := map[string]checkCell{}
+	byID := map[string]check.Planned{}
 	for _, cell := range cells {
 		cases, byID[cell.ID()] = append(cases, cell.Case), cell
-		if cell.Scenario = fixedScenario; f.fix {
-			e.laterDirs = append(e.laterDirs, caseDir(cell.ID()))
+		if cell.Scenario = check.FixedScenario; f.fix {
+			e.LaterDirs = append(e.LaterDirs, execute.CaseDir(cell.ID()))
 		}
 	}
-	interrupts := watchInterrupts(command.Context())
-	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string { return byID[c.ID()].rerun }); err != nil {
+	interrupts := execute.WatchInterrupts(command.Context())
+	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string { return byID[c.ID()].Rerun }); err != nil {
 		return err
 	}
-	e.amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
-	e.reports = []string{artifacts.SARIFFile}
-	e.conclude = func(sequel sequel) error {
+	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
+	e.Reports = []string{artifacts.SARIFFile}
+	e.Conclude = func(sequel execute.FollowUp) error {
 		var err error
 		if f.fix {
-			err = f.findFixes(sequel, byID)
+			err = check.FindFixes(sequel, byID, f.keepPods)
 		}
-		results := e.document(sequel.results)
+		results := e.Document(sequel.Results)
 		if f.annotations {
-			err = errors.Join(err, report.Annotations(sequel.screen, results))
+			err = errors.Join(err, report.Annotations(sequel.Screen, results))
 		}
-		return errors.Join(err, e.folder.write(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, buildVersion()) }))
+		return errors.Join(err, e.Folder.Render(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, buildVersion()) }))
 	}
-	return e.status(e.run(interrupts))
+	return e.Status(e.Run(interrupts))
 }
 
-func (f *checkFlags) cells(command *cobra.Command, e *execution, paths []string) (cells []checkCell, _ error) {
+func (f *checkFlags) cells(command *cobra.Command, e *execute.Execution, paths []string) (cells []check.Planned, _ error) {
 	clusters, err := f.clusters(e)
 	if err != nil {
 		return nil, err
 	}
-	fetch := e.fetcher(command.Context())
+	fetch := e.Fetcher(command.Context())
 	f.chart.Fetch = func(file asset.File) ([]byte, error) {
 		content, err := fetch(file)
-		return content, untested(err)
+		return content, exit.Untested(err)
 	}
 	inputs, err := check.Read(check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Artifacts: f.artifacts})
 	if err != nil {
@@ -136,14 +131,14 @@ func (f *checkFlags) cells(command *cobra.Command, e *execution, paths []string)
 				cell.Variant = target.name()
 			}
 			rerun := slices.Concat([]string{"gauntlet", "check"}, cell.Paths, target.flags, rerunFlags(command, "kubernetes", "profile", "annotations"))
-			cells = append(cells, checkCell{Cell: cell, request: target.request, rerun: rerun})
+			cells = append(cells, check.Planned{Cell: cell, Request: target.request, Rerun: rerun})
 		}
 	}
 	// An input's results stand together.
-	slices.SortStableFunc(cells, func(a, b checkCell) int { return indexOfInput(inputs, a) - indexOfInput(inputs, b) })
+	slices.SortStableFunc(cells, func(a, b check.Planned) int { return indexOfInput(inputs, a) - indexOfInput(inputs, b) })
 	return cells, nil
 }
 
-func indexOfInput(inputs []check.Input, cell checkCell) int {
+func indexOfInput(inputs []check.Input, cell check.Planned) int {
 	return slices.IndexFunc(inputs, func(input check.Input) bool { return input.Name == cell.Name })
 }

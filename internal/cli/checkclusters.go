@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
@@ -36,7 +37,7 @@ func (c checkCluster) name() string {
 }
 
 // clusters returns one for each version and each --profile.
-func (f *checkFlags) clusters(e *execution) (clusters []checkCluster, err error) {
+func (f *checkFlags) clusters(e *execute.Execution) (clusters []checkCluster, err error) {
 	base := profile.Request{ExemptNamespaces: f.exempt}
 	for _, namespace := range f.exempt {
 		if err := manifest.ValidateNamespace(namespace); err != nil {
@@ -57,7 +58,7 @@ func (f *checkFlags) clusters(e *execution) (clusters []checkCluster, err error)
 			if err != nil {
 				return nil, err
 			}
-			if one.Profile.Needs().Has(capability.Node) || one.Profile.Has(profile.SELinux) || len(e.candidates) == 1 && e.candidates[0].Capabilities().Has(capability.Node) {
+			if one.Profile.Needs().Has(capability.Node) || one.Profile.Has(profile.SELinux) || len(e.Candidates) == 1 && e.Candidates[0].Capabilities().Has(capability.Node) {
 				one.state = result.Ready
 			}
 			if !slices.ContainsFunc(clusters, func(other checkCluster) bool { return other.name() == one.name() }) {

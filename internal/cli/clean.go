@@ -1,23 +1,17 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
-	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
-	"github.com/gauntlet-e2e/gauntlet/internal/provider/existing"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 func newCleanCommand(global *globalFlags) *cobra.Command {
@@ -34,66 +28,28 @@ Only what gauntlet recorded as its own is touched. Clusters in use, kept cluster
 			}
 			var faults []error
 			for _, record := range records {
-				abandoned, err := cleaner.removeIfAbandoned(command.Context(), record)
+				abandoned, err := cleaner.RemoveIfAbandoned(command.Context(), record)
 				if faults = append(faults, err); !abandoned && err == nil {
 					cleaner.Running = append(cleaner.Running, record)
 				}
 			}
-			return untested(errors.Join(append(faults, cleaner.print(command.OutOrStdout(), global.output))...))
+			return exit.Untested(errors.Join(append(faults, printCleaned(cleaner, command.OutOrStdout(), global.output))...))
 		},
 	}
 }
 
-// cleaner removes clusters that have no owner, and reports what it did.
-type cleaner struct {
-	Removed []ledger.Record `json:"removed"`
-	Running []ledger.Record `json:"running,omitempty"`
-
-	ledger ledger.Ledger
-	assets asset.Store
-}
-
-func openLedger(command *cobra.Command, global *globalFlags) (*cleaner, []ledger.Record, error) {
+func openLedger(command *cobra.Command, global *globalFlags) (*execute.Cleaner, []ledger.Record, error) {
 	assets, err := global.assets(command)
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &cleaner{Removed: []ledger.Record{}, ledger: ledgerOf(assets), assets: assets}
-	records, err := c.ledger.Records()
-	return c, records, untested(err)
+	c := &execute.Cleaner{Removed: []ledger.Record{}, Ledger: ledgerOf(assets), Assets: assets}
+	records, err := c.Ledger.Records()
+	return c, records, exit.Untested(err)
 }
 
-// removeIfAbandoned does nothing to a cluster whose owner lives.
-func (c *cleaner) removeIfAbandoned(ctx context.Context, record ledger.Record) (abandoned bool, err error) {
-	entry, err := c.ledger.Claim(record)
-	if entry == nil {
-		return false, err
-	}
-	ctx, cancel := timeout.Within(ctx, existingCleanup, "removing it")
-	defer cancel()
-	candidates, err := providerSettings{Assets: c.assets, Existing: existing.AtSite(record.Site)}.providersNamed(record.Provider)
-	if err == nil && cluster.SiteOf(ctx, candidates[0]) != record.Site {
-		err = fmt.Errorf("it was made on %s, which is not the engine or cluster in use; switch to it, or delete the record in %s", record.Site, c.ledger)
-	}
-	if err == nil && record.RancherServer {
-		err = rancher.Server{Cluster: record.Name}.Remove(ctx)
-	}
-	if err == nil {
-		err = errors.Join(candidates[0].Remove(ctx, record.Name), os.RemoveAll(record.WorkDir))
-	}
-	if err != nil {
-		return true, errors.Join(fmt.Errorf("removing %s: %w", record.Name, err), entry.Release())
-	}
-	// A worker's own folder holds nothing else, and stays if it does.
-	if scratch := filepath.Dir(record.WorkDir); strings.HasPrefix(filepath.Base(scratch), workerScratchPrefix) {
-		os.Remove(scratch)
-	}
-	c.Removed = append(c.Removed, record)
-	return true, entry.Remove()
-}
-
-func (c *cleaner) print(out io.Writer, format outputFormat) error {
-	if format == formatJSON {
+func printCleaned(c *execute.Cleaner, out io.Writer, format display.Format) error {
+	if format == display.JSON {
 		return report.JSON(out, c)
 	}
 	for _, record := range c.Removed {

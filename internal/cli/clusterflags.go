@@ -9,7 +9,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
@@ -24,7 +26,7 @@ type clusterFlags struct {
 
 func (c *clusterFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&c.provider, "provider", autoProvider, "`name` of the provider; auto takes the cheapest that can prove each case")
+	flags.StringVar(&c.provider, "provider", provider.Auto, "`name` of the provider; auto takes the cheapest that can prove each case")
 	flags.StringVar(&c.artifacts, "artifacts", "artifacts", "`folder` for results, evidence and logs")
 	flags.StringVar(&c.images, "images", "", "`folder` of image archives to load on the nodes (GAUNTLET_IMAGES)")
 	flags.BoolVar(&c.standIns, "stand-ins", false, "replace a known image that cannot be had by one that only stays up")
@@ -32,31 +34,31 @@ func (c *clusterFlags) register(command *cobra.Command) {
 	flags.BoolVar(&c.guestNetwork, "guest-network", false, "let the guest of the provider vm reach all that this machine can")
 	flags.StringVar(&c.rke2Files, "rke2-files", "", "`folder` with a release of RKE2, as for an air-gapped install (GAUNTLET_RKE2_FILES)")
 	flags.StringVar(&c.rke2Image, "rke2-image", "", "`image` with systemd and iptables, for the nodes of the provider rke2")
-	completeWith(command, "provider", providerNames())
+	completeWith(command, "provider", provider.Names())
 }
 
 // settings returns what a worker needs, and the providers to choose from.
-func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (workerSettings, []cluster.Provider, error) {
+func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (execute.Settings, []cluster.Provider, error) {
 	assets, err := global.assets(command)
 	if err != nil {
-		return workerSettings{}, nil, err
+		return execute.Settings{}, nil, err
 	}
 	images := image.Options{StandIns: c.standIns, Offline: assets.Offline}
 	if images.Dir, err = existingFolder("images", setting(command, "images", c.images)); err == nil && images.Dir != "" {
 		err = image.CheckDir(images.Dir)
 	}
 	if err != nil {
-		return workerSettings{}, nil, err
+		return execute.Settings{}, nil, err
 	}
 	if assets.RKE2Folder, err = existingFolder("rke2-files", setting(command, "rke2-files", c.rke2Files)); err != nil {
-		return workerSettings{}, nil, err
+		return execute.Settings{}, nil, err
 	}
-	chosen := providerSettings{Assets: assets, RKE2Image: c.rke2Image}
+	chosen := provider.Config{Assets: assets, RKE2Image: c.rke2Image}
 	if chosen.Guest, err = c.guestOptions(command, assets); err != nil {
-		return workerSettings{}, nil, err
+		return execute.Settings{}, nil, err
 	}
-	candidates, err := chosen.providersNamed(c.provider)
-	return workerSettings{providerSettings: chosen, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
+	candidates, err := chosen.Named(c.provider)
+	return execute.Settings{Config: chosen, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
 }
 
 func (c *clusterFlags) guestOptions(command *cobra.Command, assets asset.Store) (vm.Options, error) {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 )
 
 func completeWith[S ~string](command *cobra.Command, flag string, values []S) {
@@ -17,7 +19,7 @@ func completeWith[S ~string](command *cobra.Command, flag string, values []S) {
 
 // completeSelector offers the built-in scenarios, and their cases after a slash. With no match the shell offers files.
 func completeSelector(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	builtIn, err := selectScenarios(nil)
+	builtIn, err := builtin.Select(nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

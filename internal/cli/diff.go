@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 func newDiffCommand(global *globalFlags) *cobra.Command {
@@ -26,15 +28,15 @@ or has changed its verdict or its violations without being mended.`,
 				return err
 			}
 			diff := report.Compare(older.Results, newer.Results)
-			if global.output == formatJSON {
+			if global.output == display.JSON {
 				err = report.JSON(command.OutOrStdout(), diff)
 			} else {
 				_, err = fmt.Fprint(command.OutOrStdout(), report.Text{}.Diff(diff))
 			}
 			if diff.NeedsALook() {
-				return exitError{status: statusMismatch, cause: err}
+				return exit.Error{Status: exit.Mismatch, Cause: err}
 			}
-			return untested(err)
+			return exit.Untested(err)
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -36,7 +37,7 @@ func TestGettingStarted(t *testing.T) {
 	for line := range strings.Lines(strings.Join(blocksOf(t, "getting-started.md", "console"), "")) {
 		if command, isCommand := strings.CutPrefix(line, "$ gauntlet "); isCommand {
 			last = w.run(strings.Fields(command)...)
-			w.Expect(last.Status).To(BeNumerically("<", statusBadInput), last.Stderr)
+			w.Expect(last.Status).To(BeNumerically("<", exit.BadInput), last.Stderr)
 		} else {
 			w.Expect(last.Stdout).To(ContainSubstring(line))
 		}

@@ -12,8 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type checkStatus string
@@ -51,22 +54,22 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
 				checkSources(assets),
 			})
-			if global.output == formatJSON {
+			if global.output == display.JSON {
 				err = report.JSON(command.OutOrStdout(), doctorReport{Checks: checks})
 			} else {
 				err = printChecks(command.OutOrStdout(), checks)
 			}
 			if slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkFailed }) {
-				return exitError{status: statusUntested, cause: err}
+				return exit.Error{Status: exit.CouldNotTest, Cause: err}
 			}
-			return untested(err)
+			return exit.Untested(err)
 		},
 	}
 }
 
 func checkProviders(command *cobra.Command, assets asset.Store) []doctorCheck {
 	var checks []doctorCheck
-	for _, provider := range planner.Describe(command.Context(), providerSettings{Assets: assets}.providers()...) {
+	for _, provider := range planner.Describe(command.Context(), provider.Config{Assets: assets}.All()...) {
 		check := doctorCheck{Name: "provider " + provider.Name, Status: checkMissing, Detail: provider.Unavailable}
 		if provider.Unavailable == "" {
 			var has []string

@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
 )
 
@@ -29,9 +27,9 @@ func newDownCommand(global *globalFlags) *cobra.Command {
 			}
 			var faults []error
 			for _, record := range kept {
-				faults = append(faults, cleaner.stop(command.Context(), record))
+				faults = append(faults, cleaner.Stop(command.Context(), record))
 			}
-			return untested(errors.Join(append(faults, cleaner.print(command.OutOrStdout(), global.output))...))
+			return exit.Untested(errors.Join(append(faults, printCleaned(cleaner, command.OutOrStdout(), global.output))...))
 		},
 	}
 }
@@ -51,28 +49,4 @@ func selectKept(records []ledger.Record, names []string) ([]ledger.Record, error
 		}
 	}
 	return slices.DeleteFunc(kept, func(record ledger.Record) bool { return len(names) > 0 && !slices.Contains(names, record.Name) }), nil
-}
-
-// stop asks a cluster's supervisor to end it, and then removes whatever is left.
-func (c *cleaner) stop(ctx context.Context, record ledger.Record) error {
-	if abandoned, err := c.removeIfAbandoned(ctx, record); abandoned || err != nil {
-		return err
-	}
-	if record.OwnerLives() {
-		if err := syscall.Kill(record.PID, syscall.SIGTERM); err != nil {
-			return fmt.Errorf("stopping the supervisor of %s: %w", record.Name, err)
-		}
-	}
-	waitCtx, cancel := timeout.Within(ctx, 2*timeout.Config{}.WithDefaults().Cleanup, "stopping "+record.Name)
-	defer cancel()
-	return timeout.Poll(waitCtx, func(context.Context) error {
-		abandoned, err := c.removeIfAbandoned(ctx, record)
-		if err != nil {
-			return timeout.Final(err)
-		}
-		if !abandoned {
-			return fmt.Errorf("its supervisor, process %d, is still running", record.PID)
-		}
-		return nil
-	})
 }

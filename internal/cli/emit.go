@@ -16,8 +16,10 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
 
@@ -66,8 +68,8 @@ type actionsMatrix struct {
 	Include []actionsEntry `json:"include"`
 }
 
-func (f *emitFlags) print(command *cobra.Command, format outputFormat, loaded loadedMatrix, part partFlags) error {
-	shards, err := loaded.split(max(part.shards, 1))
+func (f *emitFlags) print(command *cobra.Command, format display.Format, loaded matrix.Loaded, part partFlags) error {
+	shards, err := loaded.Split(max(part.shards, 1))
 	switch out := command.OutOrStdout(); {
 	case err != nil:
 		return err
@@ -82,7 +84,7 @@ func (f *emitFlags) print(command *cobra.Command, format outputFormat, loaded lo
 			})
 		}
 		// A step's output is one line.
-		return untested(json.NewEncoder(out).Encode(emitted))
+		return exit.Untested(json.NewEncoder(out).Encode(emitted))
 	case f.format != emitJob:
 		return fmt.Errorf("--emit: unknown format %q; use %s or %s", f.format, emitActions, emitJob)
 	case f.image == "":
@@ -93,45 +95,45 @@ func (f *emitFlags) print(command *cobra.Command, format outputFormat, loaded lo
 			name, _, _ := strings.Cut(argument[2:], "=")
 			return !slices.Contains([]string{"run", "retries", "retry-failures", "timeout", "offline", "mirror", "binaries", "strict", "allow-skips", "accept-unchecked", "stable-for"}, name)
 		})
-		objects, err := loaded.Job(matrix.Job{Image: f.image, Shards: len(shards), Arguments: arguments}, loaded.cells)
+		objects, err := loaded.Job(matrix.Job{Image: f.image, Shards: len(shards), Arguments: arguments}, loaded.Cells)
 		if err != nil {
 			return err
 		}
-		return untested(printObjects(out, format, objects))
+		return exit.Untested(printObjects(out, format, objects))
 	}
 }
 
-func listCells(out io.Writer, format outputFormat, loaded loadedMatrix, part partFlags, shard planner.Shard) error {
+func listCells(out io.Writer, format display.Format, loaded matrix.Loaded, part partFlags, shard planner.Shard) error {
 	if _, err := part.choose(loaded); err != nil {
 		return err
 	}
 	var listing cellListing
-	for _, c := range loaded.cases {
+	for _, c := range loaded.Cases {
 		if provider, inShard := shard.Providers[c.ID()]; inShard && (len(part.cells) == 0 || slices.Contains(part.cells, c.ID())) {
 			listing.Cells = append(listing.Cells, plannedCell{
 				ID: c.ID(), Scenario: c.Scenario, Case: c.Name, Kubernetes: c.Kubernetes.String(), Profiles: c.Profile.Labels(), Provider: provider, Components: c.Components,
 			})
 		}
 	}
-	if format == formatJSON {
-		return untested(report.JSON(out, listing))
+	if format == display.JSON {
+		return exit.Untested(report.JSON(out, listing))
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, cell := range listing.Cells {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cell.ID, cell.Provider, cell.Kubernetes, strings.Join(cell.Profiles, "+"))
 	}
 	fmt.Fprintf(table, "%d cells\n", len(listing.Cells))
-	return untested(table.Flush())
+	return exit.Untested(table.Flush())
 }
 
-func printObjects(out io.Writer, format outputFormat, objects []manifest.Object) error {
+func printObjects(out io.Writer, format display.Format, objects []manifest.Object) error {
 	list := &unstructured.UnstructuredList{}
 	list.SetAPIVersion("v1")
 	list.SetKind("List")
 	for _, object := range objects {
 		list.Items = append(list.Items, *object.Body)
 	}
-	if format == formatJSON {
+	if format == display.JSON {
 		return report.JSON(out, list)
 	}
 	text, err := yaml.Marshal(list)

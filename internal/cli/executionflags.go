@@ -11,6 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
@@ -44,7 +45,7 @@ func (f *executionFlags) register(command *cobra.Command) {
 }
 
 // prepare returns an execution that has no plan yet.
-func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e *execution, err error) {
+func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e *execute.Execution, err error) {
 	if f.parallel < 1 || f.settle <= 0 || f.stableFor <= 0 {
 		return nil, errors.New("--parallel, --timeout and --stable-for must be above 0")
 	}
@@ -54,20 +55,20 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	if f.evidence != evidenceOutline && f.evidence != evidenceFull {
 		return nil, errors.New("--evidence is outline or full")
 	}
-	e = &execution{terms: f.Terms, output: global.output}
-	if e.settings, e.candidates, err = f.settings(command, global); err != nil {
+	e = &execute.Execution{Terms: f.Terms, Output: global.output}
+	if e.Settings, e.Candidates, err = f.settings(command, global); err != nil {
 		return nil, err
 	}
-	e.settings.Timeouts.StableFor, e.settings.FullEvidence = f.stableFor, f.evidence == evidenceFull
+	e.Settings.Timeouts.StableFor, e.Settings.FullEvidence = f.stableFor, f.evidence == evidenceFull
 	// The default is longer on an emulated node.
 	if command.Flags().Changed("timeout") {
-		e.settings.Timeouts.Settle, e.settings.Timeouts.Connect = f.settle, f.settle
+		e.Settings.Timeouts.Settle, e.Settings.Timeouts.Connect = f.settle, f.settle
 	}
-	if e.settings.Rancher, err = f.rancherOptions(command); err != nil {
+	if e.Settings.Rancher, err = f.rancherOptions(command); err != nil {
 		return nil, err
 	}
-	e.candidates, err = f.useExisting(command, &e.settings, e.candidates)
-	e.parallel = f.parallel
+	e.Candidates, err = f.useExisting(command, &e.Settings, e.Candidates)
+	e.Parallel = f.parallel
 	return e, cmp.Or(err, f.useKept(command, e))
 }
 

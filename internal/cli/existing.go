@@ -4,17 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/existing"
 )
-
-// existingCleanup allows for pods that take their whole grace period, since none is forced on a cluster of the user's.
-const existingCleanup = 4 * time.Minute
 
 // existingFlags name the user's own cluster.
 type existingFlags struct {
@@ -30,7 +28,7 @@ func (e *existingFlags) register(command *cobra.Command) {
 }
 
 // useExisting returns the user's own cluster as the only candidate if it is chosen, and otherwise those given.
-func (f *executionFlags) useExisting(command *cobra.Command, settings *workerSettings, candidates []cluster.Provider) ([]cluster.Provider, error) {
+func (f *executionFlags) useExisting(command *cobra.Command, settings *execute.Settings, candidates []cluster.Provider) ([]cluster.Provider, error) {
 	own := existing.Provider{Kubeconfig: f.kubeconfig, Context: f.context}
 	if f.provider != own.Name() {
 		if own != (existing.Provider{}) {
@@ -51,9 +49,9 @@ func (f *executionFlags) useExisting(command *cobra.Command, settings *workerSet
 		return nil, err
 	}
 	if f.existingVersion, err = own.Version(command.Context()); err != nil {
-		return nil, untested(err)
+		return nil, exit.Untested(err)
 	}
 	// Every group is the same cluster.
-	settings.Existing, settings.Timeouts.Cleanup, f.parallel = own, existingCleanup, 1
+	settings.Existing, settings.Timeouts.Cleanup, f.parallel = own, execute.ExistingCleanup, 1
 	return []cluster.Provider{own}, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -26,9 +27,9 @@ func TestAProcessThatDiesOrHangsMidCaseIsAnError(t *testing.T) {
 		reason  string
 	}{
 		{"kube-apiserver", syscall.SIGSTOP, "kube-apiserver has not answered"},
-		{workerCommand, syscall.SIGSTOP, "said nothing for"},
+		{execute.WorkerCommand, syscall.SIGSTOP, "said nothing for"},
 		{"kube-apiserver", syscall.SIGKILL, "kube-apiserver ended (signal: killed)"},
-		{workerCommand, syscall.SIGKILL, "signal: killed"},
+		{execute.WorkerCommand, syscall.SIGKILL, "signal: killed"},
 	} {
 		w := newWorkplace(t, map[string]string{"s.yaml": midCase})
 		command := w.startMidCase()

@@ -8,8 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type fetchedRelease struct {
@@ -36,22 +39,22 @@ func newFetchCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx := watchInterrupts(command.Context()).stop
+			ctx := execute.WatchInterrupts(command.Context()).Stop
 			for i, wanted := range releases {
 				err := showProgress(ctx, "Kubernetes "+wanted.Kubernetes.String(), func(report progress.Func) (err error) {
 					releases[i].Folder, err = assets.Kubernetes(ctx, wanted.Kubernetes, []string{"kube-apiserver", "kube-controller-manager"}, report)
 					return err
 				})
 				if err != nil {
-					return untested(err)
+					return exit.Untested(err)
 				}
 			}
-			if global.output == formatJSON {
-				return untested(report.JSON(command.OutOrStdout(), fetchReport{Releases: releases}))
+			if global.output == display.JSON {
+				return exit.Untested(report.JSON(command.OutOrStdout(), fetchReport{Releases: releases}))
 			}
 			for _, fetched := range releases {
 				if _, err := fmt.Fprintln(command.OutOrStdout(), fetched.Kubernetes, fetched.Folder); err != nil {
-					return untested(err)
+					return exit.Untested(err)
 				}
 			}
 			return nil
@@ -61,11 +64,11 @@ func newFetchCommand(global *globalFlags) *cobra.Command {
 
 // showProgress shows slow work on standard error, which leaves standard output to the answer.
 func showProgress(ctx context.Context, title string, work func(progress.Func) error) error {
-	display := newDisplay(formatJSON, "")
-	defer display.close()
-	activity := display.activity(title)
-	defer activity.close()
-	err := work(activity.update)
+	display := display.New(display.JSON, "")
+	defer display.Close()
+	activity := display.Activity(title)
+	defer activity.Close()
+	err := work(activity.Update)
 	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
 	}

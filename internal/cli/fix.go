@@ -1,28 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"maps"
-	"path"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
-
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
-	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 )
-
-// fixRounds is more than the layers that a pod can meet, and the ways past each.
-const fixRounds = 6
-
-// fixedScenario is the name under which a case is tried with its fix.
-const fixedScenario = "fixed"
 
 type fixFlags struct {
 	fix, keepPods bool
@@ -38,110 +20,4 @@ func (f *fixFlags) checkFix() error {
 		return errors.New("--keep-pods is about a fix; add --fix, or leave it out")
 	}
 	return nil
-}
-
-// fixOf says what became of the case that had the changes.
-func fixOf(changes []result.Change, tried result.Result) *result.Fix {
-	return &result.Fix{Changes: changes, Verdict: tried.Verdict, State: tried.State, Reason: tried.Reason, Violations: tried.Violations, Modelled: tried.Modelled}
-}
-
-// findFixes tries the changes for all refused inputs together, round by round.
-func (f *checkFlags) findFixes(sequel sequel, cells map[string]checkCell) error {
-	searches, observed := map[int]*fix.Search{}, map[int]result.Observation{}
-	var all []manifest.Object
-	for _, cell := range cells {
-		all = append(all, cell.Steps[0].Objects()...)
-	}
-	for i, r := range sequel.results {
-		if r.Verdict == result.Fail && len(r.Violations) > 0 {
-			searches[i], observed[i] = &fix.Search{Case: cells[r.ID].Case, Others: all, KeepPods: f.keepPods}, r.Observation
-			sequel.results[i].Fix = &result.Fix{Changes: []result.Change{}, Verdict: result.Fail, State: r.State, Reason: "no change is known for this", Violations: r.Violations}
-		}
-	}
-	for round := 0; round < fixRounds && len(observed) > 0; round++ {
-		var cases []scenario.Case
-		proposals, indexes := map[string][]result.Change{}, map[string]int{}
-		for _, i := range slices.Sorted(maps.Keys(observed)) {
-			changes, err := searches[i].Next(observed[i])
-			if len(changes) > 0 {
-				var changed scenario.Case
-				changed, err = cells[sequel.results[i].ID].with(changes)
-				cases, proposals[changed.ID()], indexes[changed.ID()] = append(cases, changed), changes, i
-			}
-			if err != nil {
-				return err
-			}
-		}
-		tried, err := sequel.try(cases)
-		clear(observed)
-		for _, outcome := range tried {
-			i := indexes[outcome.ID]
-			// No change can close a gap, and the case's own result has them.
-			if verdict.HasOnlyGaps(outcome) {
-				outcome = outcome.Ended(result.Pass, "")
-			}
-			outcome = withoutOldFaults(outcome, sequel.results[i])
-			if sequel.results[i].Fix = fixOf(proposals[outcome.ID], outcome); outcome.Verdict == result.Fail {
-				observed[i] = outcome.Observation
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return concludeFixes(sequel, searches)
-}
-
-func concludeFixes(sequel sequel, searches map[int]*fix.Search) error {
-	var faults []error
-	for _, i := range slices.Sorted(maps.Keys(searches)) {
-		r := sequel.results[i]
-		if r.Fix.Verdict != result.Pass {
-			r.Fix.Reason = cmp.Or(searches[i].Obstacle, r.Fix.Reason)
-		}
-		faults = append(faults, writeFix(sequel.e.folder, searches[i].Case, r.Fix))
-		sequel.screen.fix(r)
-	}
-	return errors.Join(faults...)
-}
-
-// withoutOldFaults does not hold against a fix the workloads that were stuck before it, and says that they still are.
-func withoutOldFaults(tried, before result.Result) result.Result {
-	state := result.Ready
-	for _, workload := range tried.Workloads {
-		isOld := slices.ContainsFunc(before.Workloads, func(old result.Workload) bool { return old.Workload == workload.Workload && old.State == result.Stuck })
-		switch {
-		case workload.State == result.Admitted:
-			state = result.Admitted
-		case workload.State != result.Ready && (!isOld || workload.State != result.Stuck):
-			return tried
-		}
-	}
-	if tried.Verdict == result.Fail && tried.State == result.Stuck && len(tried.Violations) == 0 && len(tried.Workloads) > 0 {
-		tried.Verdict, tried.State = result.Pass, state
-	}
-	return tried
-}
-
-func (c checkCell) with(changes []result.Change) (changed scenario.Case, err error) {
-	changed, err = fix.Apply(c.Case, changes)
-	changed.Scenario = fixedScenario
-	if exempted := fix.Exempted(changes); len(exempted) > 0 && err == nil {
-		c.request.ExemptNamespaces = slices.Concat(c.request.ExemptNamespaces, exempted)
-		changed.Profile, err = profile.Resolve(c.request)
-	}
-	return changed, err
-}
-
-// writeFix leaves files only for a fix that worked.
-func writeFix(folder claimedFolder, c scenario.Case, found *result.Fix) error {
-	patches, patchesErr := fix.Patches(c, found.Changes)
-	additions, additionsErr := fix.Additions(found.Changes)
-	err := errors.Join(patchesErr, additionsErr)
-	for i, content := range [][]byte{patches, additions} {
-		if name := path.Join(caseDir(c.ID()), []string{"fix-patch.yaml", "fix-objects.yaml"}[i]); len(content) > 0 && found.Verdict == result.Pass && err == nil {
-			err, found.Files = folder.Write(name, content), append(found.Files, filepath.Join(folder.Dir, name))
-		}
-	}
-	return err
 }

@@ -13,43 +13,25 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
-
-// outputFormat is the value of --output.
-type outputFormat string
-
-const (
-	formatText outputFormat = "text"
-	formatJSON outputFormat = "json"
-)
-
-func (f *outputFormat) String() string { return string(*f) }
-
-func (*outputFormat) Type() string { return "text|json" }
-
-func (f *outputFormat) Set(value string) error {
-	if *f = outputFormat(value); *f != formatText && *f != formatJSON {
-		return errors.New("use text or json")
-	}
-	return nil
-}
 
 // globalFlags apply to every command.
 type globalFlags struct {
-	output                  outputFormat
+	output                  display.Format
 	cache, mirror, binaries string
 	offline                 bool
 }
 
 func (g *globalFlags) register(root *cobra.Command) {
-	g.output = formatText
+	g.output = display.Text
 	flags := root.PersistentFlags()
 	flags.VarP(&g.output, "output", "o", "with json, print one document, and all else to standard error")
 	flags.StringVar(&g.cache, "cache", "", "`folder` for downloaded programs (GAUNTLET_CACHE; default ~/.cache/gauntlet)")
 	flags.StringVar(&g.mirror, "mirror", "", "`folder or URL` to look in before an upstream site (GAUNTLET_MIRROR)")
 	flags.StringVar(&g.binaries, "binaries", "", "`folder` of your own Kubernetes programs (GAUNTLET_BINARIES)")
 	flags.BoolVar(&g.offline, "offline", false, "contact no download site or registry; a mirror and micromamba still serve (GAUNTLET_OFFLINE=1)")
-	completeWith(root, "output", []outputFormat{formatText, formatJSON})
+	completeWith(root, "output", []display.Format{display.Text, display.JSON})
 }
 
 // assets joins the flags with the environment. Paths are made absolute, since programs are run from other folders.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -88,7 +89,7 @@ func TestGuestDoesNotOutliveAKilledWorker(t *testing.T) {
 	w := newWorkplace(t, nil)
 	command := w.start("run", onGuest)
 	w.awaitProcess(qemu)
-	w.Expect(syscall.Kill(w.awaitProcess(workerCommand), syscall.SIGKILL)).To(Succeed())
+	w.Expect(syscall.Kill(w.awaitProcess(execute.WorkerCommand), syscall.SIGKILL)).To(Succeed())
 	w.Expect(command.Wait()).To(MatchError("exit status 3"))
 	w.Eventually(testenv.ProcessesIn).WithArguments(w.dir).Should(BeEmpty())
 	w.expectNothingLeft()

@@ -1,44 +1,27 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
-	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
-	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
-	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
-
-// imageReport has a reference and an archive for kind, and a folder for vm.
-type imageReport struct {
-	Kubernetes release.Version `json:"kubernetes"`
-	Reference  string          `json:"reference,omitempty"`
-	Archive    string          `json:"archive,omitempty"`
-	Folder     string          `json:"folder,omitempty"`
-}
 
 type imageFlags struct {
 	provider, kubernetes, debianMirror, out string
 	policy                                  []string
-}
-
-// imageBuild is the work that the flags ask for, and what it will have made.
-type imageBuild struct {
-	imageReport
-	run func(context.Context, progress.Func) error
 }
 
 func newImageCommand(global *globalFlags) *cobra.Command {
@@ -53,12 +36,12 @@ This needs Go, apt and dpkg, and for the guest QEMU. It needs no root, engine or
 		RunE:    func(command *cobra.Command, _ []string) error { return options.run(command, global) },
 	}
 	flags := build.Flags()
-	flags.StringVar(&options.provider, "provider", "kind", "`name` of the provider that the image is for: kind or vm")
+	flags.StringVar(&options.provider, "provider", provider.ImageBuilderNames()[0], "`name` of the provider that the image is for: "+strings.Join(provider.ImageBuilderNames(), " or "))
 	flags.StringVar(&options.kubernetes, "kubernetes", release.DefaultKubernetes, "`version`, like 1.30 or 1.30.3")
 	flags.StringVar(&options.debianMirror, "debian-mirror", "", "`URL` of a Debian archive (default: the one that apt uses)")
 	flags.StringVar(&options.out, "out", "", "new `folder` for a guest of your own, to use with --guest")
 	flags.StringArrayVar(&options.policy, "policy", nil, "`file` of an SELinux module (.cil or .pp) for that guest; can be repeated")
-	completeWith(build, "provider", []string{"kind", "vm"})
+	completeWith(build, "provider", provider.ImageBuilderNames())
 
 	image := &cobra.Command{Use: "image", Short: "Make the images of nodes without a registry"}
 	image.AddCommand(build)
@@ -78,58 +61,33 @@ func (f *imageFlags) run(command *cobra.Command, global *globalFlags) error {
 	if err != nil {
 		return err
 	}
-	ctx := watchInterrupts(command.Context()).stop
-	if err := showProgress(ctx, f.provider+" image "+version.String(), func(report progress.Func) error { return build.run(ctx, report) }); err != nil {
-		return untested(err)
+	ctx := execute.WatchInterrupts(command.Context()).Stop
+	if err := showProgress(ctx, f.provider+" image "+version.String(), func(report progress.Func) error { return build.Build(ctx, report) }); err != nil {
+		return exit.Untested(err)
 	}
 	switch {
-	case global.output == formatJSON:
-		err = report.JSON(command.OutOrStdout(), build.imageReport)
+	case global.output == display.JSON:
+		err = report.JSON(command.OutOrStdout(), build)
 	case build.Folder != "":
 		_, err = fmt.Fprintln(command.OutOrStdout(), build.Folder)
 	default:
 		_, err = fmt.Fprintln(command.OutOrStdout(), build.Reference, build.Archive)
 	}
-	return untested(err)
+	return exit.Untested(err)
 }
 
-func (f *imageFlags) plan(assets asset.Store, version release.Version) (imageBuild, error) {
-	guests := guest.Builder{Assets: assets, DebianMirror: f.debianMirror}
-	switch isOwn := f.out != "" || len(f.policy) > 0; {
-	case f.provider != "kind" && f.provider != "vm":
-		return imageBuild{}, fmt.Errorf("--provider: %q has no image; use kind or vm", f.provider)
-	case isOwn && (f.provider != "vm" || f.out == ""):
-		return imageBuild{}, errors.New("a guest of your own needs both --provider vm and --out")
-	case isOwn:
-		return f.planOwnGuest(guests, version)
-	case f.provider == "vm":
-		return imageBuild{
-			imageReport{Kubernetes: version, Folder: string(guest.InCache(assets, version))},
-			func(ctx context.Context, report progress.Func) error { return guests.Build(ctx, version, report) },
-		}, nil
-	default:
-		return imageBuild{
-			imageReport{Kubernetes: version, Reference: nodeimage.Reference(version), Archive: nodeimage.Archive(assets, version)},
-			func(ctx context.Context, report progress.Func) error {
-				return nodeimage.Builder{Assets: assets, DebianMirror: f.debianMirror}.Build(ctx, version, report)
-			},
-		}, nil
+func (f *imageFlags) plan(assets asset.Store, version release.Version) (bake.Plan, error) {
+	builder, err := provider.ImageBuilderNamed(f.provider, assets)
+	if err != nil {
+		return bake.Plan{}, err
 	}
-}
-
-func (f *imageFlags) planOwnGuest(guests guest.Builder, version release.Version) (imageBuild, error) {
-	folder, err := filepath.Abs(f.out)
-	if _, statErr := os.Lstat(folder); statErr == nil {
-		err = fmt.Errorf("--out: %s exists; remove it, or name a new folder", f.out)
+	request := bake.Request{Kubernetes: version, DebianMirror: f.debianMirror, Out: f.out}
+	for _, file := range f.policy {
+		module, err := scenariofile.ReadPolicyModule(file, limit.ReadFile)
+		if err != nil {
+			return bake.Plan{}, err
+		}
+		request.Modules = append(request.Modules, module)
 	}
-	modules := make([]profile.PolicyModule, len(f.policy))
-	for i := 0; err == nil && i < len(modules); i++ {
-		modules[i], err = scenariofile.ReadPolicyModule(f.policy[i], limit.ReadFile)
-	}
-	return imageBuild{
-		imageReport{Kubernetes: version, Folder: folder},
-		func(ctx context.Context, report progress.Func) error {
-			return guests.BuildOwn(ctx, version, modules, folder, report)
-		},
-	}, cmp.Or(err, setup.CheckModuleNames(modules))
+	return builder.PlanImage(request)
 }

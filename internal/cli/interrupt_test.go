@@ -14,6 +14,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -74,7 +75,7 @@ func (w workplace) startMidCase() *exec.Cmd {
 func TestASignalAtEachPhaseLeavesNothingAndPassesNothingUnfinished(t *testing.T) {
 	for phase, begin := range map[string]func(workplace) *exec.Cmd{
 		"the worker starts": func(w workplace) *exec.Cmd {
-			defer w.awaitProcess(workerCommand)
+			defer w.awaitProcess(execute.WorkerCommand)
 			return w.start("run", "s.yaml")
 		},
 		"the cluster starts": func(w workplace) *exec.Cmd {
@@ -131,7 +132,7 @@ func TestCleanFindsWhatIsLeftWhenEveryProcessIsKilled(t *testing.T) {
 	w := newWorkplace(t, map[string]string{"s.yaml": midCase})
 	command := w.startMidCase()
 	w.Expect(command.Process.Signal(syscall.SIGSTOP)).To(Succeed())
-	w.Expect(syscall.Kill(w.awaitProcess(workerCommand), syscall.SIGKILL)).To(Succeed())
+	w.Expect(syscall.Kill(w.awaitProcess(execute.WorkerCommand), syscall.SIGKILL)).To(Succeed())
 	w.Expect(command.Process.Kill()).To(Succeed())
 	w.Expect(command.Wait()).NotTo(Succeed())
 	w.Eventually(testenv.ProcessesIn, patience).WithArguments(w.dir).Should(BeEmpty())
@@ -161,7 +162,7 @@ func TestAKilledWorkerCostsOnlyItsOwnCases(t *testing.T) {
 	w := newWorkplace(t, map[string]string{"s.yaml": twoClusters})
 	command := w.start("run", "s.yaml", "--parallel", "1")
 	w.awaitProcess("kube-apiserver")
-	w.Expect(syscall.Kill(w.awaitProcess(workerCommand), syscall.SIGKILL)).To(Succeed())
+	w.Expect(syscall.Kill(w.awaitProcess(execute.WorkerCommand), syscall.SIGKILL)).To(Succeed())
 	w.Expect(command.Wait()).To(MatchError("exit status 3"))
 	w.expectNothingLeft()
 	w.Expect(w.results()).To(HaveExactElements(HaveField("Reason", ContainSubstring("signal: killed")), HaveField("Verdict", result.Pass)))

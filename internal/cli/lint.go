@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type lintReport struct {
@@ -33,8 +35,8 @@ func newLintCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				findings.Errors = strings.Split(err.Error(), "\n")
 			}
-			if global.output == formatJSON {
-				return errors.Join(err, untested(report.JSON(command.OutOrStdout(), findings)))
+			if global.output == display.JSON {
+				return errors.Join(err, exit.Untested(report.JSON(command.OutOrStdout(), findings)))
 			}
 			for _, id := range findings.Cases {
 				fmt.Fprintln(command.OutOrStdout(), "ok", id)

@@ -8,8 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type listing struct {
@@ -23,14 +26,14 @@ func newListCommand(global *globalFlags) *cobra.Command {
 		Long:              "List the cases of the named scenarios, files or folders. With no argument, list the built-in ones.",
 		ValidArgsFunction: completeSelector,
 		RunE: func(command *cobra.Command, selectors []string) error {
-			selected, err := selectScenarios(selectors)
+			selected, err := builtin.Select(selectors)
 			if err != nil {
 				return err
 			}
-			if global.output == formatJSON {
-				return untested(report.JSON(command.OutOrStdout(), listing{Scenarios: selected}))
+			if global.output == display.JSON {
+				return exit.Untested(report.JSON(command.OutOrStdout(), listing{Scenarios: selected}))
 			}
-			return untested(printScenarios(command.OutOrStdout(), selected))
+			return exit.Untested(printScenarios(command.OutOrStdout(), selected))
 		},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
@@ -67,7 +68,7 @@ The artifacts folder gets results.json and junit.xml as cells end, and then repo
 			if err := part.parse(command, planOnly.format != ""); err != nil {
 				return err
 			}
-			loaded, err := loadMatrix(arguments[0])
+			loaded, err := matrix.Load(arguments[0])
 			if err != nil {
 				return err
 			}
@@ -78,7 +79,7 @@ The artifacts folder gets results.json and junit.xml as cells end, and then repo
 			if err != nil {
 				return err
 			}
-			return e.status(e.run(watchInterrupts(command.Context())))
+			return e.Status(e.Run(execute.WatchInterrupts(command.Context())))
 		},
 	}
 	options.register(command)
@@ -127,24 +128,24 @@ func (p *partFlags) parse(command *cobra.Command, emits bool) error {
 }
 
 // choose returns the cells of the part.
-func (p partFlags) choose(loaded loadedMatrix) ([]matrix.Cell, error) {
+func (p partFlags) choose(loaded matrix.Loaded) ([]matrix.Cell, error) {
 	for _, id := range p.cells {
-		if !slices.ContainsFunc(loaded.cells, func(cell matrix.Cell) bool { return cell.ID == id }) {
+		if !slices.ContainsFunc(loaded.Cells, func(cell matrix.Cell) bool { return cell.ID == id }) {
 			return nil, fmt.Errorf("--cell: %s has no cell %q; --dry-run lists them", loaded.File, id)
 		}
 	}
-	shards, err := loaded.split(max(p.shards, 1))
+	shards, err := loaded.Split(max(p.shards, 1))
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(loaded.cells), func(cell matrix.Cell) bool {
+	return slices.DeleteFunc(slices.Clone(loaded.Cells), func(cell matrix.Cell) bool {
 		_, inShard := shards[max(p.index, 1)-1].Providers[cell.ID]
 		return !inShard || len(p.cells) > 0 && !slices.Contains(p.cells, cell.ID)
 	}), nil
 }
 
 // plan returns the execution of a part of a matrix.
-func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded loadedMatrix, part partFlags) (*execution, error) {
+func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded matrix.Loaded, part partFlags) (*execute.Execution, error) {
 	if f.retries < 0 {
 		return nil, errors.New("--retries must be 0 or more")
 	}
@@ -156,29 +157,28 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 	if err != nil {
 		return nil, err
 	}
-	cases, err := resolveCells(cells, e.fetcher(command.Context()), f.acceptances())
+	cases, err := matrix.ResolveCells(cells, e.Fetcher(command.Context()), f.acceptances())
 	if err != nil {
 		return nil, err
 	}
-	digest, digestErr := loaded.Digest(loaded.cells)
-	files, filesErr := loaded.filesDigest()
-	inputs, inputsErr := checksumsOf(cases)
+	digest, digestErr := loaded.Digest(loaded.Cells)
+	files, filesErr := loaded.FilesDigest()
+	inputs, inputsErr := matrix.Checksums(cases)
 	byID := map[string]matrix.Cell{}
 	for _, cell := range cells {
 		byID[cell.ID] = cell
 	}
 	// One day holds for the whole run.
 	now := time.Now()
-	e.quiet, e.long = f.quiet, longRun{
-		matrix: &resultfile.Matrix{
+	e.Quiet, e.Matrix = f.quiet, execute.Matrix{
+		Header: &resultfile.Matrix{
 			Name: loaded.Name, Digest: digest, Files: files, Run: f.run, Gauntlet: buildVersion(),
-			Cells: len(loaded.cells), Shard: part.index, Shards: part.shards,
+			Cells: len(loaded.Cells), Shard: part.index, Shards: part.shards,
 		},
-		retries: f.retries, retryFailures: f.retryFailures, inputs: inputs,
-		judge: func(outcome result.Result) result.Result {
-			return loaded.Judge(byID[outcome.ID], e.onTerms(outcome), now)
+		Retries: f.retries, RetryFailures: f.retryFailures, Inputs: inputs,
+		Judge: func(outcome result.Result) result.Result {
+			return loaded.Judge(byID[outcome.ID], e.OnTerms(outcome), now)
 		},
-		finished: map[string]result.Result{}, latest: map[string]result.Result{}, earlier: map[string][]result.Attempt{},
 	}
 	flags := rerunFlags(command, "run", "resume", "failed", "quiet", "shard", "shards", "shard-index", "cell")
 	if len(part.cells) > 0 {
@@ -186,29 +186,29 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded l
 	} else {
 		flags = append(flags, "--artifacts="+filepath.Join(f.artifacts, rerunDir))
 	}
-	if err := errors.Join(digestErr, filesErr, inputsErr, f.takeOver(e, cases), e.makePlan(command.Context(), cases, func(c scenario.Case) []string {
+	if err := errors.Join(digestErr, filesErr, inputsErr, f.takeOver(e, cases), e.MakePlan(command.Context(), cases, func(c scenario.Case) []string {
 		return slices.Concat([]string{"gauntlet", "matrix", loaded.File, "--cell=" + c.ID()}, flags)
 	})); err != nil {
 		return nil, err
 	}
 	// The dearest go first, so that none is left to run alone at the end.
-	slices.SortStableFunc(e.plan.Groups, func(a, b plan.Group) int { return b.MemoryMB - a.MemoryMB })
+	slices.SortStableFunc(e.Plan.Groups, func(a, b plan.Group) int { return b.MemoryMB - a.MemoryMB })
 	return e, nil
 }
 
 // takeOver reads the results that are in the artifacts folder. With none there, --resume starts from the beginning.
-func (f *matrixFlags) takeOver(e *execution, cases []scenario.Case) error {
+func (f *matrixFlags) takeOver(e *execute.Execution, cases []scenario.Case) error {
 	if !f.resume && !f.failed {
 		return nil
 	}
-	previous, err := report.Read(filepath.Join(e.settings.Artifacts, "results.json"))
+	previous, err := report.Read(filepath.Join(e.Settings.Artifacts, "results.json"))
 	if errors.Is(err, fs.ErrNotExist) && !f.failed {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	wanted, difference := e.long.matrix, "it is from no matrix"
+	wanted, difference := e.Matrix.Header, "it is from no matrix"
 	if own := previous.Matrix; own != nil {
 		if wanted.Run = cmp.Or(wanted.Run, own.Run); own.Shard != wanted.Shard && own.Shards == wanted.Shards {
 			difference = fmt.Sprintf("it is shard %d", own.Shard)
@@ -219,8 +219,8 @@ func (f *matrixFlags) takeOver(e *execution, cases []scenario.Case) error {
 	if difference != "" {
 		return fmt.Errorf("cannot go on from %s: %s; name another folder with --artifacts, or start anew", previous.File, difference)
 	}
-	e.long.resume(previous.Results, cases, func(r result.Result) bool {
-		isOnOtherTerms := previous.Strict && !e.terms.Strict && r.Verdict != result.Pass
+	e.Matrix.Resume(previous.Results, cases, func(r result.Result) bool {
+		isOnOtherTerms := previous.Strict && !e.Terms.Strict && r.Verdict != result.Pass
 		return r.Verdict == result.Pass || !isOnOtherTerms && r.Verdict == result.Fail && (!f.failed || r.IsExcused())
 	})
 	return nil

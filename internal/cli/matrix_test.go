@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 
@@ -135,11 +134,4 @@ func TestBisectFindsFleetsThreeContainersAndTheCheckOfAProbesHost(t *testing.T) 
 		ends(3, "first changes at Kubernetes 1.34"), ends(3, "not be tested at 1.31.99")))
 	w.Expect(w.run("bisect", "probe-host", "--kubernetes=1.30..1.34")).To(ends(2, "name one"))
 	w.Expect(w.run("bisect", "probe-host/as-reported")).To(ends(2, "exactly one range"))
-}
-
-func TestAContainersLimitBoundsTheMemory(t *testing.T) {
-	root := fstest.MapFS{"proc/meminfo": {Data: []byte("MemTotal: 9999999 kB\nMemAvailable:    4194304 kB\n")}, "sys/fs/cgroup/memory.max": {Data: []byte("max\n")}}
-	NewWithT(t).Expect(availableMB(root)).To(BeEquivalentTo(4096))
-	root["sys/fs/cgroup/memory.max"].Data = []byte("1073741824\n")
-	NewWithT(t).Expect(availableMB(root)).To(BeEquivalentTo(1024))
 }

@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/preflight"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type preflightFlags struct {
@@ -39,18 +41,18 @@ The exit status is 1 for a violation, and 3 if there is none but something could
 				return err
 			}
 			found := preflight.Check(request)
-			if global.output == formatJSON {
+			if global.output == display.JSON {
 				err = report.JSON(command.OutOrStdout(), found)
 			} else {
 				printFindings(command.OutOrStdout(), found, request.Release)
 			}
 			switch {
 			case len(found.Violations) > 0:
-				return exitError{status: statusMismatch, cause: err}
+				return exit.Error{Status: exit.Mismatch, Cause: err}
 			case len(found.NotChecked) > 0:
-				return exitError{status: statusUntested, cause: err}
+				return exit.Error{Status: exit.CouldNotTest, Cause: err}
 			default:
-				return untested(err)
+				return exit.Untested(err)
 			}
 		},
 	}

@@ -13,8 +13,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
@@ -39,7 +42,7 @@ The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 			if err := removeRecord(cmp.Or(options.results, options.artifacts)); err != nil {
 				return fmt.Errorf("%w; name a folder", err)
 			}
-			loaded, err := loadMatrix(arguments[0])
+			loaded, err := matrix.Load(arguments[0])
 			if err != nil {
 				return err
 			}
@@ -62,60 +65,60 @@ func removeRecord(dir string) error {
 	return folder.Remove(artifacts.QualificationFile)
 }
 
-func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, loaded loadedMatrix) error {
+func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, loaded matrix.Loaded) error {
 	e, err := q.plan(command, global, loaded, partFlags{})
 	if err != nil {
 		return err
 	}
 	dir := cmp.Or(q.results, q.artifacts)
-	e.reports = []string{artifacts.QualificationFile}
+	e.Reports = []string{artifacts.QualificationFile}
 	results, fault := q.obtain(command, e)
 	if results.Results == nil {
 		return fault
 	}
-	screen := newDisplay(global.output, dir)
-	screen.close()
-	folder, err := claimArtifacts(context.WithoutCancel(command.Context()), dir, screen)
+	screen := display.New(global.output, dir)
+	screen.Close()
+	folder, err := execute.Claim(context.WithoutCancel(command.Context()), dir, screen)
 	if err != nil {
 		return err
 	}
-	defer folder.release()
+	defer folder.Release()
 	if err := folder.Check(artifacts.QualificationFile, artifacts.PageFile, artifacts.SummaryFile); err != nil {
 		return err
 	}
 	evidence, err := os.OpenRoot(dir)
 	if err != nil {
-		return untested(err)
+		return exit.Untested(err)
 	}
 	defer evidence.Close()
-	record, err := loaded.Qualify(matrix.Claim{Cells: loaded.cells, Inputs: e.long.inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now(), Strict: q.Strict})
+	record, err := loaded.Qualify(matrix.Claim{Cells: loaded.Cells, Inputs: e.Matrix.Inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now(), Strict: q.Strict})
 	if err != nil {
 		return err
 	}
 	if fault != nil {
 		record.Qualified, record.Objections = false, append(record.Objections, "the run did not end cleanly: "+fault.Error())
 	}
-	fault = errors.Join(fault, folder.write(artifacts.QualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
-	fault = errors.Join(fault, writeReports(folder, results, record.Conclusion()))
+	fault = errors.Join(fault, folder.Render(artifacts.QualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
+	fault = errors.Join(fault, execute.WriteReports(folder, results, record.Conclusion()))
 	out := command.OutOrStdout()
-	if global.output == formatJSON {
+	if global.output == display.JSON {
 		out = command.ErrOrStderr()
 	}
 	printQualification(out, record, filepath.Join(dir, artifacts.QualificationFile))
-	return statusFor(record.Conclusion().Verdict, fault)
+	return execute.StatusFor(record.Conclusion().Verdict, fault)
 }
 
 // obtain returns what execution.run does.
-func (q *qualifyFlags) obtain(command *cobra.Command, e *execution) (resultfile.Results, error) {
+func (q *qualifyFlags) obtain(command *cobra.Command, e *execute.Execution) (resultfile.Results, error) {
 	if q.results == "" {
-		e.terms = resultfile.Terms{Strict: e.terms.Strict, NeedsEveryCase: true}
-		return e.run(watchInterrupts(command.Context()))
+		e.Terms = resultfile.Terms{Strict: e.Terms.Strict, NeedsEveryCase: true}
+		return e.Run(execute.WatchInterrupts(command.Context()))
 	}
 	source, err := report.Read(q.results)
 	if err == nil && source.Results.Results == nil {
 		err = fmt.Errorf("%s has no results", source.File)
 	}
-	if err == nil && e.output == formatJSON {
+	if err == nil && e.Output == display.JSON {
 		err = report.JSON(command.OutOrStdout(), source.Results)
 	}
 	return source.Results, err

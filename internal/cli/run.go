@@ -8,6 +8,8 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/record"
 )
 
 type runFlags struct {
@@ -43,28 +45,28 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if err != nil {
 		return err
 	}
-	e.settings.Keep, r.existing, r.recording = r.keep, r.existingVersion, r.record
+	e.Settings.Keep, r.existing, r.recording = r.keep, r.existingVersion, r.record
 	r.accept = r.acceptances()
-	e.selectsRunnable = len(selectors) == 0 && !r.Strict
-	fetch := e.fetcher(command.Context())
+	e.SelectsRunnable = len(selectors) == 0 && !r.Strict
+	fetch := e.Fetcher(command.Context())
 	cases, err := r.resolve(selectors, fetch)
 	if err == nil && r.record {
 		err = r.checkRecordable(cases)
-		e.conclude = func(sequel sequel) error {
-			return recordAll(sequel, cases, func(selector string) ([]scenario.Case, error) { return r.resolve([]string{selector}, fetch) })
+		e.Conclude = func(sequel execute.FollowUp) error {
+			return record.All(sequel, cases, func(selector string) ([]scenario.Case, error) { return r.resolve([]string{selector}, fetch) })
 		}
 	}
 	if err != nil {
 		return err
 	}
 	// Until here nothing has been made, and a signal may simply end the program.
-	interrupts := watchInterrupts(command.Context())
-	if err := e.makePlan(interrupts.stop, cases, func(c scenario.Case) []string {
+	interrupts := execute.WatchInterrupts(command.Context())
+	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string {
 		return slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
 	}); err != nil {
 		return err
 	}
-	return e.status(e.run(interrupts))
+	return e.Status(e.Run(interrupts))
 }
 
 // rerunFlags repeats the flags that can change a verdict, but for the excepted ones.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
@@ -15,7 +16,7 @@ func newSchemaCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := io.WriteString(command.OutOrStdout(), scenariofile.Schema())
-			return untested(err)
+			return exit.Untested(err)
 		},
 	}
 }

@@ -14,18 +14,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
-	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
-
-// selectScenarios reads what the arguments name.
-func selectScenarios(selectors []string) ([]scenariofile.Scenario, error) {
-	builtIn, err := scenarios.BuiltIn()
-	if err != nil {
-		return nil, untested(err)
-	}
-	return scenariofile.Select(builtIn, selectors)
-}
 
 // overrideFlags take the place of what the scenarios say.
 type overrideFlags struct {
@@ -59,7 +50,7 @@ func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]by
 	if err != nil {
 		return nil, err
 	}
-	selected, err := selectScenarios(selectors)
+	selected, err := builtin.Select(selectors)
 	if err != nil {
 		return nil, err
 	}

@@ -12,11 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
-	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
 type triageDocument struct {
@@ -33,10 +34,10 @@ and a built-in scenario that shows it. No cluster is started. The exit status is
   kubectl get events -A --watch | gauntlet triage -`,
 		Args: oneText,
 		RunE: func(command *cobra.Command, paths []string) error {
-			builtIn := sync.OnceValues(builtInCases)
+			builtIn := sync.OnceValues(builtin.Cases)
 			printer := findingPrinter{out: command.OutOrStdout(), name: nameOf(paths[0]), builtIn: builtIn, printed: map[string]bool{}}
 			var early func(triage.Message)
-			if global.output == formatText && isLive(paths[0]) {
+			if global.output == display.Text && isLive(paths[0]) {
 				early = func(message triage.Message) { _ = printer.print(message.Findings()) } // the last call reports a fault
 			}
 			found, err := scanText(command, paths[0], early)
@@ -47,12 +48,12 @@ and a built-in scenario that shows it. No cluster is started. The exit status is
 			for i := range findings {
 				findings[i].Message = new(secret.Set).Hide(findings[i].Message)
 			}
-			if global.output == formatText {
-				return untested(errors.Join(printer.print(findings), printer.conclude()))
+			if global.output == display.Text {
+				return exit.Untested(errors.Join(printer.print(findings), printer.conclude()))
 			}
 			cases, err := builtIn()
 			triage.Match(cases, findings)
-			return untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageDocument{Violations: findings})))
+			return exit.Untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageDocument{Violations: findings})))
 		},
 	}
 }
@@ -98,14 +99,6 @@ func scanText(command *cobra.Command, path string, early func(triage.Message)) (
 		return found, fmt.Errorf("cannot read %s: %w; name a file of text, or - for standard input", nameOf(path), err)
 	}
 	return found, nil
-}
-
-func builtInCases() ([]scenario.Case, error) {
-	builtIn, err := scenarios.BuiltIn()
-	if err != nil {
-		return nil, err
-	}
-	return scenariofile.Resolve(builtIn, scenariofile.Overrides{})
 }
 
 // findingPrinter prints each violation once, however often it is given it.

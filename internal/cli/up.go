@@ -2,17 +2,18 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/planner"
-	"github.com/gauntlet-e2e/gauntlet/internal/provider/existing"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type upFlags struct {
@@ -40,51 +41,26 @@ It runs until gauntlet down.`,
 }
 
 func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
-	if u.provider == (existing.Provider{}).Name() {
-		return errors.New("--provider existing is a cluster that is up already; use it with gauntlet run")
-	}
 	settings, candidates, err := u.settings(command, global)
 	if err != nil {
 		return err
+	}
+	if candidates[0].Capabilities().Has(capability.Borrowed) {
+		return fmt.Errorf("--provider %s is a cluster that is up already; use it with gauntlet run", u.provider)
 	}
 	wanted, err := u.wantedCase(selectors)
 	if err != nil {
 		return err
 	}
-	interrupts := watchInterrupts(command.Context())
-	planned, err := planner.Make([]scenario.Case{wanted}, planner.Describe(interrupts.stop, candidates...))
-	if err != nil {
-		return untested(err)
-	}
-	if len(planned.Groups) == 0 {
-		return untested(errors.New(planned.Unrun[0].Reason))
-	}
-	job := workerJob{Group: planned.Groups[0], workerSettings: settings}
-	job.Group.Cases, job.Keep = nil, true
-
-	screen := newDisplay(global.output, settings.Artifacts)
-	defer screen.close()
-	folder, err := claimArtifacts(interrupts.stop, settings.Artifacts, screen)
-	if err != nil {
-		return err
-	}
-	defer folder.release()
-	folder.HasKeptCluster = true
-	if err := folder.Reopen(clusterDirs(planned.Groups)...); err != nil {
-		return unlessTaken(err)
-	}
-	activity := screen.activity(job.Group.Title())
-	kept, err := superviseWorker(interrupts, job, activity.update, nil)
-	activity.close()
-	screen.close()
+	kept, err := execute.StartKept(execute.WatchInterrupts(command.Context()), wanted, candidates, settings, global.output)
 	switch {
 	case kept == nil:
-		return untested(cmp.Or(err, errInterrupted))
-	case global.output == formatJSON:
-		return untested(report.JSON(command.OutOrStdout(), kept))
+		return err
+	case global.output == display.JSON:
+		return exit.Untested(report.JSON(command.OutOrStdout(), kept))
 	default:
-		_, err = fmt.Fprintln(command.OutOrStdout(), keptAdvice(*kept))
-		return untested(err)
+		_, err = fmt.Fprintln(command.OutOrStdout(), execute.KeptAdvice(*kept))
+		return exit.Untested(err)
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type versionReport struct {
@@ -37,11 +39,11 @@ func newVersionCommand(global *globalFlags) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			version := versionReport{Version: buildVersion(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-			if global.output == formatJSON {
-				return untested(report.JSON(command.OutOrStdout(), version))
+			if global.output == display.JSON {
+				return exit.Untested(report.JSON(command.OutOrStdout(), version))
 			}
 			_, err := fmt.Fprintf(command.OutOrStdout(), "gauntlet %s %s %s\n", version.Version, version.Go, version.Platform)
-			return untested(err)
+			return exit.Untested(err)
 		},
 	}
 }

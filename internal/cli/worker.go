@@ -1,141 +1,20 @@
 package cli
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/plan"
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/runner"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
-	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
-	"github.com/gauntlet-e2e/gauntlet/internal/execute/specs"
-	"github.com/gauntlet-e2e/gauntlet/internal/planner"
-	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 )
-
-// A worker runs the Ginkgo suite for one cluster, in a process of its own because Ginkgo runs once a process and
-// prints to standard output. It reads its job from standard input, and stops when that is closed: by the parent on an
-// interrupt, or by the kernel when the parent is killed. It sends messages on messagesFD.
-const (
-	workerCommand = "worker"
-	messagesFD    = 3
-)
-
-type workerSettings struct {
-	providerSettings
-	Artifacts string          `json:"artifacts"`
-	Timeouts  timeout.Config  `json:"timeouts"`
-	Images    image.Options   `json:"images"`
-	Ledger    ledger.Ledger   `json:"ledger"`
-	Rancher   rancher.Options `json:"rancher"`
-	// FullEvidence is that of runner.Options.
-	FullEvidence bool `json:"fullEvidence"`
-	// Keep makes the worker stay, as the supervisor of its cluster.
-	Keep bool `json:"keep"`
-}
-
-type workerJob struct {
-	workerSettings
-	Group   plan.Group `json:"group"`
-	Scratch string     `json:"scratch"`
-}
-
-// workerMessage has one of its fields, or none as a sign of life.
-type workerMessage struct {
-	Progress *progress.Event `json:"progress,omitempty"`
-	Result   *result.Result  `json:"result,omitempty"`
-	Kept     *ledger.Record  `json:"kept,omitempty"`
-	// Fault is why a cluster with no cases did not start.
-	Fault string `json:"fault,omitempty"`
-}
 
 func newWorkerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    workerCommand,
+		Use:    execute.WorkerCommand,
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			// The parent reads until every holder has closed it, so no program of the cluster may inherit it.
-			syscall.CloseOnExec(messagesFD)
-			return runWorker(command.Context(), os.Stdin, os.NewFile(messagesFD, "messages"))
+			return execute.RunWorker(command.Context(), os.Stdin)
 		},
 	}
 }
-
-func runWorker(ctx context.Context, input io.Reader, output io.WriteCloser) error {
-	var job workerJob
-	if err := json.NewDecoder(input).Decode(&job); err != nil {
-		return fmt.Errorf("reading the job: %w", err)
-	}
-	// The parent removes this too, but may have been killed.
-	defer os.Remove(job.Scratch)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		_, _ = io.Copy(io.Discard, input)
-		cancel(errInterrupted)
-	}()
-	candidates, err := job.providersNamed(job.Group.Provider)
-	if err != nil {
-		return err
-	}
-
-	var sending sync.Mutex
-	encoder := json.NewEncoder(output)
-	send := func(message workerMessage) {
-		sending.Lock()
-		defer sending.Unlock()
-		if err := encoder.Encode(message); err != nil {
-			cancel(errors.Join(errInterrupted, err))
-		}
-	}
-	stopBeating := beat(func() { send(workerMessage{}) })
-	options := runner.Options{
-		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
-		Images: job.Images, Ledger: job.Ledger, Rancher: job.Rancher, FullEvidence: job.FullEvidence,
-		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
-	}
-	kept, err := job.work(ctx, options, send)
-	if stopBeating(); kept != nil {
-		err = supervise(ctx, kept, func(record ledger.Record) { send(workerMessage{Kept: &record}) }, output)
-	}
-	return err
-}
-
-// work runs the job's cases, if it has any, and returns the session that is to be kept.
-func (j workerJob) work(ctx context.Context, options runner.Options, send func(workerMessage)) (kept *runner.Session, err error) {
-	if len(j.Group.Cases) == 0 {
-		if kept, err = runner.Open(ctx, j.Group, options); err != nil {
-			send(workerMessage{Fault: err.Error()})
-		}
-		return kept, err
-	}
-	if j.Keep {
-		options.Keep = func(session *runner.Session) { kept = session }
-	}
-	suite := specs.Suite{
-		Plan:    planner.Plan{Groups: []plan.Group{j.Group}},
-		Options: func(plan.Group) runner.Options { return options },
-		Report:  func(outcome result.Result) { send(workerMessage{Result: &outcome}) },
-	}
-	if !suite.Run(ctx, noTest{}, j.Group.Title()) {
-		err = exitError{status: statusMismatch}
-	}
-	return kept, err
-}
-
-// noTest stands where Ginkgo expects a *testing.T. The suite's outcome is also what Run returns.
-type noTest struct{}
-
-func (noTest) Fail() {}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
 // Options name the user's own server. Without a URL there is none.
@@ -34,7 +35,7 @@ type Client struct {
 	base    string
 	http    *http.Client
 	token   string
-	secrets *Secrets
+	secrets *secret.Set
 }
 
 // maxReply is far above the size of an import manifest.
@@ -56,7 +57,7 @@ func hasStatus(err error, codes ...int) bool {
 }
 
 // Connect waits for the server to answer, and logs in. A reply may take as long as stall. What it learns goes in secrets.
-func Connect(ctx context.Context, options Options, stall time.Duration, secrets *Secrets) (*Client, error) {
+func Connect(ctx context.Context, options Options, stall time.Duration, secrets *secret.Set) (*Client, error) {
 	sender, err := pki.Client([]byte(options.Authority))
 	if err != nil {
 		return nil, err
@@ -72,7 +73,7 @@ func Connect(ctx context.Context, options Options, stall time.Duration, secrets 
 	return c, err
 }
 
-func newClient(address string, sender *http.Client, stall time.Duration, secrets *Secrets) *Client {
+func newClient(address string, sender *http.Client, stall time.Duration, secrets *secret.Set) *Client {
 	// A redirect would take the password, or the token in a path, to a place that the user has not named.
 	sender.Timeout, sender.CheckRedirect = stall, func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{base: strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/v3"), http: sender, secrets: secrets}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv/rancherdouble"
 )
 
@@ -52,7 +53,7 @@ func newDouble() *rancherdouble.Server {
 }
 
 func register(ctx context.Context, options rancher.Options) (*rancher.Import, error) {
-	client, err := rancher.Connect(ctx, options, stall, &rancher.Secrets{})
+	client, err := rancher.Connect(ctx, options, stall, &secret.Set{})
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +194,7 @@ func TestEveryFormOfATokenIsHidden(t *testing.T) {
 	g := NewWithT(t)
 	objects, err := manifest.Read("import.yaml", []byte(rancherdouble.Manifest("https://rancher.invalid", token)))
 	g.Expect(err).NotTo(HaveOccurred())
-	var secrets rancher.Secrets
+	var secrets secret.Set
 	secrets.AddFrom(objects)
 	secrets.Add("", "short")
 	g.Expect(secrets.Hide(token + " " + token[:15] + "... " + base64.StdEncoding.EncodeToString([]byte(token)))).To(Equal("REDACTED REDACTED... REDACTED"))

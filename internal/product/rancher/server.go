@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
 // Server is a Rancher server in a container, for one cluster.
@@ -50,7 +51,7 @@ func (s Server) Available(ctx context.Context) error {
 var errEnded = errors.New("the Rancher server ended")
 
 // Start returns a client once the server can write manifests. Call Remove after an error too.
-func (s Server) Start(ctx context.Context, stall time.Duration, secrets *Secrets) (*Client, error) {
+func (s Server) Start(ctx context.Context, stall time.Duration, secrets *secret.Set) (*Client, error) {
 	// Rancher's own instructions have the engine restart it, which would change its port.
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
@@ -64,7 +65,7 @@ func (s Server) Start(ctx context.Context, stall time.Duration, secrets *Secrets
 	}
 }
 
-func (s Server) start(ctx context.Context, stall time.Duration, secrets *Secrets) (_ *Client, err error) {
+func (s Server) start(ctx context.Context, stall time.Duration, secrets *secret.Set) (_ *Client, err error) {
 	password := rand.Text()
 	secrets.Add(password)
 	running, err := engine.Docker.Run(ctx, engine.Machine{

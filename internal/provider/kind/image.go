@@ -9,6 +9,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodeimage"
 )
 
@@ -108,4 +110,17 @@ func (noImageError) Unwrap() error {
 
 func buildAdvice(kubernetes release.Version) string {
 	return fmt.Sprintf("run `gauntlet image build --kubernetes %s`", kubernetes)
+}
+
+// PlanImage is for a node image in the cache.
+func (p Provider) PlanImage(request bake.Request) (bake.Plan, error) {
+	if request.Out != "" || len(request.Modules) > 0 {
+		return bake.Plan{}, bake.ErrOwnGuest
+	}
+	version := request.Kubernetes
+	builder := nodeimage.Builder{Assets: p.Assets, DebianMirror: request.DebianMirror}
+	return bake.Plan{
+		Kubernetes: version, Reference: nodeimage.Reference(version), Archive: nodeimage.Archive(p.Assets, version),
+		Build: func(ctx context.Context, report progress.Func) error { return builder.Build(ctx, version, report) },
+	}, nil
 }

@@ -70,4 +70,5 @@ type hiddenError struct {
 }
 
 func (e hiddenError) Error() string { return e.text }
+
 func (e hiddenError) Unwrap() error { return e.cause }

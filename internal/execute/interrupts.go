@@ -1,4 +1,4 @@
-package cli
+package execute
 
 import (
 	"context"
@@ -10,16 +10,16 @@ import (
 
 var errInterrupted = errors.New("the run was interrupted before this case finished")
 
-// interrupts are the two stages of being told to stop.
-type interrupts struct {
-	// stop ends at the first signal: clean up, and write the results so far.
-	stop context.Context
+// Interrupts are the two stages of being told to stop.
+type Interrupts struct {
+	// Stop ends at the first signal: clean up, and write the results so far.
+	Stop context.Context
 	// kill ends at the second: do not wait for clusters to stop by themselves.
 	kill context.Context
 }
 
-// watchInterrupts handles the signals for the rest of the process's life.
-func watchInterrupts(ctx context.Context) interrupts {
+// WatchInterrupts handles the signals for the rest of the process's life.
+func WatchInterrupts(ctx context.Context) Interrupts {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	// Under nohup the signal is ignored, and must stay so.
@@ -34,5 +34,5 @@ func watchInterrupts(ctx context.Context) interrupts {
 		<-signals
 		cancelKill(errInterrupted)
 	}()
-	return interrupts{stop: stop, kill: kill}
+	return Interrupts{Stop: stop, kill: kill}
 }

@@ -1,4 +1,4 @@
-package cli
+package execute
 
 import (
 	"fmt"
@@ -53,8 +53,8 @@ func hideSettings(list string, isShown func(string) bool) string {
 	})
 }
 
-// checkSettings keeps a pasted rerun command from judging a chart with a value that nobody meant.
-func checkSettings(lists []string) error {
+// CheckSettings keeps a pasted rerun command from judging a chart with a value that nobody meant.
+func CheckSettings(lists []string) error {
 	for _, parts := range settingPattern.FindAllStringSubmatch(strings.Join(lists, ","), -1) {
 		if parts[2] == secret.Mark {
 			return fmt.Errorf("--set %s: the value was left out of the saved command; put it back", parts[0])

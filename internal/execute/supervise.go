@@ -1,4 +1,4 @@
-package cli
+package execute
 
 import (
 	"cmp"
@@ -28,9 +28,9 @@ const workerScratchPrefix = ledger.Prefix + "worker-"
 
 // superviseWorker runs a job's worker until it ends or keeps its cluster, and records exactly one result for each of
 // its cases. The error is for a fault that no result shows.
-func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.Func, record func(result.Result)) (kept *ledger.Record, err error) {
+func superviseWorker(interrupts Interrupts, job workerJob, onProgress progress.Func, record func(result.Result)) (kept *ledger.Record, err error) {
 	verdicts := map[string]result.Verdict{}
-	if err = context.Cause(interrupts.stop); err == nil {
+	if err = context.Cause(interrupts.Stop); err == nil {
 		kept, err = runWorkerProcess(interrupts, job, func(message workerMessage) {
 			if message.Progress != nil {
 				onProgress(*message.Progress)
@@ -41,7 +41,7 @@ func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.F
 			}
 		})
 	}
-	if interrupts.stop.Err() != nil {
+	if interrupts.Stop.Err() != nil {
 		err = errInterrupted
 	}
 	explained := errors.Is(err, errInterrupted)
@@ -62,7 +62,7 @@ func superviseWorker(interrupts interrupts, job workerJob, onProgress progress.F
 	return kept, err
 }
 
-func runWorkerProcess(interrupts interrupts, job workerJob, receive func(workerMessage)) (kept *ledger.Record, err error) {
+func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerMessage)) (kept *ledger.Record, err error) {
 	// The folder is made with the first cluster's, and so is never there without a record in the ledger.
 	job.Scratch = filepath.Join(os.TempDir(), workerScratchPrefix+rand.Text())
 	defer func() {
@@ -122,7 +122,7 @@ func removeLeftovers(ctx context.Context, job workerJob) error {
 	faults := []error{absErr, err}
 	for _, record := range records {
 		if filepath.Dir(record.WorkDir) == scratch {
-			_, err := (&cleaner{ledger: job.Ledger, assets: job.Assets}).removeIfAbandoned(ctx, record)
+			_, err := (&Cleaner{Ledger: job.Ledger, Assets: job.Assets}).RemoveIfAbandoned(ctx, record)
 			faults = append(faults, err)
 		}
 	}
@@ -148,7 +148,7 @@ func startWorker(logPath string) (worker *process.Process, input io.WriteCloser,
 	}
 	defer sending.Close()
 
-	command := exec.Command(self, workerCommand)
+	command := exec.Command(self, WorkerCommand)
 	command.Stdout, command.Stderr, command.ExtraFiles = log, log, []*os.File{sending}
 	command.Env = append(os.Environ(), "GINKGO_NO_COLOR=true",
 		// The ledger does that reaper's job, and it would end a cluster that is kept.
@@ -164,11 +164,11 @@ func startWorker(logPath string) (worker *process.Process, input io.WriteCloser,
 }
 
 // awaitStop passes an interrupt on to the worker, and kills it if it takes too long over its clean-up.
-func awaitStop(interrupts interrupts, worker *process.Process, input io.Closer, released <-chan struct{}, grace time.Duration) {
+func awaitStop(interrupts Interrupts, worker *process.Process, input io.Closer, released <-chan struct{}, grace time.Duration) {
 	select {
 	case <-released:
 		return
-	case <-interrupts.stop.Done():
+	case <-interrupts.Stop.Done():
 		_ = input.Close()
 	}
 	select {

@@ -1,4 +1,4 @@
-package cli
+package execute
 
 import (
 	"errors"
@@ -15,15 +15,15 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
-// longRun is what a matrix adds to a run: retries, results from before a kill, and known failures.
-type longRun struct {
-	matrix        *resultfile.Matrix
-	retries       int
-	retryFailures bool
-	// judge is nil for a run that is no matrix.
-	judge func(result.Result) result.Result
-	// inputs has each cell's checksum.
-	inputs map[string]string
+// Matrix is what a matrix adds to a run: retries, results from before a kill, and known failures.
+type Matrix struct {
+	Header        *resultfile.Matrix
+	Retries       int
+	RetryFailures bool
+	// Judge is nil for a run that is no matrix.
+	Judge func(result.Result) result.Result
+	// Inputs has each cell's checksum.
+	Inputs map[string]string
 	// resumed is set if the folder has the results of the run so far.
 	resumed bool
 
@@ -33,10 +33,11 @@ type longRun struct {
 	earlier          map[string][]result.Attempt
 }
 
-// resume takes over the results of cells whose input is unchanged. One that keep refuses becomes an earlier attempt.
+// Resume takes over the results of cells whose input is unchanged. One that keep refuses becomes an earlier attempt.
 // A cell whose upstream files cannot be had now keeps its verdict, since its input is not known to have changed.
-func (l *longRun) resume(previous resultfile.Results, cases []scenario.Case, keep func(result.Result) bool) {
+func (l *Matrix) Resume(previous resultfile.Results, cases []scenario.Case, keep func(result.Result) bool) {
 	l.resumed = true
+	l.makeMaps()
 	unfetched := map[string]bool{}
 	for _, c := range cases {
 		unfetched[c.ID()] = c.Unrunnable != nil
@@ -44,42 +45,43 @@ func (l *longRun) resume(previous resultfile.Results, cases []scenario.Case, kee
 	for _, r := range previous.Results {
 		switch {
 		case unfetched[r.ID] && r.WasTested():
-			l.finished[r.ID] = l.judge(r)
-		case r.Input == "" || r.Input != l.inputs[r.ID]:
+			l.finished[r.ID] = l.Judge(r)
+		case r.Input == "" || r.Input != l.Inputs[r.ID]:
 		case keep(r):
-			l.finished[r.ID] = l.judge(r)
+			l.finished[r.ID] = l.Judge(r)
 		default:
 			l.latest[r.ID], l.earlier[r.ID] = r, r.Earlier
 		}
 	}
 }
 
-func (l *longRun) isFinished(id string) bool {
+func (l *Matrix) isFinished(id string) bool {
 	_, finished := l.finished[id]
 	return finished
 }
 
 // starting returns the results as they stand before anything runs.
-func (l *longRun) starting(planned []result.Result) []result.Result {
+func (l *Matrix) starting(planned []result.Result) []result.Result {
 	results := slices.Clone(planned)
 	for i, r := range results {
 		if l.isFinished(r.ID) {
 			results[i] = l.finished[r.ID]
 		} else {
-			results[i].Input, results[i].Earlier = l.inputs[r.ID], l.earlier[r.ID]
+			results[i].Input, results[i].Earlier = l.Inputs[r.ID], l.earlier[r.ID]
 		}
 	}
 	return results
 }
 
 // complete adds a cell's past to its result.
-func (l *longRun) complete(outcome result.Result) result.Result {
-	if l.judge == nil {
+func (l *Matrix) complete(outcome result.Result) result.Result {
+	if l.Judge == nil {
 		return outcome
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	outcome.Input, outcome.Earlier = l.inputs[outcome.ID], l.earlier[outcome.ID]
+	l.makeMaps()
+	outcome.Input, outcome.Earlier = l.Inputs[outcome.ID], l.earlier[outcome.ID]
 	// Not being able to try again mends nothing.
 	if count := len(outcome.Earlier); count > 0 && outcome.Verdict == result.Skip {
 		last := outcome.Earlier[count-1]
@@ -87,18 +89,18 @@ func (l *longRun) complete(outcome result.Result) result.Result {
 	}
 	outcome.Attempts += len(outcome.Earlier)
 	outcome.Flaky = outcome.Verdict == result.Pass && len(outcome.Earlier) > 0
-	l.latest[outcome.ID] = l.judge(outcome)
+	l.latest[outcome.ID] = l.Judge(outcome)
 	return l.latest[outcome.ID]
 }
 
-func (l *longRun) deservesRetry(id string) bool {
+func (l *Matrix) deservesRetry(id string) bool {
 	r := l.latest[id]
-	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) && !r.OverLimit || l.retryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
+	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) && !r.OverLimit || l.RetryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
 }
 
 // setAside makes an attempt of the last result of each cell that is to run, and moves its evidence out of the way.
 // A cell that was skipped, or cut off, has had no attempt.
-func (l *longRun) setAside(folder claimedFolder, pending planner.Plan) error {
+func (l *Matrix) setAside(folder Folder, pending planner.Plan) error {
 	var faults []error
 	for _, planned := range pending.Results {
 		r, tried := l.latest[planned.ID]
@@ -108,7 +110,7 @@ func (l *longRun) setAside(folder claimedFolder, pending planner.Plan) error {
 		attempt := result.Attempt{Verdict: r.Verdict, Reason: r.Reason, Artifacts: r.Artifacts}
 		if _, err := os.Stat(artifacts.DirOf(folder.Dir, r.ID)); err == nil {
 			attempt.Artifacts = attemptDir(r.ID, len(l.earlier[r.ID])+1)
-			faults = append(faults, folder.Move(caseDir(r.ID), attempt.Artifacts))
+			faults = append(faults, folder.Move(CaseDir(r.ID), attempt.Artifacts))
 		}
 		l.earlier[r.ID] = append(l.earlier[r.ID], attempt)
 	}
@@ -116,15 +118,23 @@ func (l *longRun) setAside(folder claimedFolder, pending planner.Plan) error {
 }
 
 func attemptDir(id string, number int) string {
-	return fmt.Sprintf("%s~%d", caseDir(id), number)
+	return fmt.Sprintf("%s~%d", CaseDir(id), number)
 }
 
 // attemptDirs are all that setAside may come to use.
-func (l *longRun) attemptDirs(pending planner.Plan) (dirs []string) {
+func (l *Matrix) attemptDirs(pending planner.Plan) (dirs []string) {
 	for _, planned := range pending.Results {
-		for retry := 0; retry <= l.retries && l.matrix != nil; retry++ {
+		for retry := 0; retry <= l.Retries && l.Header != nil; retry++ {
 			dirs = append(dirs, attemptDir(planned.ID, len(l.earlier[planned.ID])+retry+1))
 		}
 	}
 	return dirs
+}
+
+func (l *Matrix) makeMaps() {
+	if l.finished == nil {
+		l.finished = map[string]result.Result{}
+		l.latest = map[string]result.Result{}
+		l.earlier = map[string][]result.Attempt{}
+	}
 }

@@ -1,4 +1,4 @@
-package cli
+package display
 
 import (
 	"fmt"
@@ -16,9 +16,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
-// display shows a run to a person. On a terminal, results scroll above a live line for each cluster.
+// Display shows a run to a person. On a terminal, results scroll above a live line for each cluster.
 // Anywhere else, results are plain lines, and so is progress, which goes to standard error.
-type display struct {
+type Display struct {
 	text          report.Text
 	out, progress io.Writer
 
@@ -27,19 +27,19 @@ type display struct {
 	live *mpb.Progress
 }
 
-// activity shows what one cluster is doing.
-type activity interface {
-	update(progress.Event)
-	close()
+// Activity shows what one cluster is doing.
+type Activity interface {
+	Update(progress.Event)
+	Close()
 }
 
-func newDisplay(format outputFormat, artifacts string) *display {
+func New(format Format, artifacts string) *Display {
 	out := os.Stdout
-	if format == formatJSON {
+	if format == JSON {
 		out = os.Stderr
 	}
 	onTerminal := term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
-	d := &display{out: out, progress: os.Stderr, text: report.Text{Color: onTerminal && os.Getenv("NO_COLOR") == "", Artifacts: artifacts}}
+	d := &Display{out: out, progress: os.Stderr, text: report.Text{Color: onTerminal && os.Getenv("NO_COLOR") == "", Artifacts: artifacts}}
 	// A terminal that does not know its size has no room for a live line.
 	if width, height, err := term.GetSize(int(out.Fd())); onTerminal && err == nil && width > 0 && height > 0 {
 		d.live = mpb.New(mpb.WithOutput(out))
@@ -47,12 +47,12 @@ func newDisplay(format outputFormat, artifacts string) *display {
 	return d
 }
 
-func (d *display) silence() {
-	d.close()
+func (d *Display) Silence() {
+	d.Close()
 	d.out, d.progress = io.Discard, io.Discard
 }
 
-func (d *display) print(fallback io.Writer, text string) {
+func (d *Display) print(fallback io.Writer, text string) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.live != nil {
@@ -64,39 +64,39 @@ func (d *display) print(fallback io.Writer, text string) {
 }
 
 // Write is for lines that go with the results.
-func (d *display) Write(text []byte) (int, error) {
+func (d *Display) Write(text []byte) (int, error) {
 	d.print(d.out, string(text))
 	return len(text), nil
 }
 
-func (d *display) note(text string) {
+func (d *Display) Note(text string) {
 	d.print(d.progress, report.Printable(text)+"\n")
 }
 
-func (d *display) result(outcome result.Result) {
+func (d *Display) Result(outcome result.Result) {
 	d.print(d.out, d.text.Result(outcome))
 }
 
-func (d *display) fix(outcome result.Result) {
+func (d *Display) Fix(outcome result.Result) {
 	d.print(d.out, d.text.Fix(outcome))
 }
 
-func (d *display) activity(title string) activity {
+func (d *Display) Activity(title string) Activity {
 	if d.live != nil {
 		return newLiveActivity(d.live, title)
 	}
 	return &plainActivity{display: d, title: title}
 }
 
-// close removes the live lines. Every activity must be closed first.
-func (d *display) close() {
+// Close removes the live lines. Every activity must be closed first.
+func (d *Display) Close() {
 	if d.live != nil {
 		d.live.Wait()
 		d.live = nil
 	}
 }
 
-func (d *display) summary(results resultfile.Results, interrupted bool) {
+func (d *Display) Summary(results resultfile.Results, interrupted bool) {
 	if interrupted {
 		fmt.Fprint(d.out, "\nInterrupted.")
 	}
@@ -105,14 +105,14 @@ func (d *display) summary(results resultfile.Results, interrupted bool) {
 
 // plainActivity prints a line when the task changes.
 type plainActivity struct {
-	display     *display
+	display     *Display
 	title, task string
 }
 
 func (a *plainActivity) update(event progress.Event) {
 	if event.Task != a.task {
 		a.task = event.Task
-		a.display.note(a.title + ": " + event.Task)
+		a.display.Note(a.title + ": " + event.Task)
 	}
 }
 

@@ -1,4 +1,4 @@
-package cli
+package matrix
 
 import (
 	"crypto/sha256"
@@ -8,23 +8,25 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
-	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
-// loadedMatrix is a matrix whose every cell has been checked.
-type loadedMatrix struct {
-	matrix.Matrix
-	cells []matrix.Cell
-	// cases are the cells' own, in order, without anything from upstream.
-	cases []scenario.Case
+// Loaded is a matrix whose every cell has been checked.
+type Loaded struct {
+	Matrix
+	Cells []Cell
+	// Cases are the cells' own, in order, without anything from upstream.
+	Cases []scenario.Case
 }
 
-// loadMatrix takes a file or, if there is none, the name of a built-in matrix.
-func loadMatrix(file string) (loaded loadedMatrix, err error) {
+// Load takes a file or, if there is none, the name of a built-in matrix.
+func Load(file string) (loaded Loaded, err error) {
 	text, err := limit.ReadFile(file)
 	if builtIn, builtInErr := scenarios.Matrix(file); err != nil && builtInErr == nil {
 		text, err = builtIn, nil
@@ -32,21 +34,21 @@ func loadMatrix(file string) (loaded loadedMatrix, err error) {
 	if err != nil {
 		return loaded, fmt.Errorf("%w; name a matrix file, or one of the built-in nightly and release", err)
 	}
-	builtIn, err := selectScenarios(nil)
+	builtIn, err := builtin.Select(nil)
 	if err != nil {
 		return loaded, err
 	}
-	if loaded.Matrix, err = matrix.Read(file, text, providerNames()); err != nil {
+	if loaded.Matrix, err = Read(file, text, provider.Names()); err != nil {
 		return loaded, err
 	}
-	if loaded.cells, err = loaded.Expand(builtIn); err != nil {
+	if loaded.Cells, err = loaded.Expand(builtIn); err != nil {
 		return loaded, err
 	}
-	loaded.cases, err = resolveCells(loaded.cells, nil, nil)
+	loaded.Cases, err = ResolveCells(loaded.Cells, nil, nil)
 	return loaded, err
 }
 
-func resolveCells(cells []matrix.Cell, fetch func(asset.File) ([]byte, error), accept []verdict.Acceptance) ([]scenario.Case, error) {
+func ResolveCells(cells []Cell, fetch func(asset.File) ([]byte, error), accept []verdict.Acceptance) ([]scenario.Case, error) {
 	// One mistake on an axis shows in many cells.
 	const maxFaults = 5
 	cases := make([]scenario.Case, len(cells))
@@ -61,32 +63,32 @@ func resolveCells(cells []matrix.Cell, fetch func(asset.File) ([]byte, error), a
 	return cases, errors.Join(faults...)
 }
 
-func checksumsOf(cases []scenario.Case) (map[string]string, error) {
+func Checksums(cases []scenario.Case) (map[string]string, error) {
 	checksums := map[string]string{}
 	for _, c := range cases {
 		var err error
 		if checksums[c.ID()], err = scenariofile.Checksum(c); err != nil {
-			return nil, untested(err)
+			return nil, exit.Untested(err)
 		}
 	}
 	return checksums, nil
 }
 
-// filesDigest stands for all that the cells deploy from the user's own files.
-func (m loadedMatrix) filesDigest() (string, error) {
-	checksums, err := checksumsOf(m.cases)
+// FilesDigest stands for all that the cells deploy from the user's own files.
+func (m Loaded) FilesDigest() (string, error) {
+	checksums, err := Checksums(m.Cases)
 	digest := sha256.New()
-	for _, c := range m.cases {
+	for _, c := range m.Cases {
 		fmt.Fprintln(digest, checksums[c.ID()])
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil)), err
 }
 
-// split goes by every provider, whichever the flags or this machine allow.
-func (m loadedMatrix) split(count int) ([]planner.Shard, error) {
+// Split goes by every provider, whichever the flags or this machine allow.
+func (m Loaded) Split(count int) ([]planner.Shard, error) {
 	var providers []planner.Provider
-	for _, provider := range (providerSettings{}).providers() {
+	for _, provider := range (provider.Config{}).All() {
 		providers = append(providers, planner.Provider{Name: provider.Name(), Capabilities: provider.Capabilities()})
 	}
-	return planner.Split(m.cases, providers, count)
+	return planner.Split(m.Cases, providers, count)
 }

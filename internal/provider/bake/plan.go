@@ -1,0 +1,33 @@
+package bake
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+)
+
+// Request asks a provider for the image of its nodes.
+type Request struct {
+	Kubernetes release.Version
+	// DebianMirror defaults to the archive that apt uses.
+	DebianMirror string
+	// Out is a new folder for an image of the user's own, which has these Modules of SELinux policy.
+	Out     string
+	Modules []profile.PolicyModule
+}
+
+// ErrOwnGuest is the error for a request that names only a part of what an image of the user's own needs.
+var ErrOwnGuest = errors.New("a guest of your own needs both --provider vm and --out")
+
+// Plan says where an image will be once Build has returned. It is either a reference and an archive, or a folder.
+type Plan struct {
+	Kubernetes release.Version `json:"kubernetes"`
+	Reference  string          `json:"reference,omitempty"`
+	Archive    string          `json:"archive,omitempty"`
+	Folder     string          `json:"folder,omitempty"`
+
+	Build func(context.Context, progress.Func) error `json:"-"`
+}
