@@ -1,4 +1,4 @@
-package scenarios
+package scenarios_test
 
 import (
 	"io/fs"
@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
+	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
 // seed adds the files of this folder that match a pattern.
@@ -43,7 +44,7 @@ func FuzzScenario(f *testing.F) {
 
 func FuzzMatrix(f *testing.F) {
 	seed(f, "matrices/*.yaml")
-	builtIn, err := BuiltIn()
+	builtIn, err := scenarios.BuiltIn()
 	NewWithT(f).Expect(err).NotTo(HaveOccurred())
 	f.Fuzz(func(t *testing.T, text []byte) {
 		read, err := matrix.Read("m.yaml", text, []string{"auto", "local", "kind", "vm", "rke2"})

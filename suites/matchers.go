@@ -21,6 +21,11 @@ func BeAdmitted() types.GomegaMatcher {
 	return meet(verdict.Expectation{State: result.Admitted})
 }
 
+// BeReady succeeds for a result.Result whose pods all ran and stayed up. That takes a provider with nodes.
+func BeReady() types.GomegaMatcher {
+	return meet(verdict.Expectation{State: result.Ready})
+}
+
 // BeBlockedBy succeeds for a result.Result with exactly these violations, whatever its case expected.
 // They are matched as a scenario's are.
 func BeBlockedBy(violations ...violation.Violation) types.GomegaMatcher {

@@ -27,8 +27,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
-// TestSuite runs the specs that gauntlet run does with the provider local.
+// TestSuite runs the specs that gauntlet run does with the provider local, and those that are written in Go.
 func TestSuite(t *testing.T) {
+	testenv.NeedsCluster(t)
+	describePodSecurity()
 	provider := local.Provider{Assets: testenv.Assets(t)}
 	runBuiltIn(t, provider, func(c scenario.Case) bool { return !needsNode(c) })
 }

@@ -23,8 +23,8 @@ func (s *Session) Keep() (ledger.Record, error) {
 			return ledger.Record{}, err
 		}
 	}
-	s.entry.Kubeconfig = filepath.Join(s.entry.WorkDir, "admin.kubeconfig")
-	if err := clientcmd.WriteToFile(kube.Kubeconfig(s.Name, s.site.Cluster.RESTConfig()), s.entry.Kubeconfig); err != nil {
+	var err error
+	if s.entry.Kubeconfig, err = s.Kubeconfig(); err != nil {
 		return ledger.Record{}, err
 	}
 	return s.entry.Record, s.entry.Save()
@@ -60,4 +60,10 @@ func (s *Session) handBack(ctx context.Context) error {
 		return err
 	}
 	return cleared()
+}
+
+// Kubeconfig writes a file with an administrator's credentials, and returns its path. The file goes with the cluster.
+func (s *Session) Kubeconfig() (string, error) {
+	file := filepath.Join(s.workDir, "admin.kubeconfig")
+	return file, clientcmd.WriteToFile(kube.Kubeconfig(s.Name, s.site.Cluster.RESTConfig()), file)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/environment"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
@@ -39,11 +40,11 @@ Only what gauntlet recorded as its own is touched. Clusters in use, kept cluster
 }
 
 func openLedger(command *cobra.Command, global *globalFlags) (*execute.Cleaner, []ledger.Record, error) {
-	assets, err := global.assets(command)
+	assets, err := given(command).Assets()
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &execute.Cleaner{Removed: []ledger.Record{}, Ledger: ledgerOf(assets), Assets: assets}
+	c := &execute.Cleaner{Removed: []ledger.Record{}, Ledger: ledger.Ledger(environment.StateDir(assets)), Assets: assets}
 	records, err := c.Ledger.Records()
 	return c, records, exit.Untested(err)
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/environment"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
@@ -39,18 +38,18 @@ func (c *clusterFlags) register(command *cobra.Command) {
 
 // settings returns what a worker needs, and the providers to choose from.
 func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (execute.Settings, []cluster.Provider, error) {
-	assets, err := global.assets(command)
+	assets, err := given(command).Assets()
 	if err != nil {
 		return execute.Settings{}, nil, err
 	}
 	images := image.Options{StandIns: c.standIns, Offline: assets.Offline}
-	if images.Dir, err = existingFolder("images", setting(command, "images", c.images)); err == nil && images.Dir != "" {
+	if images.Dir, err = given(command).Folder("images"); err == nil && images.Dir != "" {
 		err = image.CheckDir(images.Dir)
 	}
 	if err != nil {
 		return execute.Settings{}, nil, err
 	}
-	if assets.RKE2Folder, err = existingFolder("rke2-files", setting(command, "rke2-files", c.rke2Files)); err != nil {
+	if assets.RKE2Folder, err = given(command).Folder("rke2-files"); err != nil {
 		return execute.Settings{}, nil, err
 	}
 	chosen := provider.Config{Assets: assets, RKE2Image: c.rke2Image}
@@ -58,24 +57,16 @@ func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (ex
 		return execute.Settings{}, nil, err
 	}
 	candidates, err := chosen.Named(c.provider)
-	return execute.Settings{Config: chosen, Images: images, Ledger: ledgerOf(assets), Artifacts: c.artifacts}, candidates, err
+	return execute.Settings{Config: chosen, Images: images, Ledger: ledger.Ledger(environment.StateDir(assets)), Artifacts: c.artifacts}, candidates, err
 }
 
 func (c *clusterFlags) guestOptions(command *cobra.Command, assets asset.Store) (vm.Options, error) {
 	if c.guestNetwork && assets.Offline {
 		return vm.Options{}, errors.New("--guest-network does not go with --offline or GAUNTLET_OFFLINE; leave one out")
 	}
-	folder, err := existingFolder("guest", setting(command, "guest", c.guest))
+	folder, err := given(command).Folder("guest")
 	if err == nil && folder != "" {
 		_, err = guest.Image(folder).Kubernetes()
 	}
 	return vm.Options{Image: guest.Image(folder), Network: c.guestNetwork}, err
-}
-
-// ledgerOf returns where clusters are recorded: GAUNTLET_STATE, or else beside what they are made of.
-func ledgerOf(assets asset.Store) ledger.Ledger {
-	if state := os.Getenv("GAUNTLET_STATE"); state != "" {
-		return ledger.Ledger(state)
-	}
-	return ledger.Ledger(filepath.Join(assets.Cache, "clusters"))
 }

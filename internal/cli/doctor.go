@@ -45,7 +45,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 		Long:  "Check this machine without starting a cluster or using the network. The exit status is 3 if no case could run.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			assets, err := global.assets(command)
+			assets, err := given(command).Assets()
 			if err != nil {
 				return err
 			}

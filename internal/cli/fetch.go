@@ -32,7 +32,7 @@ func newFetchCommand(global *globalFlags) *cobra.Command {
 		Args:    withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			releases := make([]fetchedRelease, len(arguments))
-			assets, err := global.assets(command)
+			assets, err := given(command).Assets()
 			for i := 0; err == nil && i < len(arguments); i++ {
 				releases[i].Kubernetes, err = release.Kubernetes(arguments[i])
 			}

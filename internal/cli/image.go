@@ -53,7 +53,7 @@ func (f *imageFlags) run(command *cobra.Command, global *globalFlags) error {
 	if err != nil {
 		return fmt.Errorf("--kubernetes: %w", err)
 	}
-	assets, err := global.assets(command)
+	assets, err := given(command).Assets()
 	if err != nil {
 		return err
 	}

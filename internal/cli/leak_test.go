@@ -181,3 +181,19 @@ func TestTheLogsOfAKeptClusterAreMaskedAsTheyGrow(t *testing.T) {
 	w.Expect(log.WriteString("a late line with PLANTED-1\n")).Error().NotTo(HaveOccurred())
 	w.Eventually(w.read, patience).WithArguments("artifacts", "cases", "s", "c", "kube-apiserver.log").Should(ContainSubstring("a late line with REDACTED"))
 }
+
+func TestAJobIsGivenOnlyWhatItsScenariosName(t *testing.T) {
+	w := newWorkplace(t, map[string]string{
+		"m.yaml": "{apiVersion: gauntlet/v1, kind: Matrix, name: m, scenarios: [s.yaml]}",
+		"s.yaml": "{apiVersion: gauntlet/v1, kind: Scenario, name: s, cases: [{name: c, expect: {state: admitted}, deploy: [{kustomize: overlay}]}]}",
+
+		"overlay/kustomization.yaml": "resources: [../base]",
+		"base/kustomization.yaml":    "resources: [web.yaml]",
+		"base/web.yaml":              compliant("web"),
+		"passwords.txt":              "PLANTED",
+		"web/key.pem":                "PLANTED",
+	})
+	run := w.runLine("matrix m.yaml --emit job --shards 1 --image gauntlet")
+	w.Expect(run).To(ends(0, "base/web.yaml"))
+	w.Expect(run.Stdout).NotTo(MatchRegexp("passwords.txt|key.pem"))
+}

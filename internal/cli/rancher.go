@@ -30,7 +30,7 @@ func (r *rancherFlags) register(command *cobra.Command) {
 
 func (r *rancherFlags) rancherOptions(command *cobra.Command) (rancher.Options, error) {
 	options := rancher.Options{
-		URL:   setting(command, "rancher-url", r.rancherURL),
+		URL:   given(command).Setting("rancher-url"),
 		Token: strings.TrimSpace(os.Getenv("GAUNTLET_RANCHER_TOKEN")), Password: os.Getenv("GAUNTLET_RANCHER_PASSWORD"),
 	}
 	address, err := url.Parse(options.URL)
@@ -45,7 +45,7 @@ func (r *rancherFlags) rancherOptions(command *cobra.Command) (rancher.Options, 
 	case options.Token == "" && options.Password == "":
 		return options, errors.New("--rancher-url needs an API key in GAUNTLET_RANCHER_TOKEN, or admin's password in GAUNTLET_RANCHER_PASSWORD")
 	}
-	if file := setting(command, "rancher-ca", r.rancherCA); file != "" {
+	if file := given(command).Setting("rancher-ca"); file != "" {
 		authority, err := limit.ReadFile(file)
 		if err != nil || !x509.NewCertPool().AppendCertsFromPEM(authority) {
 			return options, fmt.Errorf("--rancher-ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", file)))

@@ -105,7 +105,7 @@ func (c *Case) probe(ctx context.Context, question scenario.Probe) (wrong string
 	c.learnSecrets(ctx)
 	waitCtx, cancel := timeout.Within(ctx, cmp.Or(question.Timeout, c.Timeouts.Settle), "the probe")
 	defer cancel()
-	if err = probe.AwaitHiding(waitCtx, c.Client, c.guard.Watcher, question, c.evidence.Secrets()); err == nil || ctx.Err() != nil {
+	if err = probe.Await(waitCtx, c.Client, c.guard.Watcher, question, c.evidence.Secrets()); err == nil || ctx.Err() != nil {
 		return "", err
 	}
 	wrong = question.Object.String() + ": " + err.Error()

@@ -2,38 +2,27 @@
 package testenv
 
 import (
-	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/environment"
 )
 
 // Assets returns the store that the command would use in this environment, with the upstream material beside the
 // checkout as its mirror.
 func Assets(t testing.TB) asset.Store {
 	t.Helper()
-	cache, err := os.UserCacheDir()
+	store, err := environment.Flags{}.Assets()
 	if err != nil {
 		t.Fatal(err)
 	}
-	micromamba, _ := exec.LookPath("micromamba")
-	mirror := os.Getenv("GAUNTLET_MIRROR")
-	if _, err := os.Stat(Root("..", "shared", "corpus")); mirror == "" && err == nil {
-		mirror = Root("..", "shared", "corpus")
+	if _, err := os.Stat(Root("..", "shared", "corpus")); store.Mirror == "" && err == nil {
+		store.Mirror = Root("..", "shared", "corpus")
 	}
-	return asset.Store{
-		Cache:      cmp.Or(os.Getenv("GAUNTLET_CACHE"), filepath.Join(cache, "gauntlet")),
-		Binaries:   os.Getenv("GAUNTLET_BINARIES"),
-		Mirror:     mirror,
-		Offline:    !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(os.Getenv("GAUNTLET_OFFLINE"))),
-		Micromamba: micromamba,
-	}
+	return store
 }
 
 // Root returns a path in the checkout.
@@ -75,4 +64,12 @@ func WriteFiles(t testing.TB, files map[string]string) string {
 		}
 	}
 	return dir
+}
+
+// NeedsCluster skips a test that starts a control plane, if only the unit tests are wanted.
+func NeedsCluster(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test starts a cluster")
+	}
 }

@@ -1,4 +1,4 @@
-// Package specs turns a plan into Ginkgo specs, and has matchers for suites of your own.
+// Package specs turns a plan into Ginkgo specs.
 package specs
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
-	"github.com/gauntlet-e2e/gauntlet/suites"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
 // suiteTimeout takes the place of Ginkgo's one hour: every wait in a case has a bound of its own.
@@ -82,7 +82,9 @@ func (s Suite) assert(outcome result.Result) {
 	if outcome.Verdict == result.Skip && (s.MaySkip == nil || s.MaySkip(outcome)) {
 		ginkgo.Skip(outcome.Reason)
 	}
-	gomega.Expect(outcome).To(suites.Pass())
+	if outcome.Verdict != result.Pass {
+		ginkgo.Fail(report.Text{}.Result(outcome))
+	}
 }
 
 func groupLabels(group plan.Group) ginkgo.Labels {

@@ -31,6 +31,10 @@ type Provider struct {
 
 // Start waits for its turn. The cluster's hardening is proved again, as any cluster's is.
 func (k Provider) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Cluster, err error) {
+	// Older servers do not record who wrote to an object, so a change by hand could not be seen.
+	if !spec.Kubernetes.AtLeast(1, 18, 0) {
+		return nil, cluster.Unprovable("a kept cluster must be Kubernetes 1.18 or later; leave --cluster out")
+	}
 	c := &keptCluster{dir: filepath.Dir(k.Kubeconfig)}
 	if c.config, err = clientcmd.BuildConfigFromFlags("", k.Kubeconfig); err != nil {
 		return nil, fmt.Errorf("reading the kept cluster's kubeconfig: %w", err)

@@ -109,11 +109,11 @@ type plainActivity struct {
 	title, task string
 }
 
-func (a *plainActivity) update(event progress.Event) {
+func (a *plainActivity) Update(event progress.Event) {
 	if event.Task != a.task {
 		a.task = event.Task
 		a.display.Note(a.title + ": " + event.Task)
 	}
 }
 
-func (*plainActivity) close() {}
+func (*plainActivity) Close() {}

@@ -23,7 +23,7 @@ type liveActivity struct {
 
 func newLiveActivity(live *mpb.Progress, title string) *liveActivity {
 	a := &liveActivity{}
-	a.update(progress.Event{Task: "starting"})
+	a.Update(progress.Event{Task: "starting"})
 	bar := mpb.BarStyle().Build()
 	// A container that has lost its terminal refuses new lines; the run goes on without them.
 	a.line, _ = live.Add(0,
@@ -49,11 +49,11 @@ func newLiveActivity(live *mpb.Progress, title string) *liveActivity {
 	return a
 }
 
-func (a *liveActivity) update(event progress.Event) {
+func (a *liveActivity) Update(event progress.Event) {
 	a.event.Store(&event)
 }
 
-func (a *liveActivity) close() {
+func (a *liveActivity) Close() {
 	if a.line != nil {
 		a.line.Abort(true)
 	}

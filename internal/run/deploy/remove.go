@@ -17,16 +17,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
-// Remove deletes all that the deployment made, and returns once it is gone. After an error the cluster is not as it
-// was, and no other case may use it.
-func (d *Deployment) Remove(ctx context.Context) error {
-	if err := d.Empty(ctx); err != nil {
-		return err
-	}
-	return d.RemoveNamespaces(ctx)
-}
-
-// Empty is the first half of Remove. It leaves the deployment's namespaces, closed and with nothing in them.
+// Empty deletes all that the deployment made, and returns once it is gone. It leaves the namespaces, closed and with nothing in them.
+// After an error the cluster is not as it was, and no other case may use it.
 //
 // It empties them itself, since the namespace controller waits five seconds before it starts.
 func (d *Deployment) Empty(ctx context.Context) error {

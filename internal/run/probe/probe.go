@@ -22,19 +22,14 @@ import (
 // maxQuoted is how much of a wrong answer an error shows.
 const maxQuoted = 300
 
-// Await asks again until the answer is right or the context ends. The error has the last answer.
-func Await(ctx context.Context, client *kube.Client, watcher *observe.Watcher, probe scenario.Probe) error {
-	return AwaitHiding(ctx, client, watcher, probe, new(secret.Set))
-}
-
 // question hides secrets in an answer before it cuts it, after which half of one would not be known.
 type question struct {
 	scenario.Probe
 	secrets *secret.Set
 }
 
-// AwaitHiding is Await for answers that may have secrets in them.
-func AwaitHiding(ctx context.Context, client *kube.Client, watcher *observe.Watcher, asked scenario.Probe, secrets *secret.Set) error {
+// Await asks again until the answer is right or the context ends. The error has the last answer, without the secrets.
+func Await(ctx context.Context, client *kube.Client, watcher *observe.Watcher, asked scenario.Probe, secrets *secret.Set) error {
 	probe := question{asked, secrets}
 	objects, err := client.NewObjects()
 	if err != nil {

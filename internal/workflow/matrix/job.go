@@ -4,10 +4,8 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,9 +15,6 @@ import (
 
 //go:embed job.yaml.tmpl
 var jobTemplate string
-
-// maxPacked leaves room in a ConfigMap's megabyte.
-const maxPacked = 900 << 10
 
 // Job describes an Indexed Job with a pod for each shard. The pods meet restricted, so they can run only the provider local.
 type Job struct {
@@ -34,19 +29,20 @@ type packedFile struct {
 	Path, Base64 string
 }
 
-// Job returns the Job, and a ConfigMap with the matrix and all that is in the folders of the user's scenarios.
+// Job returns the Job, and a ConfigMap with the matrix, the user's scenarios, and what those name.
 func (m Matrix) Job(job Job, cells []Cell) ([]manifest.Object, error) {
 	root, name := filepath.Dir(m.File), filepath.Base(m.File)
-	contents := map[string][]byte{name: m.Text}
+	packed := packer{root: os.DirFS(root), contents: map[string][]byte{name: m.Text}}
 	for _, file := range ScenarioFiles(cells) {
-		dir, err := filepath.Rel(root, filepath.Dir(file))
-		if err != nil || !filepath.IsLocal(dir) {
+		relative, err := filepath.Rel(root, file)
+		if err != nil || !filepath.IsLocal(relative) {
 			return nil, fmt.Errorf("%s is not below the folder of %s, which is all that a pod gets; move it there", file, m.File)
 		}
-		if err := pack(os.DirFS(root), filepath.ToSlash(dir), contents); err != nil {
+		if err := packed.add(filepath.ToSlash(relative)); err != nil {
 			return nil, err
 		}
 	}
+	contents := packed.contents
 	values := struct {
 		Job
 		Name, Path string
@@ -61,31 +57,4 @@ func (m Matrix) Job(job Job, cells []Cell) ([]manifest.Object, error) {
 		values.Files = append(values.Files, packedFile{Path: name, Base64: base64.StdEncoding.EncodeToString(contents[name])})
 	}
 	return manifest.Render("job", jobTemplate, values)
-}
-
-// pack leaves out what is hidden, and the results of earlier runs.
-func pack(root fs.FS, dir string, contents map[string][]byte) error {
-	return fs.WalkDir(root, dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		_, noResults := fs.Stat(root, path.Join(name, "results.json"))
-		switch isHidden := strings.HasPrefix(entry.Name(), "."); {
-		case entry.IsDir() && name != dir && (isHidden || noResults == nil):
-			return fs.SkipDir
-		case entry.IsDir(), isHidden:
-			return nil
-		}
-		if contents[name], err = fs.ReadFile(root, name); err != nil {
-			return err
-		}
-		size := 0
-		for _, content := range contents {
-			size += len(content)
-		}
-		if size > maxPacked {
-			return fmt.Errorf("with %s, the scenarios' folders have more than the %d KB that a ConfigMap can hold; keep the scenarios in a folder of their own", name, maxPacked>>10)
-		}
-		return nil
-	})
 }
