@@ -49,7 +49,8 @@ func lines(t *testing.T, command *exec.Cmd) []string {
 func TestNodesSandboxPassesOnArgumentsInputOutputFolderAndStatus(t *testing.T) {
 	g := NewWithT(t)
 	command := sandbox(t, "mimic", "two words", "")
-	command.Dir, command.Stdin = t.TempDir(), strings.NewReader("input\n")
+	command.Dir = t.TempDir()
+	command.Stdin = strings.NewReader("input\n")
 	output, err := command.Output()
 	g.Expect(err).To(MatchError("exit status 7"))
 	g.Expect(string(output)).To(Equal(command.Dir + "\n[two words][]\ninput\n"))
@@ -76,7 +77,8 @@ func TestNodesSandboxSuppliesTheCommandTheMirrorAndTheImages(t *testing.T) {
 }
 
 func TestNodesSandboxKeepsSettings(t *testing.T) {
-	mirror, images := t.TempDir(), t.TempDir()
+	mirror := t.TempDir()
+	images := t.TempDir()
 	command := sandbox(t, "settings")
 	command.Env = append(command.Env, "GAUNTLET_MIRROR="+mirror, "GAUNTLET_IMAGES="+images)
 	g := NewWithT(t)
@@ -101,7 +103,8 @@ func startLittering(t *testing.T, arguments ...string) littering {
 	g.Expect(err).NotTo(HaveOccurred())
 	output, err := l.command.StdoutPipe()
 	g.Expect(err).NotTo(HaveOccurred())
-	l.output, l.command.WaitDelay = bufio.NewReader(output), time.Second
+	l.output = bufio.NewReader(output)
+	l.command.WaitDelay = time.Second
 	g.Expect(l.command.Start()).To(Succeed())
 	t.Cleanup(func() { _ = l.input.Close(); _ = l.command.Wait() })
 	g.Expect(fmt.Fscanln(l.output, &l.network, &l.runFolder)).To(Equal(2))

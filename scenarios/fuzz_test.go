@@ -19,7 +19,8 @@ import (
 
 // seed adds the files of this folder that match a pattern.
 func seed(f *testing.F, pattern string) {
-	g, here := NewWithT(f), os.DirFS(".")
+	g := NewWithT(f)
+	here := os.DirFS(".")
 	names, err := fs.Glob(here, pattern)
 	g.Expect(names, err).NotTo(BeEmpty())
 	for _, name := range names {
@@ -60,7 +61,8 @@ func FuzzConfiguration(f *testing.F) {
 	seed(f, "*/rke2-pss*.yaml")
 	f.Add([]byte("profile: cis\nkube-apiserver-arg+: [feature-gates=A=true]\nselinux: yes\npod-security-admission-config-file: /a.yaml\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		tree, request := fstest.MapFS{"c.yaml": {Data: text}}, profile.Request{Kubernetes: release.V(1, 30, 3)}
+		tree := fstest.MapFS{"c.yaml": {Data: text}}
+		request := profile.Request{Kubernetes: release.V(1, 30, 3)}
 		if config, err := rke2config.Read("c.yaml", rke2config.FileSource{Read: tree.ReadFile, List: tree.ReadDir}); err == nil {
 			NewWithT(t).Expect(config.APIServerArguments()).NotTo(HaveKey(HavePrefix("--")))
 		}

@@ -23,7 +23,8 @@ func TestMatchersRefuseACaseThatWasNotTested(t *testing.T) {
 func TestMatchersShowTheDifference(t *testing.T) {
 	g := NewWithT(t)
 	blocked := result.Result{}.Ended(result.Fail, "")
-	blocked.State, blocked.Violations = result.Blocked, []violation.Violation{{Source: violation.PSA, Rule: "privileged"}}
+	blocked.State = result.Blocked
+	blocked.Violations = []violation.Violation{{Source: violation.PSA, Rule: "privileged"}}
 
 	matcher := suites.BeBlockedBy(violation.Violation{Source: violation.PSA, Rule: "hostPorts"})
 	g.Expect(matcher.Match(blocked)).To(BeFalse())

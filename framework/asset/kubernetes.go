@@ -54,7 +54,8 @@ func (s Store) Kubernetes(ctx context.Context, version release.Version, names []
 	}
 	defer unlock()
 	// Another run may have filled the cache while this one waited.
-	if wanted.names = missingFrom(wanted.dir, names); len(wanted.names) == 0 {
+	wanted.names = missingFrom(wanted.dir, names)
+	if len(wanted.names) == 0 {
 		return wanted.dir, nil
 	}
 	if err := s.fetch(ctx, wanted, notes); err != nil {

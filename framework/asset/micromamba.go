@@ -62,7 +62,8 @@ func condaPackages(wanted request) []string {
 func (m micromamba) run(ctx context.Context, arguments []string) error {
 	command := exec.Command(string(m), arguments...)
 	var output strings.Builder
-	command.Stdout, command.Stderr = &output, &output
+	command.Stdout = &output
+	command.Stderr = &output
 	err := process.Run(ctx, command)
 	if err == nil {
 		return nil

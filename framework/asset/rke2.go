@@ -176,7 +176,8 @@ func packs(archive string, rke2 release.RKE2) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", archive, err)
 	}
-	name, window := []byte(rke2.String()), make([]byte, 1<<20)
+	name := []byte(rke2.String())
+	window := make([]byte, 1<<20)
 	for kept := 0; ; kept = copy(window, window[len(window)-len(name):]) {
 		count, err := io.ReadFull(content, window[kept:])
 		if found := bytes.Contains(window[:kept+count], name); found || err != nil {

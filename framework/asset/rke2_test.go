@@ -48,7 +48,8 @@ func TestRKE2IsDownloadedCheckedAndThenServedOffline(t *testing.T) {
 }
 
 func TestAChangedFileOfRKE2IsAnErrorWhereverItIs(t *testing.T) {
-	g, files := NewWithT(t), testenv.RKE2Release(t, rke2Tag)
+	g := NewWithT(t)
+	files := testenv.RKE2Release(t, rke2Tag)
 	files["rke2-images.linux-"+runtime.GOARCH+".tar.gz"] += "x"
 	for _, store := range []asset.Store{{RKE2Upstream: serveRKE2(t, files).URL}, {RKE2Folder: testenv.WriteFiles(t, files), Offline: true}} {
 		store.Cache = t.TempDir()

@@ -153,7 +153,8 @@ func TestTwoRunsAtOnceDownloadOnce(t *testing.T) {
 	})
 	store := asset.Store{Cache: t.TempDir(), Upstream: upstream.url}
 	var runs sync.WaitGroup
-	contents, faults := make([]string, 2), make([]error, 2)
+	contents := make([]string, 2)
+	faults := make([]error, 2)
 	for i := range contents {
 		runs.Go(func() {
 			contents[i], faults[i] = get(t.Context(), store, func(event progress.Event) {

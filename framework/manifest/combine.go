@@ -65,7 +65,8 @@ func (o Object) placed(namespace string, all []Object) Object {
 
 func (o *Object) supersede(earlier Object) error {
 	differs := !reflect.DeepEqual(o.Body.Object, earlier.Body.Object)
-	if o.Replaces = slices.Concat(o.Replaces, earlier.Replaces); differs {
+	o.Replaces = slices.Concat(o.Replaces, earlier.Replaces)
+	if differs {
 		o.Replaces = append(o.Replaces, earlier)
 	}
 	if o.Role() == Workload && differs {

@@ -150,7 +150,8 @@ func TestOnlyABindingBindsAndOnlyAPolicy(t *testing.T) {
 	}
 	const group, kind = "admissionregistration.k8s.io", "ValidatingAdmissionPolicy"
 	objects := objectsOf(t, object(group, kind+"Binding"), object(group, kind), object("a.io", kind), object(group, "MutatingAdmissionPolicyBinding"))
-	binding, policy := objects[0], objects[1]
+	binding := objects[0]
+	policy := objects[1]
 	g := NewWithT(t)
 	g.Expect([]bool{vap.Binds(binding, policy), vap.Binds(binding, binding)}).To(HaveExactElements(true, false))
 	for _, other := range objects[2:] {

@@ -83,7 +83,8 @@ func unpack(node yamlfile.Node, content any) ([]Object, error) {
 // inheritKind completes an item of a typed list, such as the DeploymentList that the API returns.
 func inheritKind(list *unstructured.Unstructured, item any) {
 	if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && list.GetKind() != "List" {
-		fields["apiVersion"], fields["kind"] = list.GetAPIVersion(), strings.TrimSuffix(list.GetKind(), "List")
+		fields["apiVersion"] = list.GetAPIVersion()
+		fields["kind"] = strings.TrimSuffix(list.GetKind(), "List")
 	}
 }
 

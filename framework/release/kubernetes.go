@@ -28,7 +28,8 @@ func Kubernetes(text string) (Version, error) {
 		return Version{}, fmt.Errorf("%q is not a Kubernetes version; write it like 1.30 or 1.30.3", text)
 	}
 	pins := PinnedKubernetes()
-	oldest, newest := pins[0], pins[len(pins)-1]
+	oldest := pins[0]
+	newest := pins[len(pins)-1]
 	if version.Major != 1 || version.Minor < oldest.Minor {
 		return Version{}, fmt.Errorf("there is no support for Kubernetes %s; use %s to %s", text, oldest.Series(), newest.Series())
 	}

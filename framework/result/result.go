@@ -173,7 +173,8 @@ type Image struct {
 
 // Ended returns the result with a verdict that rests on no observation: an error or a skip.
 func (r Result) Ended(verdict Verdict, reason string) Result {
-	r.Verdict, r.Reason = verdict, reason
+	r.Verdict = verdict
+	r.Reason = reason
 	return r
 }
 

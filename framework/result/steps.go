@@ -17,7 +17,10 @@ func Summarize(steps []Step) Outcome {
 	}
 	for _, step := range steps {
 		if step.State != "" {
-			summary.State, summary.Workloads, summary.Exempted, summary.NotChecked = step.State, step.Workloads, step.Exempted, step.NotChecked
+			summary.State = step.State
+			summary.Workloads = step.Workloads
+			summary.Exempted = step.Exempted
+			summary.NotChecked = step.NotChecked
 		} else if len(step.Exempted) > 0 {
 			summary.Exempted = violation.Set(slices.Concat(summary.Exempted, step.Exempted))
 		}

@@ -36,7 +36,8 @@ func RunGroup(ctx context.Context, group plan.Group, options Options, report fun
 		}
 		options.Progress.Begin("running cases")
 		cases := &batch{session: session, report: report}
-		if waiting = cases.run(ctx, waiting); !cases.discarded {
+		waiting = cases.run(ctx, waiting)
+		if !cases.discarded {
 			faults = append(faults, cases.handBack(ctx))
 		}
 		if options.Keep != nil && len(waiting) == 0 && ctx.Err() == nil && session.life.Err() == nil {
@@ -101,7 +102,8 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 				b.discard(ctx, err, len(waiting))
 				break
 			}
-			waiting, running[next.ID()] = slices.Delete(waiting, index, index+1), next.footprint
+			waiting = slices.Delete(waiting, index, index+1)
+			running[next.ID()] = next.footprint
 			b.allStarted.Store(len(waiting) == 0)
 			go func() { finished <- b.runCase(ctx, next) }()
 		}

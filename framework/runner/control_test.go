@@ -70,7 +70,8 @@ func TestHardeningThatIsSilentlyOffIsAnError(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := localOptions(t)
-			options.Provider, options.Timeouts.CatchUp = sabotaged{options.Provider, test.change}, 2*time.Second
+			options.Provider = sabotaged{options.Provider, test.change}
+			options.Timeouts.CatchUp = 2 * time.Second
 			path := writeScenario(t, test.cluster, map[string]string{"app": workload("Job", "", "")})
 			NewWithT(t).Expect(runPlan(t, planOf(t, path, scenariofile.Overrides{}), options)["app"]).To(end(result.Error, test.reason))
 		})
@@ -85,7 +86,8 @@ func TestAControllerManagerThatDiesOrHangsIsAnError(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			g := NewWithT(t)
 			options := localOptions(t)
-			options.Timeouts.Settle, options.Timeouts.CatchUp = time.Second, 2*time.Second
+			options.Timeouts.Settle = time.Second
+			options.Timeouts.CatchUp = 2 * time.Second
 			// The namespace exists already, so the case gets as far as waiting for a pod.
 			path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{"default": workload("Job", "", "")})
 			group := planOf(t, path, scenariofile.Overrides{}).Groups[0]
@@ -125,7 +127,8 @@ func TestAClaimOfADeletedWorkloadDoesNotReachTheNextCase(t *testing.T) {
 }
 
 func TestASecretThatAChartMadeIsHiddenInTheComponentsLogs(t *testing.T) {
-	g, options := NewWithT(t), localOptions(t)
+	g := NewWithT(t)
+	options := localOptions(t)
 	path := filepath.Join(testenv.WriteFiles(t, map[string]string{
 		"web/Chart.yaml":       "{apiVersion: v2, name: web, version: 1.0.0}",
 		"web/templates/a.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: '{{ randAlpha 20 }}'}}\n" + workload("Job", "", ""),

@@ -18,7 +18,8 @@ import (
 // The case expects to be admitted, and would be. The node is permissive, and its containerd labels nothing.
 func TestGuestWhoseSELinuxIsSilentlyOffIsAnError(t *testing.T) {
 	testenv.Guest(t)
-	provider, options := vm.Provider{Assets: testenv.Assets(t)}, localOptions(t)
+	provider := vm.Provider{Assets: testenv.Assets(t)}
+	options := localOptions(t)
 	options.Provider = sabotaged{provider, func(spec *cluster.Spec) { spec.Profile.Names = []profile.Name{profile.Baseline} }}
 	path := writeScenario(t, "{profile: [selinux, baseline]}", map[string]string{"app": workload("Job", "", "")})
 	outcome := runPlan(t, planFor(t, provider, path, scenariofile.Overrides{}), options)["app"]

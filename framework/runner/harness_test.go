@@ -64,7 +64,8 @@ func runPlan(t *testing.T, planned planner.Plan, options runner.Options) map[str
 // runPassing fails the test unless every case passes, on one cluster for each group.
 func runPassing(t *testing.T, selector string, overrides scenariofile.Overrides) map[string]result.Result {
 	t.Helper()
-	options, planned := localOptions(t), planOf(t, selector, overrides)
+	options := localOptions(t)
+	planned := planOf(t, selector, overrides)
 	results := runPlan(t, planned, options)
 	for _, outcome := range results {
 		if passed, _ := suites.Pass().Match(outcome); !passed {

@@ -105,7 +105,8 @@ func TestHelmsHooksAreJudgedForAdmissionAndNotAwaited(t *testing.T) {
 
 // Whether the expectation is met does not matter here, only that every object went in and every workload was judged.
 func TestNightlyEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
-	g, corpus := NewWithT(t), testenv.Shared(t, "corpus")
+	g := NewWithT(t)
+	corpus := testenv.Shared(t, "corpus")
 	settings := map[string]string{
 		"fleet-agent": "release: fleet-agent, namespace: cattle-fleet-system, values: {apiServerURL: 'https://rancher.invalid', token: t, tokenName: t}",
 		"rancher":     "namespace: cattle-system, values: {hostname: rancher.invalid, tls: external}",
@@ -118,7 +119,8 @@ func TestNightlyEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
 	text := "apiVersion: gauntlet/v1\nkind: Scenario\nname: corpus\ncases:\n"
 	for _, file := range slices.Sorted(maps.Keys(testenv.ReadFiles(t, corpus))) {
 		dir, base := path.Split(file)
-		name, full := strings.ReplaceAll(path.Clean(dir), "/", "-"), filepath.Join(corpus, dir)
+		name := strings.ReplaceAll(path.Clean(dir), "/", "-")
+		full := filepath.Join(corpus, dir)
 		var entries string
 		switch {
 		case base == "kustomization.yaml":
@@ -135,7 +137,8 @@ func TestNightlyEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
 		default:
 			entries = fmt.Sprintf("{chart: %q, %s}", full, cmp.Or(settings[path.Base(dir)], "namespace: app"))
 		}
-		names, text = append(names, name), text+fmt.Sprintf("  - {name: %s, deploy: [%s], expect: {state: admitted}}\n", name, entries)
+		names = append(names, name)
+		text = text + fmt.Sprintf("  - {name: %s, deploy: [%s], expect: {state: admitted}}\n", name, entries)
 	}
 	g.Expect(names).To(ContainElements(compliant))
 	results := runPlan(t, planOf(t, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenariofile.Overrides{Fetch: fetchFrom(t)}), localOptions(t))

@@ -65,7 +65,8 @@ type readinessTest struct {
 }
 
 func readinessTests() map[string]readinessTest {
-	passes, staysUp := end(result.Pass, ""), running("Deployment", "", "exec stay-up")
+	passes := end(result.Pass, "")
+	staysUp := running("Deployment", "", "exec stay-up")
 	health := "probe: {object: kube-system/Deployment/coredns, timeout: 2s, http: {port: 8080, path: /health"
 	return map[string]readinessTest{
 		"kinds": {
@@ -126,13 +127,15 @@ func planOnNodes(t *testing.T, tests map[string]readinessTest) planner.Plan {
 func nodeOptions(t *testing.T) runner.Options {
 	testenv.Sandbox(t)
 	options := localOptions(t)
-	options.Provider, options.Images = kind.Provider{Assets: testenv.Assets(t)}, image.Options{Offline: true}
+	options.Provider = kind.Provider{Assets: testenv.Assets(t)}
+	options.Images = image.Options{Offline: true}
 	options.Timeouts.StableFor = 4 * time.Second
 	return options
 }
 
 func TestNodesReadyMeansThatTheCurrentPodsRunAndStay(t *testing.T) {
-	options, tests := nodeOptions(t), readinessTests()
+	options := nodeOptions(t)
+	tests := readinessTests()
 	results := runPlan(t, planOnNodes(t, tests), options)
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(results[name]).To(test.want) })
@@ -165,7 +168,8 @@ func begin(t *testing.T, manifest string, options runner.Options) (*runner.Sessi
 // The test plays a slow operator: long after the case's own pod is ready, it adds a workload with no pods, and later
 // scales it up. Its pods cannot start.
 func TestNodesAWorkloadThatIsAddedLaterCounts(t *testing.T) {
-	g, options := NewWithT(t), nodeOptions(t)
+	g := NewWithT(t)
+	options := nodeOptions(t)
 	options.Timeouts.StableFor = time.Second
 	session, finished := begin(t, widget+running("StatefulSet", "", "exec stay-up"), options)
 	apps := session.Client.Typed.AppsV1()
@@ -195,9 +199,11 @@ func (r *revealing) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Clu
 
 // A kubelet that is held still stands for a busy one: the pod stays Ready after its container has gone.
 func TestNodesAStatusThatIsOutOfDateIsNotReady(t *testing.T) {
-	g, options := NewWithT(t), nodeOptions(t)
+	g := NewWithT(t)
+	options := nodeOptions(t)
 	provider := &revealing{Provider: options.Provider}
-	options.Provider, options.Timeouts.StableFor = provider, 6*time.Second
+	options.Provider = provider
+	options.Timeouts.StableFor = 6 * time.Second
 	script := "test -e /memory/ran || { touch /memory/ran; exec stay-up; }; " + denied + "; exit 1"
 	session, finished := begin(t, running("StatefulSet", "", script), options)
 

@@ -59,9 +59,12 @@ func writeScenario(t *testing.T, cluster string, manifests map[string]string) st
 const containers = "containers: [{name: main, image: registry.example/w:1}]"
 
 func workload(kind, spec, podSpec string) string {
-	apiVersion, selector := "apps/v1", "selector: {matchLabels: {app: w}}, "
+	apiVersion := "apps/v1"
+	selector := "selector: {matchLabels: {app: w}}, "
 	if kind == "Job" {
-		apiVersion, selector, podSpec = "batch/v1", "", podSpec+"restartPolicy: Never, "
+		apiVersion = "batch/v1"
+		selector = ""
+		podSpec = podSpec + "restartPolicy: Never, "
 	}
 	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: w}, spec: {%s%stemplate: {metadata: {labels: {app: w}}, spec: {%s%s}}}}\n",
 		apiVersion, kind, spec, selector, podSpec, containers)

@@ -24,7 +24,8 @@ func readFile(t *testing.T, parts ...string) string {
 
 // The built-in scenario's own expectations judge upstream's manifests. The older one needs APIs that 1.22 removed.
 func TestGatekeepersRealManifestsMeetTheSCCsAsOurOwnDo(t *testing.T) {
-	g, builtIn := NewWithT(t), testenv.Root("scenarios", "gatekeeper-openshift-scc")
+	g := NewWithT(t)
+	builtIn := testenv.Root("scenarios", "gatekeeper-openshift-scc")
 	dir := testenv.WriteFiles(t, map[string]string{
 		"gatekeeper-3.1.yaml":  readFile(t, testenv.Shared(t, "corpus", "gatekeeper", "v3.1.0-rc.1", "gatekeeper.yaml")),
 		"gatekeeper-3.23.yaml": readFile(t, testenv.Shared(t, "corpus", "gatekeeper", "v3.23.0", "gatekeeper.yaml")),

@@ -63,10 +63,12 @@ cases:
 
 // One cluster and one server serve both cases, each of which is an import of its own.
 func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
-	g, options := NewWithT(t), nodeOptions(t)
+	g := NewWithT(t)
+	options := nodeOptions(t)
 	testenv.LeavesNothing(t)
 	buildRancherDouble(t, options)
-	options.Timeouts.Connect, options.Timeouts.StableFor = 8*time.Second, time.Second
+	options.Timeouts.Connect = 8 * time.Second
+	options.Timeouts.StableFor = time.Second
 	groupWith := func(variable string) plan.Group {
 		return planFor(t, kind.Provider{}, testenv.WriteFiles(t, map[string]string{"s.yaml": fmt.Sprintf(agentSteps, variable)}), scenariofile.Overrides{}).Groups[0]
 	}
@@ -88,7 +90,8 @@ func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 }
 
 func TestNodesWithStandInsNoConnectionIsReported(t *testing.T) {
-	g, options := NewWithT(t), nodeOptions(t)
+	g := NewWithT(t)
+	options := nodeOptions(t)
 	options.Images.StandIns = true
 	double := &rancherdouble.Server{ServerURL: "https://rancher.invalid"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

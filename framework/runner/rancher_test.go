@@ -18,7 +18,8 @@ func TestAnImportIsJudgedOnlyIfItsServerCanTell(t *testing.T) {
 	const text = `{apiVersion: gauntlet/v1, kind: Scenario, name: s, cluster: {profile: baseline},
   deploy: [{component: rancher-agent, values: {server: true}}], cases: [{name: c, expect: {state: admitted}}]}`
 	for lies, want := range map[bool]OmegaMatcher{false: end(result.Pass, ""), true: end(result.Error, "the cluster is active with no agent")} {
-		g, options := NewWithT(t), localOptions(t)
+		g := NewWithT(t)
+		options := localOptions(t)
 		double := &rancherdouble.Server{ServerURL: "https://rancher.invalid", AlwaysActive: lies}
 		server := httptest.NewServer(double)
 		t.Cleanup(server.Close)

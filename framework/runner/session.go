@@ -109,7 +109,8 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 		WorkDir: s.workDir, LogDir: s.evidence.LogDir, Timeouts: s.options.Timeouts, Progress: s.options.Progress,
 	})
 	if errors.Is(err, cluster.ErrLeftovers) && s.entry != nil {
-		err, s.entry = errors.Join(err, s.entry.Release()), nil
+		err = errors.Join(err, s.entry.Release())
+		s.entry = nil
 	}
 	if err != nil {
 		return err
@@ -139,7 +140,8 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	defer release()
 	ctx, cancel := timeout.Within(ctx, s.options.Timeouts.Control, "connecting")
 	defer cancel()
-	owner, isBorrowed := "", s.site.Cluster.Traits().Borrowed
+	owner := ""
+	isBorrowed := s.site.Cluster.Traits().Borrowed
 	if isBorrowed {
 		owner = s.Name
 	}
@@ -147,7 +149,8 @@ func (s *Session) connect(ctx context.Context) (err error) {
 		return timeout.Cause(ctx, err)
 	}
 	s.site.Client = s.Client
-	wanted, got := s.group.Kubernetes, s.Client.Version
+	wanted := s.group.Kubernetes
+	got := s.Client.Version
 	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
 		if err = fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted); isBorrowed {
 			return cluster.Unprovable(err.Error())

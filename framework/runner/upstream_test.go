@@ -87,7 +87,8 @@ func TestFleetAgentIsRefusedAsTheRealChartIs(t *testing.T) {
 	results := runPlan(t, planOf(t, testenv.WriteFiles(t, files), scenariofile.Overrides{}), localOptions(t))
 	for i, variant := range variants {
 		g := NewWithT(t)
-		chart, component := results[fmt.Sprintf("chart-%d", i)], results[fmt.Sprintf("component-%d", i)]
+		chart := results[fmt.Sprintf("chart-%d", i)]
+		component := results[fmt.Sprintf("component-%d", i)]
 		g.Expect([]result.State{chart.State, component.State}).To(HaveEach(result.Blocked), "%v: %s; %s", variant, chart.Reason, component.Reason)
 		g.Expect(describe(component.Violations)).To(Equal(describe(chart.Violations)), "%v", variant)
 	}

@@ -62,7 +62,8 @@ func (c forgetfulCluster) RESTConfig() *rest.Config {
 }
 
 func TestWhatAnExpiredWatchMissedIsStillSeen(t *testing.T) {
-	g, options := NewWithT(t), localOptions(t)
+	g := NewWithT(t)
+	options := localOptions(t)
 	provider := forgetful{options.Provider, make(chan struct{}), &sync.Map{}}
 	options.Provider = provider
 	path := writeScenario(t, "{kubernetes: '1.30', profile: baseline}", map[string]string{

@@ -24,7 +24,8 @@ func Judge(expected Expectation, observed result.Observation) result.Outcome {
 		counted(outcome.UnexpectedWarnings, "unexpected warning"),
 	)
 	if len(reasons) > 0 {
-		outcome.Verdict, outcome.Reason = result.Fail, strings.Join(reasons, "; ")
+		outcome.Verdict = result.Fail
+		outcome.Reason = strings.Join(reasons, "; ")
 	}
 	return outcome
 }

@@ -79,7 +79,8 @@ func TestAStuckWorkloadFailsACaseWhoseViolationsMatch(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	policy, notice := psa("privileged", "", "would violate: privileged"), violation.Violation{Message: "os is deprecated"}
+	policy := psa("privileged", "", "would violate: privileged")
+	notice := violation.Violation{Message: "os is deprecated"}
 	observed := result.Observation{State: result.Admitted, Warnings: list{policy, notice}}
 	for name, test := range map[string]struct {
 		expected list
@@ -101,7 +102,8 @@ func TestADenialMustBeEnforcedAndDiagnosedAsExpected(t *testing.T) {
 	denial := func(enforced *bool, diagnosis *violation.Diagnosis) []violation.Violation {
 		return []violation.Violation{{Source: violation.SELinux, Rule: "r", Enforced: enforced, Diagnosis: diagnosis}}
 	}
-	modes, hidden := &violation.Diagnosis{Cause: violation.FileModes}, &violation.Diagnosis{Cause: violation.HiddenDenial}
+	modes := &violation.Diagnosis{Cause: violation.FileModes}
+	hidden := &violation.Diagnosis{Cause: violation.HiddenDenial}
 	for i, test := range []struct {
 		expected, observed []violation.Violation
 		want               result.Verdict

@@ -108,7 +108,8 @@ func JoinContainers(found []Violation) []Violation {
 		}
 		other := &joined[index]
 		if containers := slices.Compact(slices.Sorted(slices.Values(slices.Concat(other.Containers, one.Containers)))); len(containers) > len(other.Containers) {
-			other.Containers, other.Message = containers, other.Message+"\n"+one.Message
+			other.Containers = containers
+			other.Message = other.Message + "\n" + one.Message
 		}
 	}
 	return joined

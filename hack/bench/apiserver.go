@@ -53,9 +53,15 @@ func (b *bench) bareAPIServer(ctx context.Context) (cost, error) {
 }
 
 func startEtcd(dir string) (*embed.Etcd, error) {
-	config, anyPort := embed.NewConfig(), []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
-	config.Dir, config.LogLevel, config.UnsafeNoFsync, config.EnableGRPCGateway = filepath.Join(dir, "etcd"), "fatal", true, false
-	config.ListenClientUrls, config.AdvertiseClientUrls, config.ListenPeerUrls = anyPort, anyPort, nil
+	config := embed.NewConfig()
+	anyPort := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
+	config.Dir = filepath.Join(dir, "etcd")
+	config.LogLevel = "fatal"
+	config.UnsafeNoFsync = true
+	config.EnableGRPCGateway = false
+	config.ListenClientUrls = anyPort
+	config.AdvertiseClientUrls = anyPort
+	config.ListenPeerUrls = nil
 	etcd, err := embed.StartEtcd(config)
 	if err == nil {
 		<-etcd.Server.ReadyNotify()
@@ -69,7 +75,8 @@ func prepareServer(ctx context.Context, dir string) (token, port string, _ error
 		return "", "", err
 	}
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
-	token, port = rand.Text(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	token = rand.Text()
+	port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	return token, port, errors.Join(err, listener.Close(),
 		os.WriteFile(filepath.Join(dir, "key"), key, 0o600), os.WriteFile(filepath.Join(dir, "tokens"), []byte(token+",bench,1,system:masters\n"), 0o600))
 }

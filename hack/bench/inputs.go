@@ -97,7 +97,8 @@ func agentManifest() (string, error) {
 		if object.Role() != manifest.Namespace {
 			object.Body.SetNamespace("")
 			content, marshalErr := object.Body.MarshalJSON()
-			documents, err = append(documents, string(content)), errors.Join(err, marshalErr)
+			documents = append(documents, string(content))
+			err = errors.Join(err, marshalErr)
 		}
 	}
 	return strings.Join(documents, "\n---\n"), err

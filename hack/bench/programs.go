@@ -71,7 +71,9 @@ type call struct {
 func (b *bench) run(ctx context.Context, c call) (measured cost, output []byte, _ error) {
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(ctx, c.arguments[0], c.arguments[1:]...)
-	command.Dir, command.Stdout, command.Stderr = b.dir, &stdout, &stderr
+	command.Dir = b.dir
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	command.Env = append(os.Environ(), "KUBECONFIG="+cmp.Or(c.kubeconfig, filepath.Join(b.dir, "kind.kubeconfig")))
 	began := time.Now()
 	if err := command.Start(); err != nil {
@@ -100,7 +102,8 @@ func (b *bench) timed(calls ...call) func(context.Context) (cost, error) {
 		// The last may be a clean-up.
 		for _, c := range calls {
 			measured, _, err := b.run(context.WithoutCancel(ctx), c)
-			total, faults = cost{total.time + measured.time, max(total.megabytes, measured.megabytes)}, append(faults, err)
+			total = cost{total.time + measured.time, max(total.megabytes, measured.megabytes)}
+			faults = append(faults, err)
 		}
 		return total, errors.Join(append(faults, ctx.Err())...)
 	}

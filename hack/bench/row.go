@@ -61,15 +61,23 @@ func (r row) measure(ctx context.Context, runs int) ([]cost, error) {
 
 func (r row) print(out io.Writer, medians []cost) {
 	for i, one := range r.sides {
-		name, memory, target, measured, met := "", "", "", "", ""
+		name := ""
+		memory := ""
+		target := ""
+		measured := ""
+		met := ""
 		if i == 0 {
 			name = r.name
 		}
 		if megabytes := medians[i].megabytes; megabytes > 0 {
-			memory, target, met = strconv.Itoa(megabytes), fmt.Sprintf("under %d MB", mostMegabytes), yesOrNo(megabytes < mostMegabytes)
+			memory = strconv.Itoa(megabytes)
+			target = fmt.Sprintf("under %d MB", mostMegabytes)
+			met = yesOrNo(megabytes < mostMegabytes)
 		}
 		if ratio := medians[0].time.Seconds() / medians[i].time.Seconds(); one.atMost > 0 {
-			target, measured, met = inWords(one.atMost), inWords(ratio), yesOrNo(ratio <= one.atMost)
+			target = inWords(one.atMost)
+			measured = inWords(ratio)
+			met = yesOrNo(ratio <= one.atMost)
 		}
 		fmt.Fprintf(out, "| %s | %s | %.2f | %s | %s | %s | %s |\n", name, one.name, medians[i].time.Seconds(), memory, target, measured, met)
 	}

@@ -68,7 +68,9 @@ func writeCells(dir string, count int) error {
 	cells := make([]result.Result, count)
 	for i := range cells {
 		cell := result.Result{Scenario: fmt.Sprint("s", i/50), Case: "c", Provider: "local", Kubernetes: fmt.Sprintf("1.%d.0", 25+i%10), Profiles: []string{fmt.Sprint("p", i%50/10)}}
-		cell.ID, cell.Verdict, cell.State = fmt.Sprintf("%s/c@%d", cell.Scenario, i), result.Pass, result.Blocked
+		cell.ID = fmt.Sprintf("%s/c@%d", cell.Scenario, i)
+		cell.Verdict = result.Pass
+		cell.State = result.Blocked
 		cell.Violations = []violation.Violation{{Source: violation.PSA, Rule: "runAsNonRoot", Workload: "app/Deployment/web", Message: strings.Repeat("text ", 100)}}
 		cells[i] = cell
 	}

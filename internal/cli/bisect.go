@@ -61,13 +61,15 @@ func (b *bisectFlags) axis() (searchAxis, error) {
 	var faults []error
 	if isSeveral(b.kubernetes) {
 		versions, err := bisect.Versions(b.kubernetes, release.Version.Series)
-		axes, faults = append(axes, searchAxis{"Kubernetes", versions, namedIn(b.kubernetes, versions), func(version string) { b.kubernetes = version }}), append(faults, err)
+		axes = append(axes, searchAxis{"Kubernetes", versions, namedIn(b.kubernetes, versions), func(version string) { b.kubernetes = version }})
+		faults = append(faults, err)
 	}
 	for i, text := range b.components {
 		if name, several, _ := strings.Cut(text, "="); isSeveral(several) {
 			versions, err := bisect.Versions(several, release.Version.String)
 			set := func(version string) { b.components[i] = name + "=" + version }
-			axes, faults = append(axes, searchAxis{name, versions, namedIn(several, versions), set}), append(faults, err)
+			axes = append(axes, searchAxis{name, versions, namedIn(several, versions), set})
+			faults = append(faults, err)
 		}
 	}
 	if len(axes) != 1 {
@@ -117,7 +119,8 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	interrupts, fetch := execute.WatchInterrupts(command.Context()), e.Fetcher(command.Context())
+	interrupts := execute.WatchInterrupts(command.Context())
+	fetch := e.Fetcher(command.Context())
 	screen := display.New(display.JSON, b.artifacts)
 	defer screen.Close()
 	if e.Folder, err = execute.Claim(interrupts.Stop, b.artifacts, screen); err != nil {

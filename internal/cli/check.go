@@ -80,8 +80,10 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	var cases []scenario.Case
 	byID := map[string]check.Planned{}
 	for _, cell := range cells {
-		cases, byID[cell.ID()] = append(cases, cell.Case), cell
-		if cell.Scenario = check.FixedScenario; f.fix {
+		cases = append(cases, cell.Case)
+		byID[cell.ID()] = cell
+		cell.Scenario = check.FixedScenario
+		if f.fix {
 			e.LaterDirs = append(e.LaterDirs, execute.CaseDir(cell.ID()))
 		}
 	}

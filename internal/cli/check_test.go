@@ -150,7 +150,8 @@ func TestAFixIsTheLeastAndWorksAsAKustomization(t *testing.T) {
 }
 
 func TestCheckOfTheCorpus(t *testing.T) {
-	w, corpus := newWorkplace(t, nil), testenv.Shared(t, "corpus")
+	w := newWorkplace(t, nil)
+	corpus := testenv.Shared(t, "corpus")
 	finished := w.run("check", filepath.Join(corpus, "workloads"), filepath.Join(corpus, "rancher-webhook"), "--kubernetes", "1.30")
 	w.Expect(finished.Status).To(Equal(1), finished.Stderr)
 	w.Expect(w.results()).To(ContainElements(
@@ -162,7 +163,8 @@ func TestCheckOfTheCorpus(t *testing.T) {
 }
 
 func TestEveryOneOfManyRefusalsIsSeen(t *testing.T) {
-	w, documents := newWorkplace(t, nil), []string{compliant("last")}
+	w := newWorkplace(t, nil)
+	documents := []string{compliant("last")}
 	for i := range 120 {
 		documents = slices.Insert(documents, 0, deployment(fmt.Sprint("web-", i), ""))
 	}

@@ -82,7 +82,8 @@ func (f *checkFlags) cluster(request profile.Request, version, names string) (on
 		one.flags = append(one.flags, "--kubernetes="+version)
 	}
 	if names != "" {
-		asFlags.profiles, one.flags = strings.Split(strings.ReplaceAll(names, " ", ""), ","), append(one.flags, "--profile="+names)
+		asFlags.profiles = strings.Split(strings.ReplaceAll(names, " ", ""), ",")
+		one.flags = append(one.flags, "--profile="+names)
 	}
 	isExisting := f.existingVersion != release.Version{}
 	if version == "" && isExisting {
@@ -93,8 +94,12 @@ func (f *checkFlags) cluster(request profile.Request, version, names string) (on
 	if err != nil {
 		return one, err
 	}
-	request.Kubernetes, request.Names = overrides.Kubernetes, overrides.Profiles
-	one.Kubernetes, one.AnyPatch, one.request, one.state = overrides.Kubernetes, overrides.AnyPatch, request, result.Admitted
+	request.Kubernetes = overrides.Kubernetes
+	request.Names = overrides.Profiles
+	one.Kubernetes = overrides.Kubernetes
+	one.AnyPatch = overrides.AnyPatch
+	one.request = request
+	one.state = result.Admitted
 	if isExisting && names == "" && len(request.ExemptNamespaces) == 0 && request.AdmissionFile == nil {
 		one.Profile.AsFound = true
 		return one, nil

@@ -30,7 +30,8 @@ Only what gauntlet recorded as its own is touched. Clusters in use, kept cluster
 			var faults []error
 			for _, record := range records {
 				abandoned, err := cleaner.RemoveIfAbandoned(command.Context(), record)
-				if faults = append(faults, err); !abandoned && err == nil {
+				faults = append(faults, err)
+				if !abandoned && err == nil {
 					cleaner.Running = append(cleaner.Running, record)
 				}
 			}

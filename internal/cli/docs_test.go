@@ -47,10 +47,13 @@ func TestGettingStarted(t *testing.T) {
 func TestTheManualsFilesLoad(t *testing.T) {
 	const header = "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\n"
 	files := gettingStartedFiles(t)
-	files["matrix.yaml"], files["whole.yaml"] = blocksOf(t, "matrix.md", "yaml")[0], blocksOf(t, "scenarios.md", "yaml")[0]
+	files["matrix.yaml"] = blocksOf(t, "matrix.md", "yaml")[0]
+	files["whole.yaml"] = blocksOf(t, "scenarios.md", "yaml")[0]
 	files["steps.yaml"] = header + "deploy: [{manifest: web.yaml, namespace: app}]\n" + blocksOf(t, "steps.md", "yaml")[0]
 	files["nodes.yaml"] = header + "cases: [{name: c, expect: {state: ready}}]\n" + blocksOf(t, "nodes.md", "yaml")[0]
-	files["etcd.conf"], files["etcd.cil"], files["etcd.yaml"] = "text", "(type etcd_t)", "{apiVersion: v1, kind: Pod, metadata: {name: etcd}}"
+	files["etcd.conf"] = "text"
+	files["etcd.cil"] = "(type etcd_t)"
+	files["etcd.yaml"] = "{apiVersion: v1, kind: Pod, metadata: {name: etcd}}"
 	w := newWorkplace(t, files)
 	w.Expect(w.run("lint", "whole.yaml", "steps.yaml")).To(ends(0, ""))
 	w.Expect(w.run("lint", "nodes.yaml")).To(ends(0, ""))
@@ -63,7 +66,8 @@ var (
 )
 
 func TestEveryFlagInAnExampleExists(t *testing.T) {
-	g, root := NewWithT(t), newRootCommand()
+	g := NewWithT(t)
+	root := newRootCommand()
 	pages, err := filepath.Glob(testenv.Root("docs", "*.md"))
 	g.Expect(err).NotTo(HaveOccurred())
 	texts := map[string]string{}

@@ -76,7 +76,8 @@ func checkProviders(command *cobra.Command, assets asset.Store) []doctorCheck {
 			for _, capability := range provider.Capabilities {
 				has = append(has, string(capability))
 			}
-			check.Status, check.Detail = checkOK, "has "+strings.Join(has, ", ")
+			check.Status = checkOK
+			check.Detail = "has " + strings.Join(has, ", ")
 		}
 		checks = append(checks, check)
 	}

@@ -59,10 +59,12 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	if e.Settings, e.Candidates, err = f.settings(command, global); err != nil {
 		return nil, err
 	}
-	e.Settings.Timeouts.StableFor, e.Settings.FullEvidence = f.stableFor, f.evidence == evidenceFull
+	e.Settings.Timeouts.StableFor = f.stableFor
+	e.Settings.FullEvidence = f.evidence == evidenceFull
 	// The default is longer on an emulated node.
 	if command.Flags().Changed("timeout") {
-		e.Settings.Timeouts.Settle, e.Settings.Timeouts.Connect = f.settle, f.settle
+		e.Settings.Timeouts.Settle = f.settle
+		e.Settings.Timeouts.Connect = f.settle
 	}
 	if e.Settings.Rancher, err = f.rancherOptions(command); err != nil {
 		return nil, err

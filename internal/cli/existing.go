@@ -52,6 +52,8 @@ func (f *executionFlags) useExisting(command *cobra.Command, settings *execute.S
 		return nil, exit.Untested(err)
 	}
 	// Every group is the same cluster.
-	settings.Existing, settings.Timeouts.Cleanup, f.parallel = own, execute.ExistingCleanup, 1
+	settings.Existing = own
+	settings.Timeouts.Cleanup = execute.ExistingCleanup
+	f.parallel = 1
 	return []cluster.Provider{own}, nil
 }

@@ -77,7 +77,8 @@ func inventory(ctx context.Context, client kubernetes.Interface) (found []string
 
 func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 	testenv.Sandbox(t)
-	owner, w := newWorkplace(t, nil), newWorkplace(t, existingFiles())
+	owner := newWorkplace(t, nil)
+	w := newWorkplace(t, existingFiles())
 	record, _ := owner.keep(t, "up", "--provider", "kind", "--profile", "baseline")
 	client := owner.connect(record)
 	theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}}
@@ -126,7 +127,8 @@ func TestNodesAClusterOfYourOwnIsLeftAsItWas(t *testing.T) {
 
 func TestNightlyANodeThatCannotBeAskedMustShowThatItLives(t *testing.T) {
 	testenv.Sandbox(t)
-	owner, w := newWorkplace(t, nil), newWorkplace(t, existingFiles())
+	owner := newWorkplace(t, nil)
+	w := newWorkplace(t, existingFiles())
 	record, _ := owner.keep(t, "up", "--provider", "kind", "--profile", "baseline")
 	node := w.docker("ps", "--format={{.Names}}")[0]
 	run := []string{"run", "--provider", "existing", "--kubeconfig", record.Kubeconfig, "--context", record.Name, "ready.yaml"}

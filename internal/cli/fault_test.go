@@ -46,7 +46,8 @@ func TestAProcessThatDiesOrHangsMidCaseIsAnError(t *testing.T) {
 
 // mirrorOfPrograms returns a mirror with the programs of the reported case.
 func mirrorOfPrograms(t *testing.T) string {
-	g, names := NewWithT(t), []string{"kube-apiserver", "kube-controller-manager"}
+	g := NewWithT(t)
+	names := []string{"kube-apiserver", "kube-controller-manager"}
 	cached, err := testenv.Assets(t).Kubernetes(t.Context(), release.V(1, 30, 3), names, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	mirror := t.TempDir()
@@ -61,9 +62,11 @@ func (w workplace) runOnSmallDisk(folder, room string, arguments ...string) fini
 	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
 		testenv.Lacking(w.t, "unshare cannot make a mount namespace: "+err.Error())
 	}
-	command, script := w.command(arguments...), testenv.Root("internal", "cli", "testdata", "small-disk.sh")
+	command := w.command(arguments...)
+	script := testenv.Root("internal", "cli", "testdata", "small-disk.sh")
 	wrapped := exec.Command("unshare", slices.Concat([]string{"--map-root-user", "--mount", "sh", script, folder, room}, command.Args)...)
-	wrapped.Dir, wrapped.Env = command.Dir, command.Env
+	wrapped.Dir = command.Dir
+	wrapped.Env = command.Env
 	return w.finish(wrapped)
 }
 
@@ -138,7 +141,8 @@ func TestAClosedPipeLosesNoResult(t *testing.T) {
 		reading, writing, err := os.Pipe()
 		w.Expect(errors.Join(err, reading.Close())).To(Succeed())
 		command := w.command(test.arguments...)
-		command.Stdout, command.Stderr = writing, writing
+		command.Stdout = writing
+		command.Stderr = writing
 		w.Expect(command.Run()).To(MatchError(test.status))
 		w.Expect(writing.Close()).To(Succeed())
 		w.expectNothingLeft()

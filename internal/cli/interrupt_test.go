@@ -58,8 +58,11 @@ const midCase = "apiVersion: gauntlet/v1\nkind: Scenario\nname: mine\ncluster: {
 
 // startUntil returns once the program has printed the text.
 func (w workplace) startUntil(text string, arguments ...string) *exec.Cmd {
-	command, output := w.command(arguments...), gbytes.NewBuffer()
-	command.SysProcAttr, command.Stdout, command.Stderr = &syscall.SysProcAttr{Setpgid: true}, output, output
+	command := w.command(arguments...)
+	output := gbytes.NewBuffer()
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Stdout = output
+	command.Stderr = output
 	w.Expect(command.Start()).To(Succeed())
 	w.Eventually(output, patience, "1ms").Should(gbytes.Say(text))
 	return command

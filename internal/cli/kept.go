@@ -32,7 +32,8 @@ func (f *executionFlags) useKept(command *cobra.Command, e *execute.Execution) e
 	case !records[0].OwnerLives():
 		return exit.Untested(fmt.Errorf("the cluster %s has died; run gauntlet clean, and start another", f.cluster))
 	}
-	e.Kept, e.Settings.Kept.Kubeconfig = records[0], records[0].Kubeconfig
+	e.Kept = records[0]
+	e.Settings.Kept.Kubeconfig = records[0].Kubeconfig
 	e.Candidates = []cluster.Provider{e.Settings.Kept}
 	return nil
 }

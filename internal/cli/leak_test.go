@@ -97,11 +97,14 @@ func TestNoFreeTextOfAChartIsWritten(t *testing.T) {
 	for seed := range 3 {
 		random := rand.New(rand.NewPCG(16, uint64(seed)))
 		// Each value comes from the chart's own, from a file, or from the command line.
-		sources, count := []map[string]string{{}, {}, {}}, 0
+		sources := []map[string]string{{}, {}, {}}
+		count := 0
 		template := regexp.MustCompile(`\bV\b`).ReplaceAllStringFunc(markedChart, func(string) string {
-			name, source := fmt.Sprint("v", count), random.IntN(len(sources))
+			name := fmt.Sprint("v", count)
+			source := random.IntN(len(sources))
 			forms := []string{"PLANT%d-x", "--password=PLANT%d", "postgres://me:PLANT%d@db/x?a=<b>&c", `say "PLANT%d" twice`, "é PLANT%d: y"}
-			sources[source][name], count = fmt.Sprintf(forms[random.IntN(len(forms))], count), count+1
+			sources[source][name] = fmt.Sprintf(forms[random.IntN(len(forms))], count)
+			count = count + 1
 			return "{{ toJson .Values." + name + " }} "
 		})
 		own, ownErr := json.Marshal(sources[0])

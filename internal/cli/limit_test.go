@@ -37,10 +37,12 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 	if _, err := exec.LookPath("prlimit"); err != nil {
 		testenv.Lacking(t, err.Error())
 	}
-	mostBytes, mostSeconds := "536870912", "20"
+	mostBytes := "536870912"
+	mostSeconds := "20"
 	// The race detector maps many times as much.
 	if strings.Contains(os.Getenv("GOFLAGS"), "-race") {
-		mostBytes, mostSeconds = "unlimited", "unlimited"
+		mostBytes = "unlimited"
+		mostSeconds = "unlimited"
 	}
 	const chart = "{apiVersion: v2, name: web, version: 1.0.0}"
 	patches := "1.30.0"
@@ -114,7 +116,8 @@ func TestInputOverALimitIsRefusedInLittleMemory(t *testing.T) {
 	} {
 		command := w.command(strings.Fields(arguments)...)
 		capped := exec.Command("prlimit", append([]string{"--data=" + mostBytes, "--cpu=" + mostSeconds}, command.Args...)...)
-		capped.Dir, capped.Env = command.Dir, command.Env
+		capped.Dir = command.Dir
+		capped.Env = command.Env
 		w.Expect(w.finish(capped)).To(ends(2, refusal), arguments)
 	}
 }

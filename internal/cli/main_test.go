@@ -54,7 +54,8 @@ func (w workplace) path(parts ...string) string {
 
 func (w workplace) command(arguments ...string) *exec.Cmd {
 	command := exec.Command(os.Getenv(programVariable), arguments...)
-	command.Dir, command.Env = w.dir, append(os.Environ(), "TMPDIR="+w.path("tmp"), "GAUNTLET_STATE="+w.path("state"))
+	command.Dir = w.dir
+	command.Env = append(os.Environ(), "TMPDIR="+w.path("tmp"), "GAUNTLET_STATE="+w.path("state"))
 	return command
 }
 
@@ -69,7 +70,8 @@ func (w workplace) run(arguments ...string) finished {
 
 func (w workplace) finish(command *exec.Cmd) finished {
 	var stdout, stderr strings.Builder
-	command.Stdout, command.Stderr = &stdout, &stderr
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	_ = command.Run()
 	w.expectNothingLeft()
 	return finished{Status: command.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}

@@ -49,7 +49,9 @@ func (f *matrixFlags) register(command *cobra.Command) {
 }
 
 func newMatrixCommand(global *globalFlags) *cobra.Command {
-	options, part, planOnly := &matrixFlags{}, &partFlags{}, &emitFlags{}
+	options := &matrixFlags{}
+	part := &partFlags{}
+	planOnly := &emitFlags{}
 	command := &cobra.Command{
 		Use:   "matrix FILE",
 		Short: "Run scenarios across versions, profiles and providers",
@@ -208,9 +210,11 @@ func (f *matrixFlags) takeOver(e *execute.Execution, cases []scenario.Case) erro
 	if err != nil {
 		return err
 	}
-	wanted, difference := e.Matrix.Header, "it is from no matrix"
+	wanted := e.Matrix.Header
+	difference := "it is from no matrix"
 	if own := previous.Matrix; own != nil {
-		if wanted.Run = cmp.Or(wanted.Run, own.Run); own.Shard != wanted.Shard && own.Shards == wanted.Shards {
+		wanted.Run = cmp.Or(wanted.Run, own.Run)
+		if own.Shard != wanted.Shard && own.Shards == wanted.Shards {
 			difference = fmt.Sprintf("it is shard %d", own.Shard)
 		} else {
 			difference = report.Foreign(*own, *wanted)

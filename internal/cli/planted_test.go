@@ -55,7 +55,8 @@ func plantedInput(seed uint64, isPrivileged bool) map[string]string {
 	object = strings.NewReplacer("NAME", "planted", "CONTAINER", container("planted", isPrivileged)).Replace(object)
 	files := map[string]string{"in/good.yaml": compliant("good")}
 	dir := path.Join("in", pick("", "a b", ".hidden", "artifacts", "deep/er", "tests", "cases", "charts", "templates"))
-	name, metadata := pick("a.yaml", "a.YML", "a", "a.txt", ".a.yaml", "values.yaml", "results.json", "README.md", "a.yaml.bak"), ""
+	name := pick("a.yaml", "a.YML", "a", "a.txt", ".a.yaml", "values.yaml", "results.json", "README.md", "a.yaml.bak")
+	metadata := ""
 	switch pick("folder", "kustomization", "below a chart", "template", "template", "template") {
 	case "kustomization":
 		dir = path.Join(dir, "k")
@@ -68,7 +69,8 @@ func plantedInput(seed uint64, isPrivileged bool) map[string]string {
 		for files[path.Join(dir, "Chart.yaml")] = fmt.Sprintf(chart, "c"); random.IntN(3) == 0; files[path.Join(dir, "Chart.yaml")] = fmt.Sprintf(chart, "sub") {
 			dir = path.Join(dir, "charts", "sub")
 		}
-		dir, name = path.Join(dir, "templates", pick("", "tests")), strings.TrimPrefix(name, ".")
+		dir = path.Join(dir, "templates", pick("", "tests"))
+		name = strings.TrimPrefix(name, ".")
 		if hook := pick("", "test", "test-success", "pre-install", "post-upgrade", "pre-rollback", "post-delete", "'test, pre-delete'"); hook != "" {
 			metadata = ", annotations: {helm.sh/hook: " + hook + "}"
 		}

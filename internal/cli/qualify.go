@@ -96,7 +96,8 @@ func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, load
 		return err
 	}
 	if fault != nil {
-		record.Qualified, record.Objections = false, append(record.Objections, "the run did not end cleanly: "+fault.Error())
+		record.Qualified = false
+		record.Objections = append(record.Objections, "the run did not end cleanly: "+fault.Error())
 	}
 	fault = errors.Join(fault, folder.Render(artifacts.QualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
 	fault = errors.Join(fault, execute.WriteReports(folder, results, record.Conclusion()))

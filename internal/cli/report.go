@@ -79,7 +79,8 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 // applyTo adds the flags to the terms on which the results were made.
 func (f *termsFlags) applyTo(results resultfile.Results) resultfile.Results {
 	results.AllowSkips = results.AllowSkips || f.AllowSkips
-	if results.Strict = results.Strict || f.Strict; results.Strict {
+	results.Strict = results.Strict || f.Strict
+	if results.Strict {
 		results.Results = slices.Clone(results.Results)
 		for i, one := range results.Results {
 			results.Results[i] = verdict.Strictly(one)

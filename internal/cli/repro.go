@@ -61,7 +61,8 @@ func (f *reproFlags) build(command *cobra.Command, path string) (built repro.Rep
 		return built, err
 	}
 	found, err := scanText(command, path, nil)
-	if built = repro.Build(found, f.Options); f.fix && err == nil {
+	built = repro.Build(found, f.Options)
+	if f.fix && err == nil {
 		err = built.AddFixes(f.keepPods)
 	}
 	return built, err
@@ -85,7 +86,8 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 		return err
 	}
 	dir := cmp.Or(f.out, filepath.Join(f.artifacts, repro.Dir))
-	if e.Files = map[string][]byte{}; f.out == "" {
+	e.Files = map[string][]byte{}
+	if f.out == "" {
 		for name, content := range files {
 			e.Files[repro.Dir+"/"+name] = content
 		}

@@ -45,7 +45,9 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	if err != nil {
 		return err
 	}
-	e.Settings.Keep, r.existing, r.recording = r.keep, r.existingVersion, r.record
+	e.Settings.Keep = r.keep
+	r.existing = r.existingVersion
+	r.recording = r.record
 	r.accept = r.acceptances()
 	e.SelectsRunnable = len(selectors) == 0 && !r.Strict
 	fetch := e.Fetcher(command.Context())

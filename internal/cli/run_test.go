@@ -59,7 +59,8 @@ func TestAWrongExpectationFailsWithTheDifferenceAndARerunThatWorks(t *testing.T)
 	rerun := w.command()
 	rerun.Env = append(rerun.Env, "PATH="+filepath.Dir(rerun.Path)+":"+os.Getenv("PATH"))
 	shell := exec.Command("sh", "-c", regexp.MustCompile(`rerun: +(.*/added.*)`).FindStringSubmatch(run.Stdout)[1])
-	shell.Dir, shell.Env = rerun.Dir, rerun.Env
+	shell.Dir = rerun.Dir
+	shell.Env = rerun.Env
 	w.Expect(w.finish(shell)).To(HaveField("Status", 1))
 	w.Expect(w.results()).To(HaveExactElements(And(HaveField("ID", "mine/added"), HaveField("Profiles", []string{"rke2-cis"}))))
 }

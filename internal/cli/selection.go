@@ -86,7 +86,9 @@ func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
 		if overrides.RKE2, err = parseRKE2Flag(o.rke2); err == nil && o.kubernetes != "" {
 			err = errors.New("--rke2 sets the version of Kubernetes; leave --kubernetes out")
 		}
-		faults, overrides.Kubernetes, overrides.AnyPatch = append(faults, err), overrides.RKE2.Kubernetes, false
+		faults = append(faults, err)
+		overrides.Kubernetes = overrides.RKE2.Kubernetes
+		overrides.AnyPatch = false
 	}
 	for _, text := range o.profiles {
 		name, err := profile.ParseName(text)

@@ -197,7 +197,8 @@ func TestAFolderThatMayBeListedAndNotEnteredIsAGap(t *testing.T) {
 			testenv.Lacking(t, "root reads every folder, and there is no setpriv to take that right away")
 		}
 		const rights = "=-dac_override,-dac_read_search"
-		command.Path, command.Args = setpriv, append([]string{setpriv, "--bounding-set" + rights, "--inh-caps" + rights}, command.Args...)
+		command.Path = setpriv
+		command.Args = append([]string{setpriv, "--bounding-set" + rights, "--inh-caps" + rights}, command.Args...)
 	}
 	w.Expect(w.finish(command)).To(ends(3, "in/prod/bad.yaml: it cannot be read: permission denied"))
 }

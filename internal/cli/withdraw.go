@@ -33,7 +33,8 @@ func withdrawReports(command *cobra.Command) (restore func() error, _ error) {
 		flag := command.Flags().Lookup(name)
 		return flag != nil && flag.Changed && flag.Value.String() != "false"
 	}
-	dir, nothing := command.Flag("artifacts").Value.String(), func() error { return nil }
+	dir := command.Flag("artifacts").Value.String()
+	nothing := func() error { return nil }
 	lock := execute.FolderLock(dir)
 	defer func() { _ = lock.Close() }()
 	// With these flags the command runs nothing.

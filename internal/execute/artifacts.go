@@ -54,7 +54,8 @@ func Claim(ctx context.Context, dir string, screen *display.Display) (claimed Fo
 
 // Release needs to report no fault: a record that was not brought up to date has the run's folders as open.
 func (c Folder) Release() {
-	_, _ = c.Close(), c.lock.Close()
+	_ = c.Close()
+	_ = c.lock.Close()
 }
 
 func (c Folder) Render(name string, write func(io.Writer) error) error {
@@ -97,7 +98,8 @@ func (e *Execution) makeRoom(pending planner.Plan) error {
 	if e.Matrix.Header != nil {
 		reports = append(reports, artifacts.PageFile, artifacts.SummaryFile)
 	}
-	cases, clusters := caseDirs(pending.Results), clusterDirs(pending.Groups)
+	cases := caseDirs(pending.Results)
+	clusters := clusterDirs(pending.Groups)
 	if err := e.Folder.Check(slices.Concat(reports, cases, clusters, e.LaterDirs, e.Matrix.attemptDirs(pending))...); err != nil {
 		return err
 	}
@@ -106,10 +108,12 @@ func (e *Execution) makeRoom(pending planner.Plan) error {
 			return err
 		}
 	}
-	stale, takeClusters := artifacts.Reports(), e.Folder.Take
+	stale := artifacts.Reports()
+	takeClusters := e.Folder.Take
 	// A cluster's folder may be the evidence of a finished cell. A new cluster gets the next number in it.
 	if e.Matrix.resumed {
-		stale, takeClusters = artifacts.DerivedReports(), e.Folder.Reopen
+		stale = artifacts.DerivedReports()
+		takeClusters = e.Folder.Reopen
 	}
 	return errors.Join(e.Folder.Remove(stale...), e.Matrix.setAside(e.Folder, pending), e.Folder.Take(cases...), takeClusters(clusters...))
 }

@@ -110,7 +110,8 @@ func (e *Execution) Run(interrupts Interrupts) (resultfile.Results, error) {
 	}
 	fault := e.runWorkers(interrupts, pending, screen, record)
 	for range e.Matrix.Retries {
-		if pending = pending.Only(e.Matrix.deservesRetry); len(pending.Groups) == 0 || interrupts.Stop.Err() != nil {
+		pending = pending.Only(e.Matrix.deservesRetry)
+		if len(pending.Groups) == 0 || interrupts.Stop.Err() != nil {
 			break
 		}
 		screen.Note(fmt.Sprintf("trying %d of the cells again", len(pending.Results)))
@@ -145,7 +146,8 @@ func (e *Execution) OnTerms(outcome result.Result) result.Result {
 // Document is what results.json has for the results so far.
 func (e *Execution) Document(results []result.Result) resultfile.Results {
 	document := resultfile.New(results)
-	document.Matrix, document.Terms = e.Matrix.Header, e.Terms
+	document.Matrix = e.Matrix.Header
+	document.Terms = e.Terms
 	if e.SelectsRunnable {
 		return document.LeavingOutSkips()
 	}

@@ -53,7 +53,8 @@ func StartKept(interrupts Interrupts, wanted scenario.Case, candidates []cluster
 		return nil, exit.Untested(errors.New(planned.Unrun[0].Reason))
 	}
 	job := workerJob{Group: planned.Groups[0], Settings: settings}
-	job.Group.Cases, job.Keep = nil, true
+	job.Group.Cases = nil
+	job.Keep = true
 
 	screen := display.New(output, settings.Artifacts)
 	defer screen.Close()

@@ -50,7 +50,8 @@ func (l *Matrix) Resume(previous resultfile.Results, cases []scenario.Case, keep
 		case keep(r):
 			l.finished[r.ID] = l.Judge(r)
 		default:
-			l.latest[r.ID], l.earlier[r.ID] = r, r.Earlier
+			l.latest[r.ID] = r
+			l.earlier[r.ID] = r.Earlier
 		}
 	}
 }
@@ -67,7 +68,8 @@ func (l *Matrix) starting(planned []result.Result) []result.Result {
 		if l.isFinished(r.ID) {
 			results[i] = l.finished[r.ID]
 		} else {
-			results[i].Input, results[i].Earlier = l.Inputs[r.ID], l.earlier[r.ID]
+			results[i].Input = l.Inputs[r.ID]
+			results[i].Earlier = l.earlier[r.ID]
 		}
 	}
 	return results
@@ -81,7 +83,8 @@ func (l *Matrix) complete(outcome result.Result) result.Result {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.makeMaps()
-	outcome.Input, outcome.Earlier = l.Inputs[outcome.ID], l.earlier[outcome.ID]
+	outcome.Input = l.Inputs[outcome.ID]
+	outcome.Earlier = l.earlier[outcome.ID]
 	// Not being able to try again mends nothing.
 	if count := len(outcome.Earlier); count > 0 && outcome.Verdict == result.Skip {
 		last := outcome.Earlier[count-1]

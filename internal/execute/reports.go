@@ -45,7 +45,8 @@ func SaveMerged(ctx context.Context, dir string, sources []report.Source, merged
 			return err
 		}
 		for _, evidence := range evidenceOf(source, from) {
-			names, copies = append(names, evidence), append(copies, func() error { return folder.Copy(from, evidence) })
+			names = append(names, evidence)
+			copies = append(copies, func() error { return folder.Copy(from, evidence) })
 		}
 	}
 	if err := folder.Check(names...); err != nil {

@@ -92,7 +92,8 @@ func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerM
 		if decoder.Decode(&message) != nil {
 			break
 		}
-		kept, fault = cmp.Or(message.Kept, kept), cmp.Or(message.Fault, fault)
+		kept = cmp.Or(message.Kept, kept)
+		fault = cmp.Or(message.Fault, fault)
 		life.hear(func() { receive(message) })
 	}
 	if kept != nil {
@@ -149,7 +150,9 @@ func startWorker(logPath string) (worker *process.Process, input io.WriteCloser,
 	defer sending.Close()
 
 	command := exec.Command(self, WorkerCommand)
-	command.Stdout, command.Stderr, command.ExtraFiles = log, log, []*os.File{sending}
+	command.Stdout = log
+	command.Stderr = log
+	command.ExtraFiles = []*os.File{sending}
 	command.Env = append(os.Environ(), "GINKGO_NO_COLOR=true",
 		// The ledger does that reaper's job, and it would end a cluster that is kept.
 		"TESTCONTAINERS_RYUK_DISABLED=true")

@@ -30,7 +30,8 @@ func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason 
 		if reason == "" {
 			return provider, ""
 		}
-		if reasons = append(reasons, reason); len(provider.Capabilities.Lacks(Needs(c))) == 0 {
+		reasons = append(reasons, reason)
+		if len(provider.Capabilities.Lacks(Needs(c))) == 0 {
 			curable = append(curable, reason)
 		}
 	}

@@ -111,7 +111,8 @@ func usesHostPorts(object manifest.Object) bool {
 
 // claimsAddress reports whether an object is a Service that takes a node port or an IP address of its own choice.
 func claimsAddress(object manifest.Object) bool {
-	kind, address := object.Text("spec", "type"), object.Text("spec", "clusterIP")
+	kind := object.Text("spec", "type")
+	address := object.Text("spec", "clusterIP")
 	return object.Body.GetKind() == "Service" && (kind == "NodePort" || kind == "LoadBalancer" || address != "" && address != "None")
 }
 

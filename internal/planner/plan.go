@@ -30,7 +30,8 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 	var plan Plan
 	for _, c := range cases {
 		provider, skipReason := choose(providers, c)
-		runsRKE2, wanted := provider.Capabilities.Has(capability.RKE2), c.Cluster
+		runsRKE2 := provider.Capabilities.Has(capability.RKE2)
+		wanted := c.Cluster
 		// RKE2 brings its own patch release.
 		if runsRKE2 && wanted.AnyPatch {
 			wanted.Kubernetes = wanted.Profile.RKE2.ReleaseFor(wanted.Kubernetes).Kubernetes
@@ -63,10 +64,12 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 func (p *Plan) add(group plan.Group, c scenario.Case) {
 	index := slices.IndexFunc(p.Groups, func(other plan.Group) bool { return other.Name == group.Name })
 	if index < 0 {
-		index, p.Groups = len(p.Groups), append(p.Groups, group)
+		index = len(p.Groups)
+		p.Groups = append(p.Groups, group)
 	}
 	shared := &p.Groups[index]
-	shared.Cases, shared.AnyPatch = append(shared.Cases, c), shared.AnyPatch && c.AnyPatch
+	shared.Cases = append(shared.Cases, c)
+	shared.AnyPatch = shared.AnyPatch && c.AnyPatch
 	shared.MemoryMB = max(shared.MemoryMB, group.MemoryMB)
 }
 

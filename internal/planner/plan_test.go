@@ -27,7 +27,8 @@ func controlPlane() Provider {
 
 func TestCasesShareAClusterOnlyIfItIsTheSame(t *testing.T) {
 	g := NewWithT(t)
-	v130, none := release.V(1, 30, 3), verdict.Expectation{}
+	v130 := release.V(1, 30, 3)
+	none := verdict.Expectation{}
 	planned, err := Make([]scenario.Case{
 		newCase(t, "a", profile.Request{Kubernetes: v130, ExemptNamespaces: []string{"x", "y"}}, none),
 		newCase(t, "b", profile.Request{Kubernetes: v130, ExemptNamespaces: []string{"x"}}, none),

@@ -67,7 +67,8 @@ func (p Plan) Only(keep func(id string) bool) Plan {
 	drops := func(r result.Result) bool { return !keep(r.ID) }
 	only := Plan{Results: slices.DeleteFunc(slices.Clone(p.Results), drops), Unrun: slices.DeleteFunc(slices.Clone(p.Unrun), drops)}
 	for _, group := range p.Groups {
-		if group.Cases = slices.DeleteFunc(slices.Clone(group.Cases), func(c scenario.Case) bool { return !keep(c.ID()) }); len(group.Cases) > 0 {
+		group.Cases = slices.DeleteFunc(slices.Clone(group.Cases), func(c scenario.Case) bool { return !keep(c.ID()) })
+		if len(group.Cases) > 0 {
 			only.Groups = append(only.Groups, group)
 		}
 	}

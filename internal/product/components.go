@@ -42,17 +42,20 @@ func Resolve(request component.Request) (parts component.Parts, err error) {
 	if err != nil {
 		return component.Parts{}, err
 	}
-	if parts.Namespace = target.Namespace; definition.Install != nil {
+	parts.Namespace = target.Namespace
+	if definition.Install != nil {
 		parts.Charts, err = definition.Install(target)
 	} else {
 		parts.Objects, err = definition.Render(target)
 	}
 	origin := request.Name.String() + " (" + definition.Name + " " + target.Tag + ")"
 	for i := range parts.Objects {
-		parts.Objects[i].Component, parts.Objects[i].Origin = definition.Name, origin
+		parts.Objects[i].Component = definition.Name
+		parts.Objects[i].Origin = origin
 	}
 	for i := range parts.Charts {
-		parts.Charts[i].Component, parts.Charts[i].Origin = definition.Name, origin
+		parts.Charts[i].Component = definition.Name
+		parts.Charts[i].Origin = origin
 	}
 	if definition.WantsServer != nil && definition.WantsServer(target) {
 		parts.Server = target.Tag

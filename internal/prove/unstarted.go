@@ -20,9 +20,11 @@ func Unstarted(blank result.Result, group plan.Group, c scenario.Case, err error
 		return blank.Ended(result.Skip, err.Error())
 	}
 	if failed, ok := errors.AsType[ControlError](err); ok {
-		blank.Controls, blank.CIS = failed.Controls, failed.CIS
+		blank.Controls = failed.Controls
+		blank.CIS = failed.CIS
 	}
-	blank.Attempts, blank.Artifacts = 1, filepath.ToSlash(artifacts.ClusterDir("", group))
+	blank.Attempts = 1
+	blank.Artifacts = filepath.ToSlash(artifacts.ClusterDir("", group))
 	if refusal := refusalIn(err); len(refusal) > 0 {
 		blank.Outcome = judgeRefusedStart(c, refusal)
 		blank.Steps = []result.Step{{Action: "start", Outcome: blank.Outcome}}

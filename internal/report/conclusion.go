@@ -38,7 +38,9 @@ func Conclude(results resultfile.Results) Conclusion {
 
 // Waived counts what the passes do not vouch for, or is empty. Each workload and gap counts once, however many cases have it.
 func Waived(results resultfile.Results) string {
-	exempt, accepted, gaps := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	exempt := map[string]bool{}
+	accepted := map[string]bool{}
+	gaps := map[string]bool{}
 	for _, r := range results.Results {
 		for _, workload := range r.ExemptWorkloads() {
 			exempt[workload] = true

@@ -46,14 +46,17 @@ type Change struct {
 func NewChange(older, newer result.Result) Change {
 	change := Change{ID: cmp.Or(newer.ID, older.ID), Old: older.Verdict, New: newer.Verdict, Reason: newer.Reason}
 	if older.WasTested() && newer.WasTested() {
-		change.Gained, change.Lost = lacking(newer.Violations, older.Violations), lacking(older.Violations, newer.Violations)
+		change.Gained = lacking(newer.Violations, older.Violations)
+		change.Lost = lacking(older.Violations, newer.Violations)
 	}
 	return change
 }
 
 // withWaivers adds what the cell has gained over those that it is compared with.
 func (c Change) withWaivers(newer result.Result, older []result.Result) Change {
-	c.Exempted, c.Accepted, c.Gaps = newer.Exempted, newer.Accepted, newer.Gaps
+	c.Exempted = newer.Exempted
+	c.Accepted = newer.Accepted
+	c.Gaps = newer.Gaps
 	without := func(gaps, earlier []result.Gap) []result.Gap {
 		return slices.DeleteFunc(slices.Clone(gaps), func(gap result.Gap) bool {
 			return slices.ContainsFunc(earlier, func(other result.Gap) bool { return other.Object == gap.Object && other.Kind == gap.Kind })
@@ -79,7 +82,8 @@ func lacking(list, from []violation.Violation) []violation.Violation {
 func Compare(older, newer resultfile.Results) Diff {
 	none := []Change{}
 	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, NewlyWaived: none, Vanished: none, Added: none, Otherwise: none}
-	before, after := older.ByID(), newer.ByID()
+	before := older.ByID()
+	after := newer.ByID()
 	for _, now := range newer.Results {
 		then, existed := before[now.ID]
 		change := NewChange(then, now)

@@ -53,7 +53,8 @@ func findingsOf(results resultfile.Results) (findings []finding) {
 			at := result.Result{Locations: locations[one.Workload]}.Locate(one)
 			key := fmt.Sprint(rule, subject, at)
 			if _, isKnown := indexes[key]; !isKnown {
-				indexes[key], findings = len(findings), append(findings, finding{severity: level, rule: rule, explanation: explanation, at: at, subject: subject})
+				indexes[key] = len(findings)
+				findings = append(findings, finding{severity: level, rule: rule, explanation: explanation, at: at, subject: subject})
 			}
 			findings[indexes[key]].clusters = append(findings[indexes[key]].clusters, r.Kubernetes+" "+strings.Join(r.Profiles, "+"))
 		}

@@ -53,7 +53,8 @@ func newTable(scenario string, results []result.Result, indexes []int) Table {
 	table.Columns = slices.Compact(table.Columns)
 
 	slices.SortFunc(indexes, func(i, j int) int {
-		a, b := &results[i], &results[j]
+		a := &results[i]
+		b := &results[j]
 		return cmp.Or(compareRows(a, b), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.ID, b.ID))
 	})
 	for position, i := range indexes {

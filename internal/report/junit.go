@@ -49,7 +49,8 @@ func JUnit(out io.Writer, results resultfile.Results) error {
 	for _, r := range results.Results {
 		index := slices.IndexFunc(document.Suites, func(suite junitSuite) bool { return suite.Name == r.Scenario })
 		if index < 0 {
-			index, document.Suites = len(document.Suites), append(document.Suites, junitSuite{junitCounts: junitCounts{Name: r.Scenario}})
+			index = len(document.Suites)
+			document.Suites = append(document.Suites, junitSuite{junitCounts: junitCounts{Name: r.Scenario}})
 		}
 		suite := &document.Suites[index]
 		// JUnit has no other way to show a failure that does not fail the run.

@@ -73,7 +73,8 @@ func writeHeadline(summary *strings.Builder, results resultfile.Results, conclus
 
 func writeList(summary *strings.Builder, results []result.Result, tally Tally) {
 	fmt.Fprintf(summary, "\n## %s %d %s\n\n", tally.Symbol, len(tally.Indexes), tally.Label)
-	limit, leftOut := summary.Len()+maxListBytes, 0
+	limit := summary.Len() + maxListBytes
+	leftOut := 0
 	for _, i := range tally.Indexes {
 		if item := listItem(results[i]); summary.Len()+len(item) <= limit {
 			summary.WriteString(item)
@@ -168,7 +169,8 @@ func rowHead(row Row, hasComponents bool) []string {
 func squareText(results []result.Result, square []int, symbols map[Status]string) string {
 	marks := make([]string, len(square))
 	for position, i := range square {
-		r, status := results[i], StatusOf(results[i])
+		r := results[i]
+		status := StatusOf(results[i])
 		mark := strings.TrimSpace(symbols[status] + " " + word(string(r.State)))
 		if status == Flaky || status == Known {
 			mark += " (" + string(status) + ")"

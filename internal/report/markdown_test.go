@@ -22,7 +22,9 @@ func markdownOf(t *testing.T, results resultfile.Results) string {
 
 func TestMarkdownOfAMatrix(t *testing.T) {
 	flaky := agentCell("0.9.0", "1.30.3", "restricted", "kind")
-	flaky.State, flaky.Flaky, flaky.Earlier = result.Ready, true, []result.Attempt{{Verdict: result.Error, Reason: "no node"}}
+	flaky.State = result.Ready
+	flaky.Flaky = true
+	flaky.Earlier = []result.Attempt{{Verdict: result.Error, Reason: "no node"}}
 	known := agentCell("0.10.2", "1.34.0", "restricted", "local").Ended(result.Fail, "1 unexpected violation")
 	known.KnownFailure = &result.KnownFailure{Link: "https://example.com/1", Expires: "2027-01-31", Standing: result.Excused}
 	known.Modelled = []string{"scc"}
@@ -77,7 +79,11 @@ func TestUsersTextIsNeverMarkdown(t *testing.T) {
 		t.Run(text, func(t *testing.T) {
 			g := NewWithT(t)
 			r := agentCell(text, text, text, text).Ended(result.Fail, text)
-			r.Scenario, r.Case, r.State, r.Components[0].Name, r.Rerun = text, text, result.State(text), text, []string{text}
+			r.Scenario = text
+			r.Case = text
+			r.State = result.State(text)
+			r.Components[0].Name = text
+			r.Rerun = []string{text}
 			r.Earlier = []result.Attempt{{Verdict: result.Verdict(text), Reason: text}}
 			r.KnownFailure = &result.KnownFailure{Link: text, Expires: text, Standing: result.Standing(text)}
 			results := resultfile.New([]result.Result{r, r})

@@ -15,7 +15,8 @@ func Merge(sources []Source) (resultfile.Results, error) {
 	if len(sources) == 1 && (first.Matrix == nil || first.Matrix.Shards == 0) {
 		return first.Results, nil
 	}
-	files, owners := map[int]string{}, map[string]string{}
+	files := map[int]string{}
+	owners := map[string]string{}
 	var all []result.Result
 	for _, source := range sources {
 		if err := checkShard(source, first); err != nil {
@@ -24,7 +25,8 @@ func Merge(sources []Source) (resultfile.Results, error) {
 		if other, repeated := files[source.Matrix.Shard]; repeated {
 			return resultfile.Results{}, fmt.Errorf("%s and %s are both shard %d; name each shard once", other, source.File, source.Matrix.Shard)
 		}
-		files[source.Matrix.Shard], all = source.File, append(all, source.Results.Results...)
+		files[source.Matrix.Shard] = source.File
+		all = append(all, source.Results.Results...)
 		for _, r := range source.Results.Results {
 			if other, repeated := owners[r.ID]; repeated {
 				return resultfile.Results{}, fmt.Errorf("%s and %s both have the cell %s; run them again", other, source.File, r.ID)
@@ -45,7 +47,8 @@ func Merge(sources []Source) (resultfile.Results, error) {
 	merged := resultfile.New(all)
 	merged.AllowSkips = !slices.ContainsFunc(sources, func(source Source) bool { return !source.AllowSkips })
 	merged.Strict = slices.ContainsFunc(sources, func(source Source) bool { return source.Strict })
-	whole.Shard, whole.Shards = 0, 0
+	whole.Shard = 0
+	whole.Shards = 0
 	merged.Matrix = &whole
 	return merged, nil
 }

@@ -25,7 +25,8 @@ func failed() result.Result {
 		Modelled: []string{"rke2"}, Artifacts: "cases/s/c", Rerun: []string{"gauntlet", "run", "my dir/s.yaml/c"},
 	}.Ended(result.Fail, "1 missing violation; 1 unexpected violation")
 	r.Workloads = []result.Workload{{Workload: "app/Pod/p", State: result.Blocked}}
-	r.Violations, r.Unexpected = []violation.Violation{seen}, []violation.Violation{seen}
+	r.Violations = []violation.Violation{seen}
+	r.Unexpected = []violation.Violation{seen}
 	r.Missing = []violation.Violation{{Source: violation.PSA, Rule: "hostPorts", Message: "port 80"}}
 	return r
 }

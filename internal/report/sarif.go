@@ -68,7 +68,9 @@ func SARIF(w io.Writer, results resultfile.Results, version string) error {
 	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
-	driver.Name, driver.Version, driver.Rules = "gauntlet", version, []sarifRule{}
+	driver.Name = "gauntlet"
+	driver.Version = version
+	driver.Rules = []sarifRule{}
 	for _, f := range findingsOf(results) {
 		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.rule }) {
 			driver.Rules = append(driver.Rules, sarifRule{ID: f.rule, ShortDescription: sarifText{plain.Replace(f.explanation)}})
@@ -78,7 +80,8 @@ func SARIF(w io.Writer, results resultfile.Results, version string) error {
 		if filepath.IsAbs(f.at.File) {
 			address.Scheme = "file"
 		}
-		location.PhysicalLocation.ArtifactLocation.URI, location.PhysicalLocation.Region.StartLine = address.String(), max(f.at.Line, 1)
+		location.PhysicalLocation.ArtifactLocation.URI = address.String()
+		location.PhysicalLocation.Region.StartLine = max(f.at.Line, 1)
 		run.Results = append(run.Results, sarifResult{RuleID: f.rule, Level: f.severity, Message: sarifText{plain.Replace(f.text())}, Locations: []sarifLocation{location}})
 	}
 	invocation := sarifInvocation{ExecutionSuccessful: results.Count(result.Error) == 0 && results.Overall() != result.Error}

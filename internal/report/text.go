@@ -141,7 +141,8 @@ func workloadDetails(r result.Result) []detail {
 		}
 		separator := "; its pods never reached "
 		for _, layer := range workload.NotReached {
-			text, separator = text+separator+string(layer), ", "
+			text = text + separator + string(layer)
+			separator = ", "
 		}
 		details = append(details, detail{string(workload.State), text})
 	}

@@ -47,7 +47,8 @@ func TestTheLabelledRefusals(t *testing.T) {
 		"vap-01-provisioner-pod":      strings.NewReplacer("\n    ", " "),
 		"kyverno-01-escaped-policies": strings.NewReplacer(`\n`, "\n", `\"`, `"`),
 	} {
-		g, dir := NewWithT(t), testenv.Shared(t, "cases", name)
+		g := NewWithT(t)
+		dir := testenv.Shared(t, "cases", name)
 		var label struct{ Violations []violation.Violation }
 		data, err := os.ReadFile(filepath.Join(dir, "expected.json"))
 		g.Expect(json.Unmarshal(data, &label), err).To(Succeed())

@@ -133,7 +133,10 @@ func containerChanges() []func(*corev1.Container) {
 func podChanges() []func(*corev1.Pod) {
 	type pod = corev1.Pod
 	return []func(*pod){
-		func(p *pod) { p.Spec.HostNetwork, p.Spec.HostPID = true, true },
+		func(p *pod) {
+			p.Spec.HostNetwork = true
+			p.Spec.HostPID = true
+		},
 		func(p *pod) { p.Spec.SecurityContext.RunAsUser = new(int64(0)) },
 		func(p *pod) { p.Spec.SecurityContext.RunAsNonRoot = new(true) },
 		func(p *pod) { p.Spec.SecurityContext.SELinuxOptions = &corev1.SELinuxOptions{Role: "r"} },

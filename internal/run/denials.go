@@ -114,7 +114,8 @@ func (d *denials) failOnLateDenials(ctx context.Context) error {
 	})
 	if len(late) > 0 {
 		outcome := failed("the kernel has denied what no step expected")
-		outcome.Violations, outcome.Unexpected = late, late
+		outcome.Violations = late
+		outcome.Unexpected = late
 		d.journal.result.Steps = append(d.journal.result.Steps, result.Step{Action: "audit", Outcome: outcome})
 	}
 	return nil

@@ -81,7 +81,8 @@ func (e *engines) enforceWith(ctx context.Context, engine product.Provable, with
 		}
 		id := applied.Object.ID()
 		delete(e.books.Doubts, id)
-		if e.books.Enforced[id] = fault == nil; fault != nil {
+		e.books.Enforced[id] = fault == nil
+		if fault != nil {
 			e.books.Doubts[id] = fault.Error()
 		}
 	}

@@ -71,7 +71,8 @@ func (g *guard) reconfigure(ctx context.Context, hardening profile.Profile) erro
 	admissionOnly := hardening
 	admissionOnly.Names = started.Names
 	err := g.Cluster.Reconfigure(ctx, admissionOnly)
-	if g.isReconfigured = g.isReconfigured || !IsSkip(err); err != nil {
+	g.isReconfigured = g.isReconfigured || !IsSkip(err)
+	if err != nil {
 		return fmt.Errorf("reconfiguring the cluster: %w", err)
 	}
 	proved, err := g.prove(ctx, hardening)
@@ -97,7 +98,8 @@ func (g *guard) blameCluster(ctx context.Context, waitedFor string) error {
 func (g *guard) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
 	ctx, cancel := timeout.Within(ctx, g.Timeouts.Apply, "checking for exemptions")
 	defer cancel()
-	found, faults := make([][]violation.Violation, len(findings)), make([]error, len(findings))
+	found := make([][]violation.Violation, len(findings))
+	faults := make([]error, len(findings))
 	var asking errgroup.Group
 	asking.SetLimit(concurrentRequests)
 	for i, finding := range findings {

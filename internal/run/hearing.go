@@ -59,7 +59,8 @@ func (h *hearing) hearWebhooks(ctx context.Context, findings []observe.Finding) 
 			refused[i].Workload.Workload = finding.Workload.Workload
 			refused[i].Violations = violation.On(finding.Workload.Workload, refused[i].Violations)
 		}
-		if completed = append(completed, refused...); len(refused) == 0 {
+		completed = append(completed, refused...)
+		if len(refused) == 0 {
 			completed = append(completed, finding)
 		}
 	}
@@ -73,7 +74,8 @@ func (h *hearing) unheardBy(policies []deploy.Applied, object manifest.Object) (
 			isUnheard := !policy.IsUntouched && h.books.Applies(policy.Stored, workload)
 			for _, webhook := range account.Webhooks(policy.Stored) {
 				if webhook.FailurePolicy != nil && *webhook.FailurePolicy == admissionv1.Ignore && h.books.IsCalled(webhook, workload) {
-					isUnheard, lenient = true, append(lenient, webhook.Name)
+					isUnheard = true
+					lenient = append(lenient, webhook.Name)
 				}
 			}
 			if isUnheard {

@@ -13,7 +13,9 @@ import (
 
 // addNotReached says of each workload that was stopped which of this cluster's layers have yet to see its pods.
 func (g *guard) addNotReached(findings []observe.Finding) {
-	kinds, labels, refused := map[string]bool{}, map[string]map[string]string{}, map[string]manifest.Role{}
+	kinds := map[string]bool{}
+	labels := map[string]map[string]string{}
+	refused := map[string]manifest.Role{}
 	for _, one := range g.deployment.Current() {
 		if one.Refusal != "" {
 			refused[one.Object.ID()] = one.Object.Role()
@@ -21,7 +23,8 @@ func (g *guard) addNotReached(findings []observe.Finding) {
 		if one.Stored.Body == nil {
 			continue
 		}
-		if kinds[one.Object.Body.GetKind()] = true; one.Object.Role() == manifest.Namespace {
+		kinds[one.Object.Body.GetKind()] = true
+		if one.Object.Role() == manifest.Namespace {
 			labels[one.Object.Namespace()] = one.Stored.Body.GetLabels()
 		}
 	}

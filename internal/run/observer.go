@@ -69,7 +69,9 @@ func (o *observer) observe(ctx context.Context, expect verdict.Expectation) (res
 // glance observes admission alone, and waits for no operator. A pod that is slow to come is rehearsed, since it may be waiting for a later step.
 func (o *observer) glance(ctx context.Context) (result.Observation, error) {
 	query := o.query(verdict.Expectation{State: result.Admitted})
-	query.Awaited, query.ExpectAddition, query.Timeouts.Settle = nil, false, query.Timeouts.CatchUp
+	query.Awaited = nil
+	query.ExpectAddition = false
+	query.Timeouts.Settle = query.Timeouts.CatchUp
 	report, err := o.guard.Watcher.Await(ctx, query)
 	if err == nil {
 		report, err = o.complete(ctx, o.releases.hooks.With(report), completion{rehearsesStuck: true})
@@ -94,11 +96,14 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 	if !o.RunsPods() {
 		return query
 	}
-	query.Stable, query.Timeouts.StableFor = o.stable, cmp.Or(expect.StableFor, query.Timeouts.StableFor)
-	o.scope.Namespaces, o.scope.Everywhere = o.deployment.NamespaceNames(), o.isAlone
+	query.Stable = o.stable
+	query.Timeouts.StableFor = cmp.Or(expect.StableFor, query.Timeouts.StableFor)
+	o.scope.Namespaces = o.deployment.NamespaceNames()
+	o.scope.Everywhere = o.isAlone
 	// Others add workloads to the user's own cluster, so only those count that can be told to be the case's.
 	if o.Cluster.Traits().Borrowed {
-		o.scope.Namespaces, o.scope.Everywhere = o.deployment.OwnNamespaces(), false
+		o.scope.Namespaces = o.deployment.OwnNamespaces()
+		o.scope.Everywhere = false
 		if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
 			o.journal.skipCheck("workloads that an operator adds", "outside the namespaces that the case created, only those that expect names were judged")
 		}
@@ -107,7 +112,9 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 			o.scope.Named = append(o.scope.Named, entry.Workload)
 		}
 	}
-	query.Ready, query.Scope, query.RunningOn = expect.NeedsRunningPods(), o.scope, o.nodes.runningOn
+	query.Ready = expect.NeedsRunningPods()
+	query.Scope = o.scope
+	query.RunningOn = o.nodes.runningOn
 	o.denials.explainIn(&query)
 	// Where something may add workloads, one that is expected is waited for.
 	if slices.ContainsFunc(query.Applied, mayAddWorkloads) {

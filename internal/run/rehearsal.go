@@ -43,7 +43,8 @@ func (r *rehearsal) rehearse(ctx context.Context, object manifest.Object, pods [
 // rehearseIdle judges the workloads that are dormant, and those from a dump that lack only what was left in their cluster.
 func (r *rehearsal) rehearseIdle(ctx context.Context, findings []observe.Finding, wanted completion) (completed []observe.Finding, _ error) {
 	for _, finding := range findings {
-		id, object := finding.Workload.Workload, finding.Maker
+		id := finding.Workload.Workload
+		object := finding.Maker
 		isStuck := finding.State == result.Stuck && object.Body != nil && object.Role() == manifest.Workload && !finding.IsAdded
 		if !isStuck || !finding.IsDormant && !wanted.rehearsesStuck && (!object.Exported || !rehearse.Lacks(finding.Reason)) {
 			if finding.State == result.Ready {

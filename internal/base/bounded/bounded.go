@@ -80,7 +80,9 @@ func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error)
 	defer cancel()
 	command := exec.CommandContext(waiting, self)
 	command.Env = []string{jobVariable + "=" + job, "GOMAXPROCS=2", "GOTRACEBACK=none", "GORACE=atexit_sleep_ms=0"}
-	command.Stdin, command.Stdout, command.Stderr = &question, &answer, &lastWords
+	command.Stdin = &question
+	command.Stdout = &answer
+	command.Stderr = &lastWords
 	err = command.Run()
 	switch words := lastWords.String(); {
 	case err == nil:

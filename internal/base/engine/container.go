@@ -109,10 +109,13 @@ func (m Machine) start(ctx context.Context) (started testcontainers.Container, e
 		ExposedPorts: []string{m.port().String()},
 		ConfigModifier: func(config *container.Config) {
 			// systemd prints only to a terminal.
-			config.Hostname, config.Tty, config.Volumes = m.Name, true, map[string]struct{}{m.Volume: {}}
+			config.Hostname = m.Name
+			config.Tty = true
+			config.Volumes = map[string]struct{}{m.Volume: {}}
 		},
 		HostConfigModifier: func(config *container.HostConfig) {
-			config.Privileged, config.CgroupnsMode = true, container.CgroupnsModePrivate
+			config.Privileged = true
+			config.CgroupnsMode = container.CgroupnsModePrivate
 			config.Tmpfs = map[string]string{"/run": "exec", "/tmp": "exec"}
 			config.Binds = []string{"/lib/modules:/lib/modules:ro"}
 			config.PortBindings = network.PortMap{m.port(): {{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1}), HostPort: "0"}}}

@@ -83,7 +83,9 @@ func (e Engine) Stream(ctx context.Context, input io.Reader, output io.Writer, a
 	}
 	var complaint bytes.Buffer
 	command := exec.Command(string(e), arguments...)
-	command.Stdin, command.Stdout, command.Stderr = input, output, &complaint
+	command.Stdin = input
+	command.Stdout = output
+	command.Stderr = &complaint
 	// An input that blocks must not keep a command that has ended.
 	command.WaitDelay = Silence
 	err := process.Run(ctx, command)

@@ -67,7 +67,9 @@ func (a Authority) IssueServer(name string, hosts ...string) (Pair, error) {
 }
 
 func (a Authority) issue(subject pkix.Name, hosts []string) (Pair, error) {
-	name, names, addresses := subject.CommonName, []string{"localhost"}, []net.IP{net.IPv4(127, 0, 0, 1)}
+	name := subject.CommonName
+	names := []string{"localhost"}
+	addresses := []net.IP{net.IPv4(127, 0, 0, 1)}
 	for _, host := range hosts {
 		if address := net.ParseIP(host); address != nil {
 			addresses = append(addresses, address)

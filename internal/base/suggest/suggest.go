@@ -21,7 +21,8 @@ func Nearest[S ~string](name string, valid []S) S {
 			score = min(score, 3)
 		}
 		if best < 0 || score < best {
-			nearest, best = candidate, score
+			nearest = candidate
+			best = score
 		}
 	}
 	return nearest

@@ -65,8 +65,12 @@ func (c Config) WithDefaults() Config {
 func (c Config) SlowedBy(factor int) Config {
 	usual := Config{}.WithDefaults()
 	slow := func(set, usual time.Duration) time.Duration { return cmp.Or(set, usual*time.Duration(max(factor, 1))) }
-	c.Control, c.CatchUp, c.Settle = slow(c.Control, usual.Control), slow(c.CatchUp, usual.CatchUp), slow(c.Settle, usual.Settle)
-	c.Steady, c.Schedule, c.Operator = slow(c.Steady, usual.Steady), slow(c.Schedule, usual.Schedule), slow(c.Operator, usual.Operator)
+	c.Control = slow(c.Control, usual.Control)
+	c.CatchUp = slow(c.CatchUp, usual.CatchUp)
+	c.Settle = slow(c.Settle, usual.Settle)
+	c.Steady = slow(c.Steady, usual.Steady)
+	c.Schedule = slow(c.Schedule, usual.Schedule)
+	c.Operator = slow(c.Operator, usual.Operator)
 	c.Cleanup = slow(c.Cleanup, usual.Cleanup)
 	return c.WithDefaults()
 }

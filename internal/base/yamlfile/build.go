@@ -38,7 +38,9 @@ func (b builder) build(source *yaml.Node) (Node, error) {
 		node.Kind = List
 		node.Items, err = b.items(source)
 	case source.Tag != "!!null":
-		node.Kind, node.Value, node.plain = Scalar, source.Value, source.Style == 0
+		node.Kind = Scalar
+		node.Value = source.Value
+		node.plain = source.Style == 0
 	}
 	if source.Anchor != "" {
 		b.built[source] = &node
@@ -61,7 +63,8 @@ func (b builder) fields(mapping *yaml.Node) ([]Field, error) {
 	var own, merged []Field
 	seen := map[string]int{}
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		key, at := mapping.Content[i], b.position(mapping.Content[i])
+		key := mapping.Content[i]
+		at := b.position(mapping.Content[i])
 		// To YAML, "{{ .Values.x }}" is a mapping whose key is a mapping.
 		if key.Kind == yaml.MappingNode {
 			return nil, at.Errorf(templateAdvice)

@@ -75,7 +75,8 @@ func (d Document) JSON() ([]byte, error) {
 
 func splitJSON(text string) (chunks []chunk, ok bool) {
 	decoder := json.NewDecoder(strings.NewReader(text))
-	lines, counted := 0, 0
+	lines := 0
+	counted := 0
 	for {
 		var value json.RawMessage
 		if err := decoder.Decode(&value); err != nil {
@@ -141,7 +142,9 @@ func (c chunk) parse(builder builder) (Node, error) {
 	if err != nil {
 		return Node{}, c.explain(builder.file, err)
 	}
-	builder.offset, builder.built, builder.gauge.anchored = c.offset, map[*yaml.Node]*Node{}, map[*yaml.Node]extent{}
+	builder.offset = c.offset
+	builder.built = map[*yaml.Node]*Node{}
+	builder.gauge.anchored = map[*yaml.Node]extent{}
 	if _, err := builder.gauge.measure(document.Content[0], 0, builder.position); err != nil {
 		return Node{}, err
 	}

@@ -26,7 +26,8 @@ func TestValuesAreReadAsKubectlWould(t *testing.T) {
 }
 
 func TestAKeyIsRepeatedOnlyWhereTheFormatAllowsIt(t *testing.T) {
-	g, text := NewWithT(t), []byte("a: 1\na: 2\n")
+	g := NewWithT(t)
+	text := []byte("a: 1\na: 2\n")
 	g.Expect(DocumentsWithRepeats("f", text)).To(ConsistOf(HaveField("Node.Fields", HaveLen(2))))
 	g.Expect(Documents("f", text)).Error().To(MatchError(ContainSubstring(`f:2: duplicate key "a"`)))
 }

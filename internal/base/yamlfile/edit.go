@@ -97,7 +97,8 @@ func (e *editor) unshare() error {
 		if err != nil {
 			return err
 		}
-		involved, last := map[*yaml.Node]bool{}, way[len(way)-1]
+		involved := map[*yaml.Node]bool{}
+		last := way[len(way)-1]
 		for _, node := range way {
 			involved[node] = true
 		}
@@ -134,7 +135,8 @@ func writtenOut(node *yaml.Node) *yaml.Node {
 	}
 	copied := &yaml.Node{Kind: node.Kind, Value: node.Value, Style: yaml.FlowStyle}
 	if node.Kind == yaml.ScalarNode {
-		if copied.Style = 0; node.Style != 0 || strings.ContainsAny(node.Value, "\n,[]{}") {
+		copied.Style = 0
+		if node.Style != 0 || strings.ContainsAny(node.Value, "\n,[]{}") {
 			copied.Style = yaml.DoubleQuotedStyle
 		}
 	}
@@ -150,7 +152,8 @@ func (e *editor) rewrite(change func(*yaml.Node) error) error {
 	if err != nil {
 		return err
 	}
-	path, isBlock := e.place.Path, func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 }
+	path := e.place.Path
+	isBlock := func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 }
 	if len(way) < len(path) || !isBlock(way[0]) {
 		return errors.New("this is JSON, or has its cases through a merge key; write the expectation by hand")
 	}
@@ -167,7 +170,9 @@ func (e *editor) rewrite(change func(*yaml.Node) error) error {
 		depth += 2
 		key = way[depth]
 	}
-	first, end, indent := key.Line-1, e.endOf(key), key.Column-1
+	first := key.Line - 1
+	end := e.endOf(key)
+	indent := key.Column - 1
 	lines, err := changeBlock(e.lines[first:end], indent, path[depth:], change)
 	e.lines = slices.Replace(e.lines, first, end, lines...)
 	return err
@@ -175,7 +180,8 @@ func (e *editor) rewrite(change func(*yaml.Node) error) error {
 
 // addKey gives a mapping the last key of the path, with what the mapping had for it through a merge key.
 func (e *editor) addKey(owner *yaml.Node) error {
-	name, value := e.place.Path[len(e.place.Path)-1], "{}"
+	name := e.place.Path[len(e.place.Path)-1]
+	value := "{}"
 	var inherited map[string]yaml.Node
 	err := owner.Decode(&inherited)
 	if node, isInherited := inherited[name]; isInherited && err == nil {
@@ -204,7 +210,8 @@ func (e *editor) endOf(key *yaml.Node) int {
 
 // changeBlock is given the lines of one key, and the path from that key on.
 func changeBlock(lines []string, indent int, path []string, change func(*yaml.Node) error) ([]string, error) {
-	margin, dedented := string([]rune(lines[0])[:indent]), []string{string([]rune(lines[0])[indent:])}
+	margin := string([]rune(lines[0])[:indent])
+	dedented := []string{string([]rune(lines[0])[indent:])}
 	for _, line := range lines[1:] {
 		dedented = append(dedented, line[min(indent, len(line)-len(strings.TrimLeft(line, " "))):])
 	}
@@ -232,7 +239,8 @@ func changeBlock(lines []string, indent int, path []string, change func(*yaml.No
 	walk(&document, func(node *yaml.Node) {
 		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 			if key, value := node.Content[i-1], node.Content[i]; len(value.Content) > 0 && value.Style == 0 && key.LineComment == "" {
-				key.LineComment, value.LineComment = value.LineComment, ""
+				key.LineComment = value.LineComment
+				value.LineComment = ""
 			}
 		}
 	})
@@ -249,7 +257,8 @@ func withComments(block string, comments []string, margin string) (lines []strin
 		}
 	}
 	for line := range strings.SplitSeq(strings.TrimSuffix(block, "\n"), "\n") {
-		lines, margin = append(lines, strings.TrimRight(margin+line, " ")), indent
+		lines = append(lines, strings.TrimRight(margin+line, " "))
+		margin = indent
 	}
 	return lines
 }

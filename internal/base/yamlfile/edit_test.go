@@ -40,7 +40,8 @@ func TestAnEditChangesOneValueAndNoOther(t *testing.T) {
 }
 
 func TestAnEditKeepsUTF16(t *testing.T) {
-	g, encoder := NewWithT(t), unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	g := NewWithT(t)
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	before, err := encoder.String("name: n\r\ne: {}\r\n")
 	g.Expect(err).NotTo(HaveOccurred())
 	after, err := encoder.String("name: n\r\ne: {new: 1}\r\n")

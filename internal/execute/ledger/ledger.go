@@ -76,7 +76,8 @@ func (l Ledger) Add(record Record) (*Entry, error) {
 	if err := os.MkdirAll(string(l), 0o700); err != nil {
 		return nil, fmt.Errorf("recording the cluster: %w", err)
 	}
-	record.PID, record.Started = os.Getpid(), startTime(os.Getpid())
+	record.PID = os.Getpid()
+	record.Started = startTime(os.Getpid())
 	entry, err := l.Claim(record)
 	if entry == nil {
 		return nil, cmp.Or(err, fmt.Errorf("the name %s is taken", record.Name))

@@ -89,7 +89,8 @@ func (j renderJob) compute() renderOutput {
 	for _, content := range files {
 		size += len(content)
 	}
-	if done.IsTooLarge = size > limit.FileBytes; err == nil && !done.IsTooLarge {
+	done.IsTooLarge = size > limit.FileBytes
+	if err == nil && !done.IsTooLarge {
 		done.Documents, err = documentsOf(files)
 	}
 	if err != nil {
@@ -104,9 +105,11 @@ func (j renderJob) files(done *renderOutput) (map[string]string, error) {
 	if err = errors.Join(err, versionErr); err != nil {
 		return nil, err
 	}
-	version.Major, version.Minor = j.Kubernetes.Major, j.Kubernetes.Minor
+	version.Major = j.Kubernetes.Major
+	version.Minor = j.Kubernetes.Minor
 	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.KubeVersion, capabilities.APIVersions = *version, j.APIVersions
+	capabilities.KubeVersion = *version
+	capabilities.APIVersions = j.APIVersions
 	if err := errors.Join(checkInstallable(loaded, j.Options.Name, capabilities), chartutil.ProcessDependencies(loaded, values)); err != nil {
 		return nil, err
 	}

@@ -120,7 +120,9 @@ func likenessOf(object manifest.Object) string {
 	template, err := object.Template()
 	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
 		for i := range containers {
-			containers[i].Env, containers[i].Args, containers[i].Command = nil, nil, nil
+			containers[i].Env = nil
+			containers[i].Args = nil
+			containers[i].Command = nil
 		}
 	}
 	return fmt.Sprint(likeness, template.Spec.String(), err)

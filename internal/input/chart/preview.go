@@ -83,7 +83,8 @@ func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
 // render answers the templates' lookups between rounds, since the process that renders reaches no cluster.
 func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) (objects []manifest.Object, _ error) {
 	const mostRounds = 10
-	options.Name, options.Namespace = r.Name, r.Namespace
+	options.Name = r.Name
+	options.Namespace = r.Namespace
 	job := renderJob{
 		Files: r.Files, Values: r.Values, Settings: r.Settings, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
 		Found: map[lookup]found{},

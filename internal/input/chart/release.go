@@ -71,7 +71,9 @@ func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
 // Adopt returns rendered objects as they are to be sent. A patch is for every object of its name, as hooks may share one.
 func (r Release) Adopt(objects []manifest.Object) ([]manifest.Object, error) {
 	for i := range objects {
-		objects[i].Origin, objects[i].File, objects[i].Component = r.Origin, r.Path, r.Component
+		objects[i].Origin = r.Origin
+		objects[i].File = r.Path
+		objects[i].Component = r.Component
 		for _, patch := range r.Patches {
 			if !patch.Names(objects[i]) {
 				continue

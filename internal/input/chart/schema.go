@@ -20,7 +20,8 @@ func dropOpenSchemas(loaded *helmchart.Chart) (dropped bool) {
 	var schema any
 	// Helm reports one that is malformed.
 	if json.Unmarshal(loaded.Schema, &schema) == nil && refersOutside(schema) {
-		loaded.Schema, dropped = nil, true
+		loaded.Schema = nil
+		dropped = true
 	}
 	for _, dependency := range loaded.Dependencies() {
 		dropped = dropOpenSchemas(dependency) || dropped

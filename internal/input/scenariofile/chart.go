@@ -82,10 +82,12 @@ func (r *resolver) preview(entry deploySource, releases []chart.Release, namespa
 	var all []manifest.Object
 	isWhole := true
 	for _, release := range releases {
-		release.Namespace, release.Patches = cmp.Or(namespace, "default"), patches
+		release.Namespace = cmp.Or(namespace, "default")
+		release.Patches = patches
 		objects, err := release.Preview(r.resolved.Kubernetes, r.resolved.Profile.Kinds())
 		if errors.Is(err, chart.ErrNeedsCluster) {
-			isWhole, err = false, nil
+			isWhole = false
+			err = nil
 		}
 		if err == nil {
 			objects, err = release.Outline(objects)
@@ -93,7 +95,8 @@ func (r *resolver) preview(entry deploySource, releases []chart.Release, namespa
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", release.Origin, err)
 		}
-		all, installs = append(all, objects...), append(installs, scenario.Install{Chart: &release, Preview: objects})
+		all = append(all, objects...)
+		installs = append(installs, scenario.Install{Chart: &release, Preview: objects})
 	}
 	for i, patch := range patches {
 		if isWhole && !slices.ContainsFunc(all, patch.Names) {

@@ -36,7 +36,8 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 		return scenario.Cluster{}, unenforced
 	}
 	if overrides.Existing != (release.Version{}) && len(request.Names)+len(request.ExemptNamespaces) == 0 && request.AdmissionFile == nil && request.RKE2Config == nil {
-		resolved, err = profile.Profile{AsFound: true, Nodes: request.Nodes, Policies: request.Policies}, nil
+		resolved = profile.Profile{AsFound: true, Nodes: request.Nodes, Policies: request.Policies}
+		err = nil
 	}
 	return scenario.Cluster{Kubernetes: request.Kubernetes, AnyPatch: anyPatch, PrefersRKE2: c.RKE2.PreferReal, Profile: resolved}, at.Wrap(err)
 }
@@ -45,7 +46,8 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 func (c clusterSource) overrideVersions(request *profile.Request, overrides Overrides) (anyPatch bool) {
 	switch {
 	case overrides.RKE2 != (release.RKE2{}):
-		request.Kubernetes, request.RKE2 = overrides.RKE2.Kubernetes, overrides.RKE2
+		request.Kubernetes = overrides.RKE2.Kubernetes
+		request.RKE2 = overrides.RKE2
 		return false
 	case overrides.Kubernetes != (release.Version{}):
 		if overrides.Kubernetes != request.Kubernetes {
@@ -65,7 +67,8 @@ func (c clusterSource) request(files files) (profile.Request, error) {
 	faults := []error{nodesErr, c.readVersions(&request)}
 	for _, text := range c.Profile {
 		name, err := profile.ParseName(text.Value)
-		request.Names, faults = append(request.Names, name), append(faults, text.Wrap(err))
+		request.Names = append(request.Names, name)
+		faults = append(faults, text.Wrap(err))
 	}
 	for _, namespace := range c.ExemptNamespaces {
 		faults = append(faults, namespace.Wrap(manifest.ValidateNamespace(namespace.Value)))

@@ -57,18 +57,21 @@ func ReadCondition(node yamlfile.Node) (Condition, error) {
 	}
 	if source.Kubernetes.IsSet() {
 		versions, err := versionrange.Parse(source.Kubernetes.Value)
-		condition.kubernetes, faults = &versions, append(faults, source.Kubernetes.Wrap(err))
+		condition.kubernetes = &versions
+		faults = append(faults, source.Kubernetes.Wrap(err))
 	}
 	for _, text := range source.Profile {
 		name, err := profile.ParseName(text.Value)
-		condition.profiles, faults = append(condition.profiles, name), append(faults, text.Wrap(err))
+		condition.profiles = append(condition.profiles, name)
+		faults = append(faults, text.Wrap(err))
 	}
 	if source.Components.IsSet() && source.Components.Kind != yamlfile.Mapping {
 		faults = append(faults, source.Components.Errorf(`components must be a mapping, such as {fleet-agent: ">=0.10"}`))
 	}
 	for _, field := range source.Components.Fields {
 		versions, err := versionrange.Parse(field.Value.Value)
-		condition.components[field.Key], faults = versions, append(faults, field.Wrap(err))
+		condition.components[field.Key] = versions
+		faults = append(faults, field.Wrap(err))
 	}
 	return condition, errors.Join(faults...)
 }
@@ -99,7 +102,8 @@ func (r *resolver) readExpectation(step *scenario.Step, alternatives []expectSou
 		expectation, expectErr := alternative.resolve(owner)
 		isBlank := r.overrides.Recording && alternative.isEmpty()
 		if isBlank {
-			expectation, expectErr = &verdict.Expectation{State: result.Admitted}, nil
+			expectation = &verdict.Expectation{State: result.Admitted}
+			expectErr = nil
 		}
 		condition, conditionErr := ReadCondition(alternative.When)
 		faults = append(faults, expectErr, conditionErr, r.checkComponentsIn(alternative.When))
@@ -107,7 +111,8 @@ func (r *resolver) readExpectation(step *scenario.Step, alternatives []expectSou
 			faults = append(faults, alternative.Position.Errorf("this expectation has no when, so those after it would never count; put it last"))
 		}
 		if step.Expect == nil && conditionErr == nil && condition.Holds(r.at) {
-			step.Expect, step.Written = expectation, scenario.Written{File: r.file, Alternative: i, IsBlank: isBlank}
+			step.Expect = expectation
+			step.Written = scenario.Written{File: r.file, Alternative: i, IsBlank: isBlank}
 			step.Written.IsOfAnotherProfile = r.hasOtherProfiles() && len(alternatives) == 1 && len(alternative.When.Fields) == 0
 		}
 	}

@@ -29,7 +29,8 @@ const alternatives = `[
   {state: admitted}]`
 
 func TestTheFirstExpectationThatHoldsCounts(t *testing.T) {
-	baseline, newer := []profile.Name{profile.Baseline}, map[string]string{"fleet-agent": "0.10.2"}
+	baseline := []profile.Name{profile.Baseline}
+	newer := map[string]string{"fleet-agent": "0.10.2"}
 	for _, test := range []struct {
 		overrides scenariofile.Overrides
 		want      result.State

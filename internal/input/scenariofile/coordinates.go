@@ -73,7 +73,8 @@ func (d deploySource) component() result.Component {
 func (r *resolver) withVersion(entry deploySource) deploySource {
 	own := entry.component()
 	if version := r.overrides.Components[own.Name]; version != "" && slices.Contains(r.definition.components(), own) {
-		entry.Version, own.Version = yamlfile.String{Position: entry.Position, Value: version}, version
+		entry.Version = yamlfile.String{Position: entry.Position, Value: version}
+		own.Version = version
 	}
 	for i := range r.at.Components {
 		if r.at.Components[i].Name == own.Name {
@@ -105,15 +106,18 @@ func Checksum(c scenario.Case) (string, error) {
 	}
 	lists := [][]manifest.Object{bare.Profile.Policies}
 	for _, step := range bare.Steps {
-		if lists = append(lists, step.Deploy); step.Reconfigure != nil {
+		lists = append(lists, step.Deploy)
+		if step.Reconfigure != nil {
 			lists = append(lists, step.Reconfigure.Policies)
 		}
 		for i := range step.Installs {
 			install := &step.Installs[i]
 			// A chart may render a new key each time.
-			lists, install.Preview = append(lists, install.Then), nil
+			lists = append(lists, install.Then)
+			install.Preview = nil
 			if install.Chart != nil {
-				install.Chart.Origin, install.Chart.Path = "", ""
+				install.Chart.Origin = ""
+				install.Chart.Path = ""
 			} else {
 				install.Import.Origin = ""
 			}
@@ -121,7 +125,9 @@ func Checksum(c scenario.Case) (string, error) {
 	}
 	for _, objects := range lists {
 		for i := range objects {
-			objects[i].Origin, objects[i].File, objects[i].Exported = "", "", false
+			objects[i].Origin = ""
+			objects[i].File = ""
+			objects[i].Exported = false
 		}
 	}
 	encoded, err = json.Marshal(bare)

@@ -25,7 +25,8 @@ func (r *resolver) render(entries []deploySource) (scenario.Step, error) {
 		faults = append(faults, r.setAside(err))
 		stages[len(stages)-1] = append(stages[len(stages)-1], bundle)
 		for _, install := range installs {
-			step.Installs, stages = append(step.Installs, install), append(stages, nil)
+			step.Installs = append(step.Installs, install)
+			stages = append(stages, nil)
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
@@ -146,7 +147,8 @@ func (d deploySource) readKustomization(files files) ([]manifest.Object, error) 
 func (d deploySource) readManifests(files files) (objects []manifest.Object, err error) {
 	paths := []string{d.Manifest.Resolve(d.Manifest.Value)}
 	if folder := paths[0]; files.isDir(folder) {
-		if paths = files.listManifests(folder); len(paths) == 0 {
+		paths = files.listManifests(folder)
+		if len(paths) == 0 {
 			return nil, d.Manifest.Errorf("the folder %s holds no objects; put .yaml or .json files in it", folder)
 		}
 	}

@@ -31,7 +31,8 @@ func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, er
 		faults = append(faults, checkWorkload(workload))
 	}
 	for _, entry := range e.Violations {
-		expectation.Violations, faults = append(expectation.Violations, entry.value()), append(faults, entry.check())
+		expectation.Violations = append(expectation.Violations, entry.value())
+		faults = append(faults, entry.check())
 	}
 	var err error
 	if expectation.StableFor, err = readDuration(e.StableFor); e.StableFor.IsSet() && !expectation.NeedsRunningPods() {
@@ -43,7 +44,8 @@ func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, er
 	}
 	for _, node := range e.Warnings {
 		warning, err := readWarning(node)
-		expectation.Warnings, faults = append(expectation.Warnings, warning), append(faults, err)
+		expectation.Warnings = append(expectation.Warnings, warning)
+		faults = append(faults, err)
 	}
 	return expectation, errors.Join(faults...)
 }

@@ -63,7 +63,8 @@ func readFolder(files files, dir string) ([]Scenario, error) {
 		}
 		if meantAsScenario(path, data) {
 			found, err := readFile(files, path)
-			scenarios, faults = append(scenarios, found...), append(faults, err)
+			scenarios = append(scenarios, found...)
+			faults = append(faults, err)
 		}
 	}
 	if len(faults) == 0 {

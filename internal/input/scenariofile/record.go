@@ -128,7 +128,8 @@ func recordList(owner *yaml.Node, key string, expected, missing, unexpected []vi
 		}
 	}
 	for _, one := range unexpected {
-		entry, item := EntryFor(one, ""), &yaml.Node{}
+		entry := EntryFor(one, "")
+		item := &yaml.Node{}
 		if one.Rule == violation.Unknown || one.Rule == "" {
 			entry.Message = secret.LongestPiece(one.Message)
 		}
@@ -137,7 +138,9 @@ func recordList(owner *yaml.Node, key string, expected, missing, unexpected []vi
 		}
 		item.Style, kept = yaml.FlowStyle, append(kept, item)
 	}
-	list.Content, list.Style, owner.Style = kept, 0, 0
+	list.Content = kept
+	list.Style = 0
+	owner.Style = 0
 	return nil
 }
 

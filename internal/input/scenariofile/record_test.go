@@ -86,7 +86,8 @@ func TestRecordChangesOnlyTheExpectation(t *testing.T) {
 			"BOM and CRLF": func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") },
 		} {
 			t.Run(name+", "+encoding, func(t *testing.T) {
-				g, before := NewWithT(t), encode(recordHeader+test.before)
+				g := NewWithT(t)
+				before := encode(recordHeader + test.before)
 				dir := testenv.WriteFiles(t, map[string]string{"s.yaml": before, "pod.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: p}}"})
 				selected, err := scenariofile.Select(nil, []string{filepath.Join(dir, "s.yaml", "a")})
 				g.Expect(err).NotTo(HaveOccurred())

@@ -45,7 +45,8 @@ func Resolve(scenarios []Scenario, overrides Overrides) ([]scenario.Case, error)
 	for _, scenario := range scenarios {
 		for _, definition := range scenario.Cases {
 			resolved, err := scenario.resolve(definition, overrides)
-			cases, faults = append(cases, resolved), append(faults, err)
+			cases = append(cases, resolved)
+			faults = append(faults, err)
 		}
 	}
 	if err := joinDistinct(faults); err != nil {
@@ -67,7 +68,8 @@ type resolver struct {
 
 func (s Scenario) resolve(definition Definition, overrides Overrides) (scenario.Case, error) {
 	r := &resolver{files: s.files, file: s.File, overrides: overrides, definition: definition, resolved: scenario.Case{Scenario: s.Name, Name: definition.Name}}
-	r.resolved.Selector, r.resolved.RealImages = r.resolved.ID(), definition.source.RealImages
+	r.resolved.Selector = r.resolved.ID()
+	r.resolved.RealImages = definition.source.RealImages
 	if s.File != "" {
 		r.resolved.Selector = s.File + "/" + definition.Name
 	}
@@ -76,7 +78,8 @@ func (s Scenario) resolve(definition Definition, overrides Overrides) (scenario.
 	var clusterErr error
 	r.resolved.Cluster, clusterErr = definition.source.Cluster.resolve(r.files, overrides, definition.source.Position)
 	r.at = definition.Coordinates(overrides)
-	if r.resolved.Components = slices.Clone(r.at.Components); clusterErr == nil {
+	r.resolved.Components = slices.Clone(r.at.Components)
+	if clusterErr == nil {
 		r.at.Profiles = r.resolved.Profile.Names
 	}
 	err := errors.Join(clusterErr, r.readSetup(), r.readStandIns(), r.readSteps())

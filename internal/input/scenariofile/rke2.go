@@ -28,7 +28,8 @@ func (c clusterSource) readRKE2(files files, request *profile.Request) (err erro
 		}
 	}
 	config.AttachFiles(files.read)
-	if request.RKE2Config = config; request.AdmissionFile == nil {
+	request.RKE2Config = config
+	if request.AdmissionFile == nil {
 		request.AdmissionFile, err = config.ReadAdmissionFile(files.read)
 	}
 	return err

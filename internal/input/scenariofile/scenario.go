@@ -41,7 +41,8 @@ func readFile(files files, file string) ([]Scenario, error) {
 	}
 	scenarios, err := readScenarios(file, data)
 	for i := range scenarios {
-		if scenarios[i].files = files; !files.embedded() {
+		scenarios[i].files = files
+		if !files.embedded() {
 			scenarios[i].File = file
 		}
 	}
@@ -93,7 +94,8 @@ func parse(root yamlfile.Node) (Scenario, error) {
 
 // checkHeader comes before the keys, so that a manifest given by mistake gets one error and not one for each key.
 func checkHeader(root yamlfile.Node) error {
-	gotVersion, gotKind := root.Get("apiVersion"), root.Get("kind")
+	gotVersion := root.Get("apiVersion")
+	gotKind := root.Get("kind")
 	switch {
 	case gotVersion.Value == apiVersion && gotKind.Value == kind:
 		return nil

@@ -29,7 +29,8 @@ var (
 
 // readSetup reads what the case changes on its nodes.
 func (r *resolver) readSetup() error {
-	node, wanted := r.definition.source.Cluster.Node, &r.resolved.Setup
+	node := r.definition.source.Cluster.Node
+	wanted := &r.resolved.Setup
 	faults := []error{
 		eachEntry(node.Users, "users", "{etcd: 976}", r.readUser),
 		eachEntry(node.Files, "files", "{/etc/app.conf: {content: text}}", r.readNodeFile),
@@ -41,7 +42,8 @@ func (r *resolver) readSetup() error {
 	}
 	if node.Umask.IsSet() {
 		mask, _ := strconv.ParseUint(node.Umask.Value, 8, 9)
-		wanted.Umask, faults = new(fs.FileMode(mask)), append(faults, mustMatch(node.Umask, umaskPattern, "a umask", "077"))
+		wanted.Umask = new(fs.FileMode(mask))
+		faults = append(faults, mustMatch(node.Umask, umaskPattern, "a umask", "077"))
 	}
 	slices.SortFunc(wanted.Files, func(a, b setup.File) int { return strings.Compare(a.Path, b.Path) })
 	return errors.Join(faults...)

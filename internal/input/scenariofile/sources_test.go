@@ -65,7 +65,8 @@ func deploys(ids ...string) OmegaMatcher {
 }
 
 func serveCharts(t *testing.T) string {
-	files, index := map[string]string{}, "apiVersion: v1\nentries:\n  app:\n"
+	files := map[string]string{}
+	index := "apiVersion: v1\nentries:\n  app:\n"
 	for _, version := range []string{"1.0.0", "2.0.0-rc.1", "1.1.0", "0.9.0"} {
 		name := "app-" + version + ".tgz"
 		files[name] = testenv.Pack(t, chartFiles(version))
@@ -93,7 +94,9 @@ func serveRegistry(t *testing.T) string {
 }
 
 func TestAChartComesFromAnyOfItsPlaces(t *testing.T) {
-	files, repository, oci := chartFiles("3.0.0"), serveCharts(t), serveRegistry(t)
+	files := chartFiles("3.0.0")
+	repository := serveCharts(t)
+	oci := serveRegistry(t)
 	files["app.tgz"] = testenv.Pack(t, chartFiles("4.0.0"))
 	for entry, want := range map[string]string{
 		"chart: app":                                             "app-3.0.0",
@@ -134,7 +137,9 @@ func TestNoErrorQuotesTheSecretInAnAddress(t *testing.T) {
 
 func TestValuesAreLaidOverEachOtherInOrder(t *testing.T) {
 	files := chartFiles("1.0.0")
-	files["one.yaml"], files["two.yaml"], files["none.yaml"] = "\ufeffb: one\r\nc: one\r\n", "{c: two, d: 1.10, e: '1.10', f: yes}", "# nothing\n"
+	files["one.yaml"] = "\ufeffb: one\r\nc: one\r\n"
+	files["two.yaml"] = "{c: two, d: 1.10, e: '1.10', f: yes}"
+	files["none.yaml"] = "# nothing\n"
 	c, err := resolveFiles(t, files, "deploy: [{chart: app, valuesFiles: [one.yaml, none.yaml, two.yaml], values: {a: inline, gone: null}}]")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	NewWithT(t).Expect(c.Steps[0].Objects()[0].Text("data", "values")).To(MatchJSON(`{"a": "inline", "b": "one", "c": "two", "d": 1.1, "e": "1.10", "f": true}`))
@@ -144,7 +149,8 @@ const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: m}}"
 
 func TestEntriesKeepTheirOrderAroundAChart(t *testing.T) {
 	files := chartFiles("1.0.0")
-	files["base/m.yaml"], files["base/kustomization.yaml"] = "\ufeff"+configMap, "resources: [m.yaml]"
+	files["base/m.yaml"] = "\ufeff" + configMap
+	files["base/kustomization.yaml"] = "resources: [m.yaml]"
 	files["overlay/kustomization.yaml"] = "resources: [../base]\r\nnamePrefix: my-\r\n"
 	NewWithT(t).Expect(resolveFiles(t, files, "deploy: [{manifest: base/m.yaml}, {chart: app, namespace: b}, {kustomize: overlay, namespace: c}]")).To(
 		deploys("default/ConfigMap/m", "b/ConfigMap/app-1.0.0", "c/ConfigMap/my-m"))
@@ -152,7 +158,8 @@ func TestEntriesKeepTheirOrderAroundAChart(t *testing.T) {
 
 func TestAnImportManifestComesFromAFileOrAnAddress(t *testing.T) {
 	const token = "abcdefghij0123456789"
-	g, text := NewWithT(t), rancherdouble.Manifest("https://rancher.invalid", token)
+	g := NewWithT(t)
+	text := rancherdouble.Manifest("https://rancher.invalid", token)
 	server := httptest.NewTLSServer(http.FileServerFS(fstest.MapFS{"v3/import/" + token + "_c-1.yaml": {Data: []byte(text)}}))
 	t.Cleanup(server.Close)
 	files := map[string]string{"import.yaml": text, "ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))}
@@ -186,7 +193,8 @@ func TestRKE2sConfigurationIsAProfile(t *testing.T) {
 }
 
 func TestAWrongSourceIsRefusedAtItsLine(t *testing.T) {
-	files, repository := chartFiles("1.0.0"), serveCharts(t)
+	files := chartFiles("1.0.0")
+	repository := serveCharts(t)
 	maps.Copy(files, map[string]string{
 		"m.yaml": configMap, "list.yaml": "- a\n", "needy/Chart.yaml": "{apiVersion: v2, name: needy, version: 1.0.0, dependencies: [{name: db, version: 1.0.0}]}",
 		"git/kustomization.yaml": "resources:\n  - example.invalid/team/repo//base?ref=v1\n", "web/kustomization.yaml": "patches:\n  - path: https://example.invalid/p.yaml\n",

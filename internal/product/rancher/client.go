@@ -67,7 +67,8 @@ func Connect(ctx context.Context, options Options, stall time.Duration, secrets 
 	if err := c.ping(ctx); err != nil {
 		return nil, err
 	}
-	if c.token = options.Token; c.token == "" {
+	c.token = options.Token
+	if c.token == "" {
 		err = c.logIn(ctx, options.Password)
 	}
 	return c, err
@@ -75,7 +76,8 @@ func Connect(ctx context.Context, options Options, stall time.Duration, secrets 
 
 func newClient(address string, sender *http.Client, stall time.Duration, secrets *secret.Set) *Client {
 	// A redirect would take the password, or the token in a path, to a place that the user has not named.
-	sender.Timeout, sender.CheckRedirect = stall, func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	sender.Timeout = stall
+	sender.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{base: strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/v3"), http: sender, secrets: secrets}
 }
 
@@ -102,7 +104,8 @@ func (c *Client) logIn(ctx context.Context, password string, passing ...int) err
 			request.Type = "localProvider"
 			session, err = write[registration](ctx, c, http.MethodPost, "/v1-public/login", request)
 		}
-		if c.token = session.Token; err == nil && c.token == "" {
+		c.token = session.Token
+		if err == nil && c.token == "" {
 			err = errors.New("the reply has no token")
 		}
 		c.secrets.Add(c.token)

@@ -116,7 +116,8 @@ func (i *Import) create(ctx context.Context) error {
 		return err
 	}
 	created, err := write[clusterObject](ctx, i.client, http.MethodPost, "/v3/clusters", clusterObject{Type: "cluster", Name: i.name})
-	if i.id = created.ID; err == nil && i.id == "" {
+	i.id = created.ID
+	if err == nil && i.id == "" {
 		err = errors.New("the reply has no id")
 	}
 	return err
@@ -136,7 +137,8 @@ func (i *Import) manifestPath(ctx context.Context) (string, error) {
 	for _, token := range own {
 		_, file, _ := strings.Cut(token.ManifestURL, importPath)
 		// Newer servers store the address with a placeholder.
-		if file = strings.Replace(file, "{token}", token.Token, 1); file != "" && file[0] != '_' {
+		file = strings.Replace(file, "{token}", token.Token, 1)
+		if file != "" && file[0] != '_' {
 			inName, _, _ := strings.Cut(file, "_")
 			i.client.secrets.Add(token.Token, inName)
 			return importPath + file, nil

@@ -103,7 +103,8 @@ func TestAnImportGetsOverWhatPasses(t *testing.T) {
 		for _, modern := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, " ", modern), func(t *testing.T) {
 				t.Parallel()
-				g, double := NewWithT(t), newDouble()
+				g := NewWithT(t)
+				double := newDouble()
 				double.Modern = modern
 				imported, err := register(t.Context(), serve(t, double, interfere))
 				g.Expect(err).NotTo(HaveOccurred())
@@ -151,7 +152,8 @@ func TestAFailureSaysWhatToDoAndQuotesNoSecret(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			g, double := NewWithT(t), newDouble()
+			g := NewWithT(t)
+			double := newDouble()
 			options := serve(t, double, test.interfere)
 			if test.change != nil {
 				test.change(&options, double)

@@ -147,7 +147,8 @@ func (c *Config) APIServerArguments() map[string]string {
 	flags := map[string]string{}
 	for _, argument := range c.Setting(APIServerArgumentKey).Values {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(argument, "-"), "=")
-		if flags[name] = value; !hasValue {
+		flags[name] = value
+		if !hasValue {
 			flags[name] = "true"
 		}
 	}

@@ -25,7 +25,8 @@ func meets(components []component, demands []demand) finding {
 			if value == "" {
 				seen = "no " + demand.setting
 			}
-			if seen = component.name + " has " + seen; demand.holds(value) {
+			seen = component.name + " has " + seen
+			if demand.holds(value) {
 				met = append(met, seen)
 			} else {
 				unmet = append(unmet, seen)

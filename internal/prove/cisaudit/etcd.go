@@ -17,11 +17,13 @@ func (a *auditor) etcdMachine() cluster.Machine {
 }
 
 func (a *auditor) readEtcd(ctx context.Context) error {
-	if a.found.embedsEtcd = a.traits.EmbeddedEtcd != ""; a.found.embedsEtcd {
+	a.found.embedsEtcd = a.traits.EmbeddedEtcd != ""
+	if a.found.embedsEtcd {
 		return nil
 	}
 	running, err := readProcesses(ctx, a.etcdMachine(), "etcd")
-	if a.found.etcd = running["etcd"]; err != nil || a.found.etcd.file("--config-file") == "" {
+	a.found.etcd = running["etcd"]
+	if err != nil || a.found.etcd.file("--config-file") == "" {
 		return err
 	}
 	content, err := a.etcdMachine().Exec(ctx, nil, "cat", a.found.etcd.file("--config-file"))
@@ -51,8 +53,11 @@ func etcdFlags(content []byte) (map[string]string, error) {
 	err := yaml.Unmarshal(content, &config)
 	flags := map[string]string{"--data-dir": config.DataDir}
 	for prefix, side := range map[string]security{"--": config.Client, "--peer-": config.Peer} {
-		flags[prefix+"cert-file"], flags[prefix+"key-file"], flags[prefix+"trusted-ca-file"] = side.Cert, side.Key, side.Authority
-		flags[prefix+"client-cert-auth"], flags[prefix+"auto-tls"] = strconv.FormatBool(side.Demands), strconv.FormatBool(side.Automatic)
+		flags[prefix+"cert-file"] = side.Cert
+		flags[prefix+"key-file"] = side.Key
+		flags[prefix+"trusted-ca-file"] = side.Authority
+		flags[prefix+"client-cert-auth"] = strconv.FormatBool(side.Demands)
+		flags[prefix+"auto-tls"] = strconv.FormatBool(side.Automatic)
 	}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
 	return flags, err

@@ -68,10 +68,12 @@ func (a *auditor) startPair(ctx context.Context) (open, isolated *corev1.Pod, er
 	if _, err := a.client.Typed.NetworkingV1().NetworkPolicies(a.namespace).Create(ctx, policy, metav1.CreateOptions{}); err != nil {
 		return nil, nil, err
 	}
-	open, isolated = toolboxPod(openRole), toolboxPod(isolatedRole)
+	open = toolboxPod(openRole)
+	isolated = toolboxPod(isolatedRole)
 	for _, pod := range []*corev1.Pod{open, isolated} {
 		// On one node, neither the scheduler nor the routes between nodes play a part.
-		pod.Spec.NodeName, pod.Spec.AutomountServiceAccountToken = a.nodes[len(a.nodes)-1].Name(), new(false)
+		pod.Spec.NodeName = a.nodes[len(a.nodes)-1].Name()
+		pod.Spec.AutomountServiceAccountToken = new(false)
 		if _, err := a.client.Typed.CoreV1().Pods(a.namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
 			return nil, nil, err
 		}

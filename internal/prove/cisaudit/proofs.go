@@ -66,8 +66,10 @@ func (a *auditor) proveEncryption(ctx context.Context) (string, error) {
 	if dataDir == "" {
 		return "", errors.New("etcd has no --data-dir, so its data cannot be found")
 	}
-	core, named := a.client.Typed.CoreV1(), metav1.ObjectMeta{Name: "at-rest"}
-	hidden, plain := rand.Text(), rand.Text()
+	core := a.client.Typed.CoreV1()
+	named := metav1.ObjectMeta{Name: "at-rest"}
+	hidden := rand.Text()
+	plain := rand.Text()
 	secret := &corev1.Secret{ObjectMeta: named, StringData: map[string]string{"marker": hidden}}
 	if _, err := core.Secrets(a.namespace).Create(ctx, secret, metav1.CreateOptions{}); err != nil {
 		return "", fmt.Errorf("creating a Secret: %w", err)

@@ -36,7 +36,8 @@ func (a *auditor) readControlPlane(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.found.apiServer, a.found.controllerManager = running["kube-apiserver"], running["kube-controller-manager"]
+	a.found.apiServer = running["kube-apiserver"]
+	a.found.controllerManager = running["kube-controller-manager"]
 	a.found.scheduler = running["kube-scheduler"]
 	err = a.readAPIServerFile(ctx, encryptionFlag, func(content []byte) (err error) {
 		a.found.secretsProvider, err = secretsProvider(content)
@@ -101,7 +102,8 @@ func (a *auditor) tryPrivilegedPod(ctx context.Context) error {
 	pod := toolboxPod("privileged")
 	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
 	_, err := a.dryRun(ctx, a.namespace, pod)
-	if a.found.refusesPrivileged = kube.IsRefusal(err); err != nil && !a.found.refusesPrivileged {
+	a.found.refusesPrivileged = kube.IsRefusal(err)
+	if err != nil && !a.found.refusesPrivileged {
 		return fmt.Errorf("trying a privileged pod: %w", err)
 	}
 	return nil

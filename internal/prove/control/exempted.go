@@ -25,10 +25,12 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestS
 		Spec:       *admitted.Spec.DeepCopy(),
 	}
 	// The controls' namespace has only the default account.
-	pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "", ""
+	pod.Spec.ServiceAccountName = ""
+	pod.Spec.DeprecatedServiceAccount = ""
 	pod.Spec.AutomountServiceAccountToken = new(false)
 	// A runtime class can be what exempts the pod.
-	pod.Spec.RuntimeClassName, pod.Spec.Overhead = nil, nil
+	pod.Spec.RuntimeClassName = nil
+	pod.Spec.Overhead = nil
 	delete(pod.Annotations, "kubernetes.io/psp")
 
 	if err := p.moveToOwnRanges(ctx, pod, admitted.Namespace); err != nil {

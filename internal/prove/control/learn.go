@@ -22,7 +22,8 @@ func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
 		if err != nil {
 			return p.profile, err
 		}
-		p.profile.Names, p.profile.OpenShift = found.Names, found.OpenShift
+		p.profile.Names = found.Names
+		p.profile.OpenShift = found.OpenShift
 		if err := p.createOrdinaryUser(ctx); err != nil {
 			return p.profile, err
 		}

@@ -36,7 +36,8 @@ func NearestSCC(ctx context.Context, client *kube.Client, pod *corev1.Pod, send 
 			return one.Source != violation.SCC || one.Rule == fielderror.NoneUsable
 		})
 		if isUsable && (name == "" || len(found) < len(faults)) {
-			name, faults = candidate.Name, found
+			name = candidate.Name
+			faults = found
 		}
 	}
 	return name, faults, nil

@@ -49,7 +49,8 @@ func (p *Prover) Namespaces(ctx context.Context, names []string) ([]result.Contr
 	}
 	proofs := make([]proof.Proof, len(names))
 	for i, name := range names {
-		if proofs[i] = p.namespaceProof(name); p.profile.AsFound {
+		proofs[i] = p.namespaceProof(name)
+		if p.profile.AsFound {
 			proofs[i] = p.learnNamespace(name)
 		}
 	}

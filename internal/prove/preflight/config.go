@@ -29,7 +29,8 @@ func (r Request) accepts(name string) bool {
 }
 
 func checkProfile(r Request) ([]Finding, error) {
-	name, protects := r.profileName(), r.Config.Setting("protect-kernel-defaults")
+	name := r.profileName()
+	protects := r.Config.Setting("protect-kernel-defaults")
 	switch {
 	case name != "" && !r.accepts(name):
 		message := unknownName

@@ -39,18 +39,21 @@ func checkMounts(r Request) (found []Finding, _ error) {
 // resolveLinks returns where a folder is or would be, since a site with a small /var often links it elsewhere.
 func (r Request) resolveLinks(dir string) string {
 	const maxLinks = 40
-	resolved, rest := "/", strings.Split(dir, "/")
+	resolved := "/"
+	rest := strings.Split(dir, "/")
 	for links := 0; len(rest) > 0 && links < maxLinks; {
 		next := path.Join(resolved, rest[0])
 		target, err := fs.ReadLink(r.Root, strings.TrimPrefix(next, "/"))
-		if rest = rest[1:]; err != nil {
+		rest = rest[1:]
+		if err != nil {
 			resolved = next
 			continue
 		}
 		if path.IsAbs(target) {
 			resolved = "/"
 		}
-		rest, links = append(strings.Split(target, "/"), rest...), links+1
+		rest = append(strings.Split(target, "/"), rest...)
+		links = links + 1
 	}
 	return resolved
 }
@@ -64,7 +67,8 @@ func mountOf(dir, table string) (point string, options []string) {
 		}
 		candidate := strings.ReplaceAll(fields[1], `\040`, " ")
 		if strings.HasPrefix(dir+"/", strings.TrimSuffix(candidate, "/")+"/") && len(candidate) >= len(point) {
-			point, options = candidate, strings.Split(fields[3], ",")
+			point = candidate
+			options = strings.Split(fields[3], ",")
 		}
 	}
 	return point, options

@@ -20,7 +20,8 @@ func checkSysctls(r Request) (found []Finding, _ error) {
 	var faults []error
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		value, err := r.read("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
-		if value = strings.TrimSpace(value); err == nil && value != wanted[name] {
+		value = strings.TrimSpace(value)
+		if err == nil && value != wanted[name] {
 			found = append(found, newFinding(violation.CIS, "sysctl:"+name,
 				fmt.Sprintf("invalid kernel parameter value %s=%s - expected %s", name, value, wanted[name]),
 				fmt.Sprintf("add %s=%s to /etc/sysctl.d/60-rke2-cis.conf, and run sysctl --system", name, wanted[name])))

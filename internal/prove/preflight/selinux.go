@@ -12,7 +12,8 @@ func checkSELinux(r Request) ([]Finding, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	enabled, enforcing := err == nil, strings.TrimSpace(mode) == "1"
+	enabled := err == nil
+	enforcing := strings.TrimSpace(mode) == "1"
 	setting := r.Config.Setting("selinux")
 	// The packages, which put the program there, turn it on in their unit.
 	asked := setting.Is(true) || !setting.Is(false) && r.glob("/usr/bin/rke2") != nil

@@ -64,7 +64,8 @@ func (r Request) unitUmask() (umask, file string, err error) {
 			return "", "", err
 		}
 		for _, match := range unitUmaskPattern.FindAllStringSubmatch(content, -1) {
-			umask, file = match[1], candidate
+			umask = match[1]
+			file = candidate
 		}
 	}
 	return umask, file, nil

@@ -87,7 +87,8 @@ func TestLayerKeepsProgramsAndLicencesAndHasEachFolderOnce(t *testing.T) {
 func TestAFailedBuildCachesNothing(t *testing.T) {
 	needDebian(t)
 	g := NewWithT(t)
-	cache, failure := Cache{Dir: t.TempDir()}, errors.New("cut short")
+	cache := Cache{Dir: t.TempDir()}
+	failure := errors.New("cut short")
 	g.Expect(cache.Fill(t.Context(), release.V(1, 34, 3), nil, func(_, target string) error {
 		return errors.Join(os.WriteFile(target, nil, FileMode), failure)
 	})).To(MatchError(failure))

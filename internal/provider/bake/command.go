@@ -15,7 +15,8 @@ const errorLines = 5
 // Output runs a command and returns what it printed. The error has the end of its standard error.
 func Output(ctx context.Context, command *exec.Cmd) (string, error) {
 	var stdout, stderr strings.Builder
-	command.Stdout, command.Stderr = &stdout, &stderr
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	if err := process.Run(ctx, command); err != nil {
 		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
 		return "", fmt.Errorf("%s: %w: %s", filepath.Base(command.Path), err, strings.Join(lines[max(0, len(lines)-errorLines):], "; "))

@@ -109,7 +109,9 @@ func (c *ControlPlane) run(component string, flags profile.Flags) (stop func() e
 	}
 	defer log.Close()
 	command := exec.Command(filepath.Join(c.binaries, component), flags.Arguments()...)
-	command.Dir, command.Stdout, command.Stderr = c.spec.WorkDir, log, log
+	command.Dir = c.spec.WorkDir
+	command.Stdout = log
+	command.Stderr = log
 	// The user's proxy and kubeconfig variables must not reach it. Rarer garbage collection shortens the start.
 	command.Env = []string{"GOGC=300"}
 	running, err := process.Start(command, syscall.SIGKILL)

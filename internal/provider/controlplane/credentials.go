@@ -65,7 +65,9 @@ func (c *ControlPlane) writeKubeconfig(component string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	config, name := c.RESTConfig(), component+".kubeconfig"
-	config.CertData, config.KeyData = identity.Cert, identity.Key
+	config := c.RESTConfig()
+	name := component + ".kubeconfig"
+	config.CertData = identity.Cert
+	config.KeyData = identity.Key
 	return name, clientcmd.WriteToFile(kube.Kubeconfig("local", config), c.path(name))
 }

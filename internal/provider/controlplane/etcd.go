@@ -39,7 +39,8 @@ func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
 		<-etcd.Server.StopNotify()
 		c.fail(errors.New("etcd stopped"))
 	}()
-	c.etcd, c.etcdURL = etcd.Server, "https://"+etcd.Clients[0].Addr().String()
+	c.etcd = etcd.Server
+	c.etcdURL = "https://" + etcd.Clients[0].Addr().String()
 	select {
 	case <-etcd.Server.ReadyNotify():
 		return nil
@@ -56,7 +57,8 @@ func (c *ControlPlane) etcdConfig(logger *zap.Logger) *embed.Config {
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(logger)
 
 	anyPort := []url.URL{{Scheme: "https", Host: "127.0.0.1:0"}}
-	config.ListenClientUrls, config.AdvertiseClientUrls = anyPort, anyPort
+	config.ListenClientUrls = anyPort
+	config.AdvertiseClientUrls = anyPort
 	config.ClientTLSInfo = transport.TLSInfo{
 		CertFile: c.path(etcdFile), KeyFile: c.path(etcdFile), TrustedCAFile: c.path(etcdCAFile), ClientCertAuth: true,
 	}
@@ -66,6 +68,7 @@ func (c *ControlPlane) etcdConfig(logger *zap.Logger) *embed.Config {
 
 	// The data is thrown away, and the member need not wait long before it elects itself.
 	config.UnsafeNoFsync = true
-	config.TickMs, config.ElectionMs = 5, 25
+	config.TickMs = 5
+	config.ElectionMs = 25
 	return config
 }

@@ -15,7 +15,9 @@ import (
 )
 
 func TestATakenPortIsGivenUpAndADeadEtcdIsAFailure(t *testing.T) {
-	g, assets, version := NewWithT(t), testenv.Assets(t), release.V(1, 30, 3)
+	g := NewWithT(t)
+	assets := testenv.Assets(t)
+	version := release.V(1, 30, 3)
 	programs, err := assets.Kubernetes(t.Context(), version, []string{apiServer, controllerManager}, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	assets.Binaries = t.TempDir()

@@ -22,7 +22,8 @@ type seed map[string][]byte
 
 // seedPath depends on all that decides which roles there are.
 func (c *ControlPlane) seedPath() string {
-	flags, identity := c.apiServerFlags(), sha256.New()
+	flags := c.apiServerFlags()
+	identity := sha256.New()
 	if program, err := os.Stat(filepath.Join(c.binaries, apiServer)); err == nil {
 		fmt.Fprintln(identity, c.binaries, program.Size(), program.ModTime().Unix(), flags["feature-gates"], flags["runtime-config"], flags["authorization-mode"])
 	}
@@ -32,7 +33,8 @@ func (c *ControlPlane) seedPath() string {
 // plantSeed does nothing where there is none, or it is damaged.
 func (c *ControlPlane) plantSeed(ctx context.Context) error {
 	stored, err := readSeed(c.seedPath())
-	if c.isSeeded = err == nil && c.cache != ""; !c.isSeeded {
+	c.isSeeded = err == nil && c.cache != ""
+	if !c.isSeeded {
 		return nil
 	}
 	request := &etcdserverpb.TxnRequest{}
@@ -79,7 +81,8 @@ func (c *ControlPlane) saveSeed(ctx context.Context) error {
 		}
 	}
 	var packed bytes.Buffer
-	packer, path := gzip.NewWriter(&packed), c.seedPath()
+	packer := gzip.NewWriter(&packed)
+	path := c.seedPath()
 	if errors.Join(gob.NewEncoder(packer).Encode(stored), packer.Close(), os.MkdirAll(filepath.Dir(path), 0o755)) == nil {
 		_ = renameio.WriteFile(path, packed.Bytes(), 0o644, renameio.WithTempDir(filepath.Dir(path)))
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 func TestASeededServerHasTheRolesOfAFreshOne(t *testing.T) {
-	g, assets := NewWithT(t), testenv.Assets(t)
+	g := NewWithT(t)
+	assets := testenv.Assets(t)
 	version, err := release.Kubernetes("1.30")
 	g.Expect(err).NotTo(HaveOccurred())
 	assets.Binaries, err = assets.Kubernetes(t.Context(), version, []string{apiServer, controllerManager}, nil)

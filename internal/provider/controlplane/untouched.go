@@ -52,7 +52,8 @@ type inventory map[string]metav1.ObjectMeta
 
 func takeInventory(ctx context.Context, config *rest.Config) (inventory, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	objects, err := metadata.NewForConfig(config)
 	if err != nil {
 		return nil, err

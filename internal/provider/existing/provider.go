@@ -76,7 +76,8 @@ func (p Provider) Config() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: the context %q is incomplete: %w", p.Kubeconfig, p.Context, err)
 	}
-	config.QPS, config.Burst = requestsPerSecond, requestBurst
+	config.QPS = requestsPerSecond
+	config.Burst = requestBurst
 	return config, nil
 }
 

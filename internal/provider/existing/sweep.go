@@ -85,7 +85,8 @@ func findOwned(ctx context.Context, client *kube.Client) (found []owned, _ error
 // claimsOf returns what the StatefulSets among the objects have claimed, which would outlast them. No such set is created
 // where one of its claims exists.
 func claimsOf(ctx context.Context, client *kube.Client, objects []owned) (claims []owned, _ error) {
-	kind, resource := corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
+	kind := corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
+	resource := corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
 	for _, one := range objects {
 		if one.GroupKind().String() != "StatefulSet.apps" {
 			continue

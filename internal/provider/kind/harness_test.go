@@ -59,7 +59,8 @@ func newSpec(t *testing.T, request profile.Request) (Provider, cluster.Spec) {
 	spec.Kubernetes, spec.Profile = resolve(t, request)
 	kubeconfig := filepath.Join(t.TempDir(), "users-kubeconfig")
 	t.Setenv("KUBECONFIG", kubeconfig)
-	sysctls, volumes := hostSysctls(t), listVolumes(t)
+	sysctls := hostSysctls(t)
+	volumes := listVolumes(t)
 	t.Cleanup(func() {
 		g := NewWithT(t)
 		g.Expect(engine.Docker.Containers(context.WithoutCancel(t.Context()), clusterLabel(spec.Name))).To(BeEmpty())

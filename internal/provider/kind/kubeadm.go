@@ -53,7 +53,8 @@ func (c *kindCluster) connect(ctx context.Context) error {
 		return fmt.Errorf("reading the administrator's kubeconfig: %w", err)
 	}
 	config := c.RESTConfig()
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	c.client, err = kubernetes.NewForConfig(config)
 	return err
 }

@@ -99,7 +99,8 @@ func (c *kindCluster) writeStaticPods(ctx context.Context, names ...string) erro
 			return fmt.Errorf("encoding the manifest of %s: %w", name, err)
 		}
 		staged := stagingDir + "/" + name + ".yaml"
-		files[staged], move = string(manifest), append(move, staged)
+		files[staged] = string(manifest)
+		move = append(move, staged)
 	}
 	if err := c.controlPlane().write(ctx, files); err != nil {
 		return err

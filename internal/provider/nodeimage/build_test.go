@@ -13,7 +13,9 @@ import (
 
 func TestCacheHoldsOnlyWholeImagesOfThisRecipe(t *testing.T) {
 	g := NewWithT(t)
-	store, older, newer := asset.Store{Cache: t.TempDir(), Offline: true}, release.V(1, 9, 0), release.V(1, 34, 3)
+	store := asset.Store{Cache: t.TempDir(), Offline: true}
+	older := release.V(1, 9, 0)
+	newer := release.V(1, 34, 3)
 	g.Expect(Cached(store)).To(BeEmpty())
 	g.Expect(os.MkdirAll(filepath.Join(cache(store).Dir, "build.partial"), 0o755)).To(Succeed())
 	for _, path := range []string{Archive(store, newer), Archive(store, older), filepath.Join(cache(store).Dir, "v1.30.3-00000000.tar")} {

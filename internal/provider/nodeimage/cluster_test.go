@@ -29,7 +29,10 @@ const (
 
 func hostSysctls(g *WithT) map[string]string {
 	values := cis.HostSysctls()
-	values["fs.file-max"], values["fs.nr_open"], values["kernel.pid_max"], values["kernel.core_pattern"] = "", "", "", ""
+	values["fs.file-max"] = ""
+	values["fs.nr_open"] = ""
+	values["kernel.pid_max"] = ""
+	values["kernel.core_pattern"] = ""
 	for name := range values {
 		value, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
 		g.Expect(err).NotTo(HaveOccurred())
@@ -59,7 +62,8 @@ func TestNodesImageWorksWithPlainKind(t *testing.T) {
 	g.Expect(nodeimage.Cached(testenv.Assets(t))).To(ContainElement(version))
 	before := hostSysctls(g)
 
-	provider, kubeconfig := cluster.NewProvider(cluster.ProviderWithDocker()), filepath.Join(t.TempDir(), "kubeconfig")
+	provider := cluster.NewProvider(cluster.ProviderWithDocker())
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	t.Cleanup(func() { g.Expect(provider.Delete(clusterName, kubeconfig)).To(Succeed()) })
 	g.Expect(provider.Create(clusterName, cluster.CreateWithNodeImage(image), cluster.CreateWithKubeconfigPath(kubeconfig),
 		cluster.CreateWithV1Alpha4Config(&v1alpha4.Cluster{Nodes: []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole}, {Role: v1alpha4.WorkerRole}}}),

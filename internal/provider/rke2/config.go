@@ -22,7 +22,8 @@ type settings map[string][]string
 // configure writes a node's config.yaml, and the files that it names.
 func (c *rke2Cluster) configure(ctx context.Context, n *node) error {
 	given := c.spec.Profile.RKE2Config(c.spec.Kubernetes)
-	files, config := nodes.Files{}, settings{}
+	files := nodes.Files{}
+	config := settings{}
 	for path, content := range given.Files {
 		files[path] = string(content)
 	}
@@ -64,14 +65,17 @@ func (s settings) useAdmissionFile(path string) {
 
 // roleSettings are those that Rancher gives a node of the role, with its taints if there is a worker to run the pods.
 func (c *rke2Cluster) roleSettings(n *node) settings {
-	config, on := settings{"token": {c.token}}, []string{"true"}
+	config := settings{"token": {c.token}}
+	on := []string{"true"}
 	if first := c.nodes[0]; n != first {
 		config["server"] = []string{"https://" + net.JoinHostPort(first.Address, strconv.Itoa(supervisorPort))}
 	}
 	var taint []string
 	switch n.role {
 	case profile.Etcd:
-		config["disable-apiserver"], config["disable-controller-manager"], config["disable-scheduler"] = on, on, on
+		config["disable-apiserver"] = on
+		config["disable-controller-manager"] = on
+		config["disable-scheduler"] = on
 		taint = []string{"node-role.kubernetes.io/etcd:NoExecute"}
 	case profile.ControlPlane:
 		config["disable-etcd"] = on

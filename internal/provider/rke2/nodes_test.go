@@ -69,7 +69,8 @@ func withConfig(config string) string {
 }
 
 func TestNodesSplitRolesInCISModeRunACaseAndAreReconfigured(t *testing.T) {
-	g, options := NewWithT(t), doubleOptions(t)
+	g := NewWithT(t)
+	options := doubleOptions(t)
 	outcome := run(t.Context(), t, options, `
 cluster: {nodes: [worker, control-plane, etcd], rke2: {config: {profile: cis, node-name: mine}}}
 deploy: [{component: fleet-agent, version: 0.9.5}]

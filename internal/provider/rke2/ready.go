@@ -29,7 +29,8 @@ func (c *rke2Cluster) connect(ctx context.Context) error {
 		}
 		c.config.Host = "https://" + c.controlPlane().Published
 		config := c.RESTConfig()
-		config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+		config.QPS = -1
+		config.WarningHandler = rest.NoWarnings{}
 		if c.client, err = kubernetes.NewForConfig(config); err != nil {
 			return err
 		}

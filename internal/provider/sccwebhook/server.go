@@ -121,7 +121,8 @@ func (review reviewer) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	patch, err := review(in.Context(), body.Request)
 	response := &admissionv1.AdmissionResponse{UID: body.Request.UID, Allowed: err == nil}
 	if denied, ok := errors.AsType[denial](err); ok {
-		response.Result, err = &metav1.Status{Code: denied.code, Reason: denied.reason, Message: denied.Error()}, nil
+		response.Result = &metav1.Status{Code: denied.code, Reason: denied.reason, Message: denied.Error()}
+		err = nil
 	} else if err == nil && len(patch) > 0 {
 		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
 		response.Patch, err = json.Marshal(patch)

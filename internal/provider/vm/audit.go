@@ -37,7 +37,8 @@ func parseFeed(output string, since cluster.AuditMark) (cluster.AuditFeed, error
 		return cluster.AuditFeed{}, fmt.Errorf("the guest's kernel has lost audit records, so a denial could go unseen: %s", strings.Join(strings.Fields(parts[0]), " "))
 	}
 	// auditd may be in the middle of a line.
-	log, kernel := parts[1][:strings.LastIndex(parts[1], "\n")+1], slices.Collect(strings.Lines(parts[2]))
+	log := parts[1][:strings.LastIndex(parts[1], "\n")+1]
+	kernel := slices.Collect(strings.Lines(parts[2]))
 	records := slices.Concat(slices.Collect(strings.Lines(log)), kernel[min(since.KernelLines, len(kernel)):])
 	feed := cluster.AuditFeed{
 		Records:  strings.Join(slices.DeleteFunc(records, func(line string) bool { return strings.Contains(line, "text=gauntlet-mark-") }), ""),

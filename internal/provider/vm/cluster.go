@@ -166,7 +166,8 @@ func (c *vmCluster) Nodes() []cluster.Node {
 
 func (c *vmCluster) Traits() cluster.Traits {
 	traits := c.plane.Traits()
-	if traits.Isolated = !c.network; c.machine.Emulated {
+	traits.Isolated = !c.network
+	if c.machine.Emulated {
 		traits.Slowdown = emulatedSlowdown
 	}
 	return traits

@@ -40,7 +40,8 @@ func (c *vmCluster) nodeFiles() (nodes.Files, error) {
 	}
 	authority := c.plane.Authority()
 	serving, err := authority.IssueServer(nodeName, nodeAddress)
-	written[configDir+"ca.crt"], written[configDir+"kubelet.pem"] = string(authority.PEM()), string(serving.PEM())
+	written[configDir+"ca.crt"] = string(authority.PEM())
+	written[configDir+"kubelet.pem"] = string(serving.PEM())
 
 	faults := []error{err}
 	for program, identity := range map[string][]string{
@@ -54,7 +55,8 @@ func (c *vmCluster) nodeFiles() (nodes.Files, error) {
 			Host:            "https://" + net.JoinHostPort(nodeAddress, c.plane.Port()),
 			TLSClientConfig: rest.TLSClientConfig{CAData: authority.PEM(), CertData: client.Cert, KeyData: client.Key},
 		}))
-		written[kubeconfigFile(program)], faults = string(kubeconfig), append(faults, issueErr, err)
+		written[kubeconfigFile(program)] = string(kubeconfig)
+		faults = append(faults, issueErr, err)
 	}
 	return written, errors.Join(faults...)
 }

@@ -60,7 +60,8 @@ func (c *vmCluster) startNode(ctx context.Context) error {
 }
 
 func (c *vmCluster) preparations() [][]string {
-	sysctls, write := cis.HostSysctls(), []string{"sysctl", "--quiet", "--write"}
+	sysctls := cis.HostSysctls()
+	write := []string{"sysctl", "--quiet", "--write"}
 	maps.Copy(sysctls, c.spec.Profile.Nodes.Sysctls)
 	for name, value := range sysctls {
 		write = append(write, name+"="+value)

@@ -62,7 +62,8 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err != nil {
 		return nil, err
 	}
-	spec.Kubernetes, spec.Timeouts = kubernetes, spec.Timeouts.WithDefaults()
+	spec.Kubernetes = kubernetes
+	spec.Timeouts = spec.Timeouts.WithDefaults()
 	c := newCluster(ctx, spec, p.Assets, image, p.Network && !p.Assets.Offline)
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Stop(ctx))

@@ -63,7 +63,8 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; name another folder with --artifacts", err)
 	}
-	if f.record.Kind = ""; json.Unmarshal(data, &f.record) != nil || f.record.Kind != recordKind || f.record.Files == nil {
+	f.record.Kind = ""
+	if json.Unmarshal(data, &f.record) != nil || f.record.Kind != recordKind || f.record.Files == nil {
 		return nil, f.taken(RecordFile)
 	}
 	f.record.Open = slices.DeleteFunc(f.record.Open, func(name string) bool { return !IsEvidenceDir(name) })
@@ -130,7 +131,8 @@ func (f *Folder) checksum(name string) string {
 }
 
 func (f *Folder) enter(name string) {
-	if f.record.Files[name] = ""; !f.HasKeptCluster || path.Ext(name) != ".log" {
+	f.record.Files[name] = ""
+	if !f.HasKeptCluster || path.Ext(name) != ".log" {
 		f.record.Files[name] = f.checksum(name)
 	}
 }

@@ -17,7 +17,8 @@ func (f *Folder) Withdraw(names ...string) (restore func() error, _ error) {
 		}
 		file, err := os.Open(f.path(name))
 		if err == nil {
-			held[name], err = file, os.Remove(f.path(name))
+			held[name] = file
+			err = os.Remove(f.path(name))
 		}
 		faults = append(faults, err)
 	}

@@ -49,7 +49,8 @@ func New(format Format, artifacts string) *Display {
 
 func (d *Display) Silence() {
 	d.Close()
-	d.out, d.progress = io.Discard, io.Discard
+	d.out = io.Discard
+	d.progress = io.Discard
 }
 
 func (d *Display) print(fallback io.Writer, text string) {

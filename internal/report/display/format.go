@@ -15,7 +15,8 @@ func (f *Format) String() string { return string(*f) }
 func (*Format) Type() string { return "text|json" }
 
 func (f *Format) Set(value string) error {
-	if *f = Format(value); *f != Text && *f != JSON {
+	*f = Format(value)
+	if *f != Text && *f != JSON {
 		return errors.New("use text or json")
 	}
 	return nil

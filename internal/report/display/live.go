@@ -32,7 +32,9 @@ func newLiveActivity(live *mpb.Progress, title string) *liveActivity {
 			if event.Total == 0 {
 				return nil
 			}
-			statistics.Current, statistics.Total, statistics.RequestedWidth = event.Done, event.Total, barWidth
+			statistics.Current = event.Done
+			statistics.Total = event.Total
+			statistics.RequestedWidth = barWidth
 			return bar.Fill(out, statistics)
 		}),
 		mpb.PrependDecorators(decor.Spinner(nil), decor.Any(func(decor.Statistics) string {

@@ -66,7 +66,9 @@ func startChromium(t *testing.T) *chromium {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), browserBound)
 	var log strings.Builder
 	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	command.ExtraFiles, command.Stderr, command.WaitDelay = []*os.File{theirCommands, theirReplies}, &log, 10*time.Second
+	command.ExtraFiles = []*os.File{theirCommands, theirReplies}
+	command.Stderr = &log
+	command.WaitDelay = 10 * time.Second
 	g.Expect(command.Start()).To(Succeed())
 	theirCommands.Close()
 	theirReplies.Close()

@@ -33,9 +33,18 @@ func detailed(say func(string) string) result.Result {
 		return []violation.Violation{{Source: violation.PSA, Rule: say(rule), Workload: say("app/Pod/p"), Containers: []string{say("sidecar")}, Message: say(rule + " message")}}
 	}
 	r := passing("fleet", "1.34", "restricted", "fleet-agent", "0.10.2").Ended(result.Fail, say("the reason"))
-	r.State, r.Seconds, r.Artifacts, r.Input, r.RKE2 = result.Blocked, 2.5, "cases/failed", say("input-sum"), say("v1.34.3+rke2r1")
-	r.Missing, r.Unexpected, r.MissingWarnings, r.UnexpectedWarnings = found("absent"), found("surprise"), found("unwarned"), found("alarm")
-	r.Violations, r.Warnings, r.Exempted = found("refused"), found("warned"), found("spared")
+	r.State = result.Blocked
+	r.Seconds = 2.5
+	r.Artifacts = "cases/failed"
+	r.Input = say("input-sum")
+	r.RKE2 = say("v1.34.3+rke2r1")
+	r.Missing = found("absent")
+	r.Unexpected = found("surprise")
+	r.MissingWarnings = found("unwarned")
+	r.UnexpectedWarnings = found("alarm")
+	r.Violations = found("refused")
+	r.Warnings = found("warned")
+	r.Exempted = found("spared")
 	r.Violations[0].Diagnosis = &violation.Diagnosis{Cause: violation.Cause(say("the cause")), Detail: say("the diagnosis")}
 	r.Workloads = []result.Workload{{Workload: say("app/Job/j"), State: result.Stuck, Reason: say("quota")}}
 	r.NotChecked = []result.NotChecked{{Object: say("Widget/w"), Reason: say("no controller")}}
@@ -58,12 +67,16 @@ func plainly(word string) string {
 // night has a cell of every status.
 func night() resultfile.Results {
 	flaky := passing("fleet", "1.30", "baseline", "fleet-agent", "0.9.0")
-	flaky.ID, flaky.Provider, flaky.State, flaky.Flaky = flakyID, "kind", result.Ready, true
+	flaky.ID = flakyID
+	flaky.Provider = "kind"
+	flaky.State = result.Ready
+	flaky.Flaky = true
 	known := passing("fleet", "1.30", "restricted", "fleet-agent", "0.10.2").Ended(result.Fail, "1 missing violation")
 	known.KnownFailure = &result.KnownFailure{Link: "https://example.com/issues/2", Standing: result.Excused}
 	errored := passing("policy", "1.34", "cis", "gatekeeper", "3.17.1").Ended(result.Error, "no cluster")
 	skipped := passing("policy", "1.30", "selinux", "gatekeeper", "3.17.1").Ended(result.Skip, "needs QEMU")
-	errored.State, skipped.State = "", ""
+	errored.State = ""
+	skipped.State = ""
 	results := resultfile.New([]result.Result{passing("fleet", "1.30", "baseline", "fleet-agent", "0.9.0"), flaky, known, skipped, errored, detailed(plainly)})
 	results.Matrix = &resultfile.Matrix{Name: "nightly", Cells: len(results.Results)}
 	return results

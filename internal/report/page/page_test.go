@@ -172,9 +172,17 @@ func hostileTextStaysText(t *testing.T, browser *chromium) {
 	const markup = `</script></title><!--<script>"'><img src=x onerror=alert(1)>`
 	const hostile = "javascript:alert(1)//" + markup + "\u202e"
 	r := detailed(func(string) string { return hostile })
-	r.ID, r.Scenario, r.Case, r.Provider, r.Kubernetes, r.State = hostile, hostile, hostile, hostile, hostile, hostile
-	r.Profiles, r.Rerun, r.Components = []string{hostile}, []string{hostile}, []result.Component{{Name: hostile, Version: hostile}}
-	r.Artifacts, r.Controls[0].Verdict = "javascript:alert(1)", hostile
+	r.ID = hostile
+	r.Scenario = hostile
+	r.Case = hostile
+	r.Provider = hostile
+	r.Kubernetes = hostile
+	r.State = hostile
+	r.Profiles = []string{hostile}
+	r.Rerun = []string{hostile}
+	r.Components = []result.Component{{Name: hostile, Version: hostile}}
+	r.Artifacts = "javascript:alert(1)"
+	r.Controls[0].Verdict = hostile
 	results := resultfile.New([]result.Result{r})
 	results.Matrix = &resultfile.Matrix{Name: hostile, Run: hostile, Digest: hostile, Gauntlet: hostile}
 

@@ -75,7 +75,9 @@ func New(results []result.Result) Results {
 	results = orEmpty(slices.Clone(results))
 	for i := range results {
 		r := &results[i]
-		r.Profiles, r.Modelled, r.Controls = orEmpty(r.Profiles), orEmpty(r.Modelled), orEmpty(r.Controls)
+		r.Profiles = orEmpty(r.Profiles)
+		r.Modelled = orEmpty(r.Modelled)
+		r.Controls = orEmpty(r.Controls)
 		r.Gaps = orEmpty(r.Gaps)
 		r.Accepted = orEmpty(r.Accepted)
 		fillLists(&r.Outcome)
@@ -88,9 +90,13 @@ func New(results []result.Result) Results {
 }
 
 func fillLists(o *result.Outcome) {
-	o.Violations, o.Warnings, o.Exempted = orEmpty(o.Violations), orEmpty(o.Warnings), orEmpty(o.Exempted)
-	o.Missing, o.Unexpected = orEmpty(o.Missing), orEmpty(o.Unexpected)
-	o.Workloads, o.NotChecked = orEmpty(o.Workloads), orEmpty(o.NotChecked)
+	o.Violations = orEmpty(o.Violations)
+	o.Warnings = orEmpty(o.Warnings)
+	o.Exempted = orEmpty(o.Exempted)
+	o.Missing = orEmpty(o.Missing)
+	o.Unexpected = orEmpty(o.Unexpected)
+	o.Workloads = orEmpty(o.Workloads)
+	o.NotChecked = orEmpty(o.NotChecked)
 }
 
 func orEmpty[T any](list []T) []T {

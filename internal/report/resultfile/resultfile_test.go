@@ -33,7 +33,8 @@ func TestOverall(t *testing.T) {
 }
 
 func TestNoRunPassesOnInertCasesOrWithAGap(t *testing.T) {
-	g, passed := NewWithT(t), result.Result{}.Ended(result.Pass, "")
+	g := NewWithT(t)
+	passed := result.Result{}.Ended(result.Pass, "")
 	inert := result.Result{Inert: true}.Ended(result.Pass, "")
 	known := result.Result{KnownFailure: &result.KnownFailure{Standing: result.Excused}}.Ended(result.Fail, "")
 	g.Expect(New([]result.Result{inert}).Overall()).To(Equal(result.Error))

@@ -15,7 +15,8 @@ import (
 func (s *Set) AddFrom(objects []manifest.Object) {
 	names := map[string]bool{}
 	for _, object := range objects {
-		names[object.Body.GetName()], names[object.Body.GetNamespace()] = true, true
+		names[object.Body.GetName()] = true
+		names[object.Body.GetNamespace()] = true
 	}
 	for _, object := range objects {
 		if object.GroupKind().String() != "Secret" {
@@ -43,7 +44,8 @@ func (s *Set) AddPatch(patch manifest.Patch) {
 		Value any    `json:"value"`
 	}
 	// It is one or the other.
-	_, _ = json.Unmarshal(patch.Content, &merge), json.Unmarshal(patch.Content, &operations)
+	_ = json.Unmarshal(patch.Content, &merge)
+	_ = json.Unmarshal(patch.Content, &operations)
 	values := dataOf(merge)
 	for _, operation := range operations {
 		field, _, _ := strings.Cut(strings.TrimPrefix(operation.Path, "/"), "/")

@@ -65,7 +65,8 @@ func (s *Set) add(shortest int, areLines bool, forms ...string) {
 	for _, form := range forms {
 		form = strings.TrimSpace(form)
 		if isLine, known := s.texts[form]; len(form) >= shortest && (!known || isLine && !areLines) {
-			s.texts[form], s.longestFirst = areLines, nil
+			s.texts[form] = areLines
+			s.longestFirst = nil
 		}
 	}
 }

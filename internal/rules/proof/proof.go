@@ -22,7 +22,8 @@ func Run(ctx context.Context, proofs []Proof) ([]result.Control, error) {
 		answer, err := proof.Prove(ctx)
 		controls[i] = result.Control{Name: proof.Name, Verdict: result.Pass, Message: answer}
 		if err != nil {
-			controls[i].Verdict, controls[i].Message = result.Fail, err.Error()
+			controls[i].Verdict = result.Fail
+			controls[i].Message = err.Error()
 			faults = append(faults, fmt.Errorf("the control %q failed: %w", proof.Name, err))
 		}
 	}

@@ -82,7 +82,9 @@ func findWarning(message string) (report, bool) {
 // escape, so an item ends only at a closing parenthesis that is outside quotes or is followed by a known reason.
 func splitItems(list string) []item {
 	var items []item
-	start, depth, quoted := 0, 0, false
+	start := 0
+	depth := 0
+	quoted := false
 	for i := range len(list) {
 		switch char := list[i]; {
 		case char == '"':
@@ -90,7 +92,8 @@ func splitItems(list string) []item {
 		case char == '(' && !quoted:
 			depth++
 		case char == ')' && startsWithReason(list[i+1:]):
-			depth, quoted = 0, false
+			depth = 0
+			quoted = false
 		case char == ')' && !quoted:
 			depth = max(depth-1, 0)
 		case char == ',' && depth == 0 && !quoted:

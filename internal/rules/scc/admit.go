@@ -81,7 +81,8 @@ func Admit(r Request) (*corev1.Pod, error) {
 			continue
 		}
 		pod, found := r.try(candidate)
-		if faults = append(faults, found...); len(found) == 0 && r.mayBecome(pod) {
+		faults = append(faults, found...)
+		if len(found) == 0 && r.mayBecome(pod) {
 			return r.annotate(pod, candidate.Name, subject), nil
 		}
 	}

@@ -141,6 +141,7 @@ func TestARequiredSCCIsTheOnlyOneTried(t *testing.T) {
 func TestAnUpdateMayFillInNothing(t *testing.T) {
 	g := NewWithT(t)
 	request := requestOf(openShift(17), podOf(t, "changed: 'yes'", "", ""), "restricted-v2", "privileged")
-	request.Stage, request.Old = Updating, podOf(t, "", "", "")
+	request.Stage = Updating
+	request.Old = podOf(t, "", "", "")
 	g.Expect(Admit(request)).To(BeComparableTo(podOf(t, "changed: 'yes', openshift.io/scc: privileged", "", "")))
 }

@@ -13,9 +13,11 @@ func (a attempt) checkContainer(c container) []fault {
 	if a.since(10) {
 		path = "provider " + a.Name + ": ." + c.place + "."
 	}
-	userPath, capabilitiesPath := path, path
+	userPath := path
+	capabilitiesPath := path
 	if !a.since(6) {
-		userPath, capabilitiesPath = path+"securityContext.", ""
+		userPath = path + "securityContext."
+		capabilitiesPath = ""
 	}
 	context := a.effective(c)
 	faults := slices.Concat(

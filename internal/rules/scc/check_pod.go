@@ -10,7 +10,8 @@ import (
 
 // check returns what the SCC does not allow of a pod that it has filled in.
 func (a attempt) check() []fault {
-	context, path := a.podContext(), "provider "+a.Name+": .spec.securityContext."
+	context := a.podContext()
+	path := "provider " + a.Name + ": .spec.securityContext."
 	groupsPath := path
 	if !a.since(6) {
 		groupsPath = ""

@@ -135,7 +135,8 @@ func (c Constraints) allowsVolume(kind string) bool {
 // in returns the constraints with what they leave to the namespace filled in.
 func (c Constraints) in(namespace Ranges) Constraints {
 	if c.RunAsUser.Type == MustRunAsRange && c.RunAsUser.UIDRangeMin == nil {
-		c.RunAsUser.UIDRangeMin, c.RunAsUser.UIDRangeMax = &namespace.Users.Min, &namespace.Users.Max
+		c.RunAsUser.UIDRangeMin = &namespace.Users.Min
+		c.RunAsUser.UIDRangeMax = &namespace.Users.Max
 	}
 	if c.SELinuxContext.Type == MustRunAs {
 		options := *cmp.Or(c.SELinuxContext.SELinuxOptions, &corev1.SELinuxOptions{})

@@ -14,16 +14,24 @@ const Everyone = "system:authenticated"
 // Defaults returns the SCCs of a new cluster of an OpenShift release.
 func Defaults(openShift release.Version) []Constraints {
 	restricted := restrictedOf(openShift)
-	nonRoot := restricted.variant("nonroot", func(c *Constraints) { c.RunAsUser.Type, c.FSGroup.Type = MustRunAsNonRoot, RunAsAny })
+	nonRoot := restricted.variant("nonroot", func(c *Constraints) {
+		c.RunAsUser.Type = MustRunAsNonRoot
+		c.FSGroup.Type = RunAsAny
+	})
 	anyUID := nonRoot.variant("anyuid", func(c *Constraints) {
-		c.RunAsUser.Type, c.RequiredDropCapabilities = RunAsAny, []corev1.Capability{"MKNOD"}
+		c.RunAsUser.Type = RunAsAny
+		c.RequiredDropCapabilities = []corev1.Capability{"MKNOD"}
 	})
 	hostMount := anyUID.variant("hostmount-anyuid", func(c *Constraints) { c.allowVolumes(hostPathVolume, "nfs") })
 	hostNetwork := restricted.variant("hostnetwork", func(c *Constraints) {
-		c.AllowHostNetwork, c.AllowHostPorts, c.SupplementalGroups.Type = true, true, MustRunAs
+		c.AllowHostNetwork = true
+		c.AllowHostPorts = true
+		c.SupplementalGroups.Type = MustRunAs
 	})
 	hostAccess := hostNetwork.variant("hostaccess", func(c *Constraints) {
-		c.AllowHostIPC, c.AllowHostPID, c.SupplementalGroups.Type = true, true, RunAsAny
+		c.AllowHostIPC = true
+		c.AllowHostPID = true
+		c.SupplementalGroups.Type = RunAsAny
 		c.allowVolumes(hostPathVolume)
 	})
 	privileged := hostAccess.variant("privileged", allowEverything)
@@ -40,7 +48,8 @@ func Defaults(openShift release.Version) []Constraints {
 	if openShift.AtLeast(4, 20, 0) {
 		later = append(later, later[0].variant("restricted-v3", inUserNamespace(1000)), restricted.variant("nested-container", allowNesting))
 	}
-	anyUID.Priority, anyUID.Groups = new(int32(10)), []string{"system:cluster-admins"}
+	anyUID.Priority = new(int32(10))
+	anyUID.Groups = []string{"system:cluster-admins"}
 	hostMount.Users = []string{"system:serviceaccount:openshift-infra:pv-recycler-controller"}
 	return append(later, restricted, nonRoot, anyUID, hostMount, hostNetwork, hostAccess, privileged)
 }
@@ -67,7 +76,9 @@ func restrictedOf(openShift release.Version) Constraints {
 		SupplementalGroups:       GroupStrategy{Type: RunAsAny},
 		Volumes:                  []string{"configMap", "downwardAPI", "emptyDir", "persistentVolumeClaim", "projected", "secret"},
 	}
-	c.APIVersion, c.Kind, c.Name = Group+"/v1", Kind, "restricted"
+	c.APIVersion = Group + "/v1"
+	c.Kind = Kind
+	c.Name = "restricted"
 	for volume, firstMinor := range map[string]int{"ephemeral": 12, "csi": 13, "image": 20} {
 		if openShift.AtLeast(4, firstMinor, 0) {
 			c.allowVolumes(volume)
@@ -89,14 +100,18 @@ func (c *Constraints) allowVolumes(kinds ...string) {
 
 // tighten makes an SCC fit the Pod Security level restricted.
 func tighten(c *Constraints) {
-	c.AllowPrivilegeEscalation, c.SeccompProfiles = new(false), []string{runtimeDefault}
-	c.AllowedCapabilities, c.RequiredDropCapabilities = []corev1.Capability{"NET_BIND_SERVICE"}, []corev1.Capability{"ALL"}
+	c.AllowPrivilegeEscalation = new(false)
+	c.SeccompProfiles = []string{runtimeDefault}
+	c.AllowedCapabilities = []corev1.Capability{"NET_BIND_SERVICE"}
+	c.RequiredDropCapabilities = []corev1.Capability{"ALL"}
 }
 
 func inUserNamespace(firstID int64) func(*Constraints) {
 	ids := IDRange{firstID, 65534}
 	return func(c *Constraints) {
-		c.UserNamespaceLevel, c.RunAsUser.UIDRangeMin, c.RunAsUser.UIDRangeMax = requireOwnUsers, &ids.Min, &ids.Max
+		c.UserNamespaceLevel = requireOwnUsers
+		c.RunAsUser.UIDRangeMin = &ids.Min
+		c.RunAsUser.UIDRangeMax = &ids.Max
 		c.FSGroup = GroupStrategy{Type: MustRunAs, Ranges: []IDRange{ids}}
 		c.SupplementalGroups = c.FSGroup
 	}
@@ -104,15 +119,23 @@ func inUserNamespace(firstID int64) func(*Constraints) {
 
 func allowNesting(c *Constraints) {
 	inUserNamespace(0)(c)
-	c.AllowedCapabilities, c.RequiredDropCapabilities = []corev1.Capability{"SETUID", "SETGID"}, nil
-	c.SELinuxContext.SELinuxOptions, c.SeccompProfiles = &corev1.SELinuxOptions{Type: "container_engine_t"}, []string{anything}
+	c.AllowedCapabilities = []corev1.Capability{"SETUID", "SETGID"}
+	c.RequiredDropCapabilities = nil
+	c.SELinuxContext.SELinuxOptions = &corev1.SELinuxOptions{Type: "container_engine_t"}
+	c.SeccompProfiles = []string{anything}
 }
 
 func allowEverything(c *Constraints) {
 	all := []string{anything}
-	c.AllowPrivilegedContainer, c.Volumes, c.SeccompProfiles, c.AllowedUnsafeSysctls = true, all, all, all
-	c.AllowedCapabilities, c.RequiredDropCapabilities = []corev1.Capability{anything}, nil
-	c.RunAsUser.Type, c.SELinuxContext.Type, c.FSGroup.Type = RunAsAny, RunAsAny, RunAsAny
+	c.AllowPrivilegedContainer = true
+	c.Volumes = all
+	c.SeccompProfiles = all
+	c.AllowedUnsafeSysctls = all
+	c.AllowedCapabilities = []corev1.Capability{anything}
+	c.RequiredDropCapabilities = nil
+	c.RunAsUser.Type = RunAsAny
+	c.SELinuxContext.Type = RunAsAny
+	c.FSGroup.Type = RunAsAny
 	c.Users = []string{"system:admin", "system:serviceaccount:openshift-infra:build-controller"}
 	c.Groups = []string{"system:cluster-admins", "system:nodes", "system:masters"}
 }

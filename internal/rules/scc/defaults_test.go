@@ -37,7 +37,8 @@ func upstream(t *testing.T, branch, pattern string) []manifest.Object {
 func essence(c Constraints) Constraints {
 	c.ObjectMeta = metav1.ObjectMeta{Name: c.Name}
 	c.Volumes = slices.Sorted(slices.Values(c.Volumes))
-	c.Users, c.Groups = slices.Collect(slices.Values(c.Users)), slices.Collect(slices.Values(c.Groups))
+	c.Users = slices.Collect(slices.Values(c.Users))
+	c.Groups = slices.Collect(slices.Values(c.Groups))
 	return c
 }
 
@@ -85,7 +86,9 @@ func TestOrder(t *testing.T) {
 
 	storage := restrictedOf(openShift(8)).variant("storage", func(c *Constraints) { c.RunAsUser.Type = MustRunAs })
 	lax := storage.variant("lax", func(c *Constraints) {
-		c.RunAsUser.Type, c.SELinuxContext.Type, c.Volumes = RunAsAny, RunAsAny, []string{"secret"}
+		c.RunAsUser.Type = RunAsAny
+		c.SELinuxContext.Type = RunAsAny
+		c.Volumes = []string{"secret"}
 	})
 	all := []Constraints{lax, storage, storage.variant("a-twin", func(*Constraints) {})}
 	g.Expect(names(all, 8)).To(Equal([]string{"a-twin", "storage", "lax"}))

@@ -44,7 +44,8 @@ func ifChanged[T any](before *T, after T) *T {
 }
 
 func (a attempt) filled(c container) corev1.SecurityContext {
-	context, effective := *cmp.Or(c.SecurityContext, &corev1.SecurityContext{}), a.effective(c)
+	context := *cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
+	effective := a.effective(c)
 	if effective.RunAsUser == nil {
 		context.RunAsUser = a.RunAsUser.chosen()
 	}

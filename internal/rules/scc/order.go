@@ -21,9 +21,11 @@ func InOrder(all []Constraints, openShift release.Version) []Constraints {
 // laxity is OpenShift's score of how much an SCC allows.
 func (c Constraints) laxity(openShift release.Version) int {
 	// Up to 4.8, two lax strategies together could outweigh a volume.
-	unit, privileged := 50_000, 1_000_000
+	unit := 50_000
+	privileged := 1_000_000
 	if openShift.AtLeast(4, 9, 0) {
-		unit, privileged = 100_000, 1_600_000
+		unit = 100_000
+		privileged = 1_600_000
 	}
 	strategies := map[Strategy]int{MustRunAs: 10_000, MustRunAsRange: 20_000, MustRunAsNonRoot: 30_000, RunAsAny: 40_000}
 	score := strategies[c.RunAsUser.Type] + strategies[c.SELinuxContext.Type] + c.capabilityLaxity()
@@ -45,7 +47,8 @@ func (c Constraints) allowsStorage() bool {
 
 func (c Constraints) capabilityLaxity() int {
 	isAll := func(capability corev1.Capability) bool { return strings.EqualFold(string(capability), "ALL") }
-	allowed, dropped := 10*len(c.AllowedCapabilities), 50*len(c.RequiredDropCapabilities)
+	allowed := 10 * len(c.AllowedCapabilities)
+	dropped := 50 * len(c.RequiredDropCapabilities)
 	if slices.Contains(c.AllowedCapabilities, anything) || slices.ContainsFunc(c.AllowedCapabilities, isAll) {
 		allowed = 4000
 	}

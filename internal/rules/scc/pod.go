@@ -53,8 +53,10 @@ func (a attempt) podContext() corev1.PodSecurityContext {
 
 // effective returns a container's settings, with the pod's where it has none.
 func (a attempt) effective(c container) corev1.SecurityContext {
-	own, pods := *cmp.Or(c.SecurityContext, &corev1.SecurityContext{}), a.podContext()
-	own.RunAsUser, own.RunAsNonRoot = cmp.Or(own.RunAsUser, pods.RunAsUser), cmp.Or(own.RunAsNonRoot, pods.RunAsNonRoot)
+	own := *cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
+	pods := a.podContext()
+	own.RunAsUser = cmp.Or(own.RunAsUser, pods.RunAsUser)
+	own.RunAsNonRoot = cmp.Or(own.RunAsNonRoot, pods.RunAsNonRoot)
 	own.SELinuxOptions = cmp.Or(own.SELinuxOptions, pods.SELinuxOptions)
 	return own
 }

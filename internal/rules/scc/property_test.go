@@ -104,7 +104,9 @@ func breaches(c Constraints, pod *corev1.Pod) (found []string) {
 
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		own := cmp.Or(container.SecurityContext, &corev1.SecurityContext{})
-		user, nonRoot, strategy := cmp.Or(own.RunAsUser, shared.RunAsUser), cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), c.RunAsUser
+		user := cmp.Or(own.RunAsUser, shared.RunAsUser)
+		nonRoot := cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot)
+		strategy := c.RunAsUser
 		demand("runAsUser", map[Strategy]bool{
 			RunAsAny:         true,
 			MustRunAs:        within(user, IDRange{7, 7}),
@@ -145,9 +147,12 @@ func TestADefaultedPodIsValidUnderItsSCC(t *testing.T) {
 			continue
 		}
 		admitted++
-		given, place := all[pod.Annotations[ChosenAnnotation]], fmt.Sprintf("round %d, on %s", round, version.Series())
+		given := all[pod.Annotations[ChosenAnnotation]]
+		place := fmt.Sprintf("round %d, on %s", round, version.Series())
 		g.Expect(breaches(given, pod)).To(BeEmpty(), place)
-		request.Pod, request.Constraints, request.Stage = pod, []Constraints{given}, Validating
+		request.Pod = pod
+		request.Constraints = []Constraints{given}
+		request.Stage = Validating
 		g.Expect(Admit(request)).Error().NotTo(HaveOccurred(), place)
 	}
 	g.Expect(admitted).To(BeNumerically("~", rounds*2/3, rounds/4), "the pods are too alike")

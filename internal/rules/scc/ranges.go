@@ -56,7 +56,8 @@ func ReadRanges(annotations map[string]string) (Ranges, error) {
 	allValid := true
 	for text := range strings.SplitSeq(groups, ",") {
 		block, isValid := readBlock(text)
-		ranges.Groups, allValid = append(ranges.Groups, block), allValid && isValid
+		ranges.Groups = append(ranges.Groups, block)
+		allValid = allValid && isValid
 	}
 	check(GroupsAnnotation, allValid, "1000220000/10000, with commas between blocks")
 	return ranges, errors.Join(faults...)
@@ -80,7 +81,8 @@ func readBlock(text string) (IDRange, bool) {
 func Annotate(annotations map[string]string, block int) map[string]string {
 	const firstID, ids, levels = 1_000_000_000, 10_000, 5
 	// Pairs of categories are numbered in the order c1,c0 and c2,c0 and c2,c1.
-	high, low := 1, block*levels
+	high := 1
+	low := block * levels
 	for ; low >= high; high++ {
 		low -= high
 	}

@@ -60,9 +60,11 @@ func (c Constraints) namedProfiles() []string {
 }
 
 func (a attempt) checkSeccomp(key, profile string) []fault {
-	path, format := "pod.metadata.annotations."+key, "%s is not a valid seccomp profile. Valid values are %v"
+	path := "pod.metadata.annotations." + key
+	format := "%s is not a valid seccomp profile. Valid values are %v"
 	if a.since(11) {
-		path, format = "pod.metadata.annotations["+key+"]", "%s is not an allowed seccomp profile. Valid values are %v"
+		path = "pod.metadata.annotations[" + key + "]"
+		format = "%s is not an allowed seccomp profile. Valid values are %v"
 	}
 	switch allowed := a.SeccompProfiles; {
 	case len(allowed) == 0 && profile != "":

@@ -43,7 +43,8 @@ func ParseAudit(text string) []AuditEvent {
 		}
 		index, known := indexes[stamp]
 		if !known || stamp == "" && !events[index].goesOnWith(record) {
-			index, events = len(events), append(events, nil)
+			index = len(events)
+			events = append(events, nil)
 			indexes[stamp] = index
 		}
 		events[index] = append(events[index], record)
@@ -63,7 +64,8 @@ func parseRecord(line string) (record AuditRecord, stamp string, ok bool) {
 	// What follows this byte in the enriched format only translates the fields before it.
 	raw, _, _ := strings.Cut(line, "\x1d")
 	if match := stampedPattern.FindStringSubmatch(raw); match != nil {
-		record, stamp = AuditRecord{Type: recordType(match[1]), Line: raw}, match[2]
+		record = AuditRecord{Type: recordType(match[1]), Line: raw}
+		stamp = match[2]
 		if isInterpreted := match[3] != ""; isInterpreted {
 			record.Fields = interpretedFields(match[4])
 		} else {
@@ -90,7 +92,8 @@ func recordType(text string) string {
 func rawFields(body string) map[string]string {
 	fields := map[string]string{}
 	for _, match := range fieldPattern.FindAllStringSubmatch(strings.Replace(body, "msg='", "", 1), -1) {
-		key, value := match[1], match[2]
+		key := match[1]
+		value := match[2]
 		// The kernel writes a string in hexadecimal, with no quotes, if it holds a space, a quote or a control character.
 		if decoded, err := hex.DecodeString(value); err == nil && slices.Contains([]string{"comm", "exe", "name", "path", "cwd", "proctitle", "key"}, key) {
 			fields[key] = strings.ReplaceAll(string(decoded), "\x00", " ")

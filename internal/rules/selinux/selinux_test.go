@@ -49,7 +49,8 @@ func TestADenialInEachFormOfTheLog(t *testing.T) {
 }
 
 func TestWhatCountsInAnAuditLog(t *testing.T) {
-	avc, call := "type=AVC msg="+stamp, "type=SYSCALL msg="+stamp
+	avc := "type=AVC msg=" + stamp
+	call := "type=SYSCALL msg=" + stamp
 	for text, want := range map[string][]string{
 		avc + strings.Replace(denial, "read", "read open", 1):    {"container_t:cert_t:file:open", "container_t:cert_t:file:read"},
 		avc + strings.Replace(denial, "denied", "granted", 1):    {},

@@ -52,7 +52,8 @@ func refersTo(o manifest.Object, parameter manifest.Object) bool {
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Body.Object, &binding) != nil || binding.Spec.ParamRef == nil {
 		return false
 	}
-	ref, namespace := binding.Spec.ParamRef, parameter.Body.GetNamespace()
+	ref := binding.Spec.ParamRef
+	namespace := parameter.Body.GetNamespace()
 	selector, err := metav1.LabelSelectorAsSelector(ref.Selector)
 	return cmp.Or(ref.Namespace, namespace) == namespace &&
 		(ref.Name == parameter.Body.GetName() || err == nil && selector.Matches(labels.Set(parameter.Body.GetLabels())))

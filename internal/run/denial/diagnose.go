@@ -33,7 +33,8 @@ func (r *Reader) Diagnose(ctx context.Context, pods []*corev1.Pod, modules []pro
 		if err != nil {
 			return nil, err
 		}
-		if agreed = cmp.Or(agreed, one); agreed.Cause != one.Cause {
+		agreed = cmp.Or(agreed, one)
+		if agreed.Cause != one.Cause {
 			return &violation.Diagnosis{Cause: violation.UnknownCause, Detail: "its containers differ: " + agreed.Detail + "; " + one.Detail}, nil
 		}
 	}
@@ -78,7 +79,8 @@ func (r *Reader) rerun(ctx context.Context, suspect suspect) (selinux.AuditEvent
 	}
 	for i := range pod.Spec.Containers {
 		// The original keeps its ports of the node, and its share of its resources.
-		pod.Spec.Containers[i].Ports, pod.Spec.Containers[i].Resources = nil, corev1.ResourceRequirements{}
+		pod.Spec.Containers[i].Ports = nil
+		pod.Spec.Containers[i].Resources = corev1.ResourceRequirements{}
 	}
 	pod.Spec.Priority = nil
 	run, err := r.try(ctx, pod, suspect.container, r.Timeouts.Steady)
@@ -97,7 +99,8 @@ func conclude(first, shown, permissive selinux.AuditEvent) *violation.Diagnosis 
 	case isSame(permissive) && diagnosis.Path == "":
 		diagnosis.Detail = "it is about no file, and fails in permissive mode too, so SELinux is not the cause"
 	case isSame(permissive):
-		diagnosis.Cause, diagnosis.Detail = violation.FileModes, "it fails in permissive mode too: "+describeModes(permissive)
+		diagnosis.Cause = violation.FileModes
+		diagnosis.Detail = "it fails in permissive mode too: " + describeModes(permissive)
 	case len(diagnosis.Denials) > 0:
 		diagnosis.Cause = violation.HiddenDenial
 		diagnosis.Detail = "a dontaudit rule hides the denial of " + diagnosis.Denials[0].Rule + ", and permissive mode cures it"

@@ -68,7 +68,9 @@ func TestWhatStopsAContainerThatFailed(t *testing.T) {
 
 func TestADiagnosisNeedsEvidence(t *testing.T) {
 	event := func(records string) selinux.AuditEvent { return selinux.ParseAudit(records)[0] }
-	silent, shown, elsewhere := event(eacces(1, "/etc/key")), event(avc(1, 0)+eacces(1, "/etc/key")), event(avc(1, 0)+eacces(1, "/var/data"))
+	silent := event(eacces(1, "/etc/key"))
+	shown := event(avc(1, 0) + eacces(1, "/etc/key"))
+	elsewhere := event(avc(1, 0) + eacces(1, "/var/data"))
 	for name, test := range map[string]struct {
 		shown, permissive selinux.AuditEvent
 		want              violation.Cause

@@ -25,7 +25,8 @@ type trial struct {
 // try runs a pod until the container has ended, or has stayed up, and then removes it.
 func (r *Reader) try(ctx context.Context, pod *corev1.Pod, container string, stayUp time.Duration) (_ trial, err error) {
 	pods := r.Client.Typed.CoreV1().Pods(pod.Namespace)
-	pod.Spec.RestartPolicy, pod.Spec.TerminationGracePeriodSeconds = corev1.RestartPolicyNever, new(int64(1))
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(1))
 	if pod, err = pods.Create(ctx, pod, metav1.CreateOptions{}); err != nil {
 		return trial{}, err
 	}

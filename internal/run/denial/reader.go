@@ -148,7 +148,8 @@ func explain(events []tiedEvent, output string, found []violation.Violation) (ex
 	}
 	suspicion := inContainer(last.Name, last.SilentDenial())
 	if len(suspicion) > 0 {
-		explained, silent = append(explained, suspicion...), last.AuditEvent
+		explained = append(explained, suspicion...)
+		silent = last.AuditEvent
 	}
 	if isAccounted := silent != nil || len(last.Denials()) > 0 && len(explained) > 0 || !failed && len(explained) > 0; isAccounted {
 		found = slices.DeleteFunc(slices.Clone(found), isEACCES)

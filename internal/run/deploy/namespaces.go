@@ -23,7 +23,8 @@ func (d *Deployment) Namespaces(ctx context.Context, objects []manifest.Object) 
 			body.SetAPIVersion("v1")
 			body.SetKind("Namespace")
 			body.SetName(name)
-			known, namespaces = append(known, name), append(namespaces, manifest.Object{Body: body, Origin: "the namespace of " + object.Origin})
+			known = append(known, name)
+			namespaces = append(namespaces, manifest.Object{Body: body, Origin: "the namespace of " + object.Origin})
 		}
 	}
 	return d.applyAll(ctx, namespaces, d.applyNamespace)

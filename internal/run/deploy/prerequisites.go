@@ -81,7 +81,8 @@ func (d *Deployment) applyPrerequisite(ctx context.Context, object manifest.Obje
 	if err != nil || applied.Refusal != "" {
 		return applied, err
 	}
-	namespace, name := applied.Stored.Namespace(), applied.Stored.Body.GetName()
+	namespace := applied.Stored.Namespace()
+	name := applied.Stored.Body.GetName()
 	switch object.GroupKind().String() {
 	case "ServiceAccount":
 		err = d.Client.AwaitServiceAccount(ctx, namespace, name)

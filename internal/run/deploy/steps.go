@@ -34,8 +34,10 @@ func (d *Deployment) Current() []Applied {
 	var current []Applied
 	indexes := map[types.UID]int{}
 	for i, applied := range d.applied {
-		if applied.Earlier = i < d.stepStart; applied.Earlier {
-			applied.Warnings, applied.IsUntouched = nil, true
+		applied.Earlier = i < d.stepStart
+		if applied.Earlier {
+			applied.Warnings = nil
+			applied.IsUntouched = true
 		}
 		if applied.Stored.Body == nil {
 			if !applied.Earlier {
@@ -48,7 +50,8 @@ func (d *Deployment) Current() []Applied {
 			applied.Earlier = current[index].Earlier
 			current[index] = applied
 		} else if !d.deleted[uid] {
-			indexes[uid], current = len(current), append(current, applied)
+			indexes[uid] = len(current)
+			current = append(current, applied)
 		}
 	}
 	return current

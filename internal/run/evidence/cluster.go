@@ -127,7 +127,8 @@ func (c *Cluster) linkLogs(to string) error {
 		return err
 	}
 	for _, log := range logs {
-		source, target := filepath.Join(c.LogDir, log.Name()), filepath.Join(to, log.Name())
+		source := filepath.Join(c.LogDir, log.Name())
+		target := filepath.Join(to, log.Name())
 		if log.IsDir() || os.Link(source, target) == nil {
 			continue
 		}

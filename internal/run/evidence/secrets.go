@@ -109,9 +109,11 @@ func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
 		return result.Result{ID: outcome.ID, Scenario: outcome.Scenario, Case: outcome.Case}.Ended(result.Error, "hiding secrets in the result: "+err.Error())
 	}
 	// These are the scenario's own words, by which --record finds its entries.
-	hidden.Missing, hidden.MissingWarnings = outcome.Missing, outcome.MissingWarnings
+	hidden.Missing = outcome.Missing
+	hidden.MissingWarnings = outcome.MissingWarnings
 	for i, step := range outcome.Steps {
-		hidden.Steps[i].Missing, hidden.Steps[i].MissingWarnings = step.Missing, step.MissingWarnings
+		hidden.Steps[i].Missing = step.Missing
+		hidden.Steps[i].MissingWarnings = step.MissingWarnings
 	}
 	return hidden
 }

@@ -78,12 +78,14 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 	return r.perform(ctx, current, target, func(config *action.Configuration) (err error) {
 		if _, absent := current.history.Last(release.Name); absent != nil {
 			install := action.NewInstall(config)
-			install.ReleaseName, install.Namespace = release.Name, release.Namespace
+			install.ReleaseName = release.Name
+			install.Namespace = release.Namespace
 			_, err = install.RunWithContext(lasting, loaded, values)
 			return err
 		}
 		upgrade := action.NewUpgrade(config)
-		upgrade.Namespace, upgrade.ResetValues = release.Namespace, true
+		upgrade.Namespace = release.Namespace
+		upgrade.ResetValues = true
 		_, err = upgrade.RunWithContext(lasting, release.Name, loaded, values)
 		return err
 	})
@@ -144,7 +146,9 @@ func (r *Releases) perform(ctx context.Context, current installed, target Target
 	adapter := &adapter{Client: helmkube.New(server), ctx: ctx, server: server, release: current.Release, target: target}
 	adapter.Namespace = current.Namespace
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	config.RESTClientGetter, config.KubeClient, config.Releases = server, adapter, current.history
+	config.RESTClientGetter = server
+	config.KubeClient = adapter
+	config.Releases = current.history
 	err = run(config)
 	_, unreachable := errors.AsType[*url.Error](err)
 	switch {

@@ -76,7 +76,9 @@ func readContents(file string) (contents, error) {
 			text = nil
 		}
 		found[path.Clean(header.Name)] = text
-		count, size, kept = count+1, size+min(header.Size, limit.ArchiveBytes+1), kept+int64(len(header.Name)+len(text))
+		count = count + 1
+		size = size + min(header.Size, limit.ArchiveBytes+1)
+		kept = kept + int64(len(header.Name)+len(text))
 		if count > limit.ArchiveFiles || size > limit.ArchiveBytes || kept > limit.ArchiveManifestBytes {
 			return fmt.Errorf("this archive %w of %d files, %d GB, or %d MB of manifests; save the images in several",
 				limit.ErrExceeded, limit.ArchiveFiles, limit.ArchiveBytes>>30, limit.ArchiveManifestBytes>>20)
@@ -106,7 +108,8 @@ func (a archive) write(w io.Writer) error {
 		case file == ociLayoutFile && a.index == nil:
 			return nil
 		case file == ociIndexFile && a.index != nil:
-			header.Size, body = int64(len(a.index)), bytes.NewReader(a.index)
+			header.Size = int64(len(a.index))
+			body = bytes.NewReader(a.index)
 		}
 		if err := out.WriteHeader(header); err != nil {
 			return err

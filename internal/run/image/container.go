@@ -22,7 +22,8 @@ func containersOf(object manifest.Object) []container {
 		return nil
 	}
 	kind := object.Body.GetKind()
-	spec, isJob := mapping(object.Body.Object, append(object.TemplatePath(), "spec")...), kind == "Job" || kind == "CronJob"
+	spec := mapping(object.Body.Object, append(object.TemplatePath(), "spec")...)
+	isJob := kind == "Job" || kind == "CronJob"
 	var containers []container
 	for _, list := range []string{"initContainers", "containers"} {
 		items, _ := spec[list].([]any)

@@ -60,7 +60,8 @@ func TestNodesRunSuppliedImages(t *testing.T) {
 	check(t, client.AwaitServiceAccount(t.Context(), "default", "default"))
 	pods := client.Typed.CoreV1().Pods("default")
 
-	saved, pinned := runnableImage(t, started.Nodes()[0], "1001"), runnableImage(t, started.Nodes()[0], "1002")
+	saved := runnableImage(t, started.Nodes()[0], "1001")
+	pinned := runnableImage(t, started.Nodes()[0], "1002")
 	dir := testenv.WriteFiles(t, map[string]string{
 		"docker.tar": dockerArchive(t, map[string]v1.Image{"saved:latest": saved, "example.invalid/second:1": saved}),
 		"oci.tar.gz": gzipped(t, ociArchive(t, map[string]v1.Image{"team/pinned:1": pinned})),

@@ -110,7 +110,9 @@ func supply(t *testing.T, supplier *Supplier, objects []manifest.Object, standIn
 
 func TestArchivesAreLoadedOnceOnEveryNode(t *testing.T) {
 	g := NewWithT(t)
-	first, second, pinned := newNode(t), newNode(t), randomImage(t)
+	first := newNode(t)
+	second := newNode(t)
+	pinned := randomImage(t)
 	second.archives["docker.io/library/present:latest"] = ""
 	dir := testenv.WriteFiles(t, map[string]string{
 		"a.tar": dockerArchive(t, map[string]v1.Image{"docker.io/library/app:latest": randomImage(t), "operand:1": randomImage(t)}),
@@ -126,7 +128,8 @@ func TestArchivesAreLoadedOnceOnEveryNode(t *testing.T) {
 	_, err := supplier.Supply(cancelled, objects, nil)
 	g.Expect(err).To(MatchError(context.Canceled))
 
-	all, faults := make([]Supplied, 4), make([]error, 4)
+	all := make([]Supplied, 4)
+	faults := make([]error, 4)
 	var cases sync.WaitGroup
 	for i := range all {
 		cases.Go(func() { all[i], faults[i] = supplier.Supply(t.Context(), objects, nil) })
@@ -224,7 +227,8 @@ func TestStandInsOnRequestReplaceOnlyWhatCannotBeHad(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			node := newNode(t)
-			if node.hasRegistry = c.hasRegistry; c.onNode {
+			node.hasRegistry = c.hasRegistry
+			if c.onNode {
 				node.archives["docker.io/"+agent] = ""
 			}
 			supplier := NewSupplier([]cluster.Node{node}, c.options)

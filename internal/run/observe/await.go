@@ -124,7 +124,8 @@ func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 	for _, t := range waiting.trackers {
 		if t.State == "" {
 			report.TimedOut = true
-			t.State, t.Reason = result.Stuck, fmt.Sprintf("still waiting for its pods after %s: %s", query.Timeouts.Settle, t.Reason)
+			t.State = result.Stuck
+			t.Reason = fmt.Sprintf("still waiting for its pods after %s: %s", query.Timeouts.Settle, t.Reason)
 			t.Violations = violation.On(t.Workload.Workload, t.failing)
 		}
 		if !t.isIdleAddition() {
@@ -142,12 +143,14 @@ func (w *wait) ignored(uid types.UID) bool {
 
 // settle returns when all is decided, or the time is up.
 func (w *wait) settle(ctx context.Context) error {
-	deadline, clock := time.NewTimer(w.Timeouts.Settle), time.NewTicker(clockInterval)
+	deadline := time.NewTimer(w.Timeouts.Settle)
+	clock := time.NewTicker(clockInterval)
 	defer deadline.Stop()
 	defer clock.Stop()
 	isExtended := false
 	for {
-		changed, began := w.nextChange(), time.Now()
+		changed := w.nextChange()
+		began := time.Now()
 		w.trackAdded()
 		for _, t := range w.trackers {
 			w.update(ctx, t)

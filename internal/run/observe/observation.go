@@ -32,9 +32,11 @@ func (r Report) Observation() result.Observation {
 		}
 	}
 	if len(r.Findings) == 0 {
-		observation.State, reasons = result.Stuck, []string{"nothing that was deployed makes a pod"}
+		observation.State = result.Stuck
+		reasons = []string{"nothing that was deployed makes a pod"}
 	}
-	observation.Violations, observation.Reason = violation.Set(observation.Violations), strings.Join(reasons, "; ")
+	observation.Violations = violation.Set(observation.Violations)
+	observation.Reason = strings.Join(reasons, "; ")
 	return observation
 }
 

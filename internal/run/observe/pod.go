@@ -67,7 +67,8 @@ func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagno
 		// One that runs may be waiting for the very container that fails.
 		all.undecided = all.undecided || one.reason != "" && status.State.Running == nil
 		if one.reason != "" && (all.reason == "" || one.final && !all.final) {
-			all.reason, all.final = "container "+status.Name+" "+one.reason, one.final
+			all.reason = "container " + status.Name + " " + one.reason
+			all.final = one.final
 		}
 	}
 	all.reason = cmp.Or(all.reason, strings.TrimSpace("it is "+string(pod.Status.Phase)+" "+pod.Status.Message))

@@ -50,7 +50,8 @@ func (w *Watcher) rolloutOf(workload metav1.Object, ignored func(types.UID) bool
 	r := rollout{pods: podsOf(workload.GetUID()), creators: []types.UID{workload.GetUID()}}
 	switch typed := workload.(type) {
 	case *corev1.Pod:
-		r.pods, r.completed = []*corev1.Pod{typed}, typed.Status.Phase == corev1.PodSucceeded
+		r.pods = []*corev1.Pod{typed}
+		r.completed = typed.Status.Phase == corev1.PodSucceeded
 		r.want(1, "")
 	case *appsv1.ReplicaSet:
 		r.want(*typed.Spec.Replicas, noReplicas)
@@ -66,7 +67,8 @@ func (w *Watcher) rolloutOf(workload metav1.Object, ignored func(types.UID) bool
 		r.ofDeployment(typed)
 		for _, replicaSet := range lookUp[*appsv1.ReplicaSet](w.workloads["ReplicaSet"], byParent, typed.UID) {
 			if !ignored(replicaSet.UID) && sameTemplate(replicaSet.Spec.Template, typed.Spec.Template) {
-				r.pods, r.creators = append(r.pods, podsOf(replicaSet.UID)...), append(r.creators, replicaSet.UID)
+				r.pods = append(r.pods, podsOf(replicaSet.UID)...)
+				r.creators = append(r.creators, replicaSet.UID)
 			}
 		}
 	}
@@ -87,7 +89,8 @@ func (w *Watcher) Pods(workload manifest.Object) []*corev1.Pod {
 }
 
 func (r *rollout) want(count int32, whyNone string) {
-	r.toAdmit, r.toRun = int(count), int(count)
+	r.toAdmit = int(count)
+	r.toRun = int(count)
 	if count == 0 {
 		r.noPod = whyNone
 	}
@@ -146,7 +149,8 @@ func (r *rollout) ofStatefulSet(set *appsv1.StatefulSet) {
 
 func (r *rollout) ofDaemonSet(set *appsv1.DaemonSet) {
 	status := set.Status
-	r.toAdmit, r.toRun = 1, max(int(status.DesiredNumberScheduled), 1)
+	r.toAdmit = 1
+	r.toRun = max(int(status.DesiredNumberScheduled), 1)
 	if status.ObservedGeneration >= set.Generation && status.DesiredNumberScheduled == 0 {
 		r.noPod = noNode
 	}

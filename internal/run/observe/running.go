@@ -20,7 +20,8 @@ const failureLogLines = 50
 // updateRunning judges a workload by what its pods do on their nodes.
 func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	if rollout.completed {
-		t.State, t.Reason = result.Ready, ""
+		t.State = result.Ready
+		t.Reason = ""
 		return
 	}
 	if w.endOnCrash(ctx, t, rollout.pods) {
@@ -29,7 +30,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	t.stableAt = time.Time{}
 	var worst diagnosis
 	var ready []string
-	undecided, failedPods := false, 0
+	undecided := false
+	failedPods := 0
 	for _, pod := range rollout.pods {
 		if isReady(pod) {
 			ready = append(ready, fmt.Sprint(pod.UID, restarts(pod)))
@@ -53,7 +55,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	switch {
 	case worst.final:
 		// What its other containers break is reported too, though the case has failed.
-		t.State, t.Violations = result.Stuck, violation.On(t.Workload.Workload, t.failing)
+		t.State = result.Stuck
+		t.Violations = violation.On(t.Workload.Workload, t.failing)
 	case allReady:
 		w.updateReady(ctx, t, rollout.pods, "ready "+strings.Join(ready, " "))
 	// A Job's pod is not restarted but replaced, so its first failure is the one to forgive.
@@ -65,7 +68,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	case rollout.gaveUp != "":
 		// The Job's end can be seen before its pod's.
 		if t.steady(rollout.gaveUp, w.Timeouts.Persist) {
-			t.State, t.Reason = result.Stuck, rollout.gaveUp+": "+t.Reason
+			t.State = result.Stuck
+			t.Reason = rollout.gaveUp + ": " + t.Reason
 		}
 	default:
 		t.condition = ""
@@ -75,7 +79,9 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 // steady reports whether the workload has been in this same condition for long enough.
 func (t *tracker) steady(condition string, long time.Duration) bool {
 	if condition != t.condition {
-		t.condition, t.steadySince, t.stopped = condition, time.Now(), ""
+		t.condition = condition
+		t.steadySince = time.Now()
+		t.stopped = ""
 	}
 	return time.Since(t.steadySince) >= long
 }

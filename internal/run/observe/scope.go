@@ -82,9 +82,11 @@ func (w *Watcher) hasBuiltInOwner(workload metav1.Object) bool {
 
 // topOwnerID names an added workload after the custom resource that it was made for, if there is one.
 func topOwnerID(workload metav1.Object) string {
-	kind, name := kindOf(workload), workload.GetName()
+	kind := kindOf(workload)
+	name := workload.GetName()
 	if owner := metav1.GetControllerOfNoCopy(workload); owner != nil {
-		kind, name = owner.Kind, owner.Name
+		kind = owner.Kind
+		name = owner.Name
 	}
 	return workload.GetNamespace() + "/" + kind + "/" + name
 }

@@ -39,7 +39,8 @@ func (w *wait) updateReady(ctx context.Context, t *tracker, pods []*corev1.Pod, 
 	t.steady(condition, 0)
 	firstProbe, nextProbe := livenessTimes(pods)
 	if failures := w.countProbeFailures(pods); failures > t.probeFailures {
-		t.probeFailures, t.probeFailed = failures, time.Now()
+		t.probeFailures = failures
+		t.probeFailed = time.Now()
 	}
 	t.stableAt = slices.MaxFunc([]time.Time{
 		w.Stable[condition].Add(max(w.Timeouts.StableFor, firstProbe)),
@@ -48,7 +49,9 @@ func (w *wait) updateReady(ctx context.Context, t *tracker, pods []*corev1.Pod, 
 		t.probeFailed.Add(nextProbe),
 	}, time.Time.Compare)
 	if w.Briefly || !time.Now().Before(t.stableAt) && w.confirm(ctx, t, pods) {
-		t.State, t.Reason, t.failing = result.Ready, "", nil
+		t.State = result.Ready
+		t.Reason = ""
+		t.failing = nil
 		return
 	}
 	t.Reason = cmp.Or(t.stopped, "its pods are ready, but have not stayed so for "+w.Timeouts.StableFor.String()+" and past their liveness probes")
@@ -115,7 +118,8 @@ func (w *wait) endOnCrash(ctx context.Context, t *tracker, pods []*corev1.Pod) b
 	}
 	t.Reason = t.crashed
 	// Containers fail one after another, and the set must be whole.
-	if t.stableAt = time.Now().Add(w.Timeouts.Steady); t.steady(fmt.Sprint("crashed", t.failing), w.Timeouts.Steady) && !t.block(t.failing) {
+	t.stableAt = time.Now().Add(w.Timeouts.Steady)
+	if t.steady(fmt.Sprint("crashed", t.failing), w.Timeouts.Steady) && !t.block(t.failing) {
 		t.State = result.Stuck
 	}
 	return true

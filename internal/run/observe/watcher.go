@@ -56,7 +56,9 @@ func Watch(ctx context.Context, client *kube.Client) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	core, apps, batch := typed.CoreV1().RESTClient(), typed.AppsV1().RESTClient(), typed.BatchV1().RESTClient()
+	core := typed.CoreV1().RESTClient()
+	apps := typed.AppsV1().RESTClient()
+	batch := typed.BatchV1().RESTClient()
 	if w.events, err = w.follow(ctx, core, &corev1.Event{}); err != nil {
 		return nil, err
 	}

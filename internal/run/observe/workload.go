@@ -69,15 +69,20 @@ func (w *wait) track(applied deploy.Applied) *tracker {
 	t.IsUntouched = applied.IsUntouched
 	if applied.Refusal != "" {
 		if !t.block(rules.FromRefusal(applied.Refusal, w.client.Version)) {
-			t.State, t.Reason = result.Stuck, applied.Refusal
+			t.State = result.Stuck
+			t.Reason = applied.Refusal
 		}
 		return t
 	}
 	t.Maker.Body = applied.Stored.Body
 	stored := applied.Stored.Body
-	t.kind, t.uid, t.generation = stored.GetKind(), stored.GetUID(), stored.GetGeneration()
+	t.kind = stored.GetKind()
+	t.uid = stored.GetUID()
+	t.generation = stored.GetGeneration()
 	if t.kind == "CronJob" {
-		t.kind, t.uid, t.generation = "Job", applied.Fired, 0
+		t.kind = "Job"
+		t.uid = applied.Fired
+		t.generation = 0
 		if applied.Stored.IsSuspended() {
 			t.rest("it is suspended")
 		}
@@ -93,7 +98,9 @@ func (t *tracker) rest(why string) {
 
 func (t *tracker) block(violations []violation.Violation) bool {
 	if len(violations) > 0 {
-		t.State, t.Reason, t.Violations = result.Blocked, "", violation.On(t.Workload.Workload, violations)
+		t.State = result.Blocked
+		t.Reason = ""
+		t.Violations = violation.On(t.Workload.Workload, violations)
 	}
 	return len(violations) > 0
 }
@@ -104,7 +111,8 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	if t.State != "" && t.State != result.Ready && !t.isIdleAddition() {
 		return
 	}
-	t.State, t.IsDormant = "", false
+	t.State = ""
+	t.IsDormant = false
 	workload := w.find(t.kind, t.uid)
 	if workload == nil || workload.GetGeneration() < t.generation {
 		t.Reason = "the server's watch does not show it"
@@ -128,7 +136,8 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	}
 	for _, pod := range rollout.pods {
 		if !t.seen[pod.UID] {
-			t.seen[pod.UID], t.Pods = true, append(t.Pods, pod)
+			t.seen[pod.UID] = true
+			t.Pods = append(t.Pods, pod)
 		}
 	}
 	lacksPods := len(rollout.pods) < wanted && !rollout.completed
@@ -139,7 +148,8 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	case lacksPods:
 		t.Reason = fmt.Sprintf("%d of %d pods exist, and no controller has reported a refusal", len(rollout.pods), wanted)
 	default:
-		t.State, t.Reason = result.Admitted, ""
+		t.State = result.Admitted
+		t.Reason = ""
 	}
 }
 
@@ -166,7 +176,8 @@ func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) boo
 	}
 	t.Reason = refusals[len(refusals)-1].Message
 	if rollout.gaveUp != "" {
-		t.State, t.Reason = result.Stuck, rollout.gaveUp+": "+t.Reason
+		t.State = result.Stuck
+		t.Reason = rollout.gaveUp + ": " + t.Reason
 	}
 	// The controller has tried again, late enough, and been refused again.
 	if count > t.refusals && time.Since(t.firstRefused) >= w.Timeouts.Persist {

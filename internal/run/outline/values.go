@@ -76,7 +76,8 @@ func (v *Values) add(w walk) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	if v.kept == nil {
-		v.kept, v.leftOut = map[string]bool{}, map[string]bool{}
+		v.kept = map[string]bool{}
+		v.leftOut = map[string]bool{}
 	}
 	before := len(v.kept) + len(v.leftOut)
 	for _, text := range w.kept {
@@ -85,7 +86,8 @@ func (v *Values) add(w walk) {
 	for _, text := range w.leftOut {
 		// A flag's value may be quoted without the flag.
 		_, afterKey, _ := strings.Cut(text, "=")
-		v.leftOut[strings.TrimSpace(text)], v.leftOut[strings.TrimSpace(afterKey)] = true, true
+		v.leftOut[strings.TrimSpace(text)] = true
+		v.leftOut[strings.TrimSpace(afterKey)] = true
 	}
 	if len(v.kept)+len(v.leftOut) > before {
 		v.hider = nil

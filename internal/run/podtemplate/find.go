@@ -61,7 +61,8 @@ func (s *search) visit(at *place) (hasLoose bool) {
 	case len(looseContainers(at.fields)) > 0:
 		s.add(at, assemble(at), metadataOf(at))
 		s.noteStepReferences(at)
-		used, hasLoose = containerKeys(), true
+		used = containerKeys()
+		hasLoose = true
 	}
 	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(at.fields)), func(key string) bool { return slices.Contains(used, key) })
 	for _, key := range rest {

@@ -23,7 +23,9 @@ func Of(object manifest.Object) Found {
 	}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: template.Annotations}, Spec: template.Spec}
 	if object.Body.GetKind() == "Pod" {
-		pod.Name, pod.GenerateName, pod.Namespace = template.Name, template.GenerateName, object.Namespace()
+		pod.Name = template.Name
+		pod.GenerateName = template.GenerateName
+		pod.Namespace = object.Namespace()
 		return Found{Pods: []*corev1.Pod{pod}}
 	}
 	claims, _, _ := unstructured.NestedFieldNoCopy(object.Body.Object, "spec", "volumeClaimTemplates")

@@ -124,7 +124,8 @@ func (q question) end(text string) string {
 }
 
 func (q question) start(text string) string {
-	if text = strings.TrimSpace(q.secrets.Hide(text)); len(text) > maxQuoted {
+	text = strings.TrimSpace(q.secrets.Hide(text))
+	if len(text) > maxQuoted {
 		return fmt.Sprintf("%q...", text[:maxQuoted])
 	}
 	return fmt.Sprintf("%q", text)

@@ -83,7 +83,8 @@ func (s Stage) judgeAs(ctx context.Context, object, sent manifest.Object) ([]obs
 
 func (s Stage) finding(object manifest.Object, refusal string) observe.Finding {
 	finding := observe.Finding{Workload: result.Workload{Workload: object.ID(), State: result.Admitted}, Maker: object, IsRehearsed: true}
-	if finding.Violations = violation.On(object.ID(), rules.FromRefusal(refusal, s.Client.Version)); len(finding.Violations) > 0 {
+	finding.Violations = violation.On(object.ID(), rules.FromRefusal(refusal, s.Client.Version))
+	if len(finding.Violations) > 0 {
 		finding.State = result.Blocked
 	} else if refusal != "" {
 		finding.State = result.Stuck

@@ -29,7 +29,8 @@ func AtRandom(random *rand.Rand, message string) (text string, names []string) {
 	for _, stage := range Stages() {
 		if random.IntN(3) > 0 {
 			damage := stage[random.IntN(len(stage))]
-			text, names = damage.Apply(random, text), append(names, damage.Name)
+			text = damage.Apply(random, text)
+			names = append(names, damage.Name)
 		}
 	}
 	return text, names
@@ -78,7 +79,8 @@ func atWords(text string, width int) string {
 		for len(line) > width {
 			space := strings.LastIndexByte(line[:width], ' ')
 			if space < len(line)-len(strings.TrimLeft(line, " "))+1 {
-				if space = width + strings.IndexByte(line[width:], ' '); space < width {
+				space = width + strings.IndexByte(line[width:], ' ')
+				if space < width {
 					break
 				}
 			}

@@ -67,7 +67,8 @@ func (s *Server) Tokens() (tokens []string, left int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, c := range s.clusters {
-		if tokens = append(tokens, c.token); !c.removed {
+		tokens = append(tokens, c.token)
+		if !c.removed {
 			left++
 		}
 	}
@@ -206,5 +207,6 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	c.State, c.Message = "active", ""
+	c.State = "active"
+	c.Message = ""
 }

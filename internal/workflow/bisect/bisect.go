@@ -40,7 +40,9 @@ func Search(versions []string, run func(version string) (result.Result, error)) 
 	before, first := bounds(results)
 	if first < len(results) {
 		change := report.NewChange(results[before], results[first])
-		finding.Before, finding.First, finding.Change = versions[before], versions[first], &change
+		finding.Before = versions[before]
+		finding.First = versions[first]
+		finding.Change = &change
 	}
 	for i, r := range results {
 		if r.Verdict == "" {

@@ -24,7 +24,8 @@ func search(t *testing.T, history string) bisect.Finding {
 	finding, err := bisect.Search(versions, func(version string) (result.Result, error) {
 		rule := history[slices.Index(versions, version):][:1]
 		outcome := result.Result{Outcome: result.Outcome{Verdict: result.Pass}}
-		if outcome.Violations = []violation.Violation{{Source: violation.PSA, Rule: rule, Message: "pod-" + version}}; rule == "-" {
+		outcome.Violations = []violation.Violation{{Source: violation.PSA, Rule: rule, Message: "pod-" + version}}
+		if rule == "-" {
 			outcome.Verdict = result.Skip
 		}
 		return outcome, nil

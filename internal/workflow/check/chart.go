@@ -53,7 +53,8 @@ func (o ChartOptions) values() ([]json.RawMessage, error) {
 }
 
 func (r *reader) readChart(path string) error {
-	named, shown := chart.Source{Chart: path, Repository: r.Chart.Repository, Version: r.Chart.Version}, weburl.Redacted(path)
+	named := chart.Source{Chart: path, Repository: r.Chart.Repository, Version: r.Chart.Version}
+	shown := weburl.Redacted(path)
 	if named.Version != "" && !named.HasVersions() {
 		return fmt.Errorf("%s: only a chart in a repository or a registry has versions to choose from; leave --version out", shown)
 	}

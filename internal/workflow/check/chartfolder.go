@@ -34,7 +34,9 @@ func (r *reader) readChartFolder(dir string, listing survey.Listing, within sett
 	if err := r.readChart(dir); err != nil {
 		return err
 	}
-	within.isAside, within.chartDir, within.chart = true, dir, nil
+	within.isAside = true
+	within.chartDir = dir
+	within.chart = nil
 	if len(r.inputs) > before && r.inputs[before].Release != nil {
 		within.chart = r.inputs[before].Release.Files
 	}

@@ -74,7 +74,8 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 			return nil, err
 		}
 	}
-	policies, definitions := policiesOf(cells), sharedDefinitions(cells)
+	policies := policiesOf(cells)
+	definitions := sharedDefinitions(cells)
 	hasPods := slices.ContainsFunc(cells, Cell.hasPods)
 	if hasPods || slices.ContainsFunc(cells, Cell.mayHavePods) {
 		cells = slices.DeleteFunc(cells, func(cell Cell) bool { return !cell.mayHavePods() && len(cell.Gaps) == 0 })
@@ -167,7 +168,9 @@ func (c Cell) Amend(r result.Result) result.Result {
 	case r.Verdict != result.Fail || len(r.Violations) > 0:
 	case len(r.Workloads) == 0:
 		ending := c.withoutPods()
-		r.State, r.Inert, r.Steps = "", true, nil
+		r.State = ""
+		r.Inert = true
+		r.Steps = nil
 		r = verdict.Account(r.Ended(ending.Verdict, ending.Reason), nil, nil)
 	default:
 		r.Verdict = result.Error

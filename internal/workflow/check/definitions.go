@@ -39,7 +39,8 @@ func undefinedKinds(objects []manifest.Object, hardening profile.Profile) (kinds
 		index := slices.IndexFunc(kinds, func(other customKind) bool { return other.Group == kind.Group && other.Kind == kind.Kind })
 		if index < 0 {
 			plural, _ := meta.UnsafeGuessKindToResource(kind)
-			index, kinds = len(kinds), append(kinds, customKind{Group: kind.Group, Kind: kind.Kind, Plural: plural.Resource})
+			index = len(kinds)
+			kinds = append(kinds, customKind{Group: kind.Group, Kind: kind.Kind, Plural: plural.Resource})
 		}
 		kinds[index].Versions = sorted.Set(kinds[index].Versions, []string{kind.Version})
 	}

@@ -21,26 +21,31 @@ const fixRounds = 6
 
 // FindFixes tries the changes for all refused inputs together, round by round.
 func FindFixes(sequel execute.FollowUp, cells map[string]Planned, keepPods bool) error {
-	searches, observed := map[int]*fix.Search{}, map[int]result.Observation{}
+	searches := map[int]*fix.Search{}
+	observed := map[int]result.Observation{}
 	var all []manifest.Object
 	for _, cell := range cells {
 		all = append(all, cell.Steps[0].Objects()...)
 	}
 	for i, r := range sequel.Results {
 		if r.Verdict == result.Fail && len(r.Violations) > 0 {
-			searches[i], observed[i] = &fix.Search{Case: cells[r.ID].Case, Others: all, KeepPods: keepPods}, r.Observation
+			searches[i] = &fix.Search{Case: cells[r.ID].Case, Others: all, KeepPods: keepPods}
+			observed[i] = r.Observation
 			sequel.Results[i].Fix = &result.Fix{Changes: []result.Change{}, Verdict: result.Fail, State: r.State, Reason: "no change is known for this", Violations: r.Violations}
 		}
 	}
 	for round := 0; round < fixRounds && len(observed) > 0; round++ {
 		var cases []scenario.Case
-		proposals, indexes := map[string][]result.Change{}, map[string]int{}
+		proposals := map[string][]result.Change{}
+		indexes := map[string]int{}
 		for _, i := range slices.Sorted(maps.Keys(observed)) {
 			changes, err := searches[i].Next(observed[i])
 			if len(changes) > 0 {
 				var changed scenario.Case
 				changed, err = cells[sequel.Results[i].ID].with(changes)
-				cases, proposals[changed.ID()], indexes[changed.ID()] = append(cases, changed), changes, i
+				cases = append(cases, changed)
+				proposals[changed.ID()] = changes
+				indexes[changed.ID()] = i
 			}
 			if err != nil {
 				return err
@@ -55,7 +60,8 @@ func FindFixes(sequel execute.FollowUp, cells map[string]Planned, keepPods bool)
 				outcome = outcome.Ended(result.Pass, "")
 			}
 			outcome = withoutOldFaults(outcome, sequel.Results[i])
-			if sequel.Results[i].Fix = fix.Outcome(proposals[outcome.ID], outcome); outcome.Verdict == result.Fail {
+			sequel.Results[i].Fix = fix.Outcome(proposals[outcome.ID], outcome)
+			if outcome.Verdict == result.Fail {
 				observed[i] = outcome.Observation
 			}
 		}
@@ -92,7 +98,8 @@ func withoutOldFaults(tried, before result.Result) result.Result {
 		}
 	}
 	if tried.Verdict == result.Fail && tried.State == result.Stuck && len(tried.Violations) == 0 && len(tried.Workloads) > 0 {
-		tried.Verdict, tried.State = result.Pass, state
+		tried.Verdict = result.Pass
+		tried.State = state
 	}
 	return tried
 }
@@ -104,7 +111,8 @@ func writeFix(folder execute.Folder, c scenario.Case, found *result.Fix) error {
 	err := errors.Join(patchesErr, additionsErr)
 	for i, content := range [][]byte{patches, additions} {
 		if name := path.Join(execute.CaseDir(c.ID()), []string{"fix-patch.yaml", "fix-objects.yaml"}[i]); len(content) > 0 && found.Verdict == result.Pass && err == nil {
-			err, found.Files = folder.Write(name, content), append(found.Files, filepath.Join(folder.Dir, name))
+			err = folder.Write(name, content)
+			found.Files = append(found.Files, filepath.Join(folder.Dir, name))
 		}
 	}
 	return err

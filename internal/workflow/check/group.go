@@ -16,7 +16,8 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 		return nil, nil
 	}
 	in, err := r.combine(files, shared)
-	if in.Paths = slices.Clone(paths); err == nil && !slices.ContainsFunc(in.Objects, replacesPods) || len(files) == 1 {
+	in.Paths = slices.Clone(paths)
+	if err == nil && !slices.ContainsFunc(in.Objects, replacesPods) || len(files) == 1 {
 		return []Input{in}, err
 	}
 	var names []string

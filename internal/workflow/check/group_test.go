@@ -23,7 +23,10 @@ func TestManifestsThatAreToldApartKeepWhatTheyShare(t *testing.T) {
 }
 
 func TestANamespaceHoldsOnlyForItsOwnFolder(t *testing.T) {
-	lax, strict, web, api := namespace("privileged"), namespace("restricted"), pod("web", "a"), pod("api", "a")
+	lax := namespace("privileged")
+	strict := namespace("restricted")
+	web := pod("web", "a")
+	api := pod("api", "a")
 	for name, test := range map[string]struct {
 		files map[string]string
 		paths []string

@@ -31,7 +31,8 @@ func (r *reader) readKustomization(file string) error {
 		in.sources = append(in.sources, source{asGiven(path), read[path]})
 	}
 	for i := range objects {
-		objects[i].Origin, objects[i].File = file, filepath.Dir(file)
+		objects[i].Origin = file
+		objects[i].File = filepath.Dir(file)
 	}
 	in.Objects, err = manifest.Combine(manifest.Bundle{Objects: objects, Namespace: r.Namespace})
 	r.inputs = append(r.inputs, in)

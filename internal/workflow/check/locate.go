@@ -116,13 +116,17 @@ func (f finder) find(id string) (source, int) {
 			return candidates[index], line
 		}
 	}
-	best, bestLine, bestScore := slices.Concat(candidates, f.sources)[0], 1, -1
+	best := slices.Concat(candidates, f.sources)[0]
+	bestLine := 1
+	bestScore := -1
 	for _, file := range candidates {
 		lines := f.linesOf(file)
 		for i, line := range lines {
 			if strings.TrimSpace(line) == "kind: "+object.Body.GetKind() && !strings.HasPrefix(line, " ") {
 				if score := likeness(lines[i:endOfDocument(lines, i)], object.Body.GetName()); score > bestScore {
-					best, bestLine, bestScore = file, i+1, score
+					best = file
+					bestLine = i + 1
+					bestScore = score
 				}
 			}
 		}
@@ -161,11 +165,13 @@ func endOfDocument(lines []string, from int) int {
 
 // containerLine returns the line of a container's name from a line on, or 0. Ports and mounts have names too, and are deeper.
 func containerLine(lines []string, from int, name string) (found int) {
-	isInList, shallowest := false, math.MaxInt
+	isInList := false
+	shallowest := math.MaxInt
 	for i := from - 1; i < len(lines); i++ {
 		isInList = isInList || strings.Contains(lines[i], "ontainers")
 		if match := nameLinePattern.FindStringSubmatch(lines[i]); isInList && match != nil && match[1] == name && strings.Index(lines[i], "name") < shallowest {
-			found, shallowest = i+1, strings.Index(lines[i], "name")
+			found = i + 1
+			shallowest = strings.Index(lines[i], "name")
 		}
 	}
 	return found

@@ -18,7 +18,8 @@ func nameAll(inputs []Input) {
 	for _, in := range inputs {
 		first = append(first, in.Paths[0])
 	}
-	shared, taken := commonFolder(first), map[string]bool{}
+	shared := commonFolder(first)
+	taken := map[string]bool{}
 	for i, path := range first {
 		if absolute, err := filepath.Abs(path); err == nil && filepath.Base(path) == "." {
 			path = filepath.Base(absolute)
@@ -29,11 +30,13 @@ func nameAll(inputs []Input) {
 		name := strings.Trim(unsafeInNamePattern.ReplaceAllString(path, "-"), "-._")
 		for len(name) > longest {
 			_, rest, hasDash := strings.Cut(name, "-")
-			if name = name[:longest]; hasDash {
+			name = name[:longest]
+			if hasDash {
 				name = strings.TrimLeft(rest, "-._")
 			}
 		}
-		if name = cmp.Or(name, "stdin"); len(inputs[i].Paths) > 1 {
+		name = cmp.Or(name, "stdin")
+		if len(inputs[i].Paths) > 1 {
 			name = "manifests"
 		} else if inputs[i].isManifests && isChart(first[i]) {
 			name += "-manifests"
@@ -41,7 +44,8 @@ func nameAll(inputs []Input) {
 		for number := 2; taken[name]; number++ {
 			name = fmt.Sprintf("%s-%d", strings.TrimSuffix(name, fmt.Sprint("-", number-1)), number)
 		}
-		inputs[i].Name, taken[name] = name, true
+		inputs[i].Name = name
+		taken[name] = true
 	}
 }
 

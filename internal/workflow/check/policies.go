@@ -52,7 +52,8 @@ func (c Cell) pathsTo(object manifest.Object) []string {
 func (c *Cell) addPolicies(policies []policy, target Target) {
 	step := &c.Steps[0]
 	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
-	own, added := map[string]manifest.Object{}, map[string]bool{}
+	own := map[string]manifest.Object{}
+	added := map[string]bool{}
 	for _, object := range step.Objects() {
 		own[key(object)] = object
 	}

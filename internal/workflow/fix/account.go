@@ -34,13 +34,15 @@ func (s *Search) neighbours(namespace string, isWanted func(*corev1.Pod) bool) (
 // ownAccount returns an account that only this workload uses, and the part of a change that makes one where there is none.
 // The account default is shared by every pod that names no other, also by those that the input does not have.
 func (s *Search) ownAccount(w workload) (change result.Change, name string, err error) {
-	namespace, shared := namespaceOf(w.id), accountOf(w.template.Spec)
+	namespace := namespaceOf(w.id)
+	shared := accountOf(w.template.Spec)
 	if shared != "default" && len(s.neighbours(namespace, func(pod *corev1.Pod) bool { return accountOf(pod.Spec) == shared })) <= 1 {
 		return change, shared, nil
 	}
 	name = s.freeAccountName(w)
 	moved := w.template.DeepCopy()
-	if moved.Spec.ServiceAccountName = name; moved.Spec.DeprecatedServiceAccount != "" {
+	moved.Spec.ServiceAccountName = name
+	if moved.Spec.DeprecatedServiceAccount != "" {
 		moved.Spec.DeprecatedServiceAccount = name
 	}
 	change.Summary = fmt.Sprintf("give it an account of its own, with the roles that the input binds to %s, and ", shared)
@@ -52,7 +54,8 @@ func (s *Search) ownAccount(w workload) (change result.Change, name string, err 
 }
 
 func (s *Search) freeAccountName(w workload) string {
-	namespace, kind := namespaceOf(w.id), strings.ToLower(w.object.Body.GetKind())
+	namespace := namespaceOf(w.id)
+	kind := strings.ToLower(w.object.Body.GetKind())
 	own := strings.TrimRight(cmp.Or(w.object.Body.GetName(), w.object.Body.GetGenerateName()), "-.")
 	for number := 1; ; number++ {
 		// With the kind in it, workloads of one name do not come to share the account.
@@ -71,7 +74,8 @@ func (s *Search) copyAccount(namespace, from, to string) ([]json.RawMessage, err
 		if err != nil {
 			return nil, err
 		}
-		account.ImagePullSecrets, account.AutomountServiceAccountToken = read.ImagePullSecrets, read.AutomountServiceAccountToken
+		account.ImagePullSecrets = read.ImagePullSecrets
+		account.AutomountServiceAccountToken = read.AutomountServiceAccountToken
 	}
 	encoded, err := json.Marshal(account)
 	objects := []json.RawMessage{encoded}
@@ -84,7 +88,8 @@ func (s *Search) copyAccount(namespace, from, to string) ([]json.RawMessage, err
 			return subject.Kind == rbacv1.ServiceAccountKind && subject.Name == from && cmp.Or(subject.Namespace, binding.Namespace) == namespace
 		}) {
 			copied, bindErr := bind(binding.Kind, metav1.ObjectMeta{Name: binding.Name + "-" + to, Namespace: binding.Namespace}, binding.RoleRef, namespace, to)
-			objects, err = append(objects, copied), errors.Join(err, bindErr)
+			objects = append(objects, copied)
+			err = errors.Join(err, bindErr)
 		}
 	}
 	return objects, err

@@ -28,7 +28,9 @@ func Apply(c scenario.Case, changes []result.Change) (scenario.Case, error) {
 		if step.Action() != "deploy" {
 			continue
 		}
-		step.Deploy, step.Installs, added = slices.Concat(added, step.Deploy), slices.Clone(step.Installs), nil
+		step.Deploy = slices.Concat(added, step.Deploy)
+		step.Installs = slices.Clone(step.Installs)
+		added = nil
 		for _, change := range changes {
 			if change.Patch != nil {
 				err = errors.Join(err, patchStep(step, change))
@@ -98,7 +100,8 @@ func Patches(c scenario.Case, changes []result.Change) ([]byte, error) {
 		if change.Patch == nil {
 			continue
 		}
-		object, patch := (&Search{Case: c}).find(change.Object), &unstructured.Unstructured{}
+		object := (&Search{Case: c}).find(change.Object)
+		patch := &unstructured.Unstructured{}
 		if object.Body.GetName() == "" {
 			documents = append(documents, commentOn(change)+"# No patch can name it, so make this change where it is written: "+string(change.Patch)+"\n")
 			continue
@@ -131,7 +134,9 @@ func Additions(changes []result.Change) ([]byte, error) {
 			}
 			// Workloads may share an account.
 			if !slices.Contains(seen, string(text)) {
-				documents, seen, comment = append(documents, comment+string(text)), append(seen, string(text)), ""
+				documents = append(documents, comment+string(text))
+				seen = append(seen, string(text))
+				comment = ""
 			}
 		}
 	}

@@ -47,7 +47,9 @@ func (s *Search) Next(observed result.Observation) ([]result.Change, error) {
 
 func (s *Search) learn(observed result.Observation) {
 	if s.refused == nil {
-		s.refused, s.kept, s.exempt = map[string][]violation.Violation{}, map[string]bool{}, map[string]bool{}
+		s.refused = map[string][]violation.Violation{}
+		s.kept = map[string]bool{}
+		s.exempt = map[string]bool{}
 	}
 	for _, one := range observed.Violations {
 		isRepeat := slices.ContainsFunc(s.refused[one.Workload], func(earlier violation.Violation) bool { return earlier.String() == one.String() })
@@ -98,7 +100,8 @@ func (s *Search) workloads() (all []workload, err error) {
 				return nil, err
 			}
 		}
-		if w.isKept = s.KeepPods || s.kept[id] || w.object.Body == nil; w.isKept {
+		w.isKept = s.KeepPods || s.kept[id] || w.object.Body == nil
+		if w.isKept {
 			// What a kubelet made of a changed pod says nothing of the pod as it was.
 			w.violations = slices.DeleteFunc(slices.Clone(w.violations), func(one violation.Violation) bool { return one.Source == violation.Kubelet })
 		}
@@ -144,7 +147,8 @@ func (s *Search) propose() (changes []result.Change, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		changes, others = append(changes, patch...), append(others, grant...)
+		changes = append(changes, patch...)
+		others = append(others, grant...)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(levels)) {
 		change, err := s.relax(namespace, levels[namespace])

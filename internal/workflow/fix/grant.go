@@ -37,23 +37,30 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 		return nil, nil
 	}
 	rule := rbacv1.PolicyRule{APIGroups: []string{"policy"}, Resources: []string{"podsecuritypolicies"}, ResourceNames: []string{"system-unrestricted-psp"}, Verbs: []string{"use"}}
-	what, allows := "PodSecurityPolicy", "anything, and so take over a node"
+	what := "PodSecurityPolicy"
+	allows := "anything, and so take over a node"
 	if len(w.violations) == 1 && w.violations[0].Name() == "psp/"+fielderror.NoneUsable {
-		rule.ResourceNames, allows = []string{"global-restricted-psp"}, "what that policy allows, which is little"
+		rule.ResourceNames = []string{"global-restricted-psp"}
+		allows = "what that policy allows, which is little"
 	}
 	if w.violations[index].Source == violation.SCC {
 		least, isFound := s.leastSCC(w)
 		if !isFound {
 			return nil, nil
 		}
-		rule.APIGroups, rule.Resources, rule.ResourceNames = []string{scc.Group}, []string{"securitycontextconstraints"}, []string{least.Name}
-		what, allows = "SCC", allowedBy(least)
+		rule.APIGroups = []string{scc.Group}
+		rule.Resources = []string{"securitycontextconstraints"}
+		rule.ResourceNames = []string{least.Name}
+		what = "SCC"
+		allows = allowedBy(least)
 	}
 	change, account, err := s.ownAccount(w)
 	meta := metav1.ObjectMeta{Name: account + "-uses-" + rule.ResourceNames[0], Namespace: namespaceOf(w.id)}
 	role, roleErr := json.Marshal(rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: meta, Rules: []rbacv1.PolicyRule{rule}})
 	binding, bindingErr := bind("RoleBinding", meta, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name}, meta.Namespace, account)
-	change.Kind, change.Object, change.Objects = result.Grant, w.id, append(change.Objects, role, binding)
+	change.Kind = result.Grant
+	change.Object = w.id
+	change.Objects = append(change.Objects, role, binding)
 	change.Summary += fmt.Sprintf("let its service account %s use the %s %s", account, what, rule.ResourceNames[0])
 	change.GivesAway = fmt.Sprintf("Whoever may create a pod in %s can name that account, and use %s.", meta.Namespace, allows)
 	return []result.Change{change}, errors.Join(err, roleErr, bindingErr)

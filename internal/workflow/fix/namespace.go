@@ -52,7 +52,8 @@ func (s *Search) relax(namespace string, level api.Level) (change result.Change,
 		change.GivesAway = "Whoever may create a pod in " + namespace + " can take over a node."
 	}
 	if s.exempt[namespace] {
-		change.Kind, change.Summary = result.Exemption, "add it to exemptions.namespaces in the API servers' admission configuration, and restart them"
+		change.Kind = result.Exemption
+		change.Summary = "add it to exemptions.namespaces in the API servers' admission configuration, and restart them"
 		change.GivesAway += " Nothing is warned of or audited there."
 		return change, nil
 	}
@@ -61,7 +62,9 @@ func (s *Search) relax(namespace string, level api.Level) (change result.Change,
 		change.Patch, err = json.Marshal(labelled)
 		return change, err
 	}
-	labelled.APIVersion, labelled.Kind, labelled.Name = "v1", "Namespace", namespace
+	labelled.APIVersion = "v1"
+	labelled.Kind = "Namespace"
+	labelled.Name = namespace
 	change.Objects = make([]json.RawMessage, 1)
 	change.Objects[0], err = json.Marshal(labelled)
 	return change, err

@@ -30,7 +30,8 @@ func (w workload) mend(violations []violation.Violation) ([]result.Change, error
 		}
 		change.Apply(remedy.Pod{PodTemplateSpec: mended, Violation: one})
 		if dropEmptyContexts(mended, w.template); !equality.Semantic.DeepEqual(before, mended) && !slices.Contains(summaries, change.Summary) {
-			summaries, losses = append(summaries, change.Summary), append(losses, change.GivesAway)
+			summaries = append(summaries, change.Summary)
+			losses = append(losses, change.GivesAway)
 		}
 	}
 	if len(summaries) == 0 {

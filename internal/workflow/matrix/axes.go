@@ -43,7 +43,9 @@ func (b block) kubernetesAxis() (versions axis, _ error) {
 			return axis{}, text.Wrap(err)
 		}
 		versions.choices = append(versions.choices, choice{strings.TrimPrefix(text.Value, "v"), func(cell *Cell) {
-			cell.overrides.Kubernetes, cell.overrides.RKE2, cell.overrides.AnyPatch = chosen.Kubernetes, chosen.RKE2, !release.NamesPatch(text.Value)
+			cell.overrides.Kubernetes = chosen.Kubernetes
+			cell.overrides.RKE2 = chosen.RKE2
+			cell.overrides.AnyPatch = !release.NamesPatch(text.Value)
 		}})
 	}
 	return versions, nil

@@ -56,7 +56,8 @@ func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 		}
 	}
 	var cells []Cell
-	files, seen := map[string]string{}, map[string]bool{}
+	files := map[string]string{}
+	seen := map[string]bool{}
 	for _, cell := range all {
 		if other, named := files[cell.Scenario]; named && other != cell.only.File {
 			return nil, cell.position.Errorf("two scenarios are named %q; rename one", cell.Scenario)
@@ -65,7 +66,8 @@ func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 			cell.overrides.AcceptUnchecked = m.acceptUnchecked
 			cells = append(cells, cell)
 		}
-		files[cell.Scenario], seen[cell.ID] = cell.only.File, true
+		files[cell.Scenario] = cell.only.File
+		seen[cell.ID] = true
 	}
 	if len(cells) == 0 {
 		return nil, fmt.Errorf("%s: every cell is excluded", m.File)
@@ -110,7 +112,8 @@ func (b block) expand(builtIn []scenariofile.Scenario, room int) (cells []Cell, 
 		if !slices.ContainsFunc(cells, applies) {
 			return nil, axis.component.Errorf("none of these scenarios deploys %q; check the name", name)
 		}
-		if cells = axis.multiply(cells, applies, room); len(cells) > room {
+		cells = axis.multiply(cells, applies, room)
+		if len(cells) > room {
 			return nil, b.Position.Errorf("the matrix has more than %d cells; split it", MaxCells)
 		}
 	}
@@ -168,7 +171,8 @@ func (c Cell) Resolve(fetch func(asset.File) ([]byte, error)) (scenario.Case, er
 	if err != nil {
 		return scenario.Case{}, c.position.Errorf("the cell %s cannot be run; correct it or exclude it:\n%w", c.ID, err)
 	}
-	cases[0].Variant, cases[0].Provider = strings.Join(c.variant, ","), c.Provider
+	cases[0].Variant = strings.Join(c.variant, ",")
+	cases[0].Provider = c.Provider
 	return cases[0], nil
 }
 

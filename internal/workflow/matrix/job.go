@@ -31,7 +31,8 @@ type packedFile struct {
 
 // Job returns the Job, and a ConfigMap with the matrix, the user's scenarios, and what those name.
 func (m Matrix) Job(job Job, cells []Cell) ([]manifest.Object, error) {
-	root, name := filepath.Dir(m.File), filepath.Base(m.File)
+	root := filepath.Dir(m.File)
+	name := filepath.Base(m.File)
 	packed := packer{root: os.DirFS(root), contents: map[string][]byte{name: m.Text}}
 	for _, file := range ScenarioFiles(cells) {
 		relative, err := filepath.Rel(root, file)
@@ -49,7 +50,8 @@ func (m Matrix) Job(job Job, cells []Cell) ([]manifest.Object, error) {
 		Files      []packedFile
 	}{Job: job, Name: m.Name, Path: "/matrix/" + name}
 	// The kubelet would expand $(NAME) in an argument.
-	values.Path, values.Arguments = strings.ReplaceAll(values.Path, "$", "$$"), nil
+	values.Path = strings.ReplaceAll(values.Path, "$", "$$")
+	values.Arguments = nil
 	for _, argument := range job.Arguments {
 		values.Arguments = append(values.Arguments, strings.ReplaceAll(argument, "$", "$$"))
 	}

@@ -76,7 +76,8 @@ func (k knownFailure) describes(outcome result.Result) bool {
 	var faults []string
 	for _, v := range slices.Concat(outcome.Missing, outcome.Unexpected, outcome.MissingWarnings, outcome.UnexpectedWarnings) {
 		// The violations of one refusal share its message, so only one with no rule goes by that.
-		if faults = append(faults, v.String()); v.Rule == violation.Unknown {
+		faults = append(faults, v.String())
+		if v.Rule == violation.Unknown {
 			faults[len(faults)-1] += " " + v.Message
 		}
 	}

@@ -29,7 +29,8 @@ type Loaded struct {
 func Load(file string) (loaded Loaded, err error) {
 	text, err := limit.ReadFile(file)
 	if builtIn, builtInErr := scenarios.Matrix(file); err != nil && builtInErr == nil {
-		text, err = builtIn, nil
+		text = builtIn
+		err = nil
 	}
 	if err != nil {
 		return loaded, fmt.Errorf("%w; name a matrix file, or one of the built-in nightly and release", err)

@@ -68,7 +68,9 @@ func Read(file string, text []byte, providers []string) (Matrix, error) {
 	if len(documents) != 1 || documents[0].Get("apiVersion").Value != apiVersion || documents[0].Get("kind").Value != kind {
 		return Matrix{}, yamlfile.Position{File: file, Line: 1}.Errorf("this is not a matrix; one is a single document with apiVersion: %s and kind: %s", apiVersion, kind)
 	}
-	root, ownKeys, axes := documents[0].Node, yamlfile.Keys(reflect.TypeFor[source]()), yamlfile.Keys(reflect.TypeFor[block]())
+	root := documents[0].Node
+	ownKeys := yamlfile.Keys(reflect.TypeFor[source]())
+	axes := yamlfile.Keys(reflect.TypeFor[block]())
 	if err := checkKeys(root, slices.Concat(ownKeys, axes)); err != nil {
 		return Matrix{}, err
 	}
@@ -85,15 +87,18 @@ func Read(file string, text []byte, providers []string) (Matrix, error) {
 	}
 	for _, node := range blocks {
 		one, err := readBlock(node, root.Get("scenarios"), providers)
-		m.blocks, faults = append(m.blocks, one), append(faults, err)
+		m.blocks = append(m.blocks, one)
+		faults = append(faults, err)
 	}
 	for _, node := range parsed.Exclude {
 		one, err := readFilter(node, providers)
-		m.exclude, faults = append(m.exclude, one), append(faults, err)
+		m.exclude = append(m.exclude, one)
+		faults = append(faults, err)
 	}
 	for _, entry := range parsed.KnownFailures {
 		one, err := entry.read(providers)
-		m.known, faults = append(m.known, one), append(faults, err)
+		m.known = append(m.known, one)
+		faults = append(faults, err)
 	}
 	return m, errors.Join(faults...)
 }

@@ -110,7 +110,8 @@ func TestAKnownFailureExcusesOnlyWhatItDescribesAndOnlyUntilItExpires(t *testing
 	g := NewWithT(t)
 	m, cells, err := expand(t, withKnownFailure)
 	g.Expect(err).NotTo(HaveOccurred())
-	lastDay, after := day("2030-01-01 23:59:59"), day("2030-01-02 00:00:00")
+	lastDay := day("2030-01-01 23:59:59")
+	after := day("2030-01-02 00:00:00")
 	for _, test := range []struct {
 		cell     int
 		verdict  result.Verdict
@@ -171,7 +172,8 @@ func TestAQualificationRestsOnEveryCell(t *testing.T) {
 		"has changed since":       func(_ *matrix.Claim, r *result.Result) { r.Input = "other" },
 		"evidence cannot be read": func(_ *matrix.Claim, r *result.Result) { r.Artifacts = "absent" },
 		"only after it had failed": func(_ *matrix.Claim, r *result.Result) {
-			r.Flaky, r.Earlier = true, []result.Attempt{{Verdict: result.Fail}}
+			r.Flaky = true
+			r.Earlier = []result.Attempt{{Verdict: result.Fail}}
 		},
 		"it has no result": func(c *matrix.Claim, _ *result.Result) { c.Results.Results = c.Results.Results[:1] },
 		"expired on":       func(c *matrix.Claim, _ *result.Result) { c.Now = day("2031-01-01 00:00:00") },

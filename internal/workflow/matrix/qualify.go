@@ -103,7 +103,8 @@ func (m Matrix) Qualify(claim Claim) (Qualification, error) {
 	faults := []error{err}
 	for _, file := range ScenarioFiles(claim.Cells) {
 		content, err := os.ReadFile(file)
-		q.Inputs, faults = append(q.Inputs, newFile(file, content)), append(faults, err)
+		q.Inputs = append(q.Inputs, newFile(file, content))
+		faults = append(faults, err)
 	}
 	byID := claim.Results.ByID()
 	for _, cell := range claim.Cells {

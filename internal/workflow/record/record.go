@@ -35,7 +35,9 @@ func All(sequel execute.FollowUp, cases []scenario.Case, resolve func(selector s
 				return err
 			}
 			index := slices.IndexFunc(reread, func(other scenario.Case) bool { return other.ID() == c.ID() })
-			cases[i], again, recorded[c.ID()] = reread[index], append(again, reread[index]), step
+			cases[i] = reread[index]
+			again = append(again, reread[index])
+			recorded[c.ID()] = step
 		}
 		tried, err := sequel.Try(again)
 		for _, outcome := range tried {

@@ -39,11 +39,17 @@ func forSCC(message triage.Message) (Setting, *specimen.Pod) {
 	policy := "restricted"
 	switch has := func(text string) bool { return strings.Contains(message.Text, text) }; {
 	case message.Violations[0].Rule == fielderror.NoneUsable:
-		setting.Summary, p.stricter = "With no SCC to use, OpenShift", []string{`"groups":[]`}
+		setting.Summary = "With no SCC to use, OpenShift"
+		p.stricter = []string{`"groups":[]`}
 	case has("hostUsers"):
-		setting.Summary, setting.Profile, setting.Kubernetes, policy = "The SCCs of OpenShift 4.21", string(profile.OpenShift4), "1.34", "restricted-v2"
+		setting.Summary = "The SCCs of OpenShift 4.21"
+		setting.Profile = string(profile.OpenShift4)
+		setting.Kubernetes = "1.34"
+		policy = "restricted-v2"
 	case has("-v2"):
-		setting.Summary, setting.Profile, policy = "The SCC restricted-v2", string(profile.OpenShift4), "restricted-v2"
+		setting.Summary = "The SCC restricted-v2"
+		setting.Profile = string(profile.OpenShift4)
+		policy = "restricted-v2"
 	}
 	for _, one := range message.Violations {
 		said := fielderror.Of(one)
@@ -67,7 +73,8 @@ func forSCC(message triage.Message) (Setting, *specimen.Pod) {
 		}
 	}
 	if len(p.stricter) > 0 {
-		setting.Policy, setting.Patch = "SecurityContextConstraints/"+policy, "{"+strings.Join(p.stricter, ",")+"}"
+		setting.Policy = "SecurityContextConstraints/" + policy
+		setting.Patch = "{" + strings.Join(p.stricter, ",") + "}"
 	}
 	return setting, p.Pod
 }
@@ -80,7 +87,8 @@ func forPSP(message triage.Message) (Setting, *specimen.Pod) {
 		values := specimen.Captures(valuePattern, fielderror.Of(one)...)
 		switch one.Rule {
 		case fielderror.NoneUsable:
-			setting.Summary, setting.Policy = "With no PodSecurityPolicy to use, the cluster", "ClusterRoleBinding/global-restricted-psp-rolebinding"
+			setting.Summary = "With no PodSecurityPolicy to use, the cluster"
+			setting.Policy = "ClusterRoleBinding/global-restricted-psp-rolebinding"
 		case "runAsUser", "fsGroup", "supplementalGroups":
 			values = nil
 		case "seccomp":
@@ -91,14 +99,16 @@ func forPSP(message triage.Message) (Setting, *specimen.Pod) {
 		p.setField(one, values)
 	}
 	if len(p.stricter) > 0 {
-		setting.Policy, setting.Patch = "PodSecurityPolicy/global-restricted-psp", `{"spec":{`+strings.Join(p.stricter, ",")+"}}"
+		setting.Policy = "PodSecurityPolicy/global-restricted-psp"
+		setting.Patch = `{"spec":{` + strings.Join(p.stricter, ",") + "}}"
 	}
 	return setting, p.Pod
 }
 
 // setField is given the values that were refused, as far as the message has them. No policy allows an id of 0.
 func (p *fieldPod) setField(one violation.Violation, values []string) {
-	context, first := p.Spec.SecurityContext, []string{p.Spec.Containers[0].Name}
+	context := p.Spec.SecurityContext
+	first := []string{p.Spec.Containers[0].Name}
 	id, _ := strconv.ParseInt(specimen.OrElse(values, "0")[0], 0, 32)
 	switch one.Rule {
 	case "runAsUser":
@@ -136,8 +146,10 @@ func (p *fieldPod) setField(one violation.Violation, values []string) {
 }
 
 func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
-	p, one := newPod(message), message.Violations[0]
-	context, container := p.Spec.SecurityContext, &p.Spec.Containers[0]
+	p := newPod(message)
+	one := message.Violations[0]
+	context := p.Spec.SecurityContext
+	container := &p.Spec.Containers[0]
 	switch {
 	case one.Rule == "sysctlForbidden":
 		p.AddSysctls(specimen.Captures(namedSysctlPattern, one.Message))
@@ -146,11 +158,14 @@ func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 	case one.Rule == "nonNumericUser":
 		// The toolbox of the user root has no USER at all.
 		users := slices.DeleteFunc(specimen.Captures(imageUserPattern, one.Message), func(user string) bool { return user == "root" || user == "latest" })
-		context.RunAsNonRoot, container.Image = new(true), image.Toolbox(specimen.OrElse(users, "nobody")[0])
+		context.RunAsNonRoot = new(true)
+		container.Image = image.Toolbox(specimen.OrElse(users, "nobody")[0])
 	case strings.Contains(one.Message, "runAsUser breaks"):
-		context.RunAsNonRoot, context.RunAsUser = new(true), new(int64(0))
+		context.RunAsNonRoot = new(true)
+		context.RunAsUser = new(int64(0))
 	default:
-		context.RunAsNonRoot, container.Image = new(true), image.Toolbox("root")
+		context.RunAsNonRoot = new(true)
+		container.Image = image.Toolbox("root")
 	}
 	return Setting{Summary: "The kubelet", Profile: string(profile.Privileged), Kubernetes: release.DefaultKubernetes}, p
 }

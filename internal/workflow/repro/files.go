@@ -80,7 +80,8 @@ func (r Reproduction) Files() (map[string][]byte, error) {
 	var summaries []string
 	for _, c := range r.Cases {
 		summaries = append(summaries, c.summary())
-		if file.Cases = append(file.Cases, w.asReported(c)); len(c.Fix) > 0 {
+		file.Cases = append(file.Cases, w.asReported(c))
+		if len(c.Fix) > 0 {
 			file.Cases = append(file.Cases, w.fixed(c))
 		}
 	}
@@ -133,7 +134,8 @@ func (w *writer) asReported(c Case) caseEntry {
 	var rules []string
 	for _, workload := range c.Workloads {
 		for _, one := range workload.Expected {
-			expect.Violations, rules = append(expect.Violations, scenariofile.EntryFor(one, workload.Policy)), append(rules, one.Rule)
+			expect.Violations = append(expect.Violations, scenariofile.EntryFor(one, workload.Policy))
+			rules = append(rules, one.Rule)
 		}
 	}
 	summary := "It is refused for " + strings.Join(sorted.Set(rules), ", ") + "."
@@ -149,9 +151,11 @@ func (w *writer) fixed(c Case) caseEntry {
 		step.Expect.State = result.Ready
 	}
 	additions, err := fix.Additions(c.Fix)
-	if w.fault = cmp.Or(w.fault, err); len(additions) > 0 {
+	w.fault = cmp.Or(w.fault, err)
+	if len(additions) > 0 {
 		name := c.FixedName() + ".yaml"
-		w.files[name], step.Deploy = additions, append(step.Deploy, deployEntry{Manifest: name})
+		w.files[name] = additions
+		step.Deploy = append(step.Deploy, deployEntry{Manifest: name})
 	}
 	var sentences []string
 	for _, change := range c.Fix {

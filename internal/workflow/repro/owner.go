@@ -27,10 +27,12 @@ var (
 
 // ownerOf returns the workload that the pod of a message is from. Where nothing tells, it is the pod itself.
 func ownerOf(message triage.Message, template corev1.PodTemplateSpec) (kind, name string) {
-	kind, name = cmp.Or(message.Controller, "Pod"), message.Pod
+	kind = cmp.Or(message.Controller, "Pod")
+	name = message.Pod
 	switch replica, ordinal := replicaPattern.FindStringSubmatch(name), ordinalPattern.FindStringSubmatch(name); {
 	case replica != nil && (kind == "Pod" || kind == "ReplicaSet"):
-		kind, name = "Deployment", replica[1]
+		kind = "Deployment"
+		name = replica[1]
 	case ordinal != nil && kind == "StatefulSet":
 		name = ordinal[1]
 	default:
@@ -45,9 +47,11 @@ func ownerOf(message triage.Message, template corev1.PodTemplateSpec) (kind, nam
 
 // object returns the workload as a manifest has it.
 func (w Workload) object() runtime.Object {
-	meta, template := metav1.ObjectMeta{Name: w.Name}, *w.Template.DeepCopy()
+	meta := metav1.ObjectMeta{Name: w.Name}
+	template := *w.Template.DeepCopy()
 	labels := map[string]string{"app": w.Name}
-	selector, kind := &metav1.LabelSelector{MatchLabels: labels}, metav1.TypeMeta{APIVersion: "apps/v1", Kind: w.Kind}
+	selector := &metav1.LabelSelector{MatchLabels: labels}
+	kind := metav1.TypeMeta{APIVersion: "apps/v1", Kind: w.Kind}
 	template.Labels = labels
 	switch w.Kind {
 	case "Deployment":
@@ -59,7 +63,9 @@ func (w Workload) object() runtime.Object {
 	case "StatefulSet":
 		return &appsv1.StatefulSet{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{ServiceName: w.Name, Selector: selector, Template: template}}
 	case "Job":
-		kind.APIVersion, template.Labels, template.Spec.RestartPolicy = "batch/v1", nil, corev1.RestartPolicyNever
+		kind.APIVersion = "batch/v1"
+		template.Labels = nil
+		template.Spec.RestartPolicy = corev1.RestartPolicyNever
 		for i := range template.Spec.Containers {
 			template.Spec.Containers[i].Command = []string{"true"}
 		}
@@ -68,7 +74,8 @@ func (w Workload) object() runtime.Object {
 		kind.APIVersion = "v1"
 		return &corev1.ReplicationController{TypeMeta: kind, ObjectMeta: meta, Spec: corev1.ReplicationControllerSpec{Template: &template}}
 	default:
-		kind.APIVersion, meta.Annotations = "v1", template.Annotations
+		kind.APIVersion = "v1"
+		meta.Annotations = template.Annotations
 		return &corev1.Pod{TypeMeta: kind, ObjectMeta: meta, Spec: template.Spec}
 	}
 }

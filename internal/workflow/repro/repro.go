@@ -95,7 +95,8 @@ func Build(found triage.Report, options Options) Reproduction {
 			r.omit(message.Line, known.Violations, "repro has no way to make a workload for a violation from "+string(known.Violations[0].Source))
 			continue
 		}
-		setting.Namespace, setting.Kubernetes = cmp.Or(message.Namespace, options.Namespace), cmp.Or(options.Kubernetes, setting.Kubernetes)
+		setting.Namespace = cmp.Or(message.Namespace, options.Namespace)
+		setting.Kubernetes = cmp.Or(options.Kubernetes, setting.Kubernetes)
 		setting.Profile = cmp.Or(strings.Join(options.Profiles, ","), setting.Profile)
 		r.add(setting, template, known)
 	}
@@ -155,14 +156,17 @@ func rebuild(message triage.Message) (Setting, corev1.PodTemplateSpec, bool) {
 func (r *Reproduction) add(setting Setting, template corev1.PodTemplateSpec, message triage.Message) {
 	index := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Setting == setting })
 	if index < 0 {
-		index, r.Cases = len(r.Cases), append(r.Cases, Case{Name: numbered("as-reported", len(r.Cases)+1), Setting: setting})
+		index = len(r.Cases)
+		r.Cases = append(r.Cases, Case{Name: numbered("as-reported", len(r.Cases)+1), Setting: setting})
 	}
 	w := Workload{Template: template, IsCut: message.Cut}
 	kind, name := ownerOf(message, template)
 	for number := 1; w.Name == "" || r.hasFile(w.file()); number++ {
-		w.Kind, w.Name = kind, numbered(name, number)
+		w.Kind = kind
+		w.Name = numbered(name, number)
 	}
-	if w.Expected = violation.On(setting.Namespace+"/"+w.Kind+"/"+w.Name, message.Violations); message.Level != "" {
+	w.Expected = violation.On(setting.Namespace+"/"+w.Kind+"/"+w.Name, message.Violations)
+	if message.Level != "" {
 		w.Policy = message.Level + ":" + message.Version
 	}
 	r.Cases[index].Workloads = append(r.Cases[index].Workloads, w)

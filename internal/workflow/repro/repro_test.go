@@ -34,7 +34,8 @@ import (
 // run returns the results by id.
 func run(t *testing.T, cases []scenario.Case) map[string]result.Result {
 	t.Helper()
-	g, provider := NewWithT(t), local.Provider{Assets: testenv.Assets(t)}
+	g := NewWithT(t)
+	provider := local.Provider{Assets: testenv.Assets(t)}
 	planned, err := planner.Make(cases, planner.Describe(t.Context(), provider))
 	g.Expect(planned.Unrun, err).To(BeEmpty())
 	results := make(chan result.Result, len(cases))
@@ -87,7 +88,8 @@ func randomRefusalsComeBack(t *testing.T, scale int) {
 		{"1.24", profile.RKE2CIS, 3 * scale},
 	} {
 		t.Run(string(cluster.profile), func(t *testing.T) {
-			g, random := NewWithT(t), rand.New(rand.NewPCG(8, uint64(i)))
+			g := NewWithT(t)
+			random := rand.New(rand.NewPCG(8, uint64(i)))
 			refused := map[string][]violation.Violation{}
 			for _, one := range run(t, []scenario.Case{randomCase(t, random, cluster.kubernetes, cluster.profile, cluster.pods)})["random/pods"].Violations {
 				refused[one.Workload] = append(refused[one.Workload], one)
@@ -104,7 +106,8 @@ func randomRefusalsComeBack(t *testing.T, scale int) {
 				g.Expect(built.AddFixes(number%4 == 0)).To(Succeed())
 				resolved, err := built.Resolve()
 				g.Expect(resolved, err).To(HaveLen(2), text)
-				cases, want[resolved[0].ID()] = append(cases, resolved...), names(refused[workload])
+				cases = append(cases, resolved...)
+				want[resolved[0].ID()] = names(refused[workload])
 			}
 			for id, r := range run(t, cases) {
 				g.Expect(r.Verdict).To(Equal(result.Pass), "%s: %s %v %v", id, r.Reason, r.Missing, r.Unexpected)
@@ -199,10 +202,13 @@ func (c chooser) container(name string, port int32) corev1.Container {
 		context.Capabilities.Add = []corev1.Capability{"CHOWN", "NET_ADMIN", "NET_BIND_SERVICE"}[c.IntN(3):]
 	}
 	if c.rarely() {
-		context.Privileged, context.AllowPrivilegeEscalation = new(true), nil
+		context.Privileged = new(true)
+		context.AllowPrivilegeEscalation = nil
 	}
 	if c.IntN(3) == 0 {
-		context.RunAsNonRoot, context.RunAsUser, context.SeccompProfile = among(c, true, false), among[int64](c, 0, 1000), c.seccomp()
+		context.RunAsNonRoot = among(c, true, false)
+		context.RunAsUser = among[int64](c, 0, 1000)
+		context.SeccompProfile = c.seccomp()
 	}
 	if c.rarely() {
 		container.Ports = []corev1.ContainerPort{{ContainerPort: port, HostPort: port}}

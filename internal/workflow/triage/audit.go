@@ -67,18 +67,21 @@ func (p *passage) readAVC(at int) (sighting, bool) {
 	}
 	class := avcEndPattern.FindStringIndex(record)
 	if class == nil || at+class[0] < fields {
-		s.end, s.Cut = max(min(at+len(record), p.endOfText(at, false)), fields), true
+		s.end = max(min(at+len(record), p.endOfText(at, false)), fields)
+		s.Cut = true
 		s.Text += " " + p.restoreFields(fields, s.end)
 		// Prose quotes the first words of a denial too.
 		return s, strings.Contains(s.Text, "pid=") || strings.Contains(s.Text, "context=") || strings.Contains(s.Text, "audit(")
 	}
 	s.end = p.endOfClass(at + class[1])
-	name, mode := p.text[at+class[1]:s.end], permissivePattern.FindString(p.ahead(s.end, 12))
+	name := p.text[at+class[1] : s.end]
+	mode := permissivePattern.FindString(p.ahead(s.end, 12))
 	if mode == "" && !strings.Contains(classes, " "+name+" ") && (strings.Contains(classes, " "+name) || p.isCutAt(s.end)) {
 		name = ""
 	}
 	s.Cut = name == "" || p.isCutAt(s.end+sharedShape(p.text[s.end:], "permissive="))
-	s.Text, s.end = strings.TrimSpace(s.Text+" "+p.restoreFields(fields, at+class[0])+" tclass="+name+" "+mode), s.end+len(mode)
+	s.Text = strings.TrimSpace(s.Text + " " + p.restoreFields(fields, at+class[0]) + " tclass=" + name + " " + mode)
+	s.end = s.end + len(mode)
 	return s, true
 }
 
@@ -104,7 +107,8 @@ func (p *passage) endOfClass(from int) int {
 	isEnd := func(at int) bool {
 		return at == len(p.text) || p.gaps[at].isGap() || !isLetterOrDigit(p.text[at]) && p.text[at] != '_'
 	}
-	first, known := 0, 0
+	first := 0
+	known := 0
 	for at := from + 1; at <= min(from+40, len(p.text)) && !p.isOnlySpacedAt(at-1); at++ {
 		if strings.HasPrefix(p.text[at:], "permissive=") {
 			return at
@@ -143,7 +147,8 @@ func (p *passage) readPath(at int) (sighting, bool) {
 		return sighting{}, false
 	}
 	s := p.recordHeader(at, "PATH")
-	if s.end = at + len(name); strings.HasSuffix(name, "=") {
+	s.end = at + len(name)
+	if strings.HasSuffix(name, "=") {
 		s.end = p.next(s.end, spaced|broken)
 	}
 	s.Text += p.restoreFields(at, s.end)
@@ -173,9 +178,11 @@ func (p *passage) restoreFields(from, to int) string {
 	hasValue := false
 	for at := from; at < to; at++ {
 		if at > from && (p.isOnlySpacedAt(at) || p.gaps[at].isGap() && hasValue && p.opensField(at)) {
-			text, hasValue = append(text, ' '), false
+			text = append(text, ' ')
+			hasValue = false
 		}
-		text, hasValue = append(text, p.text[at]), hasValue || p.text[at] == '='
+		text = append(text, p.text[at])
+		hasValue = hasValue || p.text[at] == '='
 	}
 	return string(text)
 }

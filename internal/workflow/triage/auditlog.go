@@ -34,7 +34,8 @@ func isEACCES(message Message) bool {
 
 // add returns the messages of events that no later record is going to be a part of.
 func (l *auditLog) add(record Message) []Message {
-	if l.records = append(l.records, record); len(l.records) < heldRecords {
+	l.records = append(l.records, record)
+	if len(l.records) < heldRecords {
 		return nil
 	}
 	return l.settle(heldRecords * 3 / 4)
@@ -71,7 +72,8 @@ func (l *auditLog) settle(count int) (messages []Message) {
 }
 
 func (l *auditLog) messagesOf(event selinux.AuditEvent, recordOf func(line string) Message) (messages []Message) {
-	denials, silent := event.Denials(), event.SilentDenial()
+	denials := event.Denials()
+	silent := event.SilentDenial()
 	for _, record := range event {
 		message := recordOf(record.Line)
 		message.Violations = slices.DeleteFunc(slices.Clone(denials), func(one violation.Violation) bool { return one.Message != record.Line })

@@ -41,19 +41,23 @@ func (c *cleaner) clean(raw string, isWhole bool) line {
 		text = strings.TrimRightFunc(text, isBorderOrSpace)
 	}
 	if c.openColour != "" {
-		text, c.openColour = withoutColour(c.openColour+text), ""
+		text = withoutColour(c.openColour + text)
+		c.openColour = ""
 	}
 	if strings.Contains(text, "\x1b") {
 		c.openColour = openColourPattern.FindString(text)
 		text = strings.TrimSuffix(text, c.openColour)
 	}
 	before := c.pending | broken
-	if c.pending = 0; hasAnyPrefix(text, "```", "~~~", "{code", "{noformat") {
+	c.pending = 0
+	if hasAnyPrefix(text, "```", "~~~", "{code", "{noformat") {
 		if fence := fencePattern.FindString(text); fence != "" {
-			text, before = text[len(fence):], before|paragraph|fenced
+			text = text[len(fence):]
+			before = before | paragraph | fenced
 		}
 	}
-	if text = strings.Trim(text, "`"); text == "" || !isLetterOrDigit(text[0]) && text[0] != '{' && rulePattern.MatchString(text) {
+	text = strings.Trim(text, "`")
+	if text == "" || !isLetterOrDigit(text[0]) && text[0] != '{' && rulePattern.MatchString(text) {
 		c.pending = before | paragraph
 		return line{}
 	}

@@ -67,7 +67,9 @@ func TestAListThatLacksAPartIsCut(t *testing.T) {
 
 func TestKyvernosRulesEndWhereTheirKeysDo(t *testing.T) {
 	const first = kyverno + "a:\n  b: 'no'"
-	one, two, cut := []string{"kyverno/a/b"}, []string{"kyverno/a/b", "kyverno/a/c"}, []string{"kyverno/a/b (cut)"}
+	one := []string{"kyverno/a/b"}
+	two := []string{"kyverno/a/b", "kyverno/a/c"}
+	cut := []string{"kyverno/a/b (cut)"}
 	expectFindings(t, map[string][]string{
 		first + "\nstatus:\n  phase: Failed": one,
 		first + "\n  c\n\nd: no":             one,

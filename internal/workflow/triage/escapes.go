@@ -23,8 +23,10 @@ type replacement struct {
 // unescape undoes the quoting of JSON, logfmt, YAML, CSV, Markdown and HTML, however deep. It comes after the spacing is out,
 // since a line may have been wrapped inside an escape.
 func (p *passage) unescape() {
-	text, gaps := make([]byte, 0, len(p.text)), make([]gap, 0, len(p.gaps))
-	starts, doubled := make([]int, 0, len(p.starts)), map[byte]bool{}
+	text := make([]byte, 0, len(p.text))
+	gaps := make([]gap, 0, len(p.gaps))
+	starts := make([]int, 0, len(p.starts))
+	doubled := map[byte]bool{}
 	var pending gap
 	for at := 0; at < len(p.text); {
 		for len(starts) < len(p.starts) && p.starts[len(starts)] <= at {
@@ -33,19 +35,27 @@ func (p *passage) unescape() {
 		pending |= p.gaps[at]
 		found := p.escapeAt(at, doubled)
 		if found.length == 0 {
-			text, gaps, pending, at = append(text, p.text[at]), append(gaps, pending), 0, at+1
+			text = append(text, p.text[at])
+			gaps = append(gaps, pending)
+			pending = 0
+			at = at + 1
 			continue
 		}
-		pending, at = pending|found.gap, at+found.length
+		pending = pending | found.gap
+		at = at + found.length
 		for _, char := range []byte(found.text) {
-			text, gaps, pending = append(text, char), append(gaps, pending), 0
+			text = append(text, char)
+			gaps = append(gaps, pending)
+			pending = 0
 		}
 	}
 	for len(starts) < len(p.starts) {
 		starts = append(starts, len(text))
 	}
 	gaps = append(gaps, p.gaps[len(p.text)])
-	p.text, p.gaps, p.starts = string(text), gaps, starts
+	p.text = string(text)
+	p.gaps = gaps
+	p.starts = starts
 }
 
 func (p *passage) escapeAt(at int, doubled map[byte]bool) replacement {

@@ -57,7 +57,8 @@ func (p *passage) fieldForms() []form {
 // form is anchored at the end of the opening, whose start may be lost.
 func (r fieldReader) form(opening, anchor string) form {
 	return form{anchors: []string{anchor}, read: func(at int) (sighting, bool) {
-		from, s := at+len(anchor), sighting{start: at, refusal: true}
+		from := at + len(anchor)
+		s := sighting{start: at, refusal: true}
 		isWhole := strings.HasSuffix(r.text[:from], squash(opening))
 		if isWhole {
 			s.start = from - len(squash(opening))
@@ -89,11 +90,14 @@ type fieldList struct {
 }
 
 func (r fieldReader) readList(from int) fieldList {
-	list, isInString := fieldList{end: from}, r.isInString(from)
-	if list.isOpen = strings.HasPrefix(r.text[from:], "[") && !r.isCutAt(from); list.isOpen {
+	list := fieldList{end: from}
+	isInString := r.isInString(from)
+	list.isOpen = strings.HasPrefix(r.text[from:], "[") && !r.isCutAt(from)
+	if list.isOpen {
 		list.end++
 	}
-	if list.isEmpty = strings.HasPrefix(r.text[from:], "[]"); list.isEmpty {
+	list.isEmpty = strings.HasPrefix(r.text[from:], "[]")
+	if list.isEmpty {
 		list.end++
 		return list
 	}
@@ -105,8 +109,11 @@ func (r fieldReader) readList(from int) fieldList {
 			start = r.endOfError(fault, isInString)
 		}
 		detail := strings.ReplaceAll(r.restore(fault, start, r.details), "\n", " ")
-		list.errors, list.end, list.isCut = append(list.errors, path+detail), start, list.isCut || strings.Contains(detail, "...")
-		path, fault = nextPath, nextFault
+		list.errors = append(list.errors, path+detail)
+		list.end = start
+		list.isCut = list.isCut || strings.Contains(detail, "...")
+		path = nextPath
+		fault = nextFault
 	}
 	if strings.HasPrefix(r.text[list.end:], "]") {
 		list.end++
@@ -135,7 +142,8 @@ func (r fieldReader) nextError(from int) (start int, path string, fault int) {
 			path = "provider " + match[3] + ": " + path
 		// A path may start with a dot, but not with the last of an ellipsis.
 		case strings.HasSuffix(r.text[:start+1], "...") && !strings.HasSuffix(r.text[:start], "..."):
-			start, path = start+1, path[1:]
+			start = start + 1
+			path = path[1:]
 		}
 	}
 	between := r.text[from:start]
@@ -180,7 +188,9 @@ func (l fieldList) sighting(s sighting, opening string) (sighting, bool) {
 	case l.isOpen:
 		list = "[" + list
 	}
-	s.Text, s.end, s.Cut = opening+list, l.end, l.isCut
+	s.Text = opening + list
+	s.end = l.end
+	s.Cut = l.isCut
 	found := rules.FromRefusal(completed, release.Version{})
 	// Only a whole list shows that no policy could be used.
 	if l.isCut && len(found) == 1 && found[0].Rule == fielderror.NoneUsable {

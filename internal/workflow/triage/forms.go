@@ -53,7 +53,8 @@ func (p *passage) sightings(from, to int) (found []sighting) {
 			continue
 		}
 		if one, ok := forms[next.form].read(next.at); ok {
-			if taken = next.at + 1; !one.isFree {
+			taken = next.at + 1
+			if !one.isFree {
 				taken = max(taken, one.end)
 			}
 			if one.record || len(one.Violations) > 0 {
@@ -100,6 +101,7 @@ func (p *passage) describe(s sighting) Message {
 	if match := requestPathPattern.FindStringSubmatch(before); match != nil && s.refusal {
 		s.Namespace = match[1]
 	}
-	s.Line, s.EndLine = p.lines[p.indexAt(s.start)].number, p.lines[p.indexAt(s.end-1)].number
+	s.Line = p.lines[p.indexAt(s.start)].number
+	s.EndLine = p.lines[p.indexAt(s.end-1)].number
 	return s.Message
 }

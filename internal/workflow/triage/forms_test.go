@@ -149,7 +149,8 @@ func TestPoliciesAtTheirEdges(t *testing.T) {
 
 func TestKyvernoAtItsEdges(t *testing.T) {
 	const first = kyverno + "a:\n  b: 'no'"
-	one, two := []string{"kyverno/a/b"}, []string{"kyverno/a/b", "kyverno/a/c"}
+	one := []string{"kyverno/a/b"}
+	two := []string{"kyverno/a/b", "kyverno/a/c"}
 	expectFindings(t, map[string][]string{
 		`admission webhook "validate-policy.kyverno.svc" denied the request: bad rule`: nil,
 		`admission webhook "kyverno-cleanup.kyverno.svc" denied the request: bad rule`: nil,

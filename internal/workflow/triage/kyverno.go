@@ -37,7 +37,8 @@ func (p *passage) readKyverno(at int) (sighting, bool) {
 }
 
 func (p *passage) readBlocked(webhook string, start, from int) (sighting, bool) {
-	s, isInString := sighting{start: start}, p.isInString(from)
+	s := sighting{start: start}
+	isInString := p.isInString(from)
 	var reason string
 	if match := blockedPattern.FindStringSubmatch(p.ahead(from, lookBack)); match != nil {
 		reason = "\n\nresource " + match[1] + " was blocked due to the following policies \n\n"
@@ -46,9 +47,11 @@ func (p *passage) readBlocked(webhook string, start, from int) (sighting, bool) 
 		}
 		var rules string
 		rules, s.end = p.readRules(from+len(match[0]), isInString)
-		reason, s.Cut = reason+rules, rules == ""
+		reason = reason + rules
+		s.Cut = rules == ""
 	} else {
-		s.end, s.isFree = p.endOfText(from, isInString), true
+		s.end = p.endOfText(from, isInString)
+		s.isFree = true
 		reason = p.restoreCEL(from, s.end)
 	}
 	s.Text = fmt.Sprintf("admission webhook %q denied the request: %s", webhook, reason)
@@ -73,7 +76,9 @@ func (p *passage) readRules(at int, isInString bool) (text string, end int) {
 			return text, at
 		}
 		if rule, _ := p.keyAt(after); rule != "" && key == strings.ToLower(key) && !strings.Contains(key, " ") && !hasAnyPrefix(squash(rule), "validationerror", "validationfailure") {
-			text, at, hasPolicy = text+key+":\n", after, true
+			text = text + key + ":\n"
+			at = after
+			hasPolicy = true
 			continue
 		}
 		if !hasPolicy {
@@ -84,7 +89,8 @@ func (p *passage) readRules(at int, isInString bool) (text string, end int) {
 			return text + "...", after
 		}
 		end, goesOn := p.endOfRule(after, isInString)
-		text, at = text+"  "+key+": "+strings.ReplaceAll(p.restore(after, end, nil), "\n", "\n    ")+"\n", end
+		text = text + "  " + key + ": " + strings.ReplaceAll(p.restore(after, end, nil), "\n", "\n    ") + "\n"
+		at = end
 		if !goesOn {
 			return text, at
 		}
@@ -118,7 +124,8 @@ func (p *passage) endOfRule(from int, isInString bool) (end int, goesOn bool) {
 	limit := p.endOfText(from, isInString)
 	isQuoted := hasAnyPrefix(p.text[from:], "'", `"`)
 	for at := from + 1; at <= limit && at < len(p.text); at++ {
-		before, isAfterQuote := p.gaps[at], at > from+1 && strings.ContainsRune(`'"`, rune(p.text[at-1]))
+		before := p.gaps[at]
+		isAfterQuote := at > from+1 && strings.ContainsRune(`'"`, rune(p.text[at-1]))
 		if !before.isGap() || isQuoted && !isAfterQuote {
 			continue
 		}

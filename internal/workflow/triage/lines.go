@@ -71,7 +71,8 @@ func (r *lineReader) next() (line, error) {
 		r.number++
 		cleaned = r.cleaner.clean(raw, isWhole)
 	}
-	cleaned.number, r.isInside = r.number, !isWhole
+	cleaned.number = r.number
+	r.isInside = !isWhole
 	return cleaned, nil
 }
 
@@ -96,7 +97,8 @@ func (r *lineReader) piece() (text string, isWhole bool, err error) {
 			_, _ = r.text.Discard(1)
 			continue
 		case end >= 0:
-			piece, r.afterCR = append(piece, buffered[:end]...), buffered[end] == '\r'
+			piece = append(piece, buffered[:end]...)
+			r.afterCR = buffered[end] == '\r'
 			_, _ = r.text.Discard(end + 1)
 			return string(piece), true, nil
 		}
@@ -105,7 +107,8 @@ func (r *lineReader) piece() (text string, isWhole bool, err error) {
 		if space := bytes.LastIndexByte(buffered, ' '); isLast && space >= 0 {
 			buffered = buffered[:space+1]
 		}
-		piece, r.afterCR = append(piece, buffered...), false
+		piece = append(piece, buffered...)
+		r.afterCR = false
 		if _, _ = r.text.Discard(len(buffered)); isLast {
 			return string(piece), false, nil
 		}

@@ -40,8 +40,10 @@ type margins struct {
 // strip also returns how far the text is indented.
 func (m *margins) strip(text string) (_ string, indent int) {
 	text, indent = m.stripKnown(text)
-	above, length := m.above, m.length
-	m.above, m.length = text, 0
+	above := m.above
+	length := m.length
+	m.above = text
+	m.length = 0
 	shared := sharedShape(above, text)
 	if shared < len("a: ") {
 		return text, indent
@@ -89,7 +91,8 @@ func (m *margins) marginOf(text string) int {
 		if margin := timeMarginPattern.FindStringIndex(text); margin != nil {
 			// What follows shows that the margin does not go on.
 			if margin[1] < len(text) && !isLetterOrDigit(text[margin[1]]) {
-				m.timed, m.timedLength = text[:margin[1]+1], margin[1]
+				m.timed = text[:margin[1]+1]
+				m.timedLength = margin[1]
 			}
 			return margin[1]
 		}

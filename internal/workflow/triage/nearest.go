@@ -13,7 +13,8 @@ func Nearest(cases []scenario.Case, found []violation.Violation, anyRule bool) (
 	var best []int
 	for _, c := range cases {
 		if score := likeness(c, found); (score[0] > 0 || anyRule && score[1] > 0) && slices.Compare(score, best) > 0 {
-			selector, best = c.Selector, score
+			selector = c.Selector
+			best = score
 		}
 	}
 	return selector

@@ -37,7 +37,8 @@ var (
 )
 
 func sentences() []sentence {
-	kubelet, start := kubelet.FromMessage, cis.FromNodeCheck
+	kubelet := kubelet.FromMessage
+	start := cis.FromNodeCheck
 	return []sentence{
 		{"runAsNonRootandimagewill", rootImagePattern, "container has runAsNonRoot and image will run as root", kubelet},
 		{"runAsNonRootandimagehas", namedUserPattern, "container has runAsNonRoot and image has non-numeric user ($1), cannot verify user is non-root", kubelet},
@@ -68,7 +69,8 @@ func (p *passage) readSentence(one sentence, at int) (sighting, bool) {
 	if match == nil {
 		return sighting{}, false
 	}
-	s, completed := sighting{start: at, end: at + match[1]}, string(one.pattern.ExpandString(nil, one.printed, ahead, match))
+	s := sighting{start: at, end: at + match[1]}
+	completed := string(one.pattern.ExpandString(nil, one.printed, ahead, match))
 	// The text is only as much of the sentence as was there.
 	s.Text = completed
 	if !strings.HasSuffix(squash(completed), strings.Trim(ahead[max(match[1]-4, 0):match[1]], `"'`)) || one.pattern == cutSysctlPattern {
@@ -78,11 +80,16 @@ func (p *passage) readSentence(one sentence, at int) (sighting, bool) {
 		if strings.HasPrefix(one.anchor, "runAs") && !strings.Contains(squash(one.printed), strings.Split(rest, "(")[0]) {
 			return s, false
 		}
-		s.Text, s.Cut = p.restore(at, end, nil), one.pattern != appArmorPattern
+		s.Text = p.restore(at, end, nil)
+		s.Cut = one.pattern != appArmorPattern
 	}
 	if names := containerPattern.FindStringSubmatch(p.ahead(s.end, 2*lookBack)); names != nil {
 		where := fmt.Sprintf(` (pod: "%s_%s(%s)", container: %s)`, names[1], names[2], names[3], names[4])
-		s.Pod, s.Namespace, s.Text, completed, s.end = names[1], names[2], s.Text+where, completed+where, s.end+len(names[0])
+		s.Pod = names[1]
+		s.Namespace = names[2]
+		s.Text = s.Text + where
+		completed = completed + where
+		s.end = s.end + len(names[0])
 	}
 	s.Cut = s.Cut || p.isCutAt(s.end) || strings.HasPrefix(p.text[s.end:], "(pod")
 	return s.parsed(one.parse(completed), completed)

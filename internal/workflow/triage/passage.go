@@ -50,7 +50,8 @@ func newPassage(lines []line) *passage {
 	var text []byte
 	var pending gap
 	for i, one := range lines {
-		p.starts[i], pending = len(text), pending|one.before
+		p.starts[i] = len(text)
+		pending = pending | one.before
 		if one.before.has(broken) && !one.before.has(paragraph) && endsAtEdge(lines, i-1) {
 			pending |= wrapped
 		}
@@ -58,11 +59,14 @@ func newPassage(lines []line) *passage {
 			if char <= ' ' {
 				pending |= spaced
 			} else {
-				text, p.gaps, pending = append(text, char), append(p.gaps, pending), 0
+				text = append(text, char)
+				p.gaps = append(p.gaps, pending)
+				pending = 0
 			}
 		}
 	}
-	p.text, p.gaps = string(text), append(p.gaps, broken|paragraph|fenced)
+	p.text = string(text)
+	p.gaps = append(p.gaps, broken|paragraph|fenced)
 	p.unescape()
 	return p
 }
@@ -72,7 +76,8 @@ func endsAtEdge(lines []line, index int) bool {
 	if index < 0 {
 		return false
 	}
-	width, below := lines[index].width, lines[index+1].width
+	width := lines[index].width
+	below := lines[index+1].width
 	return width >= narrowest && (below == width || below < width && index > 0 && lines[index-1].width == width)
 }
 

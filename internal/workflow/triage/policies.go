@@ -35,7 +35,8 @@ func (p *passage) readVAP(at int) (sighting, bool) {
 	if match == nil {
 		return sighting{}, false
 	}
-	before, from := p.behind(at, 20), at+len(match[0])
+	before := p.behind(at, 20)
+	from := at + len(match[0])
 	isWarning := strings.HasSuffix(before, "Validationfailedfor")
 	if !isWarning && !strings.HasPrefix(match[3], "denied") && !hasAnySuffix(before, "forbidden:", "invalid::") {
 		return sighting{}, false
@@ -47,7 +48,8 @@ func (p *passage) readVAP(at int) (sighting, bool) {
 	}
 	reason := p.restore(from, s.end, newVocabulary("failed to configure policy", "failed to configure binding", "compilation error", "paramKind kind"))
 	completed := policy + " denied request: " + reason
-	s.Text, s.Cut = completed, match[3] == "" || reason == "" || strings.HasSuffix(reason, "...")
+	s.Text = completed
+	s.Cut = match[3] == "" || reason == "" || strings.HasSuffix(reason, "...")
 	switch {
 	case match[3] == "":
 		s.Text = policy
@@ -66,9 +68,11 @@ func (p *passage) readDenial(at int) (webhook string, start, end int) {
 		return "", 0, 0
 	}
 	before := p.behind(at, 60)
-	start, webhook = at, match[1]
+	start = at
+	webhook = match[1]
 	if opening := strings.LastIndex(before, "admissionwebhook"); opening >= 0 {
-		start, webhook = at-len(before)+opening, strings.Trim(before[opening+len("admissionwebhook"):], `"'`)+webhook
+		start = at - len(before) + opening
+		webhook = strings.Trim(before[opening+len("admissionwebhook"):], `"'`) + webhook
 	}
 	return webhook, start, at + len(match[0])
 }
@@ -87,7 +91,8 @@ func (p *passage) readGatekeeper(at int) (sighting, bool) {
 
 // readConstraints returns a line for each constraint. Where the line ends are lost, one is known by the dash in its name.
 func (p *passage) readConstraints(from int, isInString bool) (lines []string, end int) {
-	start, opening := from, ""
+	start := from
+	opening := ""
 	flush := func(to int) {
 		if text := strings.TrimSpace(opening + strings.ReplaceAll(p.restore(start, to, nil), "\n", " ")); text != "" {
 			lines = append(lines, text)
@@ -99,7 +104,8 @@ func (p *passage) readConstraints(from int, isInString bool) (lines []string, en
 		if match == nil {
 			continue
 		}
-		hasDash, opensLine := strings.Contains(match[2], "-") || match[1] != "", p.gaps[at].has(broken|newline)
+		hasDash := strings.Contains(match[2], "-") || match[1] != ""
+		opensLine := p.gaps[at].has(broken | newline)
 		// A list of values in a constraint's text can be wrapped onto a line of its own.
 		if after := at + len(match[0]); at > from && after == end && !p.isCutAt(after) && p.text[at-1] != '}' && !hasDash {
 			continue
@@ -107,7 +113,8 @@ func (p *passage) readConstraints(from int, isInString bool) (lines []string, en
 		opensSentence := p.gaps[at].isGap() && p.text[at-1] != ':' && at+len(match[0]) < len(p.text) && isLetterOrDigit(p.text[at+len(match[0])])
 		if at == from || at < end && (opensLine && p.text[at-1] != ':' || hasDash && opensSentence) || hasDash && opensLine && !p.gaps[at].has(fenced) {
 			flush(at)
-			start, opening = at+len(match[0]), "["+strings.Replace(match[1], "deniedby", "denied by ", 1)+match[2]+"] "
+			start = at + len(match[0])
+			opening = "[" + strings.Replace(match[1], "deniedby", "denied by ", 1) + match[2] + "] "
 			end = p.endOfText(start, isInString)
 		}
 	}

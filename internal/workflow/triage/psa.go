@@ -61,9 +61,12 @@ func (r psaReader) readWithPolicy(at int) (sighting, bool) {
 	switch {
 	case verb == nil:
 	case verb[1] == "violates":
-		s.start, s.refusal, opening = at-len(verb[0]), true, "violates "+opening
+		s.start = at - len(verb[0])
+		s.refusal = true
+		opening = "violates " + opening
 	default:
-		s.start, opening = at-len(verb[0]), "would violate "+opening
+		s.start = at - len(verb[0])
+		opening = "would violate " + opening
 	}
 	// Kyverno has these words too.
 	if strings.HasSuffix(r.behind(s.start, 9), "failed.It") {
@@ -96,7 +99,8 @@ func (r psaReader) readAlpha(at int) (sighting, bool) {
 
 // readBare reads a list that has lost its opening, or that is one of the warnings for a namespace's new label.
 func (r psaReader) readBare(at int) (sighting, bool) {
-	list, s := r.readList(at, false), sighting{start: at}
+	list := r.readList(at, false)
+	s := sighting{start: at}
 	switch {
 	case len(list.items) == 0:
 		return s, false
@@ -114,9 +118,11 @@ func (r psaReader) readBare(at int) (sighting, bool) {
 		return s, false
 	}
 	if label != nil {
-		s.Level, s.Version = label[1], label[2]
+		s.Level = label[1]
+		s.Version = label[2]
 	}
-	s.start, s.Pod = at-len(pod[0])+len(pod[1]), pod[2]
+	s.start = at - len(pod[0]) + len(pod[1])
+	s.Pod = pod[2]
 	return list.sighting(s, pod[2]+": ")
 }
 
@@ -127,13 +133,15 @@ func (r psaReader) readDemand(at int) (sighting, bool) {
 		return sighting{}, false
 	}
 	names := lostReasonPattern.FindStringSubmatch(r.behind(at, lookBack))
-	detail, end := "... "+rule.Demand, at+len(squash(rule.Demand))+1
+	detail := "... " + rule.Demand
+	end := at + len(squash(rule.Demand)) + 1
 	if strings.HasPrefix(names[0], "container") {
 		detail = r.restore(at-len(names[0]), end-1, r.details)
 	}
 	list := psaList{items: []string{rule.Reasons[0] + " (" + detail + ")"}, end: end, isCut: true}
 	if rest := r.readList(end+len(psaSeparatorPattern.FindString(r.ahead(end, 8))), false); rest.hasDetails {
-		list.items, list.end = append(list.items, rest.items...), rest.end
+		list.items = append(list.items, rest.items...)
+		list.end = rest.end
 	}
 	return list.sighting(sighting{start: at - len(names[0])}, "")
 }
@@ -141,7 +149,9 @@ func (r psaReader) readDemand(at int) (sighting, bool) {
 // sighting parses the list. Where the message names no level, it is the lowest that has all of the checks.
 func (l psaList) sighting(s sighting, opening string) (sighting, bool) {
 	items := strings.Join(l.items, ", ")
-	s.Text, s.end, s.Cut = opening+items, l.end, s.Cut || l.isCut
+	s.Text = opening + items
+	s.end = l.end
+	s.Cut = s.Cut || l.isCut
 	parse := func(level string) (found []violation.Violation, completed string) {
 		completed = fmt.Sprintf(`violates PodSecurity "%s:%s": %s`, level, cmp.Or(s.Version, "latest"), items)
 		return rules.FromRefusal(completed, release.Version{}), completed

@@ -36,7 +36,8 @@ func (r psaReader) readList(at int, isSure bool) psaList {
 	list := psaList{end: at}
 	for isSure = isSure && !r.gaps[at].has(fenced); ; {
 		separator := psaSeparatorPattern.FindString(r.ahead(list.end, 8))
-		if at = list.end + len(separator); r.gaps[at].has(fenced) && len(list.items) > 0 && separator == "" {
+		at = list.end + len(separator)
+		if r.gaps[at].has(fenced) && len(list.items) > 0 && separator == "" {
 			return list
 		}
 		list.isCut = list.isCut || strings.Contains(separator, "...")
@@ -58,18 +59,22 @@ func (r psaReader) readItem(list *psaList, at int, isAnnounced bool) bool {
 		if isWhole {
 			detail += ")"
 		}
-		list.items, list.end = append(list.items, reason.printed+" ("+detail), after
-		list.hasDetails, list.isCut = true, list.isCut || !isWhole
+		list.items = append(list.items, reason.printed+" ("+detail)
+		list.end = after
+		list.hasDetails = true
+		list.isCut = list.isCut || !isWhole
 		return isWhole
 	case isKnown && !list.hasDetails && (isAnnounced || len(list.items) == 0) && (r.gaps[end].isGap() || !isLetterOrDigit(r.text[end])):
-		list.items, list.end = append(list.items, reason.printed), end
+		list.items = append(list.items, reason.printed)
+		list.end = end
 		return true
 	case !isAnnounced:
 		return false
 	}
 	if item := unknownItemPattern.FindStringSubmatch(r.ahead(at, reach)); item != nil && !r.spans(at, at+len(item[1]), paragraph) && !r.opensRecord(at) && r.fragmentAt(at) == "" {
 		end = at + len(item[0])
-		list.items, list.end = append(list.items, r.restore(at, at+len(item[1]), nil)+" ("+r.restore(at+len(item[1])+1, end, r.details)), end
+		list.items = append(list.items, r.restore(at, at+len(item[1]), nil)+" ("+r.restore(at+len(item[1])+1, end, r.details))
+		list.end = end
 		return true
 	}
 	r.readFragment(list, at)
@@ -97,7 +102,8 @@ func (r psaReader) readFragment(list *psaList, at int) {
 		list.isCut = list.isCut || r.gaps[at].has(paragraph) || r.isCutAt(at) || r.endsString(at) || r.gaps[at].has(broken) && r.opensRecord(at)
 		return
 	}
-	list.isCut, list.end = true, at+len(fragment)
+	list.isCut = true
+	list.end = at + len(fragment)
 	var fitting []string
 	for _, reason := range r.printed {
 		if strings.HasPrefix(squash(reason), fragment) && !slices.Contains(fitting, strings.TrimSuffix(reason, "s")) {
@@ -120,14 +126,16 @@ func (r psaReader) readUnknownList(at int) psaList {
 
 // readDetail is given the offset after the opening parenthesis.
 func (r psaReader) readDetail(from int) (detail string, after int, isWhole bool) {
-	end, isInString := from, r.isInString(from)
+	end := from
+	isInString := r.isInString(from)
 	for ; end < min(from+reach, len(r.text)) && !r.gaps[end].has(fenced) && !r.isCutAt(end); end++ {
 		if rest := r.text[end:]; hasAnyPrefix(rest, "(", ")", "violatesPod", "wouldviolate", `pods"`) && r.text[end-1] != '"' || rest[0] == ')' || isInString && r.endsString(end) {
 			break
 		}
 	}
 	isWhole = strings.HasPrefix(r.text[end:], ")") && (!r.spans(from, end, broken) || detailEndPattern.MatchString(r.behind(end, 40)))
-	if after = end + 1; !isWhole {
+	after = end + 1
+	if !isWhole {
 		if !r.isCutAt(end) || r.spans(from, end, paragraph) {
 			end = min(end, r.endOfText(from, isInString))
 		}

@@ -32,7 +32,8 @@ func Scan(source io.Reader, early func(Message)) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
-		s.window, s.size = append(s.window, next), s.size+len(next.text)+1
+		s.window = append(s.window, next)
+		s.size = s.size + len(next.text) + 1
 		switch {
 		case s.size >= windowBytes:
 			s.advance()
@@ -65,7 +66,9 @@ func (s *scanner) advance() {
 	for behind := 0; keep > 0 && behind < lookBack; behind += len(s.window[keep].text) + 1 {
 		keep--
 	}
-	s.window, s.done, s.size = slices.Clone(s.window[keep:]), limit-keep, 0
+	s.window = slices.Clone(s.window[keep:])
+	s.done = limit - keep
+	s.size = 0
 	for _, kept := range s.window[s.done:] {
 		s.size += len(kept.text) + 1
 	}
@@ -90,7 +93,8 @@ func (s *scanner) addAll(messages []Message) {
 		if key := message.identity(); isEACCES(message) {
 			s.audit.suspect(message)
 		} else if !s.seen[key] {
-			s.messages, s.seen[key] = append(s.messages, message), true
+			s.messages = append(s.messages, message)
+			s.seen[key] = true
 		}
 	}
 }

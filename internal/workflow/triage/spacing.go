@@ -46,18 +46,22 @@ func (v vocabulary) opening(text string) (phrase, bool) {
 func (p *passage) restore(from, to int, known vocabulary) string {
 	var text []byte
 	for at := from; at < to; {
-		word, length := p.text[at:at+1], 1
+		word := p.text[at : at+1]
+		length := 1
 		if one, isKnown := known.opening(p.text[at:to]); isKnown {
-			word, length = one.printed, len(one.squashed)
+			word = one.printed
+			length = len(one.squashed)
 		} else if name := p.quotedNameAt(at, to); name != "" {
-			word, length = name, len(name)
+			word = name
+			length = len(name)
 		}
 		if len(text) == 0 || text[len(text)-1] == ' ' {
 			word = strings.TrimLeft(word, " ")
 		} else if word[0] != ' ' {
 			text = append(text, p.spacingAt(at)...)
 		}
-		text, at = append(text, word...), at+length
+		text = append(text, word...)
+		at = at + length
 	}
 	return strings.TrimSpace(string(text))
 }
@@ -83,7 +87,9 @@ func (p *passage) isOnlySpacedAt(at int) bool {
 }
 
 func (p *passage) spacingAt(at int) string {
-	before, left, right := p.gaps[at], p.text[at-1], p.text[at]
+	before := p.gaps[at]
+	left := p.text[at-1]
+	right := p.text[at]
 	switch {
 	case before.has(newline):
 		return "\n"

@@ -48,15 +48,18 @@ type Report struct {
 
 // Findings returns each violation once, and as enforced if it ever was. What a cut message names is left out if a whole one has it.
 func (r Report) Findings() []Finding {
-	whole, hasWhole := map[string][]violation.Violation{}, map[violation.Source]bool{}
+	whole := map[string][]violation.Violation{}
+	hasWhole := map[violation.Source]bool{}
 	for _, message := range r.Messages {
 		for _, one := range message.Violations {
 			if !message.Cut {
-				whole[one.Name()], hasWhole[one.Source] = append(whole[one.Name()], one), true
+				whole[one.Name()] = append(whole[one.Name()], one)
+				hasWhole[one.Source] = true
 			}
 		}
 	}
-	findings, indexes := []Finding{}, map[string]int{}
+	findings := []Finding{}
+	indexes := map[string]int{}
 	for _, message := range r.Messages {
 		for _, finding := range message.Findings() {
 			index, isRepeat := indexes[finding.Key()]
@@ -64,7 +67,8 @@ func (r Report) Findings() []Finding {
 			case message.Cut && finding.Rule == violation.Unknown && hasWhole[finding.Source] && finding.Message == message.Text:
 			case message.Cut && slices.ContainsFunc(whole[finding.Name()], func(other violation.Violation) bool { return isPartOf(finding.Violation, other) }):
 			case !isRepeat:
-				indexes[finding.Key()], findings = len(findings), append(findings, finding)
+				indexes[finding.Key()] = len(findings)
+				findings = append(findings, finding)
 			case findings[index].IsOnlyLogged() && !finding.IsOnlyLogged():
 				findings[index] = finding
 			}

@@ -47,7 +47,8 @@ func TestSharedCases(t *testing.T) {
 	NewWithT(t).Expect(inputs, err).NotTo(BeEmpty())
 	for _, input := range inputs {
 		t.Run(filepath.Base(filepath.Dir(input)), func(t *testing.T) {
-			g, files := NewWithT(t), testenv.ReadFiles(t, filepath.Dir(input))
+			g := NewWithT(t)
+			files := testenv.ReadFiles(t, filepath.Dir(input))
 			var labels struct {
 				Level      string
 				Violations []violation.Violation
@@ -308,7 +309,8 @@ func TestEventsStayWholeInALongAuditLog(t *testing.T) {
 }
 
 func TestALiveSourceIsReportedBeforeItEnds(t *testing.T) {
-	g, early := NewWithT(t), make(chan triage.Message, 10)
+	g := NewWithT(t)
+	early := make(chan triage.Message, 10)
 	source, input := io.Pipe()
 	defer input.Close()
 	go func() { _, _ = triage.Scan(source, func(message triage.Message) { early <- message }) }()

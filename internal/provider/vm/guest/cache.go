@@ -11,7 +11,8 @@ import (
 
 // writeCached keeps the checksum beside a policy, since one with a changed bit may still load. A cache that cannot be written costs only time.
 func writeCached(path string, policy []byte) {
-	dir, sum := filepath.Dir(path), sha256.Sum256(policy)
+	dir := filepath.Dir(path)
+	sum := sha256.Sum256(policy)
 	if os.MkdirAll(dir, 0o755) == nil && renameio.WriteFile(path, policy, 0o644, renameio.WithTempDir(dir)) == nil {
 		_ = os.WriteFile(path+".sha256", sum[:], 0o644)
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 func TestACachedPolicyThatHasChangedIsNotUsed(t *testing.T) {
-	g, path := NewWithT(t), filepath.Join(t.TempDir(), "policies", "key")
+	g := NewWithT(t)
+	path := filepath.Join(t.TempDir(), "policies", "key")
 	writeCached(path, []byte("deny"))
 	policy, isIntact := readCached(path)
 	g.Expect(string(policy)).To(Equal("deny"))

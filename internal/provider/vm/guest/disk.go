@@ -52,7 +52,8 @@ func (b *build) addKernel(ctx context.Context) error {
 	if index < 0 {
 		return errors.New("no package has a kernel")
 	}
-	version, dir := kernelPackagePattern.FindStringSubmatch(filepath.Base(packages[index]))[1], filepath.Join(b.dir, "kernel")
+	version := kernelPackagePattern.FindStringSubmatch(filepath.Base(packages[index]))[1]
+	dir := filepath.Join(b.dir, "kernel")
 	if err := bake.Extract(ctx, packages[index:index+1], dir); err != nil {
 		return err
 	}
@@ -101,7 +102,8 @@ func readModules(tree fs.FS, pattern string) ([]profile.PolicyModule, error) {
 
 // addPrograms adds the node's own, and the images with which a scenario can run a control plane in pods.
 func (b *build) addPrograms(ctx context.Context) error {
-	compiled, archive := filepath.Join(b.dir, "programs"), filepath.Join(b.dir, "images.tar")
+	compiled := filepath.Join(b.dir, "programs")
+	archive := filepath.Join(b.dir, "images.tar")
 	if err := bake.Compile(ctx, compiled, b.report); err != nil {
 		return err
 	}

@@ -83,7 +83,8 @@ func (i Image) sources(extraDir string) ([]string, error) {
 		}
 		for _, entry := range entries {
 			if name := entry.Name(); strings.HasSuffix(name, ".cil") && !replaced[name] {
-				sources, replaced[name] = append(sources, filepath.Join(dir, name)), true
+				sources = append(sources, filepath.Join(dir, name))
+				replaced[name] = true
 			}
 		}
 	}
@@ -104,7 +105,8 @@ func digest(sources []string, showHidden bool) (string, error) {
 }
 
 func (i Image) compile(ctx context.Context, sources []string, showHidden bool, dir string) (policy, fileContexts []byte, err error) {
-	policyFile, contextsFile := filepath.Join(dir, "compiled"), filepath.Join(dir, "file_contexts")
+	policyFile := filepath.Join(dir, "compiled")
+	contextsFile := filepath.Join(dir, "file_contexts")
 	// The first three are semodule's own settings on Debian. The kernel reads no later version.
 	arguments := []string{"--multiple-decls", "--mls=true", "--disable-neverallow", "--policyvers=33", "--output=" + policyFile, "--filecontext=" + contextsFile}
 	if showHidden {

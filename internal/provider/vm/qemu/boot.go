@@ -145,7 +145,9 @@ func (m *Machine) start(config Config) error {
 		return err
 	}
 	command := exec.Command(program, config.arguments(m.Emulated)...)
-	command.Stdout, command.Stderr, command.ExtraFiles = console, console, []*os.File{theirs}
+	command.Stdout = console
+	command.Stderr = console
+	command.ExtraFiles = []*os.File{theirs}
 	command.Env = append(command.Environ(), "TMPDIR="+config.Scratch)
 	if m.qemu, err = process.Start(command, syscall.SIGKILL); err != nil {
 		return errors.Join(err, m.line.Close())

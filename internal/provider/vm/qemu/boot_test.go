@@ -17,7 +17,9 @@ import (
 
 // Where there is no KVM, or one that does not work, trying it first must lead to emulation.
 func TestGuestBootsWithOrWithoutKVMAndReachesTheHostIfAsked(t *testing.T) {
-	g, image, dir := NewWithT(t), testenv.Guest(t), t.TempDir()
+	g := NewWithT(t)
+	image := testenv.Guest(t)
+	dir := t.TempDir()
 	machine, err := boot(t.Context(), Config{
 		Kernel: filepath.Join(image, "kernel"), Disk: filepath.Join(image, "disk"), Scratch: dir, Network: true, Console: filepath.Join(dir, "console"),
 	}, true)

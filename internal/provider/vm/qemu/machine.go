@@ -106,7 +106,9 @@ func (m *Machine) Stream(ctx context.Context, input io.Reader, output, complaint
 		if err == nil {
 			defer session.Close()
 			defer context.AfterFunc(ctx, func() { _ = session.Signal(ssh.SIGKILL) })()
-			session.Stdin, session.Stdout, session.Stderr = input, output, complaint
+			session.Stdin = input
+			session.Stdout = output
+			session.Stderr = complaint
 			// SSH carries a command only as text for a shell.
 			err = session.Run("PATH=/gauntlet/bin:/usr/sbin:/usr/bin exec " + shellescape.QuoteCommand(command))
 		}
