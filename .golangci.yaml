@@ -55,60 +55,218 @@ linters:
     forbidigo:
       forbid:
         - pattern: ^(os\.(Exit|Getenv|LookupEnv|Stdout|Stderr|Executable)|fmt\.Print.*|log\.(Fatal|Print).*)$
-          msg: only cmd/gauntlet reads the environment, prints or exits
+          msg: only the command reads the environment, prints or exits
     revive:
       enable-default-rules: true
       rules:
         - name: dot-imports
           arguments:
             - allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
+    # Imports point down the list in docs/architecture.md. Each rule denies a layer those above it, but for a few leaves.
     depguard:
       rules:
-        framework:
-          files: ["**/framework/**", "!$test"]
+        suites:
+          files: ["${base-path}/suites/**", "!$test"]
+          list-mode: lax
           deny:
-            - {pkg: github.com/onsi, desc: the library returns values and errors}
-            - {pkg: github.com/gauntlet-e2e/gauntlet/suites, desc: imports point from suites to the library}
-            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios, desc: the library has no built-in scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+        workflow:
+          files: ["${base-path}/internal/workflow/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+        execute:
+          files: ["${base-path}/internal/execute/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+        runner:
+          files: ["${base-path}/framework/runner/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/execute/ledger
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+        input:
+          files: ["${base-path}/internal/input/**", "${base-path}/scenarios/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+        planner:
+          files: ["${base-path}/internal/planner/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+        provider:
+          files: ["${base-path}/internal/provider/**", "${base-path}/framework/cluster/local/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/input/setup
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+        prove:
+          files: ["${base-path}/internal/prove/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/provider}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/local}
+        run:
+          files: ["${base-path}/internal/run/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/input/chart
+            - github.com/gauntlet-e2e/gauntlet/internal/input/setup
+            - github.com/gauntlet-e2e/gauntlet/internal/prove/control
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/provider}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/local}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/prove}
+        product:
+          files: ["${base-path}/internal/product/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/input/chart
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/provider}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/local}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/prove}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/run}
+        clients:
+          files: ["${base-path}/internal/kube/**", "${base-path}/internal/engine/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/provider}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/local}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/prove}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/run}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/product}
+        report:
+          files: ["${base-path}/internal/report/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/provider}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/local}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/prove}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/run}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/product}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/kube}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/engine}
+        rules:
+          files: ["${base-path}/internal/rules/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/workflow}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/execute}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/input}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/scenarios}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/planner}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/provider}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/local}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/prove}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/run}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/product}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/kube}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/engine}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/report}
+        # The public types have a few fields of internal types, for gauntlet's own use.
+        data:
+          files: ["${base-path}/framework/{asset,capability,manifest,plan,profile,release,result,scenario,verdict,violation}/**", "${base-path}/framework/cluster/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/base
+            - github.com/gauntlet-e2e/gauntlet/internal/input/chart
+            - github.com/gauntlet-e2e/gauntlet/internal/input/setup
+            - github.com/gauntlet-e2e/gauntlet/internal/product/rke2config
+            - github.com/gauntlet-e2e/gauntlet/internal/rules/admission
+            - github.com/gauntlet-e2e/gauntlet/internal/rules/scc
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/suites}
+            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner}
+        base:
+          files: ["${base-path}/internal/base/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/base
+          deny:
+            - {pkg: github.com/gauntlet-e2e/gauntlet}
         judge:
-          files: ["**/framework/**", "!**/framework/fix/**", "!$test"]
+          files: ["!${base-path}/internal/workflow/fix/**", "!$test"]
           deny:
             - {pkg: k8s.io/pod-security-admission, desc: the API server is the judge}
-        above-providers:
-          files: ["**/framework/**", "!**/framework/cluster/*/**", "!$test"]
+        run-knows-no-product:
+          files: ["${base-path}/internal/run/**", "!$test"]
           deny:
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster/, desc: only a command or a suite picks a provider}
-        below-runner:
-          files: ["**/framework/**", "!**/framework/runner/**", "!$test"]
-          deny:
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/runner, desc: the runner imports the rest}
-        providers:
-          files: ["**/framework/cluster/**", "!$test"]
-          deny:
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/scenario, desc: providers know nothing of scenarios}
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/plan, desc: providers know nothing of scenarios}
-        pure:
-          list-mode: lax
-          allow: [k8s.io/client-go/util/jsonpath, k8s.io/client-go/kubernetes/scheme]
-          files:
-            - "**/internal/{workflow/check,run/account,run/podtemplate,rules/*}/**"
-            - "**/framework/{fix,manifest,plan,profile,release,repro,result,scenario,triage,verdict,violation}/**"
-            - "**/framework/scc/*.go"
-            - "!$test"
-          deny:
-            - {pkg: k8s.io/client-go, desc: a pure package knows nothing of clusters}
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/cluster, desc: a pure package knows nothing of clusters}
-            - {pkg: github.com/gauntlet-e2e/gauntlet/framework/kube, desc: a pure package knows nothing of clusters}
-        base:
-          files: ["**/framework/{result,violation}/**", "!$test"]
-          list-mode: strict
-          allow:
-            - $gostd
-            - github.com/gauntlet-e2e/gauntlet/framework/release
-            - github.com/gauntlet-e2e/gauntlet/framework/violation
+            - {pkg: github.com/gauntlet-e2e/gauntlet/internal/product/, desc: ask the list in internal/product}
   exclusions:
     rules:
-      - path: ^(cmd|hack/bench|internal/testenv|internal/base/bounded)/|_test\.go$
+      - path: ^(cmd|hack/bench|internal/(cli|execute|report/display|input/environment|testenv|base/bounded))/|_test\.go$
         linters: [forbidigo]
       # An embedded file can only be a package variable.
       - source: ^var files embed\.FS$

@@ -15,9 +15,9 @@ import (
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 )
 
 func (c *kindCluster) library() *kindcluster.Provider {

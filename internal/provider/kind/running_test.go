@@ -16,8 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
-	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
+	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -122,10 +121,10 @@ func checkShadowedAgain(t *testing.T, c *kindCluster) {
 	inode := func(path string) string { return output(t, worker, "stat", "--format=%d:%i", path) }
 	g := NewWithT(t)
 	output(t, worker, "umount", sysctlPath("kernel.panic"))
-	g.Expect(inode(sysctlPath("kernel.panic"))).NotTo(Equal(inode(nodes.ShadowDir + "/kernel.panic")))
+	g.Expect(inode(sysctlPath("kernel.panic"))).NotTo(Equal(inode(engine.ShadowDir + "/kernel.panic")))
 	output(t, worker, "systemctl", "restart", kubelet)
 	for name, value := range cis.HostSysctls() {
-		g.Expect(inode(sysctlPath(name))).To(Equal(inode(nodes.ShadowDir + "/" + name)))
+		g.Expect(inode(sysctlPath(name))).To(Equal(inode(engine.ShadowDir + "/" + name)))
 		g.Expect(output(t, worker, "cat", sysctlPath(name))).To(Equal(value))
 	}
 }
@@ -169,7 +168,7 @@ func TestNightlyHardenedLater(t *testing.T) {
 
 	runChecks(t, c, []check{
 		{"the kubelet writes to the shadow", func(t *testing.T, c *kindCluster) {
-			NewWithT(t).Expect(output(t, c.controlPlane(), "cat", nodes.ShadowDir+"/kernel.panic")).To(Equal("10"))
+			NewWithT(t).Expect(output(t, c.controlPlane(), "cat", engine.ShadowDir+"/kernel.panic")).To(Equal("10"))
 		}},
 		{"Reconfigure hardens it", func(t *testing.T, c *kindCluster) {
 			NewWithT(t).Expect(admit(t, c)).To(Succeed())

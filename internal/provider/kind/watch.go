@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 )
 
 //go:embed follow-logs.sh

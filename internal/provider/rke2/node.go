@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 

@@ -1,4 +1,4 @@
-package nodes
+package engine
 
 import (
 	_ "embed"

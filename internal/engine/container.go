@@ -18,7 +18,6 @@ import (
 	tclog "github.com/testcontainers/testcontainers-go/log"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
-	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 
 //go:embed protect-host.sh
@@ -105,7 +104,7 @@ func (m Machine) start(ctx context.Context) (started testcontainers.Container, e
 	}()
 	request := testcontainers.ContainerRequest{
 		Name: m.Name, Image: m.Image, Env: m.Env, Labels: map[string]string{clusterKey: m.Cluster},
-		Entrypoint:   append([]string{"sh", "-c", protectScript, "protect-host", nodes.ShadowScript, nodes.ShadowDir}, m.Command...),
+		Entrypoint:   append([]string{"sh", "-c", protectScript, "protect-host", ShadowScript, ShadowDir}, m.Command...),
 		ExposedPorts: []string{m.port().String()},
 		ConfigModifier: func(config *container.Config) {
 			// systemd prints only to a terminal.
@@ -124,7 +123,7 @@ func (m Machine) start(ctx context.Context) (started testcontainers.Container, e
 	if m.Network != "" {
 		request.Networks = []string{m.Network}
 	}
-	for path, content := range nodes.ShadowFiles(m.Sysctls) {
+	for path, content := range ShadowFiles(m.Sysctls) {
 		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: strings.NewReader(content), ContainerFilePath: path, FileMode: 0o644})
 	}
 	return testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
