@@ -1,0 +1,14 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: unowned
+spec:
+  securityContext:
+    runAsNonRoot: true
+    seccompProfile: {type: RuntimeDefault}
+  containers:
+    - name: app
+      image: gauntlet.invalid/toolbox:1000
+      securityContext:
+        allowPrivilegeEscalation: false
+        capabilities: {drop: [ALL]}
