@@ -17,14 +17,14 @@ func (s *Session) checkConfiguration(context.Context) error {
 	if s.isRKE2() {
 		return nil
 	}
-	return prove.Configuration(s.group.Cluster)
+	return prove.CheckConfiguration(s.group.Cluster)
 }
 
 func (s *Session) checkHost(ctx context.Context) error {
 	if s.isRKE2() {
 		return nil
 	}
-	return prove.Host(ctx, s.group.Cluster, s.site.Cluster)
+	return prove.CheckHost(ctx, s.group.Cluster, s.site.Cluster)
 }
 
 func (s *Session) target() prove.Target {

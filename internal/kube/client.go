@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/e2e-framework/klient"
 
@@ -37,10 +38,10 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 	return ConnectAs(ctx, config, "")
 }
 
-// ConnectAs is Connect with an Owner.
+// ConnectAs is Connect for a cluster that is not the run's own. It sets Owner.
 func ConnectAs(ctx context.Context, config *rest.Config, owner string) (*Client, error) {
 	c := &Client{config: rest.CopyConfig(config), Owner: owner}
-	// On a server that is this run's own, there is nobody to be fair to.
+	// Nobody else uses a server that the run started, so there is no need to limit the rate.
 	if owner == "" {
 		c.config.QPS = -1
 	}
@@ -73,15 +74,10 @@ func (c *Client) RESTConfig() *rest.Config {
 	return rest.CopyConfig(c.config)
 }
 
-// Serves reports whether the server has an API group.
-func (c *Client) Serves(ctx context.Context, group string) bool {
-	return c.Typed.CoreV1().RESTClient().Get().AbsPath("/apis", group).Do(ctx).Error() == nil
-}
-
 // Klient returns an e2e-framework client. Each call gives a new one, since a klient remembers the last namespace that
 // it was given and so cannot be shared between goroutines.
 func (c *Client) Klient() (klient.Client, error) {
-	created, err := klient.New(rest.CopyConfig(c.config))
+	created, err := klient.New(c.RESTConfig())
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the API server: %w", err)
 	}
@@ -97,19 +93,30 @@ func (c *Client) NewObjects() (client.Client, error) {
 	return resending{created.Resources().GetControllerRuntimeClient()}, nil
 }
 
-// ObjectsAs is Objects for another user.
-func (c *Client) ObjectsAs(user string) (client.Client, error) {
-	created, err := client.New(c.configAs(user), client.Options{Mapper: c.Objects.RESTMapper()})
-	return resending{created}, err
+// User has the clients that impersonate one user.
+type User struct {
+	Typed   kubernetes.Interface
+	Objects client.Client
 }
 
-// As returns a client that acts as an ordinary user.
-func (c *Client) As(user string) (kubernetes.Interface, error) {
-	return kubernetes.NewForConfig(c.configAs(user))
-}
-
-func (c *Client) configAs(user string) *rest.Config {
+// As returns clients that impersonate the named user.
+func (c *Client) As(name string) (User, error) {
 	config := c.RESTConfig()
-	config.Impersonate = rest.ImpersonationConfig{UserName: user}
-	return config
+	config.Impersonate = rest.ImpersonationConfig{UserName: name}
+	typed, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return User{}, err
+	}
+	objects, err := client.New(config, client.Options{Mapper: c.Objects.RESTMapper()})
+	return User{Typed: typed, Objects: resending{objects}}, err
+}
+
+// Kubeconfig returns a kubeconfig with one context, for a configuration that has a client certificate.
+func Kubeconfig(name string, config *rest.Config) api.Config {
+	return api.Config{
+		Clusters:       map[string]*api.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*api.AuthInfo{name: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}
 }

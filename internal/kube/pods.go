@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -88,7 +89,12 @@ func (c *Client) RunningPods(ctx context.Context, node string) ([]corev1.Pod, er
 	return running.Items, err
 }
 
-// KubeletUID is the UID by which a kubelet knows a pod. That of a static pod is not its mirror's.
+// KubeletUID returns the UID by which a kubelet knows a pod. For a static pod, this differs from the UID of its mirror.
 func KubeletUID(pod metav1.Object) types.UID {
 	return cmp.Or(types.UID(pod.GetAnnotations()[corev1.MirrorPodAnnotationKey]), pod.GetUID())
+}
+
+// ContainerStatuses returns the statuses of a pod's init containers, and then those of the others.
+func ContainerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }

@@ -28,8 +28,8 @@ type Target struct {
 	Watch func() (*observe.Watcher, error)
 }
 
-// ControlError is the error of a cluster that started, but is not hardened as its profile says.
-type ControlError struct {
+// controlError is the error of a cluster that started, but is not hardened as its profile says.
+type controlError struct {
 	error
 	Controls []result.Control
 	CIS      []result.CISControl
@@ -45,14 +45,14 @@ func (t Target) AtStart(ctx context.Context) (run.Hardening, error) {
 	// The user's policies come last, since they might refuse what the other controls send.
 	for _, stage := range []func(context.Context, *run.Hardening) error{t.proveSELinux, t.installPolicies} {
 		if err := stage(ctx, &proved); err != nil {
-			return proved, ControlError{error: err, Controls: proved.Controls, CIS: proved.Benchmark}
+			return proved, controlError{error: err, Controls: proved.Controls, CIS: proved.Benchmark}
 		}
 	}
 	return proved, nil
 }
 
-// Admission proves a profile but for SELinux, which a case may have made permissive by the time that it reconfigures the cluster.
-// It also opens new watches: after a restart of the API server, the old ones are stale until they reconnect.
+// Admission proves all of a profile except SELinux, which a case may have made permissive before it reconfigures the cluster. It also opens
+// new watches, since the old ones are stale after a restart of the API server.
 func (t Target) Admission(ctx context.Context, hardening profile.Profile) (run.Hardening, error) {
 	ctx, cancel := timeout.Within(ctx, t.Timeouts.Control, "proving the profile")
 	defer cancel()
@@ -69,7 +69,7 @@ func (t Target) Admission(ctx context.Context, hardening profile.Profile) (run.H
 	}
 	proved.NotChecked = append(proved.NotChecked, t.unapplied(hardening)...)
 	if err != nil {
-		return proved, ControlError{error: timeout.Cause(ctx, err), Controls: proved.Controls, CIS: proved.Benchmark}
+		return proved, controlError{error: timeout.Cause(ctx, err), Controls: proved.Controls, CIS: proved.Benchmark}
 	}
 	return proved, nil
 }

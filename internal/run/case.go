@@ -36,15 +36,15 @@ type Case struct {
 	nodeChange nodesetup.Change
 }
 
-// Do takes a case to its verdict.
+// Do runs a case and decides its verdict.
 func Do(ctx context.Context, job Job) *Case {
 	c := newCase(job)
 	fault := timeout.Cause(ctx, c.runSteps(ctx))
 
-	made := &c.journal.result
-	made.Attempts = 1
-	made.Seconds = c.journal.elapsedSeconds()
-	made.Started = c.journal.started.UTC().Truncate(time.Second)
+	draft := &c.journal.result
+	draft.Attempts = 1
+	draft.Seconds = c.journal.elapsedSeconds()
+	draft.Started = c.journal.started.UTC().Truncate(time.Second)
 	events, pods := c.guard.Watcher.Evidence(c.deployment.Applied(), c.observer.scope)
 	c.journal.addHistory(events, slices.Concat(pods, c.releases.pods))
 	c.learnSecrets(ctx)
@@ -54,11 +54,11 @@ func Do(ctx context.Context, job Job) *Case {
 		ending.Gaps = slices.Concat(ending.Gaps, c.gaps())
 	}
 	var unsaved error
-	made.Artifacts, unsaved = c.saveEvidence(ctx)
-	made.OverLimit = errors.Is(fault, limit.ErrExceeded)
+	draft.Artifacts, unsaved = c.saveEvidence(ctx)
+	draft.OverLimit = errors.Is(fault, limit.ErrExceeded)
 	ending.Fault = errors.Join(fault, unsaved)
 	ending.IsSkip = IsSkip(fault) && unsaved == nil
-	c.Result = c.evidence.WithoutSecrets(verdict.Decide(*made, ending))
+	c.Result = c.evidence.WithoutSecrets(verdict.Decide(*draft, ending))
 	return c
 }
 
@@ -83,10 +83,10 @@ func (c *Case) runSteps(ctx context.Context) error {
 	if c.denials.reader == nil {
 		return nil
 	}
-	return c.denials.close(ctx)
+	return c.denials.finish(ctx)
 }
 
-// checkBeforehand keeps a case from starting, and above all from running a hook, where it could not finish.
+// checkBeforehand fails early if the case could not finish here, so that none of its hooks runs in vain.
 func (c *Case) checkBeforehand(ctx context.Context) error {
 	if !slices.ContainsFunc(c.spec.Steps, scenario.Step.Checks) {
 		return errors.New("the case has no step that checks anything")
@@ -106,7 +106,7 @@ func (c *Case) checkBeforehand(ctx context.Context) error {
 func (c *Case) setUpNodes(ctx context.Context) error {
 	ctx, cancel := timeout.Within(ctx, c.Timeouts.Apply, "setting up the nodes")
 	defer cancel()
-	// Images are unpacked first, since they would keep the case's umask for good.
+	// Images are unpacked first, since their files would keep the case's umask for good.
 	if c.spec.Setup.Umask != nil {
 		for _, step := range c.spec.Steps {
 			if _, err := c.deployer.images.supply(ctx, step.Deploy); err != nil {
@@ -120,13 +120,14 @@ func (c *Case) setUpNodes(ctx context.Context) error {
 	return c.denials.start(ctx)
 }
 
-// learnSecrets adds those that were not known beforehand: what a chart has generated and, where pods may have printed them, what an operator has.
+// learnSecrets records the secrets that appeared during the run: those that a chart generated and, if pods run and may print them, those
+// that an operator created.
 func (c *Case) learnSecrets(ctx context.Context) {
 	var objects []manifest.Object
 	for _, applied := range c.deployment.Applied() {
 		objects = append(objects, applied.Object)
 	}
-	c.evidence.LearnObjects(slices.Concat(objects, c.books.Objects))
+	c.evidence.LearnObjects(slices.Concat(objects, c.coverage.Objects))
 	// The cluster may be dying, and then gives no logs either.
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.CatchUp)
 	defer cancel()
@@ -135,7 +136,8 @@ func (c *Case) learnSecrets(ctx context.Context) {
 	}
 }
 
-// saveEvidence keeps the logs that can be read in a short time. The verdict does not rest on them, and the cluster may be dying.
+// saveEvidence saves the case's objects, events and logs. Reading has a short bound, since the cluster may be dying and no verdict needs
+// it.
 func (c *Case) saveEvidence(ctx context.Context) (dir string, _ error) {
 	if !c.evidence.IsWanted() {
 		return "", nil
@@ -152,4 +154,40 @@ func (c *Case) saveEvidence(ctx context.Context) (dir string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.CatchUp)
 	defer cancel()
 	return c.evidence.Save(ctx, c.Client, found)
+}
+
+// Empty undoes all that the case did, except that it leaves its namespaces. After an error, no other case may use the cluster.
+func (c *Case) Empty(ctx context.Context) error {
+	// A request that failed may still have created something that was not recorded.
+	if c.Result.Verdict == result.Error && !verdict.HasOnlyGaps(c.Result) {
+		return errors.New("the case ended in an error, so what it left is not known")
+	}
+	if err := c.agent.Traces(); err != nil {
+		return err
+	}
+	if c.guard.isReconfigured {
+		return errors.New("the case changed the profile")
+	}
+	ctx, cancel := timeout.Within(ctx, c.Timeouts.Cleanup, "removing the case's objects")
+	defer cancel()
+	_, pods := c.guard.Watcher.Evidence(c.deployment.Applied(), c.observer.scope)
+	if err := c.deployment.Empty(ctx); err != nil || c.spec.Setup.IsEmpty() {
+		return err
+	}
+	if err := c.deployment.AwaitStopped(ctx, pods); err != nil {
+		return err
+	}
+	return c.nodeChange.Undo(ctx)
+}
+
+// RemoveNamespaces deletes the namespaces that Empty left.
+func (c *Case) RemoveNamespaces(ctx context.Context) error {
+	ctx, cancel := timeout.Within(ctx, c.Timeouts.Cleanup, "removing the case's namespaces")
+	defer cancel()
+	return c.deployment.RemoveNamespaces(ctx)
+}
+
+// Share tells the clean-up that the caller may have put objects of its own in the case's namespaces.
+func (c *Case) Share() {
+	c.deployment.IsShared = true
 }

@@ -38,8 +38,8 @@ func (d *denials) start(ctx context.Context) error {
 	return err
 }
 
-// explainIn lets a wait end early when a denial explains why a pod fails.
-func (d *denials) explainIn(query *observe.Query) {
+// addExplainer lets a wait end early when a denial explains why a pod fails.
+func (d *denials) addExplainer(query *observe.Query) {
 	if d.reader != nil {
 		query.Explain = d.reader.Explain
 	}
@@ -62,8 +62,8 @@ func (d *denials) addTo(ctx context.Context, findings []observe.Finding) error {
 	return err
 }
 
-// close follows the last step. A case has not passed until its denials are all known and explained.
-func (d *denials) close(ctx context.Context) error {
+// finish runs after the last step. It looks for late denials and explains the silent ones, and the case passes only after that.
+func (d *denials) finish(ctx context.Context) error {
 	ctx, cancel := timeout.Within(ctx, d.Timeouts.Apply, "explaining the denials")
 	defer cancel()
 	if err := d.failOnLateDenials(ctx); err != nil {
@@ -136,7 +136,7 @@ func (d *denials) diagnose(ctx context.Context, violations []violation.Violation
 	return nil
 }
 
-// beforeDiagnosis leaves out of an expectation what is known only after the last step.
+// beforeDiagnosis removes the diagnoses from an expectation, since they are known only after the last step.
 func beforeDiagnosis(expect verdict.Expectation) verdict.Expectation {
 	expect.Violations = slices.Clone(expect.Violations)
 	for i := range expect.Violations {

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -11,13 +10,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// waveSize is far below the thousand events that a controller holds before it drops them, and with them the sign of a refusal.
+// waveSize is how many workloads are sent at once. A controller drops events, refusals included, once it has a thousand waiting.
 const waveSize = 100
 
-// objectsPerBound is how many objects the bound on applying is for.
-const objectsPerBound = 1000
-
-// deployer changes the cluster, and has the guard prove whatever each change may have undone.
+// deployer changes the cluster. After each change, it has the guard prove the hardening again.
 type deployer struct {
 	*workspace
 	guard   *guard
@@ -29,9 +25,9 @@ func (d *deployer) deploy(ctx context.Context, objects []manifest.Object) error 
 	if len(objects) == 0 {
 		return nil
 	}
-	ctx, cancel := timeout.Within(ctx, d.Timeouts.Apply*time.Duration(1+len(objects)/objectsPerBound), "the step deploy")
+	ctx, cancel := timeout.Within(ctx, d.applyBound(len(objects)), "the step deploy")
 	defer cancel()
-	d.books.Objects = append(d.books.Objects, objects...)
+	d.coverage.Objects = append(d.coverage.Objects, objects...)
 	objects, err := d.images.supply(ctx, d.engines.withhold(objects))
 	if err != nil {
 		return err
@@ -51,8 +47,8 @@ func (d *deployer) deploy(ctx context.Context, objects []manifest.Object) error 
 	return d.deployWorkloads(ctx, objects)
 }
 
-// deployWorkloads sends a large number in waves, and lets the controllers take in each before the next. That decides nothing, so a
-// wave that is slow to settle is not waited for.
+// deployWorkloads sends many workloads in waves, and lets the controllers handle each wave before the next. This only sets the pace, so it
+// does not wait long for a slow wave.
 func (d *deployer) deployWorkloads(ctx context.Context, objects []manifest.Object) error {
 	var workloads, others []manifest.Object
 	for _, object := range objects {

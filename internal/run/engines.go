@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -15,7 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// engines gets a step's policies enforced by the engines that read them.
+// engines waits for policy engines to load a step's policies.
 type engines struct {
 	*workspace
 	guard *guard
@@ -57,45 +56,47 @@ func (e *engines) changedPolicies(engine product.Engine) []deploy.Applied {
 }
 
 func (e *engines) enforceWith(ctx context.Context, engine product.Provable, withheld []manifest.Object) error {
-	running, doubt := e.awaitEngine(ctx, engine)
+	running, engineErr := e.awaitEngine(ctx, engine)
 	ctx, cancel := timeout.Within(ctx, e.Timeouts.Apply, "creating the policies")
 	defer cancel()
 	loading, stop := timeout.Within(ctx, e.Timeouts.Control, "waiting for "+engine.Name())
 	defer stop()
 	var served []manifest.Object
 	for _, policy := range withheld {
-		if doubt == nil {
+		if engineErr == nil {
 			_ = enforce.AwaitKind(loading, e.Client, policy) // if it does not come, the server refuses the policy and says why
-		} else if e.books.Doubts[policy.ID()] = doubt.Error(); enforce.Serves(ctx, e.Client, policy) != nil {
-			continue
+		} else {
+			e.coverage.Unproved[policy.ID()] = engineErr.Error()
 		}
-		served = append(served, policy)
+		if engineErr == nil || enforce.Serves(ctx, e.Client, policy) == nil {
+			served = append(served, policy)
+		}
 	}
 	if err := e.deployment.Prerequisites(ctx, served); err != nil {
 		return err
 	}
 	for _, applied := range e.changedPolicies(engine) {
-		fault := doubt
+		fault := engineErr
 		if fault == nil {
 			fault = running.AwaitLoaded(loading, applied.Stored)
 		}
 		id := applied.Object.ID()
-		delete(e.books.Doubts, id)
-		e.books.Enforced[id] = fault == nil
+		delete(e.coverage.Unproved, id)
+		e.coverage.Enforced[id] = fault == nil
 		if fault != nil {
-			e.books.Doubts[id] = fault.Error()
+			e.coverage.Unproved[id] = fault.Error()
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// awaitEngine does not wait for an engine whose own pods are stopped.
+// awaitEngine waits until the API server reaches the engine. It gives up at once if the engine's own pods are blocked or stuck.
 func (e *engines) awaitEngine(ctx context.Context, engine product.Provable) (enforce.Running, error) {
 	running, err := enforce.Find(ctx, e.Client, engine)
 	if err != nil {
 		return running, err
 	}
-	query := observe.Query{Ready: e.followsPods, Briefly: true, Superseded: e.deployment.Superseded, Timeouts: e.Timeouts}
+	query := observe.Query{Ready: e.followsPods, SkipStability: true, Superseded: e.deployment.Superseded, Timeouts: e.Timeouts}
 	query.Applied = slices.DeleteFunc(e.deployment.Current(), func(applied deploy.Applied) bool {
 		return applied.IsUntouched || applied.Object.Role() != manifest.Workload || applied.Object.Namespace() != running.Namespace()
 	})
@@ -113,12 +114,4 @@ func (e *engines) awaitEngine(ctx context.Context, engine product.Provable) (enf
 
 func isStopped(finding observe.Finding) bool {
 	return finding.State == result.Blocked || finding.State == result.Stuck && !finding.IsDormant
-}
-
-// webhookBound is short in a case that is about admission alone, where the pods that would answer get no images.
-func (w *workspace) webhookBound() time.Duration {
-	if w.followsPods {
-		return w.Timeouts.Control
-	}
-	return w.Timeouts.CatchUp
 }

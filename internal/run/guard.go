@@ -17,10 +17,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )
 
-// podCreator creates bare Pods where the creator's rights count, since an administrator may use any SCC or PodSecurityPolicy.
-// It may create pods in every namespace, and has no right to a policy of its own.
-const podCreator = "system:serviceaccount:kube-system:replicaset-controller"
-
 const concurrentRequests = 16
 
 // guard keeps the hardening proved while a case changes the cluster.
@@ -36,21 +32,21 @@ type guard struct {
 	isAsController, isNearestSCC bool
 }
 
-// adopt goes on with a profile that has been proved, and puts its proofs in the result.
-func (g *guard) adopt(proved Hardening) {
+// setHardening makes a proved profile the current one, and records its controls in the result.
+func (g *guard) setHardening(proved Hardening) {
 	g.Hardening = proved
 	g.journal.result.CIS = proved.Benchmark
 	g.journal.result.Controls = append(g.journal.result.Controls, proved.Controls...)
 	if g.isAsController || proved.Profile.DependsOnGrants() {
-		g.deployment.PodCreator = podCreator
+		g.deployment.AsController = true
 	}
 	for _, one := range proved.NotChecked {
-		g.journal.skipCheck(one.Object, one.Reason)
+		g.journal.addNotChecked(one.Object, one.Reason)
 	}
 }
 
-func (g *guard) stage() rehearse.Stage {
-	return rehearse.Stage{Client: g.Client, AwaitPolicies: g.awaitPolicies}
+func (g *guard) server() rehearse.Server {
+	return rehearse.Server{Client: g.Client, AwaitPolicies: g.awaitPolicies}
 }
 
 func (g *guard) awaitPolicies(ctx context.Context) error {
@@ -65,9 +61,9 @@ func (g *guard) proveNamespaces(ctx context.Context) error {
 func (g *guard) reconfigure(ctx context.Context, hardening profile.Profile) error {
 	started := g.group.Profile
 	if g.RunsPods() && hardening.HardensNodes() != started.HardensNodes() {
-		g.journal.skipCheck("profile "+string(profile.RKE2CIS), "only its admission side was reconfigured; the nodes stayed as they were")
+		g.journal.addNotChecked("profile "+string(profile.RKE2CIS), "only its admission side was reconfigured; the nodes stayed as they were")
 	}
-	g.journal.model(g.group.Modelled(hardening)...)
+	g.journal.addModelled(g.group.Modelled(hardening)...)
 	admissionOnly := hardening
 	admissionOnly.Names = started.Names
 	err := g.Cluster.Reconfigure(ctx, admissionOnly)
@@ -79,12 +75,13 @@ func (g *guard) reconfigure(ctx context.Context, hardening profile.Profile) erro
 	if err != nil {
 		return g.journal.addControls(proved.Controls, err)
 	}
-	g.adopt(proved)
+	g.setHardening(proved)
 	return nil
 }
 
-// blameCluster returns an error if a time-out was the cluster's doing rather than the workload's.
-func (g *guard) blameCluster(ctx context.Context, waitedFor string) error {
+// checkClusterAlive runs after a time-out. It returns an error if the controllers or a kubelet have stopped, since the workload is then not
+// to blame.
+func (g *guard) checkClusterAlive(ctx context.Context, waitedFor string) error {
 	var nodes []string
 	for _, node := range g.OwnNodes() {
 		nodes = append(nodes, node.Name())
@@ -95,6 +92,7 @@ func (g *guard) blameCluster(ctx context.Context, waitedFor string) error {
 	return nil
 }
 
+// addExempted records, for each admitted pod, the violations that it would have without its exemptions and grants.
 func (g *guard) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
 	ctx, cancel := timeout.Within(ctx, g.Timeouts.Apply, "checking for exemptions")
 	defer cancel()
@@ -105,7 +103,8 @@ func (g *guard) addExempted(ctx context.Context, observation *result.Observation
 	for i, finding := range findings {
 		if finding.Pod != nil {
 			asking.Go(func() error {
-				if found[i], faults[i] = g.Prover.WouldRefuse(ctx, finding.Pod, g.isNearestSCC); errors.Is(faults[i], control.ErrInconclusive) {
+				found[i], faults[i] = g.Prover.WouldRefuse(ctx, finding.Pod, g.isNearestSCC)
+				if errors.Is(faults[i], control.ErrInconclusive) {
 					return nil
 				}
 				return faults[i]

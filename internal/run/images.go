@@ -45,7 +45,7 @@ func (s *imageSupply) supply(ctx context.Context, objects []manifest.Object) ([]
 	if s.needsReal && len(supplied.Modelled) > 0 {
 		return nil, cluster.Unprovable(fmt.Sprintf("only the real programs can prove this case, and it would have %s; %s", strings.Join(supplied.Modelled, ", "), advice))
 	}
-	s.journal.model(supplied.Modelled...)
+	s.journal.addModelled(supplied.Modelled...)
 	for _, one := range supplied.Images {
 		index := slices.IndexFunc(s.journal.result.Images, func(other result.Image) bool { return other.Reference == one.Reference })
 		if index < 0 {

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -17,7 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// Job is a case, and all that it needs of its session.
+// Job is a case, with all that it needs from its session.
 type Job struct {
 	Case scenario.Case
 	// Blank is the result as the plan has filled it in.
@@ -34,34 +35,47 @@ type Job struct {
 	Evidence *evidence.Case
 }
 
-// newCase joins the stages.
+// newCase wires the stages together.
 func newCase(job Job) *Case {
 	spec := job.Case
 	w := &workspace{
 		Site: job.Site, followsPods: job.NeedsNode && job.Site.RunsPods(),
-		books: account.NewLedger(spec.Beside), journal: &journal{started: time.Now(), result: job.Blank},
+		coverage: account.NewCoverage(spec.Beside), journal: &journal{started: time.Now(), result: job.Blank},
 	}
 	g := &guard{workspace: w, group: job.Group, prove: job.Prove, isAsController: spec.AsController, isNearestSCC: spec.NearestSCC}
 	w.deployment = job.Site.NewDeployment(g.awaitPolicies)
-	g.adopt(job.Hardening)
+	g.setHardening(job.Hardening)
 
 	c := &Case{workspace: w, spec: spec, needsNode: job.NeedsNode, guard: g, agent: job.Agent, evidence: job.Evidence}
-	// A stand-in connects to no server.
+	// An agent needs its real image, since a stand-in connects to no server.
 	images := &imageSupply{workspace: w, standIns: spec.StandIns, needsReal: spec.RealImages || slices.ContainsFunc(spec.Steps, scenario.Step.Imports)}
 	c.deployer = &deployer{workspace: w, guard: g, images: images, engines: &engines{workspace: w, guard: g}}
 	c.denials = &denials{workspace: w, guard: g, steps: spec.Steps, modules: spec.Setup.Modules, findings: map[int][]observe.Finding{}}
 	dryRuns := &rehearsal{workspace: w, guard: g}
-	nodes := &nodeQuery{workspace: w}
 	c.releases = &releases{
-		workspace: w, Releases: helm.New(job.Site.Client.RESTConfig()), guard: g, deployer: c.deployer, rehearsal: dryRuns, denials: c.denials, nodes: nodes,
+		workspace: w, Releases: helm.New(job.Site.Client.RESTConfig()), guard: g, deployer: c.deployer, rehearsal: dryRuns, denials: c.denials,
 		judged: map[types.UID]bool{}, failed: map[string]string{}, neverInstalled: map[string]bool{},
 	}
 	c.observer = &observer{
-		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, hearing: &hearing{workspace: w, guard: g}, denials: c.denials, nodes: nodes,
+		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, policyCheck: &policyCheck{workspace: w, guard: g}, denials: c.denials,
 		agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
 	}
 	if job.Site.RunsPods() {
 		c.observer.scope = g.Watcher.NewScope()
 	}
 	return c
+}
+
+// Agent links one case to a server that manages clusters. The server writes the manifest of an agent, which the case deploys.
+type Agent interface {
+	// Register imports the cluster, and returns the agent's manifest and the controls that were run. A later call is for the same import.
+	Register(ctx context.Context, wanted scenario.Import) ([]manifest.Object, []result.Control, error)
+	// Is reports whether an object is the agent's workload.
+	Is(object manifest.Object) bool
+	// Confirm changes the state of an agent that is Ready if the server does not see it, and returns what it could not check.
+	Confirm(ctx context.Context, agent *result.Workload) ([]result.NotChecked, error)
+	// Traces returns an error if the server may have changed the cluster, which then cannot be reused.
+	Traces() error
+	// Logs returns what can be read of the server's logs, by the name of their file.
+	Logs(ctx context.Context) map[string]string
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// addNotReached says of each workload that was stopped which of this cluster's layers have yet to see its pods.
+// addNotReached records, for each refused workload, which of the cluster's layers never saw its pods.
 func (g *guard) addNotReached(findings []observe.Finding) {
 	kinds := map[string]bool{}
 	labels := map[string]map[string]string{}

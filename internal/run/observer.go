@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,13 +19,12 @@ import (
 // observer finds out what became of a step's workloads.
 type observer struct {
 	*workspace
-	guard     *guard
-	releases  *releases
-	rehearsal *rehearsal
-	hearing   *hearing
-	denials   *denials
-	nodes     *nodeQuery
-	agent     Agent
+	guard       *guard
+	releases    *releases
+	rehearsal   *rehearsal
+	policyCheck *policyCheck
+	denials     *denials
+	agent       Agent
 
 	stepCount int
 	// isAlone is set for a case that has the cluster to itself, so that any new workload is its own.
@@ -35,15 +33,16 @@ type observer struct {
 	stable  observe.Stable
 }
 
+// observe waits for the step's workloads to settle, and returns how far each got.
 func (o *observer) observe(ctx context.Context, expect verdict.Expectation) (result.Observation, error) {
 	report, err := o.guard.Watcher.Await(ctx, o.query(expect))
 	if err != nil {
 		return result.Observation{}, err
 	}
-	if err := o.addConnection(ctx, report.Findings); err != nil {
+	if err := o.confirmAgent(ctx, report.Findings); err != nil {
 		return result.Observation{}, err
 	}
-	if report, err = o.complete(ctx, o.releases.hooks.With(report), completion{wantsReady: expect.State == result.Ready}); err != nil {
+	if report, err = o.complete(ctx, o.releases.hooks.With(report), rehearsalOptions{wantsReady: expect.State == result.Ready}); err != nil {
 		return result.Observation{}, err
 	}
 	if state := report.Observation().State; state == result.Ready || state == result.Admitted {
@@ -55,34 +54,39 @@ func (o *observer) observe(ctx context.Context, expect verdict.Expectation) (res
 			return result.Observation{}, err
 		}
 	}
+	return o.summarize(ctx, report)
+}
+
+// summarize turns a report into an observation, with the layers that each workload did not reach and the exemptions that it needed.
+func (o *observer) summarize(ctx context.Context, report observe.Report) (result.Observation, error) {
 	o.guard.addNotReached(report.Findings)
 	observation := report.Observation()
 	if report.TimedOut {
-		if err := o.guard.blameCluster(ctx, observation.Reason); err != nil {
+		if err := o.guard.checkClusterAlive(ctx, observation.Reason); err != nil {
 			return result.Observation{}, err
 		}
 	}
-	err = o.guard.addExempted(ctx, &observation, report.Findings)
+	err := o.guard.addExempted(ctx, &observation, report.Findings)
 	return observation, err
 }
 
-// glance observes admission alone, and waits for no operator. A pod that is slow to come is rehearsed, since it may be waiting for a later step.
-func (o *observer) glance(ctx context.Context) (result.Observation, error) {
+// observeAdmission is observe for a step with no expectation: it stops at admission, and waits for no operator. A pod that is slow to
+// appear is sent as a dry run, since it may depend on a later step.
+func (o *observer) observeAdmission(ctx context.Context) (result.Observation, error) {
 	query := o.query(verdict.Expectation{State: result.Admitted})
 	query.Awaited = nil
 	query.ExpectAddition = false
 	query.Timeouts.Settle = query.Timeouts.CatchUp
 	report, err := o.guard.Watcher.Await(ctx, query)
 	if err == nil {
-		report, err = o.complete(ctx, o.releases.hooks.With(report), completion{rehearsesStuck: true})
+		report, err = o.complete(ctx, o.releases.hooks.With(report), rehearsalOptions{rehearsesStuck: true})
 	}
 	if err != nil {
 		return result.Observation{}, err
 	}
-	o.guard.addNotReached(report.Findings)
-	observation := report.Observation()
-	err = o.guard.addExempted(ctx, &observation, report.Findings)
-	return observation, err
+	// This wait is short on purpose, so its end is no sign of a broken cluster.
+	report.TimedOut = false
+	return o.summarize(ctx, report)
 }
 
 func (o *observer) query(expect verdict.Expectation) observe.Query {
@@ -90,8 +94,8 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 		Applied: slices.DeleteFunc(o.deployment.Current(), func(applied deploy.Applied) bool {
 			return applied.Stored.Body != nil && o.releases.judged[applied.Stored.Body.GetUID()]
 		}),
-		Superseded: func(uid types.UID) bool { return o.deployment.Superseded(uid) || o.releases.judged[uid] },
-		Later:      len(o.journal.result.Steps) > 0, Timeouts: o.Timeouts,
+		Superseded:  func(uid types.UID) bool { return o.deployment.Superseded(uid) || o.releases.judged[uid] },
+		IsLaterStep: len(o.journal.result.Steps) > 0, Timeouts: o.Timeouts,
 	}
 	if !o.RunsPods() {
 		return query
@@ -100,12 +104,12 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 	query.Timeouts.StableFor = cmp.Or(expect.StableFor, query.Timeouts.StableFor)
 	o.scope.Namespaces = o.deployment.NamespaceNames()
 	o.scope.Everywhere = o.isAlone
-	// Others add workloads to the user's own cluster, so only those count that can be told to be the case's.
+	// On the user's own cluster, others add workloads too. Only those in the case's namespaces or named in expect count.
 	if o.Cluster.Traits().Borrowed {
 		o.scope.Namespaces = o.deployment.OwnNamespaces()
 		o.scope.Everywhere = false
 		if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
-			o.journal.skipCheck("workloads that an operator adds", "outside the namespaces that the case created, only those that expect names were judged")
+			o.journal.addNotChecked("workloads that an operator adds", "outside the namespaces that the case created, only those that expect names were judged")
 		}
 		o.scope.Named = append(o.scope.Named, expect.Workloads...)
 		for _, entry := range expect.Violations {
@@ -114,9 +118,9 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 	}
 	query.Ready = expect.NeedsRunningPods()
 	query.Scope = o.scope
-	query.RunningOn = o.nodes.runningOn
-	o.denials.explainIn(&query)
-	// Where something may add workloads, one that is expected is waited for.
+	query.RunningOn = o.runningOn
+	o.denials.addExplainer(&query)
+	// If an operator or a webhook may add workloads, wait for those that the expectation names.
 	if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
 		query.Awaited = []string{""}
 		for _, entry := range expect.Violations {
@@ -145,16 +149,16 @@ func (o *observer) newCustomResources() []deploy.Applied {
 	})
 }
 
-// complete adds to what the controllers did all that they cannot show, and enters the outcome in the books.
-func (o *observer) complete(ctx context.Context, report observe.Report, wanted completion) (_ observe.Report, err error) {
-	bound := o.Timeouts.Apply*time.Duration(1+len(report.Findings)/objectsPerBound) + o.Timeouts.Settle
-	ctx, cancel := timeout.Within(ctx, bound, "judging the pods that no controller made")
+// complete adds what the controllers cannot show: dry runs of the pods that none made, and the answers of all policies. It records every
+// workload as judged.
+func (o *observer) complete(ctx context.Context, report observe.Report, options rehearsalOptions) (_ observe.Report, err error) {
+	ctx, cancel := timeout.Within(ctx, o.applyBound(len(report.Findings))+o.Timeouts.Settle, "judging the pods that no controller made")
 	defer cancel()
 	o.noteNamespaces()
-	if report.Findings, err = o.rehearsal.rehearseIdle(ctx, report.Findings, wanted); err != nil {
+	if report.Findings, err = o.rehearsal.rehearseIdle(ctx, report.Findings, options); err != nil {
 		return report, err
 	}
-	if report.Findings, err = o.rehearsal.rehearseTemplates(ctx, report.Findings, wanted); err != nil {
+	if report.Findings, err = o.rehearsal.rehearseTemplates(ctx, report.Findings, options); err != nil {
 		return report, err
 	}
 	if isLastStep := len(o.journal.result.Steps)+1 >= o.stepCount; isLastStep {
@@ -162,23 +166,22 @@ func (o *observer) complete(ctx context.Context, report observe.Report, wanted c
 			return report, err
 		}
 	}
-	if report.Findings, err = o.hearing.hearWebhooks(ctx, report.Findings); err != nil {
-		return report, err
-	}
-	if err := o.hearing.hearPolicies(ctx, &report); err != nil {
+	report.Findings = o.policyCheck.askWebhooks(ctx, report.Findings)
+	if err := o.policyCheck.askPolicies(ctx, &report); err != nil {
 		return report, err
 	}
 	if o.guard.isNearestSCC {
-		err = o.guard.stage().NarrowToNearestSCC(ctx, report.Findings)
+		err = o.guard.server().NarrowToNearestSCC(ctx, report.Findings)
 	}
 	for _, finding := range report.Findings {
-		o.books.Judged[finding.Workload.Workload] = true
+		o.coverage.Judged[finding.Workload.Workload] = true
 	}
 	return report, err
 }
 
-// addConnection holds an agent that is Ready to what its server says, since the pod is Ready whenever its process is up.
-func (o *observer) addConnection(ctx context.Context, findings []observe.Finding) error {
+// confirmAgent asks the agent's server whether a Ready agent is connected. The pod is Ready whenever its process is up, which proves
+// nothing.
+func (o *observer) confirmAgent(ctx context.Context, findings []observe.Finding) error {
 	applied := o.deployment.Current()
 	index := slices.IndexFunc(findings, func(finding observe.Finding) bool {
 		return finding.State == result.Ready && slices.ContainsFunc(applied, func(one deploy.Applied) bool {
@@ -190,7 +193,7 @@ func (o *observer) addConnection(ctx context.Context, findings []observe.Finding
 	}
 	notChecked, err := o.agent.Confirm(ctx, &findings[index].Workload)
 	for _, one := range notChecked {
-		o.journal.skipCheck(one.Object, one.Reason)
+		o.journal.addNotChecked(one.Object, one.Reason)
 	}
 	return err
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )
 
-// completion says what a step wants of the pods that no controller has made.
-type completion struct {
-	// wantsReady makes a gap of a workload whose pods could only be rehearsed.
+// rehearsalOptions say how a step treats the pods that no controller has made.
+type rehearsalOptions struct {
+	// wantsReady is set if the step expects Ready. A workload that only had a dry run is then a gap.
 	wantsReady bool
-	// rehearsesStuck is for a step that no stuck workload fails.
+	// rehearsesStuck also sends the pods of stuck workloads, for a step that being stuck does not fail.
 	rehearsesStuck bool
 }
 
@@ -30,25 +30,25 @@ type rehearsal struct {
 
 // rehearse judges an object's pods. One that the server finds malformed gives no finding, and leaves the object a gap.
 func (r *rehearsal) rehearse(ctx context.Context, object manifest.Object, pods []*corev1.Pod) ([]observe.Finding, error) {
-	findings, err := r.guard.stage().Judge(ctx, object, pods)
-	r.noteModelOf(object)
+	findings, err := r.guard.server().Judge(ctx, object, pods)
+	r.noteRehearsed(object)
 	return slices.DeleteFunc(findings, func(finding observe.Finding) bool {
 		if finding.State == result.Stuck {
-			r.books.Doubts[object.ID()] = "no policy got to see the pod of its template: " + finding.Reason
+			r.coverage.Unproved[object.ID()] = "no policy got to see the pod of its template: " + finding.Reason
 		}
 		return finding.State == result.Stuck
 	}), err
 }
 
 // rehearseIdle judges the workloads that are dormant, and those from a dump that lack only what was left in their cluster.
-func (r *rehearsal) rehearseIdle(ctx context.Context, findings []observe.Finding, wanted completion) (completed []observe.Finding, _ error) {
+func (r *rehearsal) rehearseIdle(ctx context.Context, findings []observe.Finding, options rehearsalOptions) (completed []observe.Finding, _ error) {
 	for _, finding := range findings {
 		id := finding.Workload.Workload
 		object := finding.Maker
 		isStuck := finding.State == result.Stuck && object.Body != nil && object.Role() == manifest.Workload && !finding.IsAdded
-		if !isStuck || !finding.IsDormant && !wanted.rehearsesStuck && (!object.Exported || !rehearse.Lacks(finding.Reason)) {
+		if !isStuck || !finding.IsDormant && !options.rehearsesStuck && (!object.Exported || !rehearse.LacksDependency(finding.Reason)) {
 			if finding.State == result.Ready {
-				delete(r.books.Doubts, id)
+				delete(r.coverage.Unproved, id)
 			}
 			completed = append(completed, finding)
 			continue
@@ -62,10 +62,10 @@ func (r *rehearsal) rehearseIdle(ctx context.Context, findings []observe.Finding
 			rehearsed[i].Reason = finding.Reason + "; its template was judged"
 		}
 		if len(rehearsed) == 0 {
-			delete(r.books.Doubts, id)
+			delete(r.coverage.Unproved, id)
 			rehearsed = []observe.Finding{finding}
-		} else if wanted.wantsReady && !r.wasReady(id) {
-			r.books.Doubts[id] = "it is to be ready, and was only admitted: " + finding.Reason
+		} else if options.wantsReady && !r.wasReady(id) {
+			r.coverage.Unproved[id] = "it is to be ready, and was only admitted: " + finding.Reason
 		}
 		completed = append(completed, rehearsed...)
 	}
@@ -80,16 +80,16 @@ func (r *rehearsal) wasReady(id string) bool {
 
 // rehearseTemplates judges the pods that objects of other kinds describe. For a kind that gauntlet does not know, its operator's own
 // pods count instead, where there are any.
-func (r *rehearsal) rehearseTemplates(ctx context.Context, findings []observe.Finding, wanted completion) ([]observe.Finding, error) {
+func (r *rehearsal) rehearseTemplates(ctx context.Context, findings []observe.Finding, options rehearsalOptions) ([]observe.Finding, error) {
 	for _, finding := range findings {
 		if finding.IsAdded {
-			r.books.Operated[finding.Workload.Workload] = true
-			delete(r.books.Doubts, finding.Workload.Workload)
+			r.coverage.Operated[finding.Workload.Workload] = true
+			delete(r.coverage.Unproved, finding.Workload.Workload)
 		}
 	}
 	for _, applied := range r.deployment.CurrentAndReplaced() {
 		object := applied.Object
-		isOperated := r.books.Operated[object.ID()]
+		isOperated := r.coverage.Operated[object.ID()]
 		if applied.Stored.Body == nil || object.Role() == manifest.Workload || isOperated && !account.IsKnown(object) {
 			continue
 		}
@@ -98,8 +98,8 @@ func (r *rehearsal) rehearseTemplates(ctx context.Context, findings []observe.Fi
 		if len(pods) == 0 {
 			continue
 		}
-		if wanted.wantsReady && !isOperated {
-			r.books.Doubts[object.ID()] = "it is to be ready, and its template was only admitted: no operator made a pod of it"
+		if options.wantsReady && !isOperated {
+			r.coverage.Unproved[object.ID()] = "it is to be ready, and its template was only admitted: no operator made a pod of it"
 		}
 		rehearsed, err := r.rehearse(ctx, object, pods)
 		if err != nil {

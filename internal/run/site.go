@@ -1,14 +1,14 @@
 // Package run takes one case through a cluster whose hardening has been proved. Each stage is a type that holds only what it needs:
 //
-//	guard      the hardening in force, and the proofs that it stays so
-//	deployer   sends objects, with their images
-//	releases   installs charts and follows their hooks
-//	engines    waits for policy engines to load the case's policies
-//	observer   watches the workloads until they settle
-//	rehearsal  judges the pods that no controller has made
-//	hearing    asks webhooks and policies about what they may have missed
-//	denials    reads what SELinux has denied
-//	journal    collects the result
+//	guard        proves the hardening again after each change to the cluster
+//	deployer     sends objects, with their images
+//	releases     installs charts and follows their hooks
+//	engines      waits for policy engines to load the case's policies
+//	observer     watches the workloads until they settle
+//	rehearsal    sends, as dry runs, the pods that no controller has made
+//	policyCheck  sends workloads again to the webhooks and policies that may have missed them
+//	denials      reads what SELinux has denied
+//	journal      collects the result
 package run
 
 import (
@@ -23,7 +23,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
@@ -63,7 +62,7 @@ func (s Site) SELinuxTarget() (denial.Target, error) {
 	return denial.Target{Client: s.Client, Node: node, Timeouts: s.Timeouts}, err
 }
 
-// Hardening is a profile that a cluster has been shown to have, and the means of watching it from then on.
+// Hardening is a profile that a cluster has been shown to have, with its proofs and the tools to watch and prove it again.
 type Hardening struct {
 	Profile    profile.Profile
 	Watcher    *observe.Watcher
@@ -73,19 +72,8 @@ type Hardening struct {
 	NotChecked []result.NotChecked
 }
 
-// IsSkip tells an error that means that a case cannot be proved here from one that means that something is broken.
+// IsSkip reports whether an error means that a case cannot be proved here, as opposed to something being broken.
 func IsSkip(err error) bool {
 	_, unprovable := errors.AsType[cluster.Unprovable](err)
 	return unprovable || errors.Is(err, asset.ErrUnavailable)
-}
-
-// workspace is what nearly every stage works with.
-type workspace struct {
-	Site
-	// followsPods is set where the case is about more than admission, and the cluster has a node.
-	followsPods bool
-	deployment  *deploy.Deployment
-	// books say what the case has been given, and what has judged it.
-	books   *account.Ledger
-	journal *journal
 }

@@ -42,13 +42,14 @@ func (c *Case) step(ctx context.Context, step scenario.Step) (result.Outcome, er
 	if hooks := c.releases.hooks.Observation(); len(hooks.Workloads) > 0 && (hooks.State == result.Blocked || hooks.State == result.Stuck) {
 		return verdict.Judge(verdict.Expectation{State: result.Admitted}, hooks), nil
 	}
-	return c.judgeUnexpecting(ctx, step)
+	return c.judgeWithoutExpect(ctx, step)
 }
 
-// judgeUnexpecting looks for the refusals that a step with no expectation has led to, which only a controller gets to hear.
-func (c *Case) judgeUnexpecting(ctx context.Context, step scenario.Step) (result.Outcome, error) {
+// judgeWithoutExpect judges a step that has no expectation. It still looks for refused pods, since only their controller sees such a
+// refusal.
+func (c *Case) judgeWithoutExpect(ctx context.Context, step scenario.Step) (result.Outcome, error) {
 	rest := c.spec.Steps[len(c.journal.result.Steps)+1:]
-	// What a case starts with is there for its first written step to change, and that step's expect judges every workload again.
+	// A first step that only deploys is the set-up for the second, whose expectation judges every workload.
 	isSetUp := len(c.journal.result.Steps) == 0 && len(rest) > 0 && rest[0].Expect != nil && rest[0].Uninstall == "" && rest[0].Delete == nil
 	if len(rest) > 0 && (isSetUp || step.Probe != nil || rest[0].Action() == "expect") && len(c.releases.hooks.Findings) == 0 {
 		return result.Outcome{Verdict: result.Pass}, nil
@@ -61,7 +62,7 @@ func (c *Case) judgeUnexpecting(ctx context.Context, step scenario.Step) (result
 	for _, earlier := range c.journal.result.Steps {
 		seen = append(seen, earlier.Violations...)
 	}
-	observation, err := c.observer.glance(ctx)
+	observation, err := c.observer.observeAdmission(ctx)
 	return verdict.JudgeUnexpecting(observation, seen, next), err
 }
 
@@ -80,7 +81,7 @@ func (c *Case) act(ctx context.Context, step scenario.Step) error {
 	}
 }
 
-// install has no bound of its own, since each hook has one.
+// install deploys a step's manifests and charts. It has no time limit of its own, since each hook has one.
 func (c *Case) install(ctx context.Context, step scenario.Step) error {
 	err := c.deployer.deploy(ctx, step.Deploy)
 	for i := 0; err == nil && i < len(step.Installs); i++ {
@@ -109,7 +110,7 @@ func (c *Case) probe(ctx context.Context, question scenario.Probe) (wrong string
 		return "", err
 	}
 	wrong = question.Object.String() + ": " + err.Error()
-	return wrong, c.guard.blameCluster(ctx, wrong)
+	return wrong, c.guard.checkClusterAlive(ctx, wrong)
 }
 
 // importAgent deploys the manifest that a server writes for this cluster.

@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 )
 
@@ -70,7 +71,7 @@ func (a *auditor) audit(ctx context.Context) (Report, error) {
 	}
 	controls, failed := a.prove(ctx)
 	benchmark, unmet := evaluate(a.found, a.hardening)
-	// What such a cluster sets up is its own affair, which is reported. The proofs show that its hardening is on.
+	// A cluster that hardens itself chooses its own settings, so unmet controls are only reported. The proofs still have to pass.
 	if a.traits.SelfHardened {
 		unmet = nil
 	}
@@ -97,4 +98,26 @@ func (a *auditor) removeNamespace(ctx context.Context) error {
 		return fmt.Errorf("removing the namespace %s: %w", a.namespace, err)
 	}
 	return nil
+}
+
+const (
+	toolboxUser      = "1000"
+	toolboxContainer = "toolbox"
+	defaultAccount   = "default"
+	roleLabel        = "role"
+)
+
+// toolboxPod returns a pod that meets the restricted level.
+func toolboxPod(role string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "gauntlet-" + role, Labels: map[string]string{roleLabel: role}},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{
+			Name: toolboxContainer, Image: image.Toolbox(toolboxUser), SecurityContext: control.RestrictedContext(),
+		}}},
+	}
+}
+
+// dryRun returns the pod as admission leaves it, without storing it.
+func (a *auditor) dryRun(ctx context.Context, namespace string, pod *corev1.Pod) (*corev1.Pod, error) {
+	return a.client.Typed.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 }

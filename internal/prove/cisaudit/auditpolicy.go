@@ -66,7 +66,7 @@ func (p auditPolicy) gaps() []string {
 	return gaps
 }
 
-// levelOf is for a request by anyone, anywhere, so rules for certain users, namespaces or names are passed over.
+// levelOf returns the audit level of a request by any user in any namespace, so it skips the rules for certain users, namespaces or names.
 func (p auditPolicy) levelOf(request auditRequest) string {
 	for _, rule := range p.Rules {
 		general := len(rule.Users)+len(rule.UserGroups)+len(rule.Namespaces)+len(rule.NonResourceURLs) == 0

@@ -3,6 +3,7 @@ package cisaudit
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strconv"
@@ -28,6 +29,9 @@ const (
 	isolatedRole = "isolated"
 )
 
+//go:embed scripts/connect.bash
+var connectScript string
+
 // measureNetwork starts two pods, with a policy that lets nothing reach one of them, and has each call the other.
 func (a *auditor) measureNetwork(ctx context.Context) error {
 	open, isolated, err := a.startPair(ctx)
@@ -45,7 +49,8 @@ func (a *auditor) measureNetwork(ctx context.Context) error {
 	retries, cancel := context.WithTimeout(ctx, enforceBound)
 	defer cancel()
 	_ = timeout.Poll(retries, func(context.Context) error {
-		if answered, err = a.answers(ctx, open, isolated); answered {
+		answered, err = a.answers(ctx, open, isolated)
+		if answered {
 			return errors.New("the isolated pod still answers")
 		}
 		return nil
@@ -110,15 +115,11 @@ func (a *auditor) awaitRunning(ctx context.Context, name string) (pod *corev1.Po
 
 // answers reports whether a connection from one pod gets as far as the other.
 func (a *auditor) answers(ctx context.Context, from, to *corev1.Pod) (bool, error) {
-	script, err := files.ReadFile("scripts/connect.bash")
-	if err != nil {
-		return false, err
-	}
 	klient, err := a.client.Klient()
 	if err != nil {
 		return false, err
 	}
-	command := []string{"bash", "-c", string(script), "connect", to.Status.PodIP, strconv.Itoa(int(silenceBound.Seconds()))}
+	command := []string{"bash", "-c", connectScript, "connect", to.Status.PodIP, strconv.Itoa(int(silenceBound.Seconds()))}
 	var output, complaint bytes.Buffer
 	if err := klient.Resources().ExecInPod(ctx, from.Namespace, from.Name, toolboxContainer, command, &output, &complaint); err != nil {
 		if ctx.Err() != nil {

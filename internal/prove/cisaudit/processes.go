@@ -1,9 +1,8 @@
 package cisaudit
 
 import (
-	"bytes"
 	"context"
-	"embed"
+	_ "embed"
 	"fmt"
 	"path"
 	"slices"
@@ -14,23 +13,19 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
-//go:embed scripts
-var files embed.FS
+//go:embed scripts/processes.sh
+var processesScript string
 
 // restartBound is for a component to come back. The controllers exit when the API server is away for long.
 const restartBound = 45 * time.Second
 
 // readProcesses returns the named programs that run on a machine, by name.
 func readProcesses(ctx context.Context, machine cluster.Machine, names ...string) (map[string]component, error) {
-	script, err := files.ReadFile("scripts/processes.sh")
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := timeout.Within(ctx, restartBound, "finding the cluster's components")
 	defer cancel()
 	var running map[string]component
-	err = timeout.Poll(ctx, func(ctx context.Context) error {
-		listing, err := machine.Exec(ctx, bytes.NewReader(script), "sh", "-s")
+	err := timeout.Poll(ctx, func(ctx context.Context) error {
+		listing, err := machine.Exec(ctx, strings.NewReader(processesScript), "sh", "-s")
 		if err != nil {
 			return timeout.Final(fmt.Errorf("listing processes: %w", err))
 		}

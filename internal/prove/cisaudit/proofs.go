@@ -37,11 +37,7 @@ func (a *auditor) prove(ctx context.Context) ([]result.Control, error) {
 
 // proveAuthentication asks for the version, which RBAC gives to anyone who gets past authentication.
 func (a *auditor) proveAuthentication(ctx context.Context) (string, error) {
-	klient, err := a.client.Klient()
-	if err != nil {
-		return "", err
-	}
-	anonymous, err := kubernetes.NewForConfig(rest.AnonymousClientConfig(klient.RESTConfig()))
+	anonymous, err := kubernetes.NewForConfig(rest.AnonymousClientConfig(a.client.RESTConfig()))
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +56,7 @@ func (a *auditor) proveAuthentication(ctx context.Context) (string, error) {
 	return "/version gives 401 without credentials, and answers with them", nil
 }
 
-// proveEncryption writes the ConfigMap last: once that is in etcd's files, so is the Secret.
+// proveEncryption searches etcd's files for a new Secret. It writes a ConfigMap after it: once that is in the files, so is the Secret.
 func (a *auditor) proveEncryption(ctx context.Context) (string, error) {
 	dataDir := cmp.Or(a.traits.EmbeddedEtcd, a.found.etcd.file("--data-dir"))
 	if dataDir == "" {

@@ -30,7 +30,7 @@ func kubeletRules() []rule {
 		{title: "Containers get seccomp by default", since: cis1v11, check: onKubelets(on("seccompDefault")), waiver: likeRKE2},
 		{
 			title: "systemd limits the addresses that kubelets talk to", since: cis1v11, until: cis1v11,
-			check: onKubelets(includes(ipAddressDeny, "0.0.0.0/0")), waiver: inContainer,
+			check: onKubelets(includes(ipAddressDeny, "0.0.0.0/0")), waiver: addressesUnknown,
 		},
 	}
 }

@@ -36,7 +36,8 @@ func noNamespace(fallsShort func(namespaceState) bool, complaint string) check {
 	}
 }
 
-// podPolicy takes PodSecurityPolicy from the flags, since it lets an administrator create any pod.
+// podPolicy checks that something refuses privileged pods. For PodSecurityPolicy it reads the flags, since that admits any administrator's
+// pod.
 func podPolicy(s snapshot) finding {
 	if s.refusesPrivileged {
 		return judged(true, "a privileged pod was refused")

@@ -25,7 +25,7 @@ func when(applies bool, reason string) string {
 	return ""
 }
 
-// onlyRKE2 is false where cis is asked for too, which then adds what RKE2 lacks.
+// onlyRKE2 reports whether the profile is RKE2's alone. The profile cis adds what RKE2 lacks.
 func onlyRKE2(hardening profile.Profile) bool {
 	return hardening.Has(profile.RKE2CIS) && !hardening.Has(profile.CIS)
 }
@@ -42,7 +42,7 @@ func networkIsGiven(snapshot, profile.Profile) string {
 	return "that depends on the node image's network plugin, which the profile does not choose"
 }
 
-func inContainer(snapshot, profile.Profile) string {
+func addressesUnknown(snapshot, profile.Profile) string {
 	return "left off, since the addresses that a kubelet needs are not known before its node starts"
 }
 

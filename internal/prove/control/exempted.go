@@ -14,7 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
-// ErrInconclusive means that the pod was refused for another reason before any policy had its say.
+// ErrInconclusive means that the pod was refused for another reason before any policy saw it.
 var ErrInconclusive = errors.New(verdict.ExemptionUnknown)
 
 // WouldRefuse asks the server what it would find wrong with an admitted pod, if no exemption, label or grant helped it.
@@ -36,12 +36,12 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestS
 	if err := p.moveToOwnRanges(ctx, pod, admitted.Namespace); err != nil {
 		return nil, err
 	}
-	refusal, err := try(ctx, p.ordinary, p.namespace, pod)
+	refusal, err := dryRunPod(ctx, p.ordinary, p.namespace, pod)
 	if err != nil {
 		return nil, fmt.Errorf("asking whether %s needs its exemption: %w", admitted.Name, err)
 	}
-	// The user's own policies may mind the changes made above, and see only a pod that the profile has let through.
-	if p.isByUsersPolicy(refusal) {
+	// The user's own policies may object to the changes above. They come after the profile, so the profile let the pod through.
+	if p.isRefusedByUserPolicy(refusal) {
 		return nil, nil
 	}
 	found := rules.FromRefusal(refusal, p.client.Version)
@@ -50,7 +50,7 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestS
 	}
 	if nearestSCC && len(found) > 0 && found[0].Source == violation.SCC {
 		name, faults, err := NearestSCC(ctx, p.client, pod, func(ctx context.Context, pod *corev1.Pod) (string, error) {
-			return try(ctx, p.ordinary, p.namespace, pod)
+			return dryRunPod(ctx, p.ordinary, p.namespace, pod)
 		})
 		if name != "" || err != nil {
 			return faults, err

@@ -1,11 +1,14 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -17,14 +20,14 @@ import (
 //go:embed user.yaml.tmpl
 var userTemplate string
 
-// user is someone who may create pods in the controls' namespace.
-type user struct {
+// probeUser is a user who may create pods in the controls' namespace.
+type probeUser struct {
 	Name, Namespace string
 	// IsFence adds a grant for the whole cluster. OwnPolicy lets the user, and nobody else, run a pod with hostIPC.
 	IsFence, OwnPolicy bool
 }
 
-// create returns the objects that it made, even after an error.
+// create renders a template and creates its objects. It returns those that it made, even after an error.
 func create[T any](ctx context.Context, p *Prover, template string, values T) ([]manifest.Object, error) {
 	objects, err := manifest.Render("control", template, values)
 	if err != nil {
@@ -56,23 +59,25 @@ func withObjects[T any](ctx context.Context, p *Prover, template string, values 
 	return err
 }
 
-func (p *Prover) createOrdinaryUser(ctx context.Context) (err error) {
-	if _, err := create(ctx, p, userTemplate, user{Name: probeName, Namespace: p.namespace}); err != nil {
+func (p *Prover) createOrdinaryUser(ctx context.Context) error {
+	if _, err := create(ctx, p, userTemplate, probeUser{Name: probeName, Namespace: p.namespace}); err != nil {
 		return err
 	}
-	if p.ordinary, err = p.client.As(probeName); err != nil {
+	ordinary, err := p.client.As(probeName)
+	if err != nil {
 		return err
 	}
+	p.ordinary = ordinary.Typed
 	return p.AwaitGrants(ctx)
 }
 
-// AwaitGrants returns once an admission that depends on who asks knows of every policy, role and binding written so far.
-// It reads them from caches, each of which is filled in order, so it is enough that one new object of each kind works.
+// AwaitGrants returns once PodSecurityPolicy or SCC admission has loaded every policy, role and binding written so far. Each of its caches
+// fills in order, so it is enough to see that one new object of each kind, a fence, works.
 func (p *Prover) AwaitGrants(ctx context.Context) error {
 	if !p.profile.DependsOnGrants() {
 		return nil
 	}
-	fence := user{Name: kube.FencePrefix + rand.String(8), Namespace: p.namespace, IsFence: true, OwnPolicy: p.profile.PSP != nil}
+	fence := probeUser{Name: kube.FencePrefix + rand.String(8), Namespace: p.namespace, IsFence: true, OwnPolicy: p.profile.PSP != nil}
 	if !fence.OwnPolicy {
 		return withObjects(ctx, p, userTemplate, fence, func(ctx context.Context) error { return p.mustBeGranted(ctx, fence.Name) })
 	}
@@ -82,5 +87,18 @@ func (p *Prover) AwaitGrants(ctx context.Context) error {
 	}
 	pod := podAt(admission.LevelBaseline)
 	pod.Spec.HostIPC = true
-	return withObjects(ctx, p, userTemplate, fence, func(ctx context.Context) error { return p.mustPassPSP(ctx, client, pod) })
+	return withObjects(ctx, p, userTemplate, fence, func(ctx context.Context) error { return p.mustPassPSP(ctx, client.Typed, pod) })
+}
+
+// mustBeGranted checks both rights of a fence user, one from a Role and one from a ClusterRole.
+func (p *Prover) mustBeGranted(ctx context.Context, fence string) error {
+	for _, action := range []authorizationv1.ResourceAttributes{
+		{Namespace: p.namespace, Verb: "create", Resource: "pods"},
+		{Verb: "use", Group: "policy", Resource: "podsecuritypolicies", Name: fence},
+	} {
+		if allowed, err := p.client.Allows(ctx, authenticationv1.UserInfo{Username: fence}, action); !allowed {
+			return cmp.Or(err, errors.New("a new binding is not in force"))
+		}
+	}
+	return nil
 }

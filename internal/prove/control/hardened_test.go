@@ -53,7 +53,7 @@ func startWith(t *testing.T, version release.Version, name profile.Name) plane {
 func (c plane) withUsersPolicy(p *Prover) *Prover {
 	c.Expect(create(c.ctx, p, policyAgainstPods, p.namespace)).Error().NotTo(HaveOccurred())
 	c.Expect(c.passes(p.AwaitPolicies(c.ctx))).To(ConsistOf("admission policies are in force"))
-	c.Expect(try(c.ctx, p.ordinary, p.namespace, podAt(admission.LevelRestricted))).To(ContainSubstring("ValidatingAdmissionPolicy"))
+	c.Expect(dryRunPod(c.ctx, p.ordinary, p.namespace, podAt(admission.LevelRestricted))).To(ContainSubstring("ValidatingAdmissionPolicy"))
 	return p
 }
 
@@ -122,7 +122,9 @@ func TestTheControlsOfPodSecurityPolicy(t *testing.T) {
 
 	// The pod gets past PodSecurityPolicy, and only then is refused.
 	c.annotate(p.namespace, `{"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}`)
-	c.Eventually(func() (string, error) { return try(c.ctx, p.ordinary, p.namespace, podAt(admission.LevelBaseline)) }, "1m").Should(ContainSubstring("violates PodSecurity"))
+	c.Eventually(func() (string, error) {
+		return dryRunPod(c.ctx, p.ordinary, p.namespace, podAt(admission.LevelBaseline))
+	}, "1m").Should(ContainSubstring("violates PodSecurity"))
 	c.Expect(p.mustPassPSP(c.ctx, p.ordinary, podAt(admission.LevelBaseline))).To(Succeed())
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// Learn finds out what a cluster that is not gauntlet's own enforces in a new namespace. If the profile is AsFound it
-// becomes that. Otherwise it keeps what it promises, and the controls then hold the cluster to it.
+// Learn finds out what the user's own cluster enforces in a new namespace. An AsFound profile becomes what was found. Any other stays as it
+// is, and the controls then check the cluster against it.
 func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
 	if p.profile.AsFound && p.client.Serves(ctx, scc.Group) {
 		found, err := profile.Resolve(profile.Request{Kubernetes: p.client.Version, Names: []profile.Name{profile.OpenShift4}})
@@ -42,7 +42,7 @@ func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
 	case p.profile.OpenShift == nil:
 		p.profile.Names = []profile.Name{profile.Name(enforced.Level)}
 	}
-	// Warnings are no hardening, so a cluster is not held to them.
+	// Warnings refuse nothing, so a cluster need not have them.
 	settings.Warn = admission.Policy{Level: admission.LevelPrivileged}
 	if p.client.Version.AtLeast(1, 23, 0) || enforced.Level != admission.LevelPrivileged || !p.profile.AsFound {
 		p.profile.PodSecurity = &settings
@@ -52,7 +52,7 @@ func (p *Prover) Learn(ctx context.Context) (profile.Profile, error) {
 
 // enforcedIn sends a pod that breaks both levels, and reads the policy in force from the answer.
 func (p *Prover) enforcedIn(ctx context.Context, namespace string) (policy admission.Policy, answer string, err error) {
-	refusal, err := try(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
+	refusal, err := dryRunPod(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
 	policy = admission.Policy{Level: levelShownBy(rules.FromRefusal(refusal, p.client.Version)), Version: "latest"}
 	if named, isNamed := psa.PolicyIn(refusal); isNamed {
 		_, policy.Version, _ = strings.Cut(named, ":")
@@ -63,7 +63,7 @@ func (p *Prover) enforcedIn(ctx context.Context, namespace string) (policy admis
 // learnNamespace records what holds in a namespace whose exemption, if it has one, cannot be known beforehand.
 func (p *Prover) learnNamespace(name string) proof.Proof {
 	return proof.Proof{"psa is read in namespace " + name, func(ctx context.Context) (string, error) {
-		// An exempt namespace never comes to agree, and this only lets admission catch up with a new label.
+		// This proof waits for admission to see a new label. It never passes in an exempt namespace, whose policy is read below.
 		if answer, err := p.namespaceProof(name).Prove(ctx); err == nil {
 			return answer, nil
 		}

@@ -64,7 +64,7 @@ func (c plane) withNoRoom(p *Prover) *Prover {
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
 	c.Expect(c.client.Typed.CoreV1().ResourceQuotas(p.namespace).Create(c.ctx, quota, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 	c.Eventually(func() (string, error) {
-		return try(c.ctx, c.client.Typed, p.namespace, podAt(admission.LevelRestricted))
+		return dryRunPod(c.ctx, c.client.Typed, p.namespace, podAt(admission.LevelRestricted))
 	}, "1m").Should(ContainSubstring("quota"))
 	return p
 }

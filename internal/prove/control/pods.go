@@ -49,8 +49,8 @@ func dryRun() metav1.CreateOptions {
 	return metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 }
 
-// try takes a pod through all of admission without storing it. The refusal is empty if it was admitted.
-func try(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.Pod) (refusal string, err error) {
+// dryRunPod takes a pod through all of admission without storing it. The refusal is empty if it was admitted.
+func dryRunPod(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.Pod) (refusal string, err error) {
 	_, err = client.CoreV1().Pods(namespace).Create(ctx, pod, dryRun())
 	if kube.IsRefusal(err) {
 		return err.Error(), nil
@@ -58,18 +58,18 @@ func try(ctx context.Context, client kubernetes.Interface, namespace string, pod
 	return "", err
 }
 
-func (p *Prover) isBy(refusal string, sources ...violation.Source) bool {
+func (p *Prover) isRefusedBy(refusal string, sources ...violation.Source) bool {
 	return slices.ContainsFunc(rules.FromRefusal(refusal, p.client.Version), func(v violation.Violation) bool { return slices.Contains(sources, v.Source) })
 }
 
-func (p *Prover) isByUsersPolicy(refusal string) bool {
-	return p.isBy(refusal, violation.VAP, violation.Gatekeeper, violation.Kyverno, violation.Webhook)
+func (p *Prover) isRefusedByUserPolicy(refusal string) bool {
+	return p.isRefusedBy(refusal, violation.VAP, violation.Gatekeeper, violation.Kyverno, violation.Webhook)
 }
 
-// mustAdmit accepts a refusal by the user's own policies, which see only a pod that the profile has let through.
+// mustAdmit fails if the profile refuses a pod. A refusal by the user's own policies is fine, since they come after the profile.
 func (p *Prover) mustAdmit(ctx context.Context, pod *corev1.Pod) (string, error) {
-	refusal, err := try(ctx, p.client.Typed, p.namespace, pod)
-	if refusal != "" && !p.isByUsersPolicy(refusal) {
+	refusal, err := dryRunPod(ctx, p.client.Typed, p.namespace, pod)
+	if refusal != "" && !p.isRefusedByUserPolicy(refusal) {
 		err = fmt.Errorf("a pod that the profile allows was refused: %s", refusal)
 	}
 	return cmp.Or(refusal, "admitted"), err
@@ -77,7 +77,7 @@ func (p *Prover) mustAdmit(ctx context.Context, pod *corev1.Pod) (string, error)
 
 // mustRefusePrivileged sends an ordinary user's privileged pod.
 func (p *Prover) mustRefusePrivileged(ctx context.Context, source violation.Source) (string, error) {
-	refusal, err := try(ctx, p.ordinary, p.namespace, podAt(admission.LevelPrivileged))
+	refusal, err := dryRunPod(ctx, p.ordinary, p.namespace, podAt(admission.LevelPrivileged))
 	isPrivileged := func(v violation.Violation) bool { return v.Source == source && v.Rule == "privileged" }
 	switch {
 	case err != nil, slices.ContainsFunc(rules.FromRefusal(refusal, p.client.Version), isPrivileged):

@@ -81,7 +81,7 @@ func (p *Prover) namespaceProof(name string) proof.Proof {
 
 // mustEnforce sends a pod that breaks both levels, and reads the policy in force from the refusal.
 func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted admission.Policy) (string, error) {
-	refusal, err := try(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
+	refusal, err := dryRunPod(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
 	if err != nil {
 		return "", err
 	}

@@ -45,7 +45,7 @@ func NewProver(ctx context.Context, client *kube.Client, hardening profile.Profi
 	return p, err
 }
 
-// Close has the controls' namespace removed. Its name is never used again, so that is not waited for.
+// Close deletes the controls' namespace. It does not wait, since the name is never used again.
 func (p *Prover) Close(ctx context.Context) error {
 	return p.client.Typed.CoreV1().Namespaces().Delete(ctx, p.namespace, metav1.DeleteOptions{})
 }

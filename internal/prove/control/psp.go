@@ -12,10 +12,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
-// mustPassPSP accepts a refusal by Pod Security, which only sees a pod that PodSecurityPolicy has let through.
+// mustPassPSP fails if PodSecurityPolicy refuses a pod. A refusal by Pod Security is fine, since that comes later.
 func (p *Prover) mustPassPSP(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) error {
-	refusal, err := try(ctx, client, p.namespace, pod)
-	if refusal != "" && !p.isBy(refusal, violation.PSA) {
+	refusal, err := dryRunPod(ctx, client, p.namespace, pod)
+	if refusal != "" && !p.isRefusedBy(refusal, violation.PSA) {
 		return fmt.Errorf("a pod that the policy allows was refused: %s", refusal)
 	}
 	return err

@@ -5,15 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
@@ -27,7 +28,7 @@ func (p *Prover) sccProofs() []proof.Proof {
 
 func (p *Prover) mustAssignUser(ctx context.Context) (string, error) {
 	pod, err := p.ordinary.CoreV1().Pods(p.namespace).Create(ctx, podAt(admission.LevelBaseline), dryRun())
-	if kube.IsRefusal(err) && (p.isBy(err.Error(), violation.PSA) || p.isByUsersPolicy(err.Error())) {
+	if kube.IsRefusal(err) && (p.isRefusedBy(err.Error(), violation.PSA) || p.isRefusedByUserPolicy(err.Error())) {
 		return "it got past the SCCs, and then: " + err.Error(), nil
 	}
 	if err != nil {
@@ -53,7 +54,8 @@ func (p *Prover) rangesOf(ctx context.Context, name string) (scc.Ranges, error) 
 	return scc.ReadRanges(namespace.Annotations)
 }
 
-// moveToOwnRanges keeps a pod from being refused in the controls' namespace for the uid that its own gave it.
+// moveToOwnRanges moves a pod's IDs from its namespace's OpenShift ranges to those of the controls' namespace, which would refuse them
+// otherwise.
 func (p *Prover) moveToOwnRanges(ctx context.Context, pod *corev1.Pod, from string) error {
 	if p.profile.OpenShift == nil {
 		return nil
@@ -67,15 +69,31 @@ func (p *Prover) moveToOwnRanges(ctx context.Context, pod *corev1.Pod, from stri
 	return nil
 }
 
-// mustBeGranted asks for each of the rights that a fence has, one by a Role and one by a ClusterRole.
-func (p *Prover) mustBeGranted(ctx context.Context, fence string) error {
-	for _, action := range []authorizationv1.ResourceAttributes{
-		{Namespace: p.namespace, Verb: "create", Resource: "pods"},
-		{Verb: "use", Group: "policy", Resource: "podsecuritypolicies", Name: fence},
-	} {
-		if allowed, err := p.client.Allows(ctx, authenticationv1.UserInfo{Username: fence}, action); !allowed {
-			return cmp.Or(err, errors.New("a new binding is not in force"))
+// NearestSCC offers a refused pod to one SCC at a time, and returns the one that finds the fewest faults among those that it may use.
+// Of two that are as near, it takes the one that OpenShift tries first. The name is empty if the pod may use none.
+func NearestSCC(ctx context.Context, client *kube.Client, pod *corev1.Pod, send func(context.Context, *corev1.Pod) (refusal string, _ error)) (
+	name string, faults []violation.Violation, _ error,
+) {
+	all, err := client.SCCs(ctx)
+	if err != nil || pod.Annotations[scc.RequiredAnnotation] != "" {
+		return "", nil, err
+	}
+	for _, candidate := range scc.InOrder(all, scc.ReleaseOf(client.Version)) {
+		offered := pod.DeepCopy()
+		metav1.SetMetaDataAnnotation(&offered.ObjectMeta, scc.RequiredAnnotation, candidate.Name)
+		metav1.SetMetaDataAnnotation(&offered.ObjectMeta, scc.OfferedAnnotation, "true")
+		refusal, err := send(ctx, offered)
+		if err != nil {
+			return "", nil, err
+		}
+		found := rules.FromRefusal(refusal, client.Version)
+		isUsable := len(found) > 0 && !slices.ContainsFunc(found, func(one violation.Violation) bool {
+			return one.Source != violation.SCC || one.Rule == fielderror.NoneUsable
+		})
+		if isUsable && (name == "" || len(found) < len(faults)) {
+			name = candidate.Name
+			faults = found
 		}
 	}
-	return nil
+	return name, faults, nil
 }

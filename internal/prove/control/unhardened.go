@@ -18,7 +18,7 @@ func (p *Prover) unhardenedProofs() []proof.Proof {
 		{"admission refuses an unknown service account", func(ctx context.Context) (string, error) {
 			pod := podAt(admission.LevelBaseline)
 			pod.Spec.ServiceAccountName = "absent"
-			refusal, err := try(ctx, p.client.Typed, p.namespace, pod)
+			refusal, err := dryRunPod(ctx, p.client.Typed, p.namespace, pod)
 			if err == nil && !strings.Contains(refusal, `serviceaccount "absent" not found`) {
 				err = fmt.Errorf("admission did not look the account up; the server said %q", refusal)
 			}

@@ -20,8 +20,8 @@ import (
 //go:embed vap-fence.yaml.tmpl
 var policyFenceTemplate string
 
-// AwaitPolicies proves that the server has taken in every change so far to ValidatingAdmissionPolicies and their
-// bindings. It does so about once a second and in order, so it is enough that a new policy of our own works.
+// AwaitPolicies proves that the server has loaded every change so far to ValidatingAdmissionPolicies and their bindings. The server loads
+// them in order, about once a second, so it is enough to see that one new policy works.
 func (p *Prover) AwaitPolicies(ctx context.Context) ([]result.Control, error) {
 	return proof.Run(ctx, []proof.Proof{{"admission policies are in force", func(ctx context.Context) (string, error) {
 		name := kube.FencePrefix + rand.String(8)
@@ -31,7 +31,7 @@ func (p *Prover) AwaitPolicies(ctx context.Context) ([]result.Control, error) {
 	}}})
 }
 
-// mustWarnOf goes by a warning, which comes even if one of the user's policies refuses the object.
+// mustWarnOf checks that the new policy warns. A warning comes even if one of the user's policies refuses the object.
 func (p *Prover) mustWarnOf(ctx context.Context, fence string) error {
 	var warnings []string
 	probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fence, Labels: map[string]string{fence: ""}}}

@@ -58,7 +58,7 @@ func deprecatedName(r Request) []Finding {
 func checkKeys(r Request) (found []Finding, _ error) {
 	for _, key := range r.Config.Skipped(r.Release.Kubernetes) {
 		message := fmt.Sprintf("Unknown flag --%s found in config.yaml, skipping", key.Key)
-		found = append(found, newFinding(Config, "unknown-key:"+key.Key, message, key.Fix()).at(key.Setting))
+		found = append(found, newFinding(sourceConfig, "unknown-key:"+key.Key, message, key.Fix()).at(key.Setting))
 	}
 	return found, nil
 }
@@ -69,7 +69,7 @@ func checkAdmissionFile(r Request) ([]Finding, error) {
 		return nil, nil
 	}
 	fault := func(message, fix string) []Finding {
-		return []Finding{newFinding(Config, "admission-file", message, fix).at(setting)}
+		return []Finding{newFinding(sourceConfig, "admission-file", message, fix).at(setting)}
 	}
 	read, err := admission.ReadFile(file, func(file string) ([]byte, error) {
 		content, err := r.read(file)

@@ -28,7 +28,7 @@ func checkMounts(r Request) (found []Finding, _ error) {
 	}
 	for _, dir := range []string{r.dataDir() + "/data", pluginDir + "/bin"} {
 		if point, options := mountOf(r.resolveLinks(dir), table); slices.Contains(options, "noexec") {
-			found = append(found, newFinding(Host, "noexec:"+path.Dir(dir),
+			found = append(found, newFinding(sourceHost, "noexec:"+path.Dir(dir),
 				fmt.Sprintf("RKE2 runs programs from %s, and %s is mounted noexec", dir, point),
 				fmt.Sprintf("remove noexec from %s in /etc/fstab and remount it, or give %s a mount of its own", point, path.Dir(dir))))
 		}
@@ -53,7 +53,7 @@ func (r Request) resolveLinks(dir string) string {
 			resolved = "/"
 		}
 		rest = append(strings.Split(target, "/"), rest...)
-		links = links + 1
+		links++
 	}
 	return resolved
 }
@@ -80,7 +80,7 @@ var (
 	denyAllPattern    = regexp.MustCompile(`^deny\w* +perm=(?:any|execute) +all *: *all$`)
 )
 
-// checkFapolicyd wants the rules that RKE2's installer writes, ahead of the one that denies all else.
+// checkFapolicyd looks for the rules that RKE2's installer writes, ahead of the rule that denies everything else.
 func checkFapolicyd(r Request) ([]Finding, error) {
 	if !r.isRunning("fapolicyd") {
 		return nil, nil
@@ -104,7 +104,7 @@ func checkFapolicyd(r Request) ([]Finding, error) {
 			}
 		}
 		if denyAllPattern.MatchString(line) && len(dirs) > 0 {
-			return []Finding{newFinding(Host, "fapolicyd", "fapolicyd is running, and denies the programs in "+strings.Join(dirs, ", "),
+			return []Finding{newFinding(sourceHost, "fapolicyd", "fapolicyd is running, and denies the programs in "+strings.Join(dirs, ", "),
 				`add "allow perm=any all : dir=DIR" for each to /etc/fapolicyd/rules.d/80-rke2.rules, and run fagenrules --load`)}, nil
 		}
 	}

@@ -17,8 +17,8 @@ import (
 
 // The sources of the findings that RKE2 does not check itself. What it does check has the source violation.CIS.
 const (
-	Config violation.Source = "config"
-	Host   violation.Source = "host"
+	sourceConfig violation.Source = "config"
+	sourceHost   violation.Source = "host"
 )
 
 // Request is RKE2 as it is to be started.

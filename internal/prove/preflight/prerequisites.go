@@ -11,7 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
-// checkSysctls has the four that RKE2 checks, and two more that its kubelet then does.
+// checkSysctls checks the four sysctls that RKE2 does, and two more that its kubelet does.
 func checkSysctls(r Request) (found []Finding, _ error) {
 	if !r.Config.AsksForCIS() && !r.Config.Setting("protect-kernel-defaults").Is(true) {
 		return nil, nil

@@ -20,22 +20,23 @@ func checkSELinux(r Request) ([]Finding, error) {
 	var found []Finding
 	switch {
 	case setting.Is(true) && !enabled:
-		found = append(found, newFinding(Host, "selinux-mode", "the configuration asks for SELinux, which is disabled, so no container is confined",
+		found = append(found, newFinding(sourceHost, "selinux-mode", "the configuration asks for SELinux, which is disabled, so no container is confined",
 			"set SELINUX=enforcing in /etc/selinux/config and reboot, or remove the key").at(setting))
 	case setting.Is(true) && !enforcing:
-		found = append(found, newFinding(Host, "selinux-mode", "the configuration asks for SELinux, which is permissive, so no container is confined",
+		found = append(found, newFinding(sourceHost, "selinux-mode", "the configuration asks for SELinux, which is permissive, so no container is confined",
 			"run setenforce 1, and set SELINUX=enforcing in /etc/selinux/config").at(setting))
 	case enforcing && !asked:
-		found = append(found, newFinding(Host, "selinux-mode", "SELinux is enforcing, and RKE2 is not told to label its containers", "set selinux: true"))
+		found = append(found, newFinding(sourceHost, "selinux-mode", "SELinux is enforcing, and RKE2 is not told to label its containers", "set selinux: true"))
 	}
 	if missing := r.missingPolicies(); len(missing) > 0 && (enforcing || enabled && asked) {
-		found = append(found, newFinding(Host, "selinux-packages", "the policy lacks "+strings.Join(missing, " and "),
+		found = append(found, newFinding(sourceHost, "selinux-packages", "the policy lacks "+strings.Join(missing, " and "),
 			"install "+strings.Join(missing, " and ")+" before RKE2 first starts"))
 	}
 	return found, nil
 }
 
-// missingPolicies goes by the modules, which a package installs or an administrator loads by hand.
+// missingPolicies returns the SELinux packages whose modules are missing. It looks for modules, since an administrator may load one by
+// hand.
 func (r Request) missingPolicies() (packages []string) {
 	for _, module := range []string{"container", "rke2"} {
 		isThere := func(pattern string) bool { return r.glob(pattern) != nil }

@@ -23,7 +23,7 @@ func checkUmask(r Request) ([]Finding, error) {
 		const othersMayEnter = 0o055
 		if mask, _ := strconv.ParseUint(umask, 8, 32); mask&othersMayEnter != 0 {
 			message := fmt.Sprintf("%s has the umask %s, with which only root can use the images that RKE2 unpacks", whose, umask)
-			found = append(found, newFinding(Host, "umask", message, fix))
+			found = append(found, newFinding(sourceHost, "umask", message, fix))
 		}
 	}
 	status, err := r.read("/proc/self/status")

@@ -51,17 +51,17 @@ func TestWhatIsAGapOnceEveryPodIsJudged(t *testing.T) {
 		g := NewWithT(t)
 		objects, err := manifest.Read("in.yaml", []byte(pod+input))
 		g.Expect(err).NotTo(HaveOccurred())
-		ledger := NewLedger(nil)
-		ledger.Objects, err = manifest.Combine(manifest.Bundle{Objects: objects, Namespace: "app"})
+		coverage := NewCoverage(nil)
+		coverage.Objects, err = manifest.Combine(manifest.Bundle{Objects: objects, Namespace: "app"})
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(ledger.Gaps()).To(ContainElement(HaveField("Object", "app/Pod/p")), "nothing is judged until the run says so")
-		for _, workload := range ledger.Workloads(ledger.Objects) {
-			ledger.Judged[workload.ID()] = true
+		g.Expect(coverage.Gaps()).To(ContainElement(HaveField("Object", "app/Pod/p")), "nothing is judged until the run says so")
+		for _, workload := range coverage.Workloads(coverage.Objects) {
+			coverage.Judged[workload.ID()] = true
 		}
 		if reason == "" {
-			g.Expect(ledger.Gaps()).To(BeEmpty(), input)
+			g.Expect(coverage.Gaps()).To(BeEmpty(), input)
 		} else {
-			g.Expect(ledger.Gaps()).To(ConsistOf(HaveField("Reason", ContainSubstring(reason))), input)
+			g.Expect(coverage.Gaps()).To(ConsistOf(HaveField("Reason", ContainSubstring(reason))), input)
 		}
 	}
 }

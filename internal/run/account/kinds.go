@@ -43,7 +43,7 @@ func templatedKindsOf(group string) []string {
 	}[group]
 }
 
-// inertKindsOf has a star for a group of which every kind is inert.
+// inertKindsOf returns a group's inert kinds, or "*" if all are inert.
 func inertKindsOf(group string) []string {
 	switch group {
 	case "certificates.k8s.io", "coordination.k8s.io", "events.k8s.io", "networking.k8s.io", "resource.k8s.io", "storage.k8s.io",

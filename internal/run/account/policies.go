@@ -33,7 +33,7 @@ type Workload struct {
 }
 
 // Workloads returns those of the objects that have pods.
-func (l *Ledger) Workloads(objects []manifest.Object) (workloads []Workload) {
+func (c *Coverage) Workloads(objects []manifest.Object) (workloads []Workload) {
 	for _, object := range objects {
 		pods := Described(object).Pods
 		if object.Role() == manifest.Workload {
@@ -46,7 +46,7 @@ func (l *Ledger) Workloads(objects []manifest.Object) (workloads []Workload) {
 			namespace := pods[0].Namespace
 			return match.Request{
 				Kind: kind, Labels: own, Namespace: namespace,
-				NamespaceLabels: labels.Merge(l.NamespaceLabels[namespace], labels.Set{corev1.LabelMetadataName: namespace}),
+				NamespaceLabels: labels.Merge(c.NamespaceLabels[namespace], labels.Set{corev1.LabelMetadataName: namespace}),
 			}
 		}
 		workload := Workload{Object: object, requests: []match.Request{request(object.GroupKind(), object.Body.GetLabels())}}
@@ -63,7 +63,7 @@ func (l *Ledger) Workloads(objects []manifest.Object) (workloads []Workload) {
 	return workloads
 }
 
-// Webhooks returns those of a configuration, but for an engine's own.
+// Webhooks returns a configuration's webhooks, except those of a policy engine.
 func Webhooks(configuration manifest.Object) []match.Webhook {
 	// The server refuses one that is malformed, and what was read of it is enough here.
 	read, _ := manifest.Decode[admissionv1.ValidatingWebhookConfiguration](configuration)
@@ -72,10 +72,10 @@ func Webhooks(configuration manifest.Object) []match.Webhook {
 	})
 }
 
-// Applies reports whether a policy, or one of a configuration's webhooks, has a say in a workload.
-func (l *Ledger) Applies(policy manifest.Object, workload Workload) bool {
+// Applies reports whether a policy, or one of a configuration's webhooks, matches a workload or its pods.
+func (c *Coverage) Applies(policy manifest.Object, workload Workload) bool {
 	if policy.Role() == manifest.Callout {
-		return slices.ContainsFunc(Webhooks(policy), func(webhook match.Webhook) bool { return l.IsCalled(webhook, workload) })
+		return slices.ContainsFunc(Webhooks(policy), func(webhook match.Webhook) bool { return c.IsCalled(webhook, workload) })
 	}
 	if engine := product.EngineOf(policy); engine != nil {
 		return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return engine.Applies(policy, request) })
@@ -85,15 +85,15 @@ func (l *Ledger) Applies(policy manifest.Object, workload Workload) bool {
 	return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return match.Constrains(read.Spec.MatchConstraints, request) })
 }
 
-// IsCalled is false for the pods that serve the webhook, which must be there before it.
-func (l *Ledger) IsCalled(webhook match.Webhook, workload Workload) bool {
-	return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return match.Calls(webhook, request) }) && !l.Serves(workload, webhook)
+// IsCalled reports whether the server calls a webhook for a workload. It is false for the webhook's own pods, which must exist before it.
+func (c *Coverage) IsCalled(webhook match.Webhook, workload Workload) bool {
+	return slices.ContainsFunc(workload.requests, func(request match.Request) bool { return match.Calls(webhook, request) }) && !c.servesWebhook(workload, webhook)
 }
 
-// Serves reports whether the webhook's Service selects the workload's pods.
-func (l *Ledger) Serves(workload Workload, webhook match.Webhook) bool {
+// servesWebhook reports whether the webhook's Service selects the workload's pods.
+func (c *Coverage) servesWebhook(workload Workload, webhook match.Webhook) bool {
 	ref := webhook.ClientConfig.Service
-	return ref != nil && slices.ContainsFunc(l.Objects, func(object manifest.Object) bool {
+	return ref != nil && slices.ContainsFunc(c.Objects, func(object manifest.Object) bool {
 		if object.Body.GetName() != ref.Name || object.Namespace() != ref.Namespace || object.GroupKind().String() != "Service" {
 			return false
 		}
@@ -104,15 +104,15 @@ func (l *Ledger) Serves(workload Workload, webhook match.Webhook) bool {
 	})
 }
 
-func (l *Ledger) policyGaps(policy manifest.Object, isBeside bool, workloads func() []Workload) []string {
-	why := l.whyUnenforced(policy)
-	if isBeside {
-		why = whyBeside(policy)
+func (c *Coverage) policyGaps(policy manifest.Object, isUndeployed bool, workloads func() []Workload) []string {
+	why := c.whyUnenforced(policy)
+	if isUndeployed {
+		why = whyUndeployed(policy)
 	}
 	if why == "" {
 		return nil
 	}
-	index := slices.IndexFunc(workloads(), func(workload Workload) bool { return l.Applies(policy, workload) })
+	index := slices.IndexFunc(workloads(), func(workload Workload) bool { return c.Applies(policy, workload) })
 	if index < 0 {
 		return nil
 	}
@@ -120,9 +120,9 @@ func (l *Ledger) policyGaps(policy manifest.Object, isBeside bool, workloads fun
 }
 
 // whyUnenforced is empty for a policy that was in force.
-func (l *Ledger) whyUnenforced(policy manifest.Object) string {
-	if doubt := l.Doubts[policy.ID()]; doubt != "" || l.Enforced[policy.ID()] {
-		return doubt
+func (c *Coverage) whyUnenforced(policy manifest.Object) string {
+	if reason := c.Unproved[policy.ID()]; reason != "" || c.Enforced[policy.ID()] {
+		return reason
 	}
 	switch engine := product.EngineOf(policy); {
 	case engine != nil:
@@ -138,7 +138,7 @@ func (l *Ledger) whyUnenforced(policy manifest.Object) string {
 	}
 }
 
-func whyBeside(policy manifest.Object) string {
+func whyUndeployed(policy manifest.Object) string {
 	switch engine := product.EngineOf(policy); {
 	case engine != nil:
 		return engine.Name() + " does not run it here"

@@ -73,7 +73,8 @@ func (r *Reader) events(ctx context.Context) ([]tiedEvent, error) {
 	return tie(feed), err
 }
 
-// tie goes by the audit session. A denial outside any system call has none, but its categories still name the pod.
+// tie finds each event's container by its audit session. A denial outside a system call has no session, but its categories still identify
+// the pod.
 func tie(feed cluster.AuditFeed) []tiedEvent {
 	var tied []tiedEvent
 	for _, event := range selinux.ParseAudit(feed.Records) {
@@ -119,7 +120,7 @@ func (r *Reader) Denials(ctx context.Context, pods []*corev1.Pod) (map[types.UID
 	return denials, err
 }
 
-// Explain returns what stops a container that failed: the violations found in its output, as the kernel accounts for them.
+// Explain returns the violations that stop a failed container: the kernel's denials, and those in its output that no denial accounts for.
 func (r *Reader) Explain(ctx context.Context, failure observe.Failure) ([]violation.Violation, error) {
 	events, err := r.events(ctx)
 	if err != nil {
@@ -161,8 +162,8 @@ func isEACCES(found violation.Violation) bool {
 	return found.Source == violation.Runtime && found.Rule == "permissionDenied"
 }
 
-// culprit returns the EACCES that a container failed with. Programs shrug many off, so it is the last whose path the
-// output names or else, if the output complains of one, the last of all.
+// culprit returns the EACCES that a container failed with. Programs ignore many, so it takes the last whose path is in the output. If there
+// is none but the output complains of an EACCES, it takes the last of all.
 func culprit(events []tiedEvent, output string, complains bool) (tiedEvent, bool) {
 	events = slices.DeleteFunc(slices.Clone(events), func(event tiedEvent) bool { return !event.IsEACCES() })
 	for _, event := range slices.Backward(events) {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -34,7 +34,7 @@ func (d *Deployment) apply(ctx context.Context, object manifest.Object) (Applied
 		stored.Body = object.Body.DeepCopy()
 		err = d.merge(ctx, stored, err)
 	}
-	return applied.answered(stored, err)
+	return applied.withAnswer(stored, err)
 }
 
 // IsPatched reports whether a step has changed the object by a patch. Object is then as the server has it.
@@ -42,20 +42,20 @@ func (a Applied) IsPatched() bool {
 	return !a.isManifest && a.Stored.Body != nil
 }
 
-// answered takes in the server's answer, and leaves an error only if there was none.
-func (a Applied) answered(stored manifest.Object, err error) (Applied, error) {
+// withAnswer records the server's answer. It returns an error only if there was no answer.
+func (a Applied) withAnswer(stored manifest.Object, err error) (Applied, error) {
 	switch {
 	case err == nil:
-		// They are half of an object's size, and nothing here reads them.
+		// Managed fields are half of an object's size, and nothing here reads them.
 		stored.Body.SetManagedFields(nil)
 		a.Stored = stored
 	case kube.IsRefusal(err):
-		return a.refused(err), nil
+		return a.withRefusal(err), nil
 	}
 	return a, err
 }
 
-func (a Applied) refused(err error) Applied {
+func (a Applied) withRefusal(err error) Applied {
 	a.Refusal = err.Error()
 	if refusal, canResend := errors.AsType[kube.Refused](err); canResend {
 		a.Resend = refusal.Resend
@@ -74,13 +74,15 @@ func (d *Deployment) lastManifest(object manifest.Object) (manifest.Object, bool
 	return manifest.Object{}, false
 }
 
-func (d *Deployment) create(ctx context.Context, object manifest.Object) (err error) {
+func (d *Deployment) create(ctx context.Context, object manifest.Object) error {
 	d.Client.Mark(object.Body.GetKind(), object.Body)
 	creator := d.objects
-	if d.PodCreator != "" && object.GroupKind().String() == "Pod" {
-		if creator, err = d.Client.ObjectsAs(d.PodCreator); err != nil {
+	if d.AsController && object.GroupKind().String() == "Pod" {
+		user, err := d.asPodCreator()
+		if err != nil {
 			return err
 		}
+		creator = user.Objects
 	}
 	if err := creator.Create(ctx, object.Body, strict); err != nil {
 		return err
@@ -91,13 +93,13 @@ func (d *Deployment) create(ctx context.Context, object manifest.Object) (err er
 	return nil
 }
 
-// update does as kubectl apply: what the new manifest leaves out is removed, and what it has is set again.
+// update works as kubectl apply does: it removes the fields that the new manifest leaves out, and sets the others.
 func (d *Deployment) update(ctx context.Context, earlier, object manifest.Object) error {
 	live := manifest.Object{Body: object.Body.DeepCopy()}
 	if err := d.objects.Get(ctx, client.ObjectKeyFromObject(live.Body), live.Body); err != nil {
 		return err
 	}
-	if isAsWanted(object, live) && isAsWanted(earlier, object) {
+	if isUsableNamespace(object, live) && isUsableNamespace(earlier, object) {
 		live.Body.DeepCopyInto(object.Body)
 		return nil
 	}
@@ -139,13 +141,13 @@ func threeWayPatch(object manifest.Object, original, wanted, current []byte) (cl
 	return client.RawPatch(types.StrategicMergePatchType, patch), err
 }
 
-// merge lays an object over the one that kept it from being created.
+// merge patches an object onto the existing one of the same name.
 func (d *Deployment) merge(ctx context.Context, object manifest.Object, exists error) error {
 	before := object.Body.DeepCopy()
 	if err := d.objects.Get(ctx, client.ObjectKeyFromObject(before), before); err != nil {
 		return err
 	}
-	if isAsWanted(object, manifest.Object{Body: before}) {
+	if isUsableNamespace(object, manifest.Object{Body: before}) {
 		before.DeepCopyInto(object.Body)
 		return nil
 	}
@@ -162,14 +164,13 @@ func (d *Deployment) merge(ctx context.Context, object manifest.Object, exists e
 	return d.keepMark(ctx, manifest.Object{Body: before}, object)
 }
 
-// noteChange remembers a change that clean-up will not undo: one to an object that is neither the case's own nor in a
-// namespace that is.
+// noteChange records a change that clean-up cannot undo: one to an object that the case did not create, outside its own namespaces.
 func (d *Deployment) noteChange(object manifest.Object) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	isOwn := func(own manifest.Object) bool { return own.Body.GetUID() == object.Body.GetUID() }
 	if !d.ownsNamespace(object.Namespace()) && !slices.ContainsFunc(d.created, isOwn) {
-		d.spoiled = object.ID() + " was there before the case, which changed it"
+		d.irreversible = object.ID() + " was there before the case, which changed it"
 	}
 }
 
@@ -177,13 +178,7 @@ func (d *Deployment) ownsNamespace(name string) bool {
 	return slices.ContainsFunc(d.created, func(own manifest.Object) bool { return own.Role() == manifest.Namespace && own.Namespace() == name })
 }
 
-// Refused returns an error that names every object that the server refused in this step, or nil.
-func (d *Deployment) Refused() error {
-	var faults []error
-	for _, applied := range d.applied[d.stepStart:] {
-		if applied.Refusal != "" {
-			faults = append(faults, fmt.Errorf("%s: %s", applied.Object.ID(), applied.Refusal))
-		}
-	}
-	return errors.Join(faults...)
+// coreObject returns an object of the core API group that has only a kind and a name.
+func coreObject(kind, name string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kind, "metadata": map[string]any{"name": name}}}
 }

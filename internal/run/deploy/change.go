@@ -19,12 +19,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 )
 
-// Prepare returns objects as they must be sent for their images to be found.
-type Prepare func(context.Context, []manifest.Object) ([]manifest.Object, error)
+// supplyImages puts the objects' images on the nodes, and returns the objects changed to use them.
+type supplyImages func(context.Context, []manifest.Object) ([]manifest.Object, error)
 
 // find records the server's refusal if the object is not there, and then returns an object with no body.
 func (d *Deployment) find(ctx context.Context, ref manifest.Ref) (manifest.Object, error) {
-	if err := d.ownClient(); err != nil {
+	if err := d.useOwnClient(); err != nil {
 		return manifest.Object{}, err
 	}
 	object, err := d.Client.Find(ctx, d.objects, ref)
@@ -48,7 +48,7 @@ func (d *Deployment) find(ctx context.Context, ref manifest.Ref) (manifest.Objec
 }
 
 // Patch changes an object, as kubectl patch does.
-func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, prepare Prepare) error {
+func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, supply supplyImages) error {
 	object, err := d.find(ctx, change.Object)
 	if object.Body == nil {
 		return err
@@ -56,14 +56,15 @@ func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, prepare P
 	err = d.applyAll(ctx, []manifest.Object{object}, func(ctx context.Context, object manifest.Object) (Applied, error) {
 		applied := Applied{Object: object}
 		stored := manifest.Object{Body: object.Body.DeepCopy(), Origin: object.Origin}
-		patch, err := d.patchFor(ctx, object, change, prepare)
+		patch, err := d.patchFor(ctx, object, change, supply)
 		if err == nil {
 			err = d.objects.Patch(kube.CollectWarnings(ctx, &applied.Warnings), stored.Body, patch, strict)
 		}
 		if err == nil {
 			err = d.keepMark(ctx, object, stored)
 		}
-		if applied, err = applied.answered(stored, err); applied.Stored.Body == nil {
+		applied, err = applied.withAnswer(stored, err)
+		if applied.Stored.Body == nil {
 			return applied, err
 		}
 		if err := d.outdatePods(ctx, object, stored); err != nil {
@@ -71,13 +72,13 @@ func (d *Deployment) Patch(ctx context.Context, change manifest.Patch, prepare P
 		}
 		applied.Object.Body = stored.Body.DeepCopy()
 		applied.Object.Body.SetManagedFields(nil)
-		return d.yieldPods(ctx, applied)
+		return d.triggerPods(ctx, applied)
 	})
-	return d.afterChanging(ctx, object, err)
+	return d.awaitIfPolicy(ctx, object, err)
 }
 
-// outdatePods sets aside the pods of a workload that keeps them when its template changes, since they prove nothing
-// about the new one.
+// outdatePods marks the pods of a ReplicaSet or ReplicationController as old when its template changes. These kinds keep their pods, which
+// prove nothing about the new template.
 func (d *Deployment) outdatePods(ctx context.Context, before, after manifest.Object) error {
 	old, _, _ := unstructured.NestedFieldNoCopy(before.Body.Object, "spec", "template")
 	changed, _, _ := unstructured.NestedFieldNoCopy(after.Body.Object, "spec", "template")
@@ -96,8 +97,8 @@ func (d *Deployment) outdatePods(ctx context.Context, before, after manifest.Obj
 	return nil
 }
 
-// patchFor tries a workload's patch out first, since it may name an image that has to be supplied or replaced.
-func (d *Deployment) patchFor(ctx context.Context, object manifest.Object, change manifest.Patch, prepare Prepare) (client.Patch, error) {
+// patchFor tries a workload's patch as a dry run first, since it may name an image that has to be supplied or replaced.
+func (d *Deployment) patchFor(ctx context.Context, object manifest.Object, change manifest.Patch, supply supplyImages) (client.Patch, error) {
 	kind := types.StrategicMergePatchType
 	if change.IsJSONPatch() {
 		kind = types.JSONPatchType
@@ -111,13 +112,13 @@ func (d *Deployment) patchFor(ctx context.Context, object manifest.Object, chang
 	if err != nil || object.Role() != manifest.Workload {
 		return client.RawPatch(kind, change.Content), nil //nolint:nilerr // the real patch gets the same answer
 	}
-	prepared, err := prepare(ctx, []manifest.Object{tried})
-	if err != nil || reflect.DeepEqual(prepared[0].Body, tried.Body) {
+	supplied, err := supply(ctx, []manifest.Object{tried})
+	if err != nil || reflect.DeepEqual(supplied[0].Body, tried.Body) {
 		return client.RawPatch(kind, change.Content), err
 	}
-	prepared[0].Body.SetManagedFields(nil)
-	prepared[0].Body.SetResourceVersion(object.Body.GetResourceVersion())
-	content, err := client.MergeFrom(object.Body).Data(prepared[0].Body)
+	supplied[0].Body.SetManagedFields(nil)
+	supplied[0].Body.SetResourceVersion(object.Body.GetResourceVersion())
+	content, err := client.MergeFrom(object.Body).Data(supplied[0].Body)
 	return client.RawPatch(types.MergePatchType, content), err
 }
 
@@ -128,17 +129,15 @@ func (d *Deployment) Delete(ctx context.Context, deletion manifest.Deletion, pod
 		return err
 	}
 	if !deletion.OnlyPods {
-		return d.afterChanging(ctx, object, d.deleteGracefully(ctx, object))
+		return d.awaitIfPolicy(ctx, object, d.deleteGracefully(ctx, object))
 	}
 	pods := podsOf(object)
 	if len(pods) == 0 {
 		d.record(Applied{Object: object, Refusal: "it has no pod to delete; expect it to be admitted first"})
 	}
 	for _, pod := range pods {
-		body := &unstructured.Unstructured{}
-		body.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Pod"))
+		body := coreObject("Pod", pod.Name)
 		body.SetNamespace(pod.Namespace)
-		body.SetName(pod.Name)
 		body.SetUID(pod.UID)
 		if err := d.deleteGracefully(ctx, manifest.Object{Body: body, Origin: object.Origin}); err != nil {
 			return err
@@ -155,7 +154,7 @@ func (d *Deployment) deleteGracefully(ctx context.Context, object manifest.Objec
 		options = append(options, client.GracePeriodSeconds(0))
 	}
 	if err := client.IgnoreNotFound(d.objects.Delete(ctx, object.Body.DeepCopy(), options...)); kube.IsRefusal(err) {
-		d.record(Applied{Object: object}.refused(err))
+		d.record(Applied{Object: object}.withRefusal(err))
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("deleting %s: %w", object.ID(), err)
@@ -177,4 +176,24 @@ func (d *Deployment) deleteGracefully(ctx context.Context, object manifest.Objec
 		}
 		return errors.Join(err, fmt.Errorf("%s is still there", object.ID()))
 	})
+}
+
+// Withdraw deletes those of the objects that exist, in order, and waits until each is gone.
+func (d *Deployment) Withdraw(ctx context.Context, objects []manifest.Object) error {
+	for _, object := range objects {
+		if object.Body.GetName() == "" {
+			continue
+		}
+		live, err := d.live(ctx, object)
+		if live.Body != nil {
+			if err = d.checkOwn(live); err == nil {
+				d.noteChange(live)
+				err = d.awaitIfPolicy(ctx, live, d.deleteGracefully(ctx, live))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +20,10 @@ import (
 
 const concurrentRequests = 8
 
+// podCreator creates bare Pods where the creator's rights count, since an administrator may use any SCC or PodSecurityPolicy.
+// It may create pods in every namespace, and has no right to a policy of its own.
+const podCreator = "system:serviceaccount:kube-system:replicaset-controller"
+
 // Target is the cluster to deploy to.
 type Target struct {
 	Client *kube.Client
@@ -33,8 +36,8 @@ type Target struct {
 	IsProfile bool
 	// IsShared is set where a spec in Go may add objects of its own to the namespaces.
 	IsShared bool
-	// PodCreator, if set, is the user who creates bare Pods.
-	PodCreator string
+	// AsController has podCreator create the bare Pods.
+	AsController bool
 }
 
 func (t Target) runsPods() bool {
@@ -53,20 +56,21 @@ type Applied struct {
 	Resend func(context.Context) error
 	// HasPlaceholder is set for a DaemonSet that was given a Node object to land on.
 	HasPlaceholder bool
-	// Fired is the Job that was created for a CronJob.
-	Fired types.UID
-	// Earlier is set, by Current, for an object that an earlier step created, and IsUntouched if this step has not changed it.
+	// TriggeredJob is the Job that was created for a CronJob.
+	TriggeredJob types.UID
+	// Current sets these. Earlier means that an earlier step created the object, and IsUntouched that this step left it alone.
 	Earlier, IsUntouched bool
 
 	// isManifest tells an object that was sent whole from one that was patched.
 	isManifest bool
 }
 
-// Deployment is all that one case has put into a cluster. Objects go in in three stages, each of which returns once
-// the next can rely on it: Namespaces, Prerequisites, Workloads.
+// Deployment is all that one case has put into a cluster. Call Namespaces, Prerequisites and Workloads in that order: each returns once the
+// next can rely on it.
 type Deployment struct {
 	Target
-	objects client.Client
+	objects      client.Client
+	asPodCreator func() (kube.User, error)
 
 	mutex      sync.Mutex
 	applied    []Applied
@@ -74,44 +78,22 @@ type Deployment struct {
 	// created is in the order of creation.
 	created []manifest.Object
 	static  []manifest.Object
-	// borrowed has the namespaces that were there before, and what was in them.
-	borrowed          map[string]uidSet
+	// preexisting has the namespaces that were there before the case, and what was in them.
+	preexisting       map[string]uidSet
 	deleted, outdated uidSet
 	// stepStart is where the current step begins in applied.
 	stepStart int
-	// spoiled says why the cluster cannot be made as it was.
-	spoiled string
+	// irreversible, if set, says why clean-up cannot restore the cluster.
+	irreversible string
 }
 
 // New starts an empty deployment.
 func New(target Target) *Deployment {
 	target.Timeouts = target.Timeouts.WithDefaults()
-	return &Deployment{Target: target, objects: target.Client.Objects, borrowed: map[string]uidSet{}, deleted: uidSet{}, outdated: uidSet{}}
-}
-
-// Applied returns the objects sent so far, in order.
-func (d *Deployment) Applied() []Applied {
-	return d.applied
-}
-
-// OwnNamespaces returns those of NamespaceNames that the case has created.
-func (d *Deployment) OwnNamespaces() []string {
-	return slices.DeleteFunc(d.NamespaceNames(), func(name string) bool { return !d.ownsNamespace(name) })
-}
-
-// NotChecked returns the objects whose effect this cluster cannot show.
-func (d *Deployment) NotChecked() []result.NotChecked {
-	notChecked := slices.Concat(d.notChecked, d.unpairedPolicies())
-	for _, applied := range d.applied {
-		if applied.Object.Role() != manifest.Workload || applied.Stored.Body == nil {
-			continue
-		}
-		if dropped := droppedFields("spec", applied.Object.Body.Object["spec"], applied.Stored.Body.Object["spec"]); len(dropped) > 0 {
-			reason := "the server dropped " + strings.Join(dropped, ", ") + ", which it does not know or has switched off"
-			notChecked = append(notChecked, result.NotChecked{Object: applied.Object.ID(), Reason: reason})
-		}
+	return &Deployment{
+		Target: target, objects: target.Client.Objects, preexisting: map[string]uidSet{}, deleted: uidSet{}, outdated: uidSet{},
+		asPodCreator: sync.OnceValues(func() (kube.User, error) { return target.Client.As(podCreator) }),
 	}
-	return notChecked
 }
 
 // Prerequisites creates all but namespaces and workloads, definitions before the objects that they define.
@@ -119,12 +101,12 @@ func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Objec
 	objects = d.leaveOutUncheckable(objects)
 	definitions := withRole(objects, manifest.Definition)
 	if len(definitions) > 0 {
-		if err := d.ownClient(); err != nil {
+		if err := d.useOwnClient(); err != nil {
 			return err
 		}
 	}
 	if d.runsPods() && len(withRole(objects, manifest.Definition, manifest.Callout)) > 0 {
-		d.spoiled = "an operator or a webhook ran, and may have left anything anywhere"
+		d.irreversible = "an operator or a webhook ran, and may have left anything anywhere"
 	}
 	if err := d.applyAll(ctx, definitions, d.applyDefinition); err != nil {
 		return err
@@ -136,8 +118,8 @@ func (d *Deployment) Prerequisites(ctx context.Context, objects []manifest.Objec
 	return d.applyAll(ctx, rest, d.applyPrerequisite)
 }
 
-// ownClient stops using the shared client, which would remember kinds that another case may define differently.
-func (d *Deployment) ownClient() (err error) {
+// useOwnClient stops using the shared client, which caches kinds that another case may define differently.
+func (d *Deployment) useOwnClient() (err error) {
 	if d.objects == d.Client.Objects {
 		d.objects, err = d.Client.NewObjects()
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
@@ -19,12 +18,8 @@ func (d *Deployment) Namespaces(ctx context.Context, objects []manifest.Object) 
 	}
 	for _, object := range objects {
 		if name := object.Namespace(); name != "" && !slices.Contains(known, name) {
-			body := &unstructured.Unstructured{}
-			body.SetAPIVersion("v1")
-			body.SetKind("Namespace")
-			body.SetName(name)
 			known = append(known, name)
-			namespaces = append(namespaces, manifest.Object{Body: body, Origin: "the namespace of " + object.Origin})
+			namespaces = append(namespaces, manifest.Object{Body: coreObject("Namespace", name), Origin: "the namespace of " + object.Origin})
 		}
 	}
 	return d.applyAll(ctx, namespaces, d.applyNamespace)
@@ -52,17 +47,17 @@ func (d *Deployment) applyNamespace(ctx context.Context, object manifest.Object)
 	wasThere := !d.ownsNamespace(name)
 	d.mutex.Unlock()
 	if wasThere && !again && !slices.Contains(d.NamespaceNames(), name) {
-		if err := d.borrow(ctx, name); err != nil {
+		if err := d.recordContents(ctx, name); err != nil {
 			return applied, err
 		}
 	}
 	return applied, d.Client.AwaitServiceAccount(ctx, name, "default")
 }
 
-// borrow notes what is in a namespace that the case did not create, so that clean-up leaves that alone.
-func (d *Deployment) borrow(ctx context.Context, namespace string) error {
+// recordContents notes what is in a namespace that the case did not create, so that clean-up leaves it alone.
+func (d *Deployment) recordContents(ctx context.Context, namespace string) error {
 	before := uidSet{}
-	for _, resource := range offspring() {
+	for _, resource := range createdFor(anyKind) {
 		list, err := d.Client.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
@@ -73,6 +68,11 @@ func (d *Deployment) borrow(ctx context.Context, namespace string) error {
 	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	d.borrowed[namespace] = before
+	d.preexisting[namespace] = before
 	return nil
+}
+
+// OwnNamespaces returns those of NamespaceNames that the case has created.
+func (d *Deployment) OwnNamespaces() []string {
+	return slices.DeleteFunc(d.NamespaceNames(), func(name string) bool { return !d.ownsNamespace(name) })
 }

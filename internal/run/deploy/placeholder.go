@@ -13,8 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,17 +23,15 @@ import (
 // createPlaceholder gives a DaemonSet a Node object that it selects, so that its controller creates a pod.
 // It reports false if no node could meet the DaemonSet's terms.
 func (d *Deployment) createPlaceholder(ctx context.Context, object manifest.Object) (bool, error) {
-	var daemonSet appsv1.DaemonSet
-	if err := kuberuntime.DefaultUnstructuredConverter.FromUnstructured(object.Body.Object, &daemonSet); err != nil {
+	daemonSet, err := manifest.Decode[appsv1.DaemonSet](object)
+	if err != nil {
 		return false, fmt.Errorf("reading the DaemonSet: %w", err)
 	}
 	node, found := nodeFor(daemonSet.Spec.Template.Spec, fmt.Sprintf("gauntlet-%s-%d", daemonSet.UID, daemonSet.Generation))
 	if !found {
 		return false, nil
 	}
-	body := &unstructured.Unstructured{}
-	body.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Node"))
-	body.SetName(node.Name)
+	body := coreObject("Node", node.Name)
 	body.SetLabels(node.Labels)
 	// Two DaemonSets may ask for one node by name.
 	if err := d.create(ctx, manifest.Object{Body: body}); err != nil && !apierrors.IsAlreadyExists(err) {
@@ -60,7 +56,7 @@ func nodeFor(spec corev1.PodSpec, name string) (*corev1.Node, bool) {
 			Labels: map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH},
 		}}
 		for _, requirement := range term.MatchExpressions {
-			meet(node.Labels, requirement, term)
+			satisfy(node.Labels, requirement, term)
 		}
 		maps.Copy(node.Labels, spec.NodeSelector)
 		if matches, err := wanted.Match(node); err == nil && matches {
@@ -79,8 +75,8 @@ func namedIn(term corev1.NodeSelectorTerm) string {
 	return ""
 }
 
-// meet sets or removes the label of one requirement, with a value that the whole term accepts if there is one.
-func meet(labels map[string]string, requirement corev1.NodeSelectorRequirement, term corev1.NodeSelectorTerm) {
+// satisfy sets or removes the label of one requirement, with a value that the whole term accepts if there is one.
+func satisfy(labels map[string]string, requirement corev1.NodeSelectorRequirement, term corev1.NodeSelectorTerm) {
 	sameKey := slices.DeleteFunc(slices.Clone(term.MatchExpressions), func(other corev1.NodeSelectorRequirement) bool {
 		return other.Key != requirement.Key
 	})

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -15,8 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
 
-// applyPolicies puts ValidatingAdmissionPolicies in force, with their parameters, and returns the objects left for
-// them to judge.
+// applyPolicies puts ValidatingAdmissionPolicies and their parameters in force, and returns the other objects.
 func (d *Deployment) applyPolicies(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
 	policies := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !vap.IsPolicyOrBinding(object) })
 	if len(policies) == 0 {
@@ -38,19 +36,19 @@ func (d *Deployment) applyPolicies(ctx context.Context, objects []manifest.Objec
 	for _, policy := range policies {
 		// The server would go on using the parameters that it had seen by then.
 		if policy.Text("spec", "paramKind", "kind") != "" {
-			d.spoiled = "a policy had parameters, and a server that has stopped watching their kind does not start again"
+			d.irreversible = "a policy had parameters, and a server that has stopped watching their kind does not start again"
 		}
-		for _, reason := range d.blindSpots(policy) {
+		for _, reason := range d.uncheckedByPolicy(policy) {
 			d.notChecked = append(d.notChecked, result.NotChecked{Object: policy.ID(), Reason: reason})
 		}
 	}
-	return rest, d.settlePolicies(ctx)
+	return rest, d.awaitStoredPolicies(ctx)
 }
 
-// blindSpots says what a policy, which the server has accepted, does not get to see.
-func (d *Deployment) blindSpots(object manifest.Object) (reasons []string) {
-	var policy admissionv1.ValidatingAdmissionPolicy
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Body.Object, &policy) != nil || policy.Spec.MatchConstraints == nil {
+// uncheckedByPolicy returns the reasons why an accepted policy does not see some of the resources that it names.
+func (d *Deployment) uncheckedByPolicy(object manifest.Object) (reasons []string) {
+	policy, err := manifest.Decode[admissionv1.ValidatingAdmissionPolicy](object)
+	if err != nil || policy.Spec.MatchConstraints == nil {
 		return nil
 	}
 	for _, rule := range policy.Spec.MatchConstraints.ResourceRules {
@@ -91,16 +89,16 @@ func (d *Deployment) unpairedPolicies() (unpaired []result.NotChecked) {
 	return unpaired
 }
 
-// settlePolicies waits for the server, if the case has ever stored a policy.
-func (d *Deployment) settlePolicies(ctx context.Context) error {
+// awaitStoredPolicies waits for the server to load policy changes, if the case has ever stored a policy.
+func (d *Deployment) awaitStoredPolicies(ctx context.Context) error {
 	if slices.ContainsFunc(d.applied, func(applied Applied) bool { return applied.Stored.Body != nil && vap.IsPolicyOrBinding(applied.Stored) }) {
 		return d.AwaitPolicies(ctx)
 	}
 	return nil
 }
 
-// afterChanging waits for the server, if what a step has changed without error is a policy.
-func (d *Deployment) afterChanging(ctx context.Context, object manifest.Object, err error) error {
+// awaitIfPolicy takes the error of a change. If there is none and the object is a policy, it waits for the server to load the change.
+func (d *Deployment) awaitIfPolicy(ctx context.Context, object manifest.Object, err error) error {
 	if err != nil || !vap.IsPolicyOrBinding(object) {
 		return err
 	}

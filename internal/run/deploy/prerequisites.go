@@ -17,7 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
-// leaveOutUncheckable drops or changes what would hang on pods that never run, and records what goes unproved.
+// leaveOutUncheckable drops webhooks on a cluster where no pod could answer them, and records them as not checked.
 func (d *Deployment) leaveOutUncheckable(objects []manifest.Object) []manifest.Object {
 	var kept []manifest.Object
 	for _, object := range objects {
@@ -70,7 +70,7 @@ func (d *Deployment) applyDefinition(ctx context.Context, object manifest.Object
 	return applied, err
 }
 
-// applyPrerequisite waits for what a controller adds to the object, where pods are refused until it has.
+// applyPrerequisite applies an object, and waits for a service account's token or a quota's status. Pods are refused until those exist.
 func (d *Deployment) applyPrerequisite(ctx context.Context, object manifest.Object) (Applied, error) {
 	defined := slices.ContainsFunc(d.applied, func(other Applied) bool { return other.Refusal == "" && other.Object.Defines(object) })
 	// An operator may be about to define the kind.

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,8 +25,8 @@ func (d *Deployment) Empty(ctx context.Context) error {
 	if d.isBorrowed() {
 		return errors.New("on a cluster of your own, the provider removes what a run made")
 	}
-	if d.spoiled != "" {
-		return errors.New(d.spoiled)
+	if d.irreversible != "" {
+		return errors.New(d.irreversible)
 	}
 	if err := d.removeStatic(ctx); err != nil {
 		return err
@@ -38,22 +38,24 @@ func (d *Deployment) Empty(ctx context.Context) error {
 		}
 	}
 	for _, object := range slices.Backward(d.created) {
-		_, inBorrowed := d.borrowed[object.Namespace()]
-		if role := object.Role(); role == manifest.Custom || role != manifest.Namespace && (inBorrowed || object.Namespace() == "") {
+		_, inPreexisting := d.preexisting[object.Namespace()]
+		if role := object.Role(); role == manifest.Custom || role != manifest.Namespace && (inPreexisting || object.Namespace() == "") {
 			if err := d.delete(ctx, object); err != nil {
 				return err
 			}
 		}
 	}
-	for namespace, before := range d.borrowed {
-		if err := d.sweep(ctx, namespace, offspring(), before); err != nil {
+	for namespace, before := range d.preexisting {
+		if err := d.sweep(ctx, namespace, createdFor(anyKind), before); err != nil {
 			return err
 		}
 	}
-	if err := d.emptyNamespaces(ctx, own); err != nil {
-		return err
+	for _, namespace := range own {
+		if err := d.emptyNamespace(ctx, namespace.Namespace()); err != nil {
+			return err
+		}
 	}
-	return d.settlePolicies(ctx)
+	return d.awaitStoredPolicies(ctx)
 }
 
 // closeNamespace makes a namespace refuse new objects. With its finalizer gone first, the namespace controller leaves
@@ -74,23 +76,7 @@ func (d *Deployment) closeNamespace(ctx context.Context, name string) error {
 	return namespaces.Delete(ctx, name, metav1.DeleteOptions{})
 }
 
-func (d *Deployment) emptyNamespaces(ctx context.Context, namespaces []manifest.Object) error {
-	var resources []schema.GroupVersionResource
-	if len(namespaces) > 0 {
-		var err error
-		if resources, err = d.Client.NamespacedResources(ctx); err != nil {
-			return err
-		}
-	}
-	for _, namespace := range namespaces {
-		if err := d.sweep(ctx, namespace.Namespace(), d.possibleIn(namespace.Namespace(), resources), nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// RemoveNamespaces is the second half of Remove.
+// RemoveNamespaces deletes the namespaces that Empty left.
 func (d *Deployment) RemoveNamespaces(ctx context.Context) error {
 	for _, namespace := range withRole(d.created, manifest.Namespace) {
 		if err := d.delete(ctx, namespace); err != nil {
@@ -100,8 +86,8 @@ func (d *Deployment) RemoveNamespaces(ctx context.Context) error {
 	return nil
 }
 
-// delete waits until the object is gone. Finalizers are dropped, as whatever would honour them is going too; but a
-// definition's is left to the server, which uses it to delete the objects that were defined.
+// delete removes an object and waits until it is gone. It drops finalizers, since their controllers are being removed too. A CRD keeps its
+// finalizer, which the server uses to delete the custom resources.
 func (d *Deployment) delete(ctx context.Context, object manifest.Object) error {
 	err := timeout.Poll(ctx, func(ctx context.Context) error {
 		current := object.Body.DeepCopy()
@@ -110,7 +96,7 @@ func (d *Deployment) delete(ctx context.Context, object manifest.Object) error {
 			err = d.objects.Get(ctx, client.ObjectKeyFromObject(current), current)
 		}
 		if err == nil && len(current.GetFinalizers()) > 0 && object.Role() != manifest.Definition {
-			err = d.objects.Patch(ctx, current, dropFinalizers())
+			err = d.objects.Patch(ctx, current, client.RawPatch(types.MergePatchType, []byte(dropFinalizersPatch)))
 		}
 		if apierrors.IsNotFound(err) {
 			return nil
@@ -121,4 +107,12 @@ func (d *Deployment) delete(ctx context.Context, object manifest.Object) error {
 		return fmt.Errorf("deleting %s: %w", object.ID(), err)
 	}
 	return nil
+}
+
+func (d *Deployment) emptyNamespace(ctx context.Context, name string) error {
+	resources, err := d.Client.NamespacedResources(ctx)
+	if err != nil {
+		return err
+	}
+	return d.sweep(ctx, name, d.possibleIn(name, resources), nil)
 }

@@ -30,10 +30,10 @@ func (d *Deployment) applyStatic(ctx context.Context, object manifest.Object) (A
 	// A pod whose mirror is refused runs all the same, but cannot be seen.
 	err := d.objects.Create(kube.CollectWarnings(ctx, &applied.Warnings), object.Body.DeepCopy(), strict, client.DryRunAll)
 	if err != nil {
-		return applied.answered(manifest.Object{}, err)
+		return applied.withAnswer(manifest.Object{}, err)
 	}
 
-	// The kubelet takes a file that it has seen before for the same pod, with its restarts.
+	// The kubelet treats a file that it has seen before as the same pod, with its restarts. The annotation makes it new.
 	unique := object.Body.DeepCopy()
 	unique.SetAnnotations(labels.Merge(unique.GetAnnotations(), labels.Set{"gauntlet/run": rand.String(8)}))
 	content, err := unique.MarshalJSON()

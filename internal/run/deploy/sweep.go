@@ -22,23 +22,25 @@ type uidSet map[types.UID]bool
 
 const dropFinalizersPatch = `{"metadata":{"finalizers":null}}`
 
-func dropFinalizers() client.Patch {
-	return client.RawPatch(types.MergePatchType, []byte(dropFinalizersPatch))
-}
+const anyKind = ""
 
-// offspring are the resources that controllers create for workloads.
-func offspring() []schema.GroupVersionResource {
-	return []schema.GroupVersionResource{
-		appsv1.SchemeGroupVersion.WithResource("replicasets"),
-		appsv1.SchemeGroupVersion.WithResource("controllerrevisions"),
-		batchv1.SchemeGroupVersion.WithResource("jobs"),
-		corev1.SchemeGroupVersion.WithResource("pods"),
-		corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
+// createdFor returns the resources that controllers create for a workload of this kind, or of anyKind.
+func createdFor(kind string) (resources []schema.GroupVersionResource) {
+	for resource, owners := range map[schema.GroupVersionResource][]string{
+		appsv1.SchemeGroupVersion.WithResource("replicasets"):            {"Deployment"},
+		appsv1.SchemeGroupVersion.WithResource("controllerrevisions"):    {"DaemonSet", "StatefulSet"},
+		batchv1.SchemeGroupVersion.WithResource("jobs"):                  {"CronJob"},
+		corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"): {"StatefulSet"},
+	} {
+		if kind == anyKind || slices.Contains(owners, kind) {
+			resources = append(resources, resource)
+		}
 	}
+	return append(resources, corev1.SchemeGroupVersion.WithResource("pods"))
 }
 
-// possibleIn returns those of the resources that a namespace of the case's can hold. Where no pod runs, nothing but the case and
-// the control plane's few controllers has made any.
+// possibleIn filters the resources to those that a namespace of the case can hold. Where no pod runs, only the case and a few controllers
+// create objects.
 func (d *Deployment) possibleIn(namespace string, all []schema.GroupVersionResource) []schema.GroupVersionResource {
 	if d.runsPods() || d.IsShared {
 		return all
@@ -57,19 +59,14 @@ func (d *Deployment) possibleIn(namespace string, all []schema.GroupVersionResou
 		if err != nil {
 			return all
 		}
-		possible = append(append(possible, mapping.Resource.Resource), madeFor(object)...)
+		possible = append(possible, mapping.Resource.Resource)
+		if object.Role() == manifest.Workload {
+			for _, created := range createdFor(object.Body.GetKind()) {
+				possible = append(possible, created.Resource)
+			}
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(resource schema.GroupVersionResource) bool { return !slices.Contains(possible, resource.Resource) })
-}
-
-// madeFor names the resources that controllers create for an object.
-func madeFor(object manifest.Object) []string {
-	if object.Role() != manifest.Workload {
-		return nil
-	}
-	return append(map[string][]string{
-		"Deployment": {"replicasets"}, "CronJob": {"jobs"}, "DaemonSet": {"controllerrevisions"}, "StatefulSet": {"controllerrevisions", "persistentvolumeclaims"},
-	}[object.Body.GetKind()], "pods")
 }
 
 // sweep deletes all of the resources in a namespace but the objects to keep, until a list shows none left.

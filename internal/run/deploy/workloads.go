@@ -33,21 +33,21 @@ func (d *Deployment) applyWorkload(ctx context.Context, object manifest.Object) 
 	if err != nil || applied.Refusal != "" {
 		return applied, err
 	}
-	return d.yieldPods(ctx, applied)
+	return d.triggerPods(ctx, applied)
 }
 
-// yieldPods gives a workload what it needs to create a pod now.
-func (d *Deployment) yieldPods(ctx context.Context, applied Applied) (Applied, error) {
+// triggerPods makes a workload create a pod now: a CronJob gets a Job, and a DaemonSet on a cluster without nodes gets a Node object.
+func (d *Deployment) triggerPods(ctx context.Context, applied Applied) (Applied, error) {
 	var err error
 	switch kind := applied.Stored.Body.GetKind(); {
 	case applied.Stored.Role() != manifest.Workload:
 	case kind == "CronJob" && !applied.Stored.IsSuspended():
-		applied.Fired, err = d.fire(ctx, applied.Stored)
+		applied.TriggeredJob, err = d.createJob(ctx, applied.Stored)
 	case kind == "DaemonSet" && !d.runsPods() && !d.isBorrowed():
 		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
 	}
 	if kube.IsRefusal(err) {
-		return applied.refused(err), nil
+		return applied.withRefusal(err), nil
 	}
 	return applied, err
 }
@@ -67,8 +67,8 @@ func (d *Deployment) applyPod(ctx context.Context, object manifest.Object) (appl
 	return applied, err
 }
 
-// fire creates the Job that a CronJob's schedule would.
-func (d *Deployment) fire(ctx context.Context, cronJob manifest.Object) (types.UID, error) {
+// createJob creates the Job that a CronJob's schedule would.
+func (d *Deployment) createJob(ctx context.Context, cronJob manifest.Object) (types.UID, error) {
 	template, _, err := unstructured.NestedMap(cronJob.Body.Object, "spec", "jobTemplate")
 	if err != nil {
 		return "", fmt.Errorf("reading the job template: %w", err)

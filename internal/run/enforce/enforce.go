@@ -42,7 +42,7 @@ func Find(ctx context.Context, cluster *kube.Client, engine product.Provable) (R
 	return Running{}, errors.New(engine.Name() + " does not run here")
 }
 
-// Namespace is that of the engine's pods, or "".
+// Namespace returns the namespace of the engine's pods, or "".
 func (r Running) Namespace() string {
 	if r.service == nil {
 		return ""
@@ -55,7 +55,7 @@ func (r Running) AwaitAnswer(ctx context.Context) error {
 	return timeout.PollSlowly(ctx, func(ctx context.Context) error { return r.engine.Answers(ctx, r.client) })
 }
 
-// AwaitLoaded returns once every pod that the server may ask has a policy.
+// AwaitLoaded returns once every pod of the engine has loaded the policy.
 func (r Running) AwaitLoaded(ctx context.Context, policy manifest.Object) error {
 	objects, err := r.client.NewObjects()
 	if err != nil {

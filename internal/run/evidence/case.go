@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -31,7 +31,7 @@ type Case struct {
 
 // NewCase starts the evidence of the case with this ID.
 func (c *Cluster) NewCase(id string) *Case {
-	return &Case{cluster: c, id: id}
+	return &Case{cluster: c, id: id, values: outline.Values{Parent: &c.values}}
 }
 
 // IsWanted reports whether Save has a folder to write to.
@@ -60,7 +60,7 @@ func (c *Case) Save(ctx context.Context, client *kube.Client, found Found) (stri
 	faults := []error{
 		err,
 		os.WriteFile(filepath.Join(dir, "applied.yaml"), []byte(c.Secrets().HideValues(string(applied))), 0o644),
-		c.saveText(filepath.Join(dir, "events.log"), string(eventLog(found))),
+		c.saveText(filepath.Join(dir, "events.log"), eventLog(found)),
 		c.savePodLogs(ctx, client, found.Pods, filepath.Join(dir, "pods")),
 	}
 	for name, log := range found.Logs {
@@ -101,8 +101,8 @@ func (c *Case) appliedYAML(all []deploy.Applied) ([]byte, error) {
 }
 
 // eventLog has the server's direct answers, and then the events.
-func eventLog(found Found) []byte {
-	var file bytes.Buffer
+func eventLog(found Found) string {
+	var file strings.Builder
 	for _, applied := range found.Applied {
 		for _, warning := range applied.Warnings {
 			fmt.Fprintf(&file, "apply Warning %s: %s\n", applied.Object.ID(), warning)
@@ -116,13 +116,13 @@ func eventLog(found Found) []byte {
 		fmt.Fprintf(&file, "%s %s %s %s/%s/%s: %s\n", event.CreationTimestamp.UTC().Format(time.RFC3339),
 			event.Type, event.Reason, about.Namespace, about.Kind, about.Name, event.Message)
 	}
-	return file.Bytes()
+	return file.String()
 }
 
 func (c *Case) savePodLogs(ctx context.Context, client *kube.Client, pods []*corev1.Pod, dir string) error {
 	const maxPods, maxLines = 50, 2000
 	for _, pod := range pods[:min(len(pods), maxPods)] {
-		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, status := range kube.ContainerStatuses(pod) {
 			for suffix, previous := range map[string]bool{".log": false, ".previous.log": true} {
 				log, err := client.Log(ctx, pod, corev1.PodLogOptions{Container: status.Name, Previous: previous, TailLines: new(int64(maxLines))})
 				if err != nil || log == "" {

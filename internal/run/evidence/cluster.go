@@ -41,8 +41,8 @@ type Cluster struct {
 	offsets map[string]int64
 }
 
-// Open makes a folder for the logs, and masks them as they grow until the context ends. So they are clean while a cluster is kept, and after a kill.
-// A cluster that replaces a discarded one gets the next number.
+// Open makes a folder for the logs, and masks them as they grow until the context ends, so that they are clean even after a kill. A cluster
+// that replaces a discarded one gets the next number.
 func (c *Cluster) Open(life context.Context, group plan.Group, workDir string) error {
 	if c.Artifacts == "" {
 		c.LogDir = filepath.Join(workDir, "logs")
@@ -89,7 +89,7 @@ func (c *Cluster) maskLogs() error {
 	})
 }
 
-// Close comes once the components have stopped writing. It changes each file in place, since the cases' folders have links to it.
+// Close masks the logs a last time, once the components have stopped. It rewrites each file in place, since the cases' folders link to it.
 func (c *Cluster) Close() error {
 	return c.eachLog(func(path string) error {
 		content, err := os.ReadFile(path)

@@ -19,7 +19,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
 // Secrets returns the texts that are never written.
@@ -27,27 +26,34 @@ func (c *Case) Secrets() *secret.Set {
 	return &c.cluster.Secrets
 }
 
-// LearnStep takes in the values and the secrets that a step is about to send.
+// LearnStep records the values and the secrets that a step is about to send, so that they can be hidden.
 func (c *Case) LearnStep(step scenario.Step) {
 	c.LearnObjects(step.Objects())
 	if step.Patch != nil {
 		c.Secrets().AddPatch(*step.Patch)
-		c.leaveOut(func(values *outline.Values) { values.AddDocument(step.Patch.Content) })
+	}
+	if c.cluster.IsFull {
+		return
+	}
+	if step.Patch != nil {
+		c.values.AddDocument(step.Patch.Content)
 	}
 	for _, install := range step.Installs {
 		if install.Chart != nil {
-			c.leaveOut(func(values *outline.Values) { values.AddSettings(install.Chart.GivenValues()...) })
+			c.values.AddSettings(install.Chart.GivenValues()...)
 		}
 	}
 }
 
-// LearnObjects takes in the values and the secrets of objects.
+// LearnObjects records the values and the secrets of objects, so that they can be hidden.
 func (c *Case) LearnObjects(objects []manifest.Object) {
 	c.Secrets().AddFrom(objects)
-	c.leaveOut(func(values *outline.Values) { values.Add(objects...) })
+	if !c.cluster.IsFull {
+		c.values.Add(objects...)
+	}
 }
 
-// LearnSecretsIn takes in the Secrets that the namespaces have now, as far as they can be read.
+// LearnSecretsIn records the Secrets that the namespaces have now, as far as they can be read.
 func (c *Case) LearnSecretsIn(ctx context.Context, server *kube.Client, namespaces []string) {
 	var found []manifest.Object
 	for _, namespace := range namespaces {
@@ -64,23 +70,15 @@ func (c *Case) LearnSecretsIn(ctx context.Context, server *kube.Client, namespac
 	c.Secrets().AddFrom(found)
 }
 
-// leaveOut gives the same values to the case and to its cluster.
-func (c *Case) leaveOut(add func(*outline.Values)) {
-	if !c.cluster.IsFull {
-		add(&c.values)
-		add(&c.cluster.values)
-	}
-}
-
 // hide takes out of a text the secrets, and the values that the case's evidence leaves out.
 func (c *Case) hide(text string) string {
 	return c.values.Hide(c.Secrets().Hide(text))
 }
 
-// freeTextPattern leaves out names and rules, which programs read and which may by chance have a password in them.
+// freeTextPattern matches the fields to search. It skips names and rules, which programs read and which may contain a password by chance.
 var freeTextPattern = regexp.MustCompile(`"(?:message|reason|text|detail|path)":"(?:[^"\\]|\\.)*"`)
 
-// WithoutSecrets goes through the free text of a result, any of which may quote a container's log.
+// WithoutSecrets hides secrets in the free text of a result, any of which may quote a container's log.
 func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
 	isAuditRecord := map[string]bool{}
 	for _, step := range outcome.Steps {

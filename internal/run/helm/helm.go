@@ -31,10 +31,10 @@ type Target interface {
 	Withdraw(ctx context.Context, objects []manifest.Object) error
 }
 
-// Failure is Helm's own "no" to a release, such as for a kind that the cluster does not have.
+// Failure is an error of Helm itself about a release, such as for a kind that the cluster does not have.
 type Failure struct{ error }
 
-// Releases are those of one case. Their history is kept in memory, so the cluster holds nothing but their objects.
+// Releases are one case's Helm releases. Their history is kept in memory, so the cluster holds nothing but their objects.
 type Releases struct {
 	config    *rest.Config
 	installed map[string]installed
@@ -50,13 +50,13 @@ func New(config *rest.Config) *Releases {
 	return &Releases{config: config, installed: map[string]installed{}}
 }
 
-// Deploy does as helm upgrade --install --reset-values.
+// Deploy works like helm upgrade --install --reset-values.
 func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Target) error {
 	loaded, values, err := release.Load()
 	if err != nil {
 		return err
 	}
-	// Helm renders in this process, with no bound, and the preview may have taken another way through the templates.
+	// Helm renders in this process with no limit. A chart that uses lookup may now take another path, so render it with limits first.
 	if release.AsksTheCluster() {
 		if _, err := r.Render(ctx, release); errors.Is(err, limit.ErrExceeded) {
 			return err
@@ -73,7 +73,7 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 	}
 	current.Release = release
 	r.installed[release.Name] = current
-	// On a context that ends, Helm would return and leave its work running. The target's calls end it.
+	// If its context ended, Helm would return and leave its work running. The target's calls fail instead, which ends the work.
 	lasting := context.WithoutCancel(ctx)
 	return r.perform(ctx, current, target, func(config *action.Configuration) (err error) {
 		if _, absent := current.history.Last(release.Name); absent != nil {
@@ -91,7 +91,7 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 	})
 }
 
-// Uninstall does as helm uninstall.
+// Uninstall works like helm uninstall.
 func (r *Releases) Uninstall(ctx context.Context, name string, target Target) error {
 	current, known := r.installed[name]
 	if !known {
@@ -133,7 +133,7 @@ func (r *Releases) Forget(name string) {
 	delete(r.installed, name)
 }
 
-// Namespace returns that of an installed release.
+// Namespace returns an installed release's namespace, or "".
 func (r *Releases) Namespace(name string) string {
 	return r.installed[name].Namespace
 }

@@ -28,7 +28,7 @@ const (
 // archive is a tar of images, as docker save writes it or in the OCI layout.
 type archive struct {
 	path string
-	// images tells the content of each image from another's.
+	// images has a digest of each image's content, to find two that share a name.
 	images map[reference]string
 	// index takes the place of an OCI layout's own. It is nil for Docker's format.
 	index []byte
@@ -76,9 +76,9 @@ func readContents(file string) (contents, error) {
 			text = nil
 		}
 		found[path.Clean(header.Name)] = text
-		count = count + 1
-		size = size + min(header.Size, limit.ArchiveBytes+1)
-		kept = kept + int64(len(header.Name)+len(text))
+		count++
+		size += min(header.Size, limit.ArchiveBytes+1)
+		kept += int64(len(header.Name) + len(text))
 		if count > limit.ArchiveFiles || size > limit.ArchiveBytes || kept > limit.ArchiveManifestBytes {
 			return fmt.Errorf("this archive %w of %d files, %d GB, or %d MB of manifests; save the images in several",
 				limit.ErrExceeded, limit.ArchiveFiles, limit.ArchiveBytes>>30, limit.ArchiveManifestBytes>>20)

@@ -15,7 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
-// registerBound is for containerd to offer the kubelet an image that it has imported.
+// registerBound is how long containerd may take to offer the kubelet an image that it has imported.
 const registerBound = 15 * time.Second
 
 // ctr runs a command on the images in the kubelet's namespace of containerd.

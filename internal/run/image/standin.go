@@ -47,13 +47,13 @@ func usersByReference(standIns map[string]string) (map[reference]string, error) 
 	return users, nil
 }
 
-// reference is never the original's, or a later case on the cluster would find the stand-in and take it for real.
+// reference returns the stand-in's name. It differs from the original's, or a later case would take the stand-in for the real image.
 func (s standIn) reference(original reference) reference {
 	sum := sha256.Sum256([]byte(s.replaces + " " + s.user))
 	return reference{repository: standInPrefix + path.Base(original.repository), version: fmt.Sprintf(":%x", sum[:8])}
 }
 
-// runStandIn changes only what names the program or talks to it. All that the kubelet checks stays as it was.
+// runStandIn makes a container run the stand-in. It changes only the command, probes and hooks, and nothing that the kubelet checks.
 func (c container) runStandIn(image reference) {
 	c.fields["image"] = image.String()
 	c.fields["command"] = []any{stayUpPath}
@@ -68,8 +68,8 @@ func (c container) runStandIn(image reference) {
 	}
 }
 
-// makeSucceed keeps a probe or hook, since a policy may demand one. One that names a host is left as it is: it does
-// not talk to the program, and Pod Security refuses it.
+// makeSucceed replaces the action of a probe or hook with one that succeeds; a policy may demand that it exists. It leaves an action that
+// names a host, which does not talk to the program and which Pod Security refuses.
 func makeSucceed(handler map[string]any) {
 	for _, action := range []string{"exec", "httpGet", "tcpSocket", "grpc"} {
 		settings := mapping(handler, action)

@@ -4,7 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"embed"
+	_ "embed"
 	"fmt"
 	"io"
 	"regexp"
@@ -22,8 +22,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 )
 
-//go:embed scripts
-var files embed.FS
+//go:embed scripts/userland.sh
+var userlandScript string
+
+//go:embed scripts/stay-up.sh
+var stayUpScript string
 
 const (
 	toolboxRepository = ownRegistry + "/toolbox"
@@ -56,18 +59,14 @@ func toolboxUser(image reference) (string, error) {
 	return user, nil
 }
 
-// userland is the programs of a node, which are sure to run on it.
+// userland is a layer of programs copied from a node, which are sure to run on it.
 type userland struct {
 	architecture string
 	layer        v1.Layer
 }
 
 func copyUserland(ctx context.Context, node cluster.Node) (*userland, error) {
-	script, err := files.ReadFile("scripts/userland.sh")
-	if err != nil {
-		return nil, err
-	}
-	programs, err := node.Exec(ctx, bytes.NewReader(script), "sh", "-s")
+	programs, err := node.Exec(ctx, strings.NewReader(userlandScript), "sh", "-s")
 	if err != nil {
 		return nil, fmt.Errorf("copying programs from the node %s: %w", node.Name(), err)
 	}
@@ -108,10 +107,6 @@ func (u *userland) write(w io.Writer, image reference, user string) error {
 }
 
 func settingsLayer(user string) (v1.Layer, error) {
-	stayUp, err := files.ReadFile("scripts/stay-up.sh")
-	if err != nil {
-		return nil, err
-	}
 	passwd, group := accounts(user)
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
@@ -124,7 +119,7 @@ func settingsLayer(user string) (v1.Layer, error) {
 		{"etc/", 0o755, ""},
 		{"etc/passwd", 0o644, passwd},
 		{"etc/group", 0o644, group},
-		{stayUpPath[1:], 0o755, string(stayUp)},
+		{stayUpPath[1:], 0o755, stayUpScript},
 	} {
 		if err := archive.WriteHeader(&tar.Header{Name: entry.name, Mode: entry.mode, Size: int64(len(entry.content))}); err != nil {
 			return nil, err

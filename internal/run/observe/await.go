@@ -18,18 +18,19 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
 )
 
-// clockInterval is how often the conditions that depend on time alone are looked at.
+// clockInterval is how often a wait checks the conditions that depend on time alone.
 const clockInterval = 100 * time.Millisecond
 
-const restPerWork = 20
+// pausePerWork is how many times longer a wait pauses than its last check took.
+const pausePerWork = 20
 
 // Query says what to wait for.
 type Query struct {
 	Applied []deploy.Applied
 	// Ready follows pods onto their nodes. Otherwise the wait ends at admission.
 	Ready bool
-	// Briefly takes pods for ready as soon as they say so, without watching whether they stay up.
-	Briefly bool
+	// SkipStability counts pods as ready as soon as their status says so, without watching whether they stay up.
+	SkipStability bool
 	// Complete makes a bare pod ready only once it has succeeded.
 	Complete bool
 	Scope    Scope
@@ -44,9 +45,9 @@ type Query struct {
 	RunningOn func(ctx context.Context, node string) (Running, error)
 	// Stable, if set, carries from step to step how long pods have stayed up.
 	Stable Stable
-	// Later is set after a case's first step.
-	Later bool
-	// Superseded tells of objects that no longer count, whatever the watches still show. It may be nil.
+	// IsLaterStep is set after a case's first step.
+	IsLaterStep bool
+	// Superseded, if set, reports whether an object no longer counts, whatever the watches still show.
 	Superseded func(types.UID) bool
 	Timeouts   timeout.Config
 }
@@ -61,23 +62,6 @@ type Failure struct {
 	// Output is the end of its log, and its termination message. Violations are those found in it.
 	Output     string
 	Violations []violation.Violation
-}
-
-// Report is what became of a case's objects.
-type Report struct {
-	// Findings has every workload, and every other object that the server refused.
-	Findings []Finding
-	Warnings []violation.Violation
-	// TimedOut is set if a workload is stuck only because the wait ended.
-	TimedOut bool
-}
-
-// With returns the findings and warnings of both reports.
-func (r Report) With(other Report) Report {
-	return Report{
-		Findings: slices.Concat(r.Findings, other.Findings), Warnings: slices.Concat(r.Warnings, other.Warnings),
-		TimedOut: r.TimedOut || other.TimedOut,
-	}
 }
 
 // wait is one call of Await.
@@ -112,7 +96,7 @@ func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 			waiting.deployed[applied.Stored.Body.GetUID()] = true
 		}
 		if applied.Refusal != "" || applied.Object.Role() == manifest.Workload {
-			waiting.trackers = append(waiting.trackers, waiting.track(applied))
+			waiting.trackers = append(waiting.trackers, waiting.newTracker(applied))
 		}
 		for _, warning := range applied.Warnings {
 			report.Warnings = append(report.Warnings, violation.On(applied.Object.ID(), rules.FromWarning(warning, w.client.Version))...)
@@ -135,13 +119,13 @@ func (w *Watcher) Await(ctx context.Context, query Query) (Report, error) {
 	return report, nil
 }
 
-// ignored leaves out of a workload what the case itself created: a controller that adopts a matching pod has not shown
-// that its own template is admitted.
+// ignored reports whether an object does not count as part of a workload. A pod that the case created itself is one: a controller may adopt
+// it, which does not show that the controller's own template is admitted.
 func (w *wait) ignored(uid types.UID) bool {
 	return w.deployed[uid] || w.Superseded != nil && w.Superseded(uid)
 }
 
-// settle returns when all is decided, or the time is up.
+// settle returns when every workload has a state, or the time is up.
 func (w *wait) settle(ctx context.Context) error {
 	deadline := time.NewTimer(w.Timeouts.Settle)
 	clock := time.NewTicker(clockInterval)
@@ -158,14 +142,18 @@ func (w *wait) settle(ctx context.Context) error {
 		if w.fault != nil || w.isDecided() {
 			return w.fault
 		}
-		// On a busy cluster something has always changed, and looking without a pause would take a core from the control plane.
-		rested := time.After(min(restPerWork*time.Since(began), clockInterval))
+		// On a busy cluster something has always changed, and checking without a pause would take a core from the control plane.
+		pause := time.After(min(pausePerWork*time.Since(began), clockInterval))
 		select {
 		case <-changed:
-			<-rested
+			select {
+			case <-pause:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
 		case <-clock.C:
 		case <-deadline.C:
-			// Pods that became ready in time get all the time that they need to stay so.
+			// Pods that became ready before the deadline still get the time to show that they stay up.
 			left := time.Until(w.lastStableAt())
 			if isExtended || left < 0 {
 				return nil
@@ -178,7 +166,8 @@ func (w *wait) settle(ctx context.Context) error {
 	}
 }
 
-// isDecided does not wait for running pods once a workload is stuck, since the case has then failed whatever they do.
+// isDecided reports whether the wait can end. Once a workload is stuck the case has failed, so it does not wait for the others' pods to
+// run.
 func (w *wait) isDecided() bool {
 	if w.Ready && slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.State == result.Stuck && !t.IsDormant }) {
 		for _, t := range w.trackers {
@@ -211,7 +200,7 @@ func (w *wait) trackAdded() {
 		owner := metav1.GetControllerOfNoCopy(workload)
 		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.deployed[owner.UID])
 		if present[uid] && !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.uid == uid }) {
-			t := &tracker{kind: kindOf(workload), uid: uid, earlier: w.Later, seen: map[types.UID]bool{}}
+			t := &tracker{kind: kindOf(workload), uid: uid, earlier: w.IsLaterStep, seen: map[types.UID]bool{}}
 			t.Finding = Finding{Maker: objectOf(workload), IsAdded: true, IsUntouched: w.Scope.earlier[uid]}
 			t.Workload.Workload = topOwnerID(workload)
 			w.trackers = append(w.trackers, t)

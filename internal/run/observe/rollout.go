@@ -38,7 +38,7 @@ const (
 	noNode     = "no node meets its selector and affinity"
 )
 
-// rolloutOf leaves out the objects that ignored names.
+// rolloutOf returns a workload's rollout, without the objects for which ignored is true.
 func (w *Watcher) rolloutOf(workload metav1.Object, ignored func(types.UID) bool) rollout {
 	podsOf := func(owner types.UID) []*corev1.Pod {
 		pods := slices.DeleteFunc(lookUp[*corev1.Pod](w.workloads["Pod"], byParent, owner), func(pod *corev1.Pod) bool {
@@ -96,7 +96,7 @@ func (r *rollout) want(count int32, whyNone string) {
 	}
 }
 
-// track notes what the controller's own status lacks. It is the status that knows of old pods which are still there.
+// track notes what the controller's status says is left to do. Only the status counts the old pods that still exist.
 func (r *rollout) track(workload metav1.Object, observed int64, updated, all int32) {
 	switch {
 	case observed < workload.GetGeneration():

@@ -59,15 +59,15 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 		t.Violations = violation.On(t.Workload.Workload, t.failing)
 	case allReady:
 		w.updateReady(ctx, t, rollout.pods, "ready "+strings.Join(ready, " "))
-	// A Job's pod is not restarted but replaced, so its first failure is the one to forgive.
+	// A Job replaces a failed pod and does not restart it, so its first failed pod may be a temporary failure.
 	case len(t.failing) > 0 && !undecided && (t.kind != "Job" || failedPods != 1 || rollout.gaveUp != ""):
-		// Containers fail one after another, and the set must be whole.
-		if t.steady(fmt.Sprint(t.failing), w.Timeouts.Steady) {
+		// Containers fail one after another, so wait until the set of violations stops growing.
+		if t.isSteady(fmt.Sprint(t.failing), w.Timeouts.Steady) {
 			t.block(t.failing)
 		}
 	case rollout.gaveUp != "":
 		// The Job's end can be seen before its pod's.
-		if t.steady(rollout.gaveUp, w.Timeouts.Persist) {
+		if t.isSteady(rollout.gaveUp, w.Timeouts.Persist) {
 			t.State = result.Stuck
 			t.Reason = rollout.gaveUp + ": " + t.Reason
 		}
@@ -76,8 +76,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	}
 }
 
-// steady reports whether the workload has been in this same condition for long enough.
-func (t *tracker) steady(condition string, long time.Duration) bool {
+// isSteady reports whether the workload has been in this same condition for long enough.
+func (t *tracker) isSteady(condition string, long time.Duration) bool {
 	if condition != t.condition {
 		t.condition = condition
 		t.steadySince = time.Now()
@@ -87,13 +87,13 @@ func (t *tracker) steady(condition string, long time.Duration) bool {
 }
 
 func restarts(pod *corev1.Pod) (count int32) {
-	for _, status := range containerStatuses(pod) {
+	for _, status := range kube.ContainerStatuses(pod) {
 		count += status.RestartCount
 	}
 	return count
 }
 
-// lastWarning adds what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
+// lastWarning returns what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
 func (w *wait) lastWarning(pod *corev1.Pod) string {
 	events := lookUp[*corev1.Event](w.events, byParent, kube.KubeletUID(pod))
 	sortEvents(events)
@@ -126,7 +126,7 @@ func (w *wait) logReader(ctx context.Context) func(*corev1.Pod, corev1.Container
 	}
 }
 
-// explainer has each failure of a container explained once.
+// explainer returns a function that finds the violations behind a container's failure. It calls Explain once for each failure.
 func (w *wait) explainer(ctx context.Context) func(*corev1.Pod, corev1.ContainerStatus, string) []violation.Violation {
 	return func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation {
 		found := runtime.FromOutput(status.Name, output)

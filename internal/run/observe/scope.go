@@ -91,7 +91,7 @@ func topOwnerID(workload metav1.Object) string {
 	return workload.GetNamespace() + "/" + kind + "/" + name
 }
 
-// objectOf returns a watched workload as the rest of gauntlet has objects. It has no body if it cannot be converted.
+// objectOf converts a watched workload to a manifest.Object, which has no body if that fails.
 func objectOf(workload metav1.Object) manifest.Object {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(workload)
 	typed, isObject := workload.(runtime.Object)

@@ -36,7 +36,7 @@ func (w *wait) updateReady(ctx context.Context, t *tracker, pods []*corev1.Pod, 
 	if w.Stable[condition].IsZero() {
 		w.Stable[condition] = time.Now()
 	}
-	t.steady(condition, 0)
+	t.isSteady(condition, 0)
 	firstProbe, nextProbe := livenessTimes(pods)
 	if failures := w.countProbeFailures(pods); failures > t.probeFailures {
 		t.probeFailures = failures
@@ -44,11 +44,11 @@ func (w *wait) updateReady(ctx context.Context, t *tracker, pods []*corev1.Pod, 
 	}
 	t.stableAt = slices.MaxFunc([]time.Time{
 		w.Stable[condition].Add(max(w.Timeouts.StableFor, firstProbe)),
-		// What this step has done may yet end a pod that was stable before it.
+		// This step may yet kill a pod that was stable before it.
 		t.steadySince.Add(min(w.Timeouts.StableFor, w.Timeouts.Steady)),
 		t.probeFailed.Add(nextProbe),
 	}, time.Time.Compare)
-	if w.Briefly || !time.Now().Before(t.stableAt) && w.confirm(ctx, t, pods) {
+	if w.SkipStability || !time.Now().Before(t.stableAt) && w.confirm(ctx, t, pods) {
 		t.State = result.Ready
 		t.Reason = ""
 		t.failing = nil
@@ -103,7 +103,7 @@ func (w *wait) endOnCrash(ctx context.Context, t *tracker, pods []*corev1.Pod) b
 	var reasons []string
 	for _, pod := range pods {
 		t.noteReadyRuns(pod)
-		for _, status := range containerStatuses(pod) {
+		for _, status := range kube.ContainerStatuses(pod) {
 			if crash := w.diagnoseCrash(ctx, t, pod, status); crash.reason != "" {
 				t.failing = violation.JoinContainers(append(t.failing, crash.violations...))
 				reasons = append(reasons, "pod "+pod.Name+" did not stay up: container "+status.Name+" "+crash.reason+w.lastWarning(pod))
@@ -117,16 +117,16 @@ func (w *wait) endOnCrash(ctx context.Context, t *tracker, pods []*corev1.Pod) b
 		return false
 	}
 	t.Reason = t.crashed
-	// Containers fail one after another, and the set must be whole.
+	// Containers fail one after another, so wait until the set of violations stops growing.
 	t.stableAt = time.Now().Add(w.Timeouts.Steady)
-	if t.steady(fmt.Sprint("crashed", t.failing), w.Timeouts.Steady) && !t.block(t.failing) {
+	if t.isSteady(fmt.Sprint("crashed", t.failing), w.Timeouts.Steady) && !t.block(t.failing) {
 		t.State = result.Stuck
 	}
 	return true
 }
 
 func (u *uptime) noteReadyRuns(pod *corev1.Pod) {
-	for _, status := range containerStatuses(pod) {
+	for _, status := range kube.ContainerStatuses(pod) {
 		if isReady(pod) && status.State.Running != nil {
 			if u.readyRuns == nil {
 				u.readyRuns = map[string]bool{}
@@ -151,7 +151,7 @@ func (w *wait) diagnoseCrash(ctx context.Context, t *tracker, pod *corev1.Pod, s
 	}
 	// It may have been restarted already, and it is the run before that which counts.
 	status.State.Running = nil
-	return diagnoseFailure(pod, status, ended, inspector{log: w.logReader(ctx), violations: w.explainer(ctx), forgivesNothing: true})
+	return diagnoseFailure(pod, status, ended, inspector{log: w.logReader(ctx), violations: w.explainer(ctx), countsFirstFailure: true})
 }
 
 // isKilledByProbe goes by the kubelet's event, since the pod stays ready for as long as the container takes to stop.
@@ -159,4 +159,44 @@ func (w *wait) isKilledByProbe(pod *corev1.Pod, container string, started time.T
 	return slices.ContainsFunc(lookUp[*corev1.Event](w.events, byParent, kube.KubeletUID(pod)), func(event *corev1.Event) bool {
 		return event.Reason == "Killing" && strings.HasPrefix(event.Message, "Container "+container+" failed liveness probe") && event.LastTimestamp.After(started)
 	})
+}
+
+type nodeAnswer struct {
+	runs  Running
+	asked time.Time
+}
+
+// confirm asks the nodes whether the containers of the ready pods really still run.
+func (w *wait) confirm(ctx context.Context, t *tracker, pods []*corev1.Pod) bool {
+	if w.RunningOn == nil {
+		return true
+	}
+	for _, pod := range pods {
+		if !isReady(pod) {
+			continue
+		}
+		runs := w.runningOnNode(ctx, pod.Spec.NodeName, t.stableAt)
+		if w.fault != nil {
+			return false
+		}
+		for _, status := range kube.ContainerStatuses(pod) {
+			if status.State.Running != nil && !runs(pod, status) {
+				t.stopped = fmt.Sprintf("pod %s is reported ready, but its container %s does not run", pod.Name, status.Name)
+				// A busy runtime can leave a container out, so the node is asked again later.
+				t.steadySince = time.Now()
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// runningOnNode returns what a node runs. It reuses an answer that is newer than since.
+func (w *wait) runningOnNode(ctx context.Context, node string, since time.Time) Running {
+	if w.fault == nil && w.running[node].asked.Before(since) {
+		answer := nodeAnswer{asked: time.Now()}
+		answer.runs, w.fault = w.RunningOn(ctx, node)
+		w.running[node] = answer
+	}
+	return w.running[node].runs
 }

@@ -49,7 +49,7 @@ type Watcher struct {
 // Watch follows the cluster until the context ends. Call Synced before deploying.
 func Watch(ctx context.Context, client *kube.Client) (*Watcher, error) {
 	w := &Watcher{client: client, workloads: map[string]cache.Indexer{}, changed: make(chan struct{}), removedJobs: map[types.UID]*batchv1.Job{}}
-	// The server has encoded each change so for its controllers already, and JSON would be a sixth of this process's work.
+	// The server has encoded each change as protobuf for its controllers already. JSON would be a sixth of this process's work.
 	config := client.RESTConfig()
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	typed, err := kubernetes.NewForConfig(config)

@@ -1,5 +1,5 @@
-// Package outline leaves out of objects all but their structure and the fields that a verdict can rest on.
-// No search can know a password in an argument or an annotation, so what stays is listed, and all else goes.
+// Package outline reduces objects to their structure and the fields that a verdict can depend on.
+// No search can recognize a password in an argument or an annotation, so it lists what to keep and hides everything else.
 package outline
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
-// zone says which values stay in a part of an object.
+// zone says which values an outline keeps in one part of an object.
 type zone int
 
 const (
@@ -22,7 +22,7 @@ const (
 	builtIn zone = iota
 	// custom keeps only switches, since any field of an unknown kind may hold anything.
 	custom
-	// marks are labels and annotations, of which those of admission stay.
+	// marks is for labels and annotations. It keeps those that admission reads.
 	marks
 	// security keeps the fields of a pod's security context, which a custom kind may have more than.
 	security
@@ -30,7 +30,7 @@ const (
 	whole
 )
 
-// walk makes an outline, and collects the texts on either side.
+// walk makes an outline, and collects the values that it kept and left out.
 type walk struct {
 	kept, leftOut []string
 }
@@ -132,7 +132,7 @@ func (w *walk) value(in zone, key string, value any) any {
 		for i, item := range typed {
 			outlined[i] = w.value(in, key, item)
 		}
-		// The program's name is in the messages of the runtime and of SELinux, and is not looked for there.
+		// Messages of the runtime and of SELinux have the program's name, and it must stay readable there.
 		if key == "command" && len(typed) > 0 {
 			if program, _ := typed[0].(string); !strings.ContainsAny(program, " =") {
 				w.kept = append(w.kept, program)

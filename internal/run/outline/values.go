@@ -14,15 +14,18 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-// Values are those that outlines leave out, so that no message quotes them either. The zero value is ready, and safe for concurrent use.
+// Values remembers the values that outlines leave out, to hide them in messages too. The zero value is ready, and safe for concurrent use.
 type Values struct {
+	// Parent, if set, is given every value too.
+	Parent *Values
+
 	mutex         sync.Mutex
 	kept, leftOut map[string]bool
 	// hider is nil after a change.
 	hider *secret.Hider
 }
 
-// Add takes the values of objects. A definition's are its schema's words.
+// Add records the values of objects. It skips CRDs, whose values are only the words of a schema.
 func (v *Values) Add(objects ...manifest.Object) {
 	var w walk
 	for _, object := range objects {
@@ -33,12 +36,12 @@ func (v *Values) Add(objects ...manifest.Object) {
 	v.add(w)
 }
 
-// AddSettings takes a chart's values, of which none is known to be harmless unless an object keeps it.
+// AddSettings records a chart's values. All count as left out, unless an object's outline keeps them.
 func (v *Values) AddSettings(layers ...json.RawMessage) {
 	v.addJSON(none, layers...)
 }
 
-// AddDocument takes an object or a patch.
+// AddDocument records the values of an object or a patch.
 func (v *Values) AddDocument(document json.RawMessage) {
 	var object unstructured.Unstructured
 	var operations []struct {
@@ -73,6 +76,9 @@ func (v *Values) addJSON(in zone, documents ...json.RawMessage) {
 }
 
 func (v *Values) add(w walk) {
+	if v.Parent != nil {
+		v.Parent.add(w)
+	}
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	if v.kept == nil {
@@ -113,7 +119,7 @@ func (v *Values) Hide(text string) string {
 	return hider.Hide(text)
 }
 
-// HideError is Hide for an error, which stays what it is to errors.Is.
+// HideError is Hide for an error. errors.Is still sees the original.
 func (v *Values) HideError(err error) error {
 	return secret.WithText(err, v.Hide(yamlfile.Unquoted(err.Error())))
 }

@@ -15,7 +15,7 @@ import (
 // Found is what an object says about pods.
 type Found struct {
 	Pods []*corev1.Pod
-	// Unread says, for each part that has a say in a pod and is in none of Pods, where it is and why.
+	// Unread describes each part of the object that affects a pod, but could not be put into one of Pods.
 	Unread []string
 	// References are to templates in other objects.
 	References []Reference
@@ -29,7 +29,7 @@ type Reference struct {
 // fields is a mapping of an object that has no Go type.
 type fields = map[string]any
 
-// place is a mapping, and the way to it from the top of its object.
+// place is a mapping, and the path to it from the top of its object.
 type place struct {
 	fields    fields
 	key, path string
@@ -144,7 +144,7 @@ func isSetting(key string, value any) bool {
 	return !isEmpty && slices.Contains([]string{"securityContext", "privileged", "hostNetwork", "hostPID", "hostIPC", "hostPath", "podSpecPatch"}, key)
 }
 
-// isPodSpec passes over a list that only adjusts an operator's own containers, such as their resources.
+// isPodSpec is false for a list that only adjusts an operator's own containers, such as their resources.
 func isPodSpec(at *place) bool {
 	containers := mappings(at.fields["containers"])
 	isInTemplate := at.key == "spec" && at.parent != nil && strings.HasSuffix(strings.ToLower(at.parent.key), "template")

@@ -7,12 +7,12 @@ import (
 
 // Loose containers are those that stand outside a pod's spec, as in Argo's Workflows and Tekton's Tasks.
 
-// containerKeys have a container, or a list of them.
+// containerKeys are the keys that hold a container, or a list of them.
 func containerKeys() []string {
 	return []string{"container", "script", "steps", "containerSet", "sidecars", "initContainers"}
 }
 
-// inheritedKeys hold for all the loose containers below them.
+// inheritedKeys are the settings that apply to all the loose containers below them.
 func inheritedKeys() []string {
 	return []string{
 		"securityContext", "hostNetwork", "hostPID", "hostIPC", "hostUsers", "serviceAccountName", "runtimeClassName", "volumes",
@@ -26,7 +26,7 @@ func looseContainers(at fields) (containers []fields) {
 	stepDefaults, _ := at["stepTemplate"].(fields)
 	for _, step := range mappings(at["steps"]) {
 		if step["ref"] == nil {
-			containers = append(containers, laidOver(stepDefaults, step))
+			containers = append(containers, overlay(stepDefaults, step))
 		}
 	}
 	containers = slices.Concat(mappings(at["container"]), mappings(at["script"]), mappings(set["containers"]), containers, mappings(at["sidecars"]))
@@ -70,7 +70,7 @@ func withDefaults(own fields, value any) fields {
 			delete(defaults, key)
 		}
 	}
-	return laidOver(defaults, own)
+	return overlay(defaults, own)
 }
 
 // settingsAt returns a mapping and those in it that hold a pod's settings.
@@ -103,14 +103,14 @@ func usedVolumes(volumes []fields, own int, containers []fields) (used []fields)
 	return used
 }
 
-// laidOver merges mappings at every depth.
-func laidOver(defaults, own fields) fields {
+// overlay merges own onto defaults, at every depth.
+func overlay(defaults, own fields) fields {
 	merged := fields{}
 	maps.Copy(merged, defaults)
 	for key, value := range own {
 		below, hasDefaults := defaults[key].(fields)
 		if mapping, isMapping := value.(fields); isMapping && hasDefaults {
-			value = laidOver(below, mapping)
+			value = overlay(below, mapping)
 		}
 		merged[key] = value
 	}

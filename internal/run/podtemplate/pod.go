@@ -35,7 +35,7 @@ func podFrom(spec, metadata fields) (pod *corev1.Pod, unread []string) {
 	}
 	unread = append(unread, decodeEach(rest, &pod.Spec)...)
 	decodeEach(fields{"labels": metadata["labels"], "annotations": metadata["annotations"]}, &pod.ObjectMeta)
-	complete(pod)
+	fillIn(pod)
 	slices.Sort(unread)
 	return pod, slices.Compact(unread)
 }
@@ -47,10 +47,10 @@ func listOf(value any) []fields {
 	return mappings(value)
 }
 
-// withResources reads Tekton's name for them.
+// withResources copies Tekton's computeResources to resources.
 func withResources(container fields) fields {
 	if resources := container["computeResources"]; resources != nil {
-		return laidOver(container, fields{"resources": resources})
+		return overlay(container, fields{"resources": resources})
 	}
 	return container
 }
@@ -69,8 +69,8 @@ func decodeEach[T any](from fields, into *T) (unread []string) {
 	return unread
 }
 
-// complete fills in what the template's owner would, and what the server demands before it asks any policy.
-func complete(pod *corev1.Pod) {
+// fillIn adds what the template's owner would, and what the server demands before it asks any policy.
+func fillIn(pod *corev1.Pod) {
 	maps.DeleteFunc(pod.Labels, func(_, value string) bool { return len(validation.IsValidLabelValue(value)) > 0 })
 	taken := map[string]bool{}
 	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {

@@ -59,23 +59,23 @@ func ownedBy(object manifest.Object, pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-// Between returns the Job or the ReplicaSet by which an object's controller makes its pods, if it does so by one.
-func Between(object manifest.Object) (manifest.Object, bool) {
+// IntermediateOwner returns the Job or ReplicaSet through which an object's controller makes its pods, if there is one.
+func IntermediateOwner(object manifest.Object) (manifest.Object, bool) {
 	at := func(path ...string) fields {
 		found, _, _ := unstructured.NestedMap(object.Body.Object, path...)
 		return found
 	}
-	between := &unstructured.Unstructured{}
+	intermediate := &unstructured.Unstructured{}
 	switch object.GroupKind().String() {
 	case "Deployment.apps", "Rollout.argoproj.io":
 		labels, _, _ := unstructured.NestedMap(at("spec", "template"), "metadata", "labels")
-		between.Object = fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": fields{"labels": labels}, "spec": fields{"selector": at("spec", "selector"), "template": at("spec", "template")}}
+		intermediate.Object = fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": fields{"labels": labels}, "spec": fields{"selector": at("spec", "selector"), "template": at("spec", "template")}}
 	case "CronJob.batch":
-		between.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "metadata": laidOver(fields{}, at("spec", "jobTemplate", "metadata")), "spec": at("spec", "jobTemplate", "spec")}
+		intermediate.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "metadata": overlay(fields{}, at("spec", "jobTemplate", "metadata")), "spec": at("spec", "jobTemplate", "spec")}
 	case "ScaledJob.keda.sh":
-		between.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "spec": at("spec", "jobTargetRef")}
-		if policy, _, _ := unstructured.NestedString(between.Object, "spec", "template", "spec", "restartPolicy"); policy == "" && len(at("spec", "jobTargetRef", "template", "spec")) > 0 {
-			_ = unstructured.SetNestedField(between.Object, "Never", "spec", "template", "spec", "restartPolicy") // the way there has just been read
+		intermediate.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "spec": at("spec", "jobTargetRef")}
+		if policy, _, _ := unstructured.NestedString(intermediate.Object, "spec", "template", "spec", "restartPolicy"); policy == "" && len(at("spec", "jobTargetRef", "template", "spec")) > 0 {
+			_ = unstructured.SetNestedField(intermediate.Object, "Never", "spec", "template", "spec", "restartPolicy") // the way there has just been read
 		}
 	default:
 		return object, false
@@ -83,8 +83,8 @@ func Between(object manifest.Object) (manifest.Object, bool) {
 	pod := ownedBy(object, &corev1.Pod{})
 	owner := pod.OwnerReferences[0]
 	owner.Kind = object.Body.GetKind()
-	between.SetName(pod.Name)
-	between.SetNamespace(pod.Namespace)
-	between.SetOwnerReferences([]metav1.OwnerReference{owner})
-	return manifest.Object{Body: between}, true
+	intermediate.SetName(pod.Name)
+	intermediate.SetNamespace(pod.Namespace)
+	intermediate.SetOwnerReferences([]metav1.OwnerReference{owner})
+	return manifest.Object{Body: intermediate}, true
 }

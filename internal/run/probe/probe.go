@@ -22,7 +22,8 @@ import (
 // maxQuoted is how much of a wrong answer an error shows.
 const maxQuoted = 300
 
-// question hides secrets in an answer before it cuts it, after which half of one would not be known.
+// question is a probe, and the secrets to hide in its answers. They are hidden before an answer is cut, since half a secret is not
+// recognized.
 type question struct {
 	scenario.Probe
 	secrets *secret.Set
@@ -69,7 +70,7 @@ func askField(object manifest.Object, probe question) error {
 	return nil
 }
 
-// askPods needs the right answer from every pod but, since often only a leader writes it, a log line from any one.
+// askPods needs the right answer from every pod. A log line may come from any one, since often only a leader writes it.
 func askPods(ctx context.Context, client *kube.Client, pods []*corev1.Pod, probe question) error {
 	err := errors.New("it has no pod")
 	for _, pod := range pods {

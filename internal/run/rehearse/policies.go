@@ -23,8 +23,8 @@ import (
 // Binding puts a ValidatingAdmissionPolicy in force.
 type Binding = admissionv1.ValidatingAdmissionPolicyBinding
 
-// Bindings returns those of the cluster, less gauntlet's own.
-func (s Stage) Bindings(ctx context.Context) ([]Binding, error) {
+// Bindings returns the cluster's bindings, except gauntlet's own.
+func (s Server) Bindings(ctx context.Context) ([]Binding, error) {
 	if !s.Client.Version.AtLeast(1, 30, 0) {
 		return nil, nil
 	}
@@ -38,7 +38,7 @@ func (s Stage) Bindings(ctx context.Context) ([]Binding, error) {
 }
 
 // HasPolicy reports whether the cluster has a ValidatingAdmissionPolicy of that name.
-func (s Stage) HasPolicy(ctx context.Context, name string) (bool, error) {
+func (s Server) HasPolicy(ctx context.Context, name string) (bool, error) {
 	_, err := s.Client.Typed.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return false, nil
@@ -50,8 +50,9 @@ func withAction(bindings []Binding, action admissionv1.ValidationAction) []Bindi
 	return slices.DeleteFunc(slices.Clone(bindings), func(binding Binding) bool { return !slices.Contains(binding.Spec.ValidationActions, action) })
 }
 
-// Warnings returns what the policies that only warn have to say of this step's pods. The server tells that to the controller alone.
-func (s Stage) Warnings(ctx context.Context, findings []observe.Finding, bindings []Binding) (warnings []violation.Violation, _ error) {
+// Warnings returns the warnings of ValidatingAdmissionPolicies about this step's pods. The server sent them only to the controller, so this
+// asks again.
+func (s Server) Warnings(ctx context.Context, findings []observe.Finding, bindings []Binding) (warnings []violation.Violation, _ error) {
 	if len(withAction(bindings, admissionv1.Warn)) == 0 {
 		return nil, nil
 	}
@@ -59,11 +60,11 @@ func (s Stage) Warnings(ctx context.Context, findings []observe.Finding, binding
 		if finding.IsUntouched || finding.Resend != nil {
 			continue
 		}
-		heard, err := s.askAgain(ctx, finding)
+		texts, err := s.askAgain(ctx, finding)
 		if err != nil {
 			return nil, err
 		}
-		for _, warning := range heard {
+		for _, warning := range texts {
 			warnings = append(warnings, violation.On(finding.Workload.Workload, rules.FromWarning(warning, s.Client.Version))...)
 		}
 	}
@@ -71,7 +72,7 @@ func (s Stage) Warnings(ctx context.Context, findings []observe.Finding, binding
 }
 
 // askAgain returns the warnings for the request that a finding is about.
-func (s Stage) askAgain(ctx context.Context, finding observe.Finding) (warnings []string, _ error) {
+func (s Server) askAgain(ctx context.Context, finding observe.Finding) (warnings []string, _ error) {
 	if finding.Resend != nil {
 		if err := finding.Resend(kube.CollectWarnings(ctx, &warnings)); err != nil && !kube.IsRefusal(err) {
 			return nil, err
@@ -79,41 +80,41 @@ func (s Stage) askAgain(ctx context.Context, finding observe.Finding) (warnings 
 		return warnings, nil
 	}
 	for _, pod := range podsOf(finding) {
-		said, err := s.ask(ctx, pod)
+		answered, err := s.ask(ctx, pod)
 		if err != nil {
 			return nil, err
 		}
-		warnings = append(warnings, said.warnings...)
+		warnings = append(warnings, answered.warnings...)
 	}
 	return warnings, nil
 }
 
-// AddRefusingPolicies gives each finding all the policies that refuse it. The server names only one, and not always the same, but it
-// sends every warning. So each binding that denies gets an echo that warns, for as long as it takes to ask again.
-func (s Stage) AddRefusingPolicies(ctx context.Context, findings []observe.Finding, bindings []Binding) error {
+// AddRefusingPolicies gives each finding all the policies that refuse it. The server names only one refusal, and not always the same, but
+// it sends every warning. So each denying binding gets a temporary copy that warns, called an echo, and the request is sent again.
+func (s Server) AddRefusingPolicies(ctx context.Context, findings []observe.Finding, bindings []Binding) error {
 	denying := withAction(bindings, admissionv1.Deny)
 	if len(denying) < 2 || !slices.ContainsFunc(findings, func(finding observe.Finding) bool { return isRefusedBy(finding, violation.VAP) }) {
 		return nil
 	}
-	if err := s.hear(ctx, findings, denying); err != nil {
+	if err := s.askPolicies(ctx, findings, denying); err != nil {
 		return fmt.Errorf("asking which other policies refuse: %w", err)
 	}
 	return nil
 }
 
-// hear halves the bindings for as long as the warnings fill what the server sends of them.
-func (s Stage) hear(ctx context.Context, findings []observe.Finding, bindings []Binding) error {
-	mayBeCut, err := s.hearOnce(ctx, findings, bindings)
+// askPolicies splits the bindings in two whenever the warnings may have hit the server's size limit.
+func (s Server) askPolicies(ctx context.Context, findings []observe.Finding, bindings []Binding) error {
+	mayBeCut, err := s.askPoliciesOnce(ctx, findings, bindings)
 	if half := len(bindings) / 2; err == nil && mayBeCut && half > 0 {
-		return errors.Join(s.hear(ctx, findings, bindings[:half]), s.hear(ctx, findings, bindings[half:]))
+		return errors.Join(s.askPolicies(ctx, findings, bindings[:half]), s.askPolicies(ctx, findings, bindings[half:]))
 	}
 	return err
 }
 
-// fullRunes is the server's bound on the warnings of one answer, less the most that it keeps of each once they exceed that.
+// fullRunes is the size from which warnings may have been cut. The server's limit is 4096 runes, beyond which it cuts each to 256.
 const fullRunes = 4096 - 256
 
-func (s Stage) hearOnce(ctx context.Context, findings []observe.Finding, bindings []Binding) (mayBeCut bool, err error) {
+func (s Server) askPoliciesOnce(ctx context.Context, findings []observe.Finding, bindings []Binding) (mayBeCut bool, err error) {
 	stored := s.Client.Typed.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
 	originals := map[string]string{}
 	defer func() {

@@ -25,14 +25,14 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
 
-// Stage is the cluster on which pods are rehearsed.
-type Stage struct {
+// Server is the API server that gets the dry runs.
+type Server struct {
 	Client *kube.Client
 	// AwaitPolicies returns once the server has taken in every change to ValidatingAdmissionPolicies.
 	AwaitPolicies func(context.Context) error
 }
 
-// answer is what the server said. It has a pod or a refusal.
+// answer is the server's response to a pod. It has the admitted pod or a refusal.
 type answer struct {
 	pod      *corev1.Pod
 	refusal  string
@@ -40,19 +40,19 @@ type answer struct {
 }
 
 // Judge returns a finding for each of an object's pods. One that the server refuses without naming a rule is stuck.
-func (s Stage) Judge(ctx context.Context, object manifest.Object, pods []*corev1.Pod) (findings []observe.Finding, _ error) {
-	if between, isThere := podtemplate.Between(object); isThere && len(pods) > 0 {
-		if refused, err := s.judgeAs(ctx, object, between); err != nil || len(refused) > 0 && refused[0].State == result.Blocked {
+func (s Server) Judge(ctx context.Context, object manifest.Object, pods []*corev1.Pod) (findings []observe.Finding, _ error) {
+	if owner, hasOwner := podtemplate.IntermediateOwner(object); hasOwner && len(pods) > 0 {
+		if refused, err := s.judgeAs(ctx, object, owner); err != nil || len(refused) > 0 && refused[0].State == result.Blocked {
 			return refused, err
 		}
 	}
 	for _, pod := range pods {
-		said, err := s.ask(ctx, pod)
+		answered, err := s.ask(ctx, pod)
 		if err != nil {
 			return nil, fmt.Errorf("judging the pod of %s: %w", object.ID(), err)
 		}
-		finding := s.finding(object, said.refusal)
-		finding.Pod = said.pod
+		finding := s.finding(object, answered.refusal)
+		finding.Pod = answered.pod
 		finding.Described = pod
 		findings = append(findings, finding)
 	}
@@ -60,12 +60,12 @@ func (s Stage) Judge(ctx context.Context, object manifest.Object, pods []*corev1
 }
 
 // JudgeObject sends an object itself, which a policy may refuse whatever its pods are. It returns no finding if it is admitted.
-func (s Stage) JudgeObject(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
+func (s Server) JudgeObject(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
 	return s.judgeAs(ctx, object, object)
 }
 
-// judgeAs sends one object, and holds another to account for its refusal.
-func (s Stage) judgeAs(ctx context.Context, object, sent manifest.Object) ([]observe.Finding, error) {
+// judgeAs sends one object as a dry run, and reports a refusal as a finding about the other.
+func (s Server) judgeAs(ctx context.Context, object, sent manifest.Object) ([]observe.Finding, error) {
 	send := func(ctx context.Context) error {
 		return s.Client.Objects.Create(ctx, sent.Body.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 	}
@@ -81,7 +81,7 @@ func (s Stage) judgeAs(ctx context.Context, object, sent manifest.Object) ([]obs
 	}
 }
 
-func (s Stage) finding(object manifest.Object, refusal string) observe.Finding {
+func (s Server) finding(object manifest.Object, refusal string) observe.Finding {
 	finding := observe.Finding{Workload: result.Workload{Workload: object.ID(), State: result.Admitted}, Maker: object, IsRehearsed: true}
 	finding.Violations = violation.On(object.ID(), rules.FromRefusal(refusal, s.Client.Version))
 	if len(finding.Violations) > 0 {
@@ -93,14 +93,14 @@ func (s Stage) finding(object manifest.Object, refusal string) observe.Finding {
 	return finding
 }
 
-// isPastAdmission is true of what the server looks at only after every policy has agreed.
+// isPastAdmission reports whether an error comes from a check that the server makes only after every policy has agreed.
 func isPastAdmission(err error) bool {
 	isOverQuota := apierrors.IsForbidden(err) && strings.Contains(err.Error(), "is forbidden: exceeded quota")
 	return apierrors.IsAlreadyExists(err) || isOverQuota
 }
 
-// Lacks reports whether a pod was refused only for naming an account or a class that the cluster does not have.
-func Lacks(refusal string) bool {
+// LacksDependency reports whether a pod was refused only for naming an account or a class that the cluster does not have.
+func LacksDependency(refusal string) bool {
 	return lacksAccount(refusal) || lacksPriorityClass(refusal) || lacksRuntimeClass(refusal)
 }
 
@@ -116,27 +116,28 @@ func lacksRuntimeClass(refusal string) bool {
 	return strings.Contains(refusal, "is forbidden: pod rejected: RuntimeClass") && strings.HasSuffix(refusal, "not found")
 }
 
-// ask lends the pod an account that is missing, and does without a missing class. Neither makes a policy more lenient.
-func (s Stage) ask(ctx context.Context, pod *corev1.Pod) (answer, error) {
-	said, err := s.send(ctx, pod)
+// ask sends a pod as a dry run. It creates a missing service account for the moment, and drops a missing priority or runtime class. Neither
+// makes a policy more lenient.
+func (s Server) ask(ctx context.Context, pod *corev1.Pod) (answer, error) {
+	answered, err := s.send(ctx, pod)
 	pod = pod.DeepCopy()
 	switch {
 	case err != nil:
-		return said, err
-	case lacksPriorityClass(said.refusal) && pod.Spec.PriorityClassName != "":
+		return answered, err
+	case lacksPriorityClass(answered.refusal) && pod.Spec.PriorityClassName != "":
 		pod.Spec.PriorityClassName = ""
 		return s.ask(ctx, pod)
-	case lacksRuntimeClass(said.refusal) && pod.Spec.RuntimeClassName != nil:
+	case lacksRuntimeClass(answered.refusal) && pod.Spec.RuntimeClassName != nil:
 		pod.Spec.RuntimeClassName = nil
 		return s.ask(ctx, pod)
-	case lacksAccount(said.refusal):
+	case lacksAccount(answered.refusal):
 		return s.askWithAccount(ctx, pod)
 	default:
-		return said, nil
+		return answered, nil
 	}
 }
 
-func (s Stage) askWithAccount(ctx context.Context, pod *corev1.Pod) (answer, error) {
+func (s Server) askWithAccount(ctx context.Context, pod *corev1.Pod) (answer, error) {
 	accounts := s.Client.Typed.CoreV1().ServiceAccounts(pod.Namespace)
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, "default")}}
 	s.Client.Mark("ServiceAccount", account)
@@ -145,31 +146,31 @@ func (s Stage) askWithAccount(ctx context.Context, pod *corev1.Pod) (answer, err
 	} else if err != nil {
 		return answer{}, err
 	}
-	var said answer
+	var answered answer
 	err := s.Client.AwaitServiceAccount(ctx, pod.Namespace, account.Name)
 	if err == nil {
-		said, err = s.ask(ctx, pod)
+		answered, err = s.ask(ctx, pod)
 	}
-	return said, errors.Join(err, accounts.Delete(ctx, account.Name, metav1.DeleteOptions{}))
+	return answered, errors.Join(err, accounts.Delete(ctx, account.Name, metav1.DeleteOptions{}))
 }
 
-func (s Stage) send(ctx context.Context, pod *corev1.Pod) (said answer, _ error) {
+func (s Server) send(ctx context.Context, pod *corev1.Pod) (answered answer, _ error) {
 	controller, err := s.Client.As(creatorOf(pod))
 	if err != nil {
-		return said, err
+		return answered, err
 	}
-	admitted, err := controller.CoreV1().Pods(pod.Namespace).Create(kube.CollectWarnings(ctx, &said.warnings), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	admitted, err := controller.Typed.CoreV1().Pods(pod.Namespace).Create(kube.CollectWarnings(ctx, &answered.warnings), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	switch {
 	case err == nil:
-		said.pod = admitted
+		answered.pod = admitted
 	case isPastAdmission(err):
-		said.pod = pod
+		answered.pod = pod
 	case kube.IsRefusal(err):
-		said.refusal = err.Error()
+		answered.refusal = err.Error()
 	default:
-		return said, err
+		return answered, err
 	}
-	return said, nil
+	return answered, nil
 }
 
 // creatorOf returns the controller that would create a pod. Each may do so in every namespace, and has no right to a policy of its own.

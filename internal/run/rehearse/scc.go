@@ -11,17 +11,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// NarrowToNearestSCC leaves each workload that the SCCs refuse with the faults that one of them finds. A refusal lists the faults
-// of all that the pod may use, and it has to satisfy only one.
-func (s Stage) NarrowToNearestSCC(ctx context.Context, findings []observe.Finding) error {
+// NarrowToNearestSCC replaces the violations of each workload that the SCCs refuse with those of the nearest SCC. A refusal lists the
+// faults of every SCC that the pod may use, but the pod has to satisfy only one.
+func (s Server) NarrowToNearestSCC(ctx context.Context, findings []observe.Finding) error {
 	for i, finding := range findings {
 		if !isRefusedBy(finding, violation.SCC) {
 			continue
 		}
 		for _, pod := range podsOf(finding) {
 			name, faults, err := control.NearestSCC(ctx, s.Client, pod, func(ctx context.Context, pod *corev1.Pod) (string, error) {
-				said, err := s.ask(ctx, pod)
-				return said.refusal, err
+				answered, err := s.ask(ctx, pod)
+				return answered.refusal, err
 			})
 			if err != nil {
 				return fmt.Errorf("finding the nearest SCC of %s: %w", finding.Workload.Workload, err)

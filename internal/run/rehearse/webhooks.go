@@ -14,11 +14,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
 
-// Hear sends a workload and its pods until the webhooks have had their say, and returns the findings of those that are refused.
-// Lenient names the webhooks whose failure the server ignores.
-func (s Stage) Hear(ctx context.Context, workload manifest.Object, lenient []string) (refused []observe.Finding, _ error) {
+// AskWebhooks sends a workload and its pods as dry runs until every webhook has answered, and returns the refusals. failOpen names the
+// webhooks whose failure the server ignores.
+func (s Server) AskWebhooks(ctx context.Context, workload manifest.Object, failOpen []string) (refused []observe.Finding, _ error) {
 	err := timeout.PollSlowly(ctx, func(ctx context.Context) error {
-		before, err := s.ignoredFailures(ctx, lenient)
+		before, err := s.ignoredFailures(ctx, failOpen)
 		if err != nil {
 			return timeout.Final(err)
 		}
@@ -33,9 +33,9 @@ func (s Stage) Hear(ctx context.Context, workload manifest.Object, lenient []str
 		if index := slices.IndexFunc(refused, func(finding observe.Finding) bool { return finding.State == result.Stuck }); index >= 0 {
 			return errors.New(refused[index].Reason)
 		}
-		after, err := s.ignoredFailures(ctx, lenient)
+		after, err := s.ignoredFailures(ctx, failOpen)
 		if err == nil && !slices.Equal(before, after) {
-			err = fmt.Errorf("the server could not call %s, and went on without it", strings.Join(lenient, " or "))
+			err = fmt.Errorf("the server could not call %s, and went on without it", strings.Join(failOpen, " or "))
 		}
 		return err
 	})
@@ -45,8 +45,8 @@ func (s Stage) Hear(ctx context.Context, workload manifest.Object, lenient []str
 	return refused, nil
 }
 
-// ignoredFailures returns the server's counts of them. Nothing in its answer to a request tells of one.
-func (s Stage) ignoredFailures(ctx context.Context, webhooks []string) (counts []string, _ error) {
+// ignoredFailures returns the server's fail-open counters for the webhooks. The response to a request does not show such a failure.
+func (s Server) ignoredFailures(ctx context.Context, webhooks []string) (counts []string, _ error) {
 	if len(webhooks) == 0 {
 		return nil, nil
 	}

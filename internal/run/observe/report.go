@@ -8,8 +8,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-// Observation sums the report up. The state is that of the workload that got least far, and so is that of a workload with several
-// findings. A pod that was only rehearsed and admitted does not keep the others from being ready.
+// Report is what became of a case's objects.
+type Report struct {
+	// Findings has every workload, and every other object that the server refused.
+	Findings []Finding
+	Warnings []violation.Violation
+	// TimedOut is set if a workload is stuck only because the wait ended.
+	TimedOut bool
+}
+
+// Observation sums up the report. Its state is that of the workload that got least far, and a workload's state is that of its worst
+// finding. A pod that was admitted in a dry run does not keep the others from counting as ready.
 func (r Report) Observation() result.Observation {
 	observation := result.Observation{State: result.Ready, Warnings: violation.Set(r.Warnings)}
 	hasReady := slices.ContainsFunc(r.Findings, func(finding Finding) bool { return finding.State == result.Ready })
@@ -43,4 +52,12 @@ func (r Report) Observation() result.Observation {
 func isBehind(state, other result.State) bool {
 	progress := []result.State{result.Stuck, result.Blocked, result.Admitted, result.Ready}
 	return slices.Index(progress, state) < slices.Index(progress, other)
+}
+
+// With returns the findings and warnings of both reports.
+func (r Report) With(other Report) Report {
+	return Report{
+		Findings: slices.Concat(r.Findings, other.Findings), Warnings: slices.Concat(r.Warnings, other.Warnings),
+		TimedOut: r.TimedOut || other.TimedOut,
+	}
 }

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 )
 
-// trial is one run of a container of a pod that is made for the purpose.
+// trial is one run of a container in a pod that gauntlet made to test something.
 type trial struct {
 	// output is its log and its termination message.
 	output string
@@ -35,7 +34,8 @@ func (r *Reader) try(ctx context.Context, pod *corev1.Pod, container string, sta
 	var state corev1.ContainerState
 	var runningSince time.Time
 	err = timeout.PollSlowly(ctx, func(ctx context.Context) (err error) {
-		if state, err = r.stateOf(ctx, pod, container); state.Running != nil && runningSince.IsZero() {
+		state, err = r.stateOf(ctx, pod, container)
+		if state.Running != nil && runningSince.IsZero() {
 			runningSince = time.Now()
 		}
 		if err == nil && state.Terminated == nil && (state.Running == nil || time.Since(runningSince) < stayUp) {
@@ -60,7 +60,7 @@ func (r *Reader) stateOf(ctx context.Context, pod *corev1.Pod, container string)
 		return corev1.ContainerState{}, err
 	}
 	var state corev1.ContainerState
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range kube.ContainerStatuses(pod) {
 		if status.Name == container {
 			state = status.State
 		}
@@ -71,15 +71,11 @@ func (r *Reader) stateOf(ctx context.Context, pod *corev1.Pod, container string)
 	return state, nil
 }
 
-// remove ends the pod's processes itself, which is quicker than waiting for the kubelet.
+// remove deletes a pod and kills its processes, which is quicker than waiting for the kubelet.
 func (r *Reader) remove(ctx context.Context, pod *corev1.Pod) error {
 	if err := r.Client.Typed.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)); err != nil {
 		return err
 	}
-	return r.killContainers(ctx, pod)
-}
-
-func (r *Reader) killContainers(ctx context.Context, pod *corev1.Pod) error {
 	feed, err := r.Node.Audit(ctx, r.since)
 	if err != nil {
 		return err

@@ -3,12 +3,14 @@ package kube
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -40,4 +42,31 @@ func (c *Client) Find(ctx context.Context, objects client.Client, ref manifest.R
 	}))
 	err = objects.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, body)
 	return manifest.Object{Body: body, Origin: ref.String()}, err
+}
+
+// NamespacedResources lists the resources that a namespace can hold and that can be deleted, as of the first call.
+func (c *Client) NamespacedResources(ctx context.Context) ([]schema.GroupVersionResource, error) {
+	c.discovering.Lock()
+	defer c.discovering.Unlock()
+	if c.namespaced != nil {
+		return c.namespaced, nil
+	}
+	lists, err := c.Typed.Discovery().ServerPreferredNamespacedResourcesWithContext(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing the server's resources: %w", err)
+	}
+	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
+	if err != nil {
+		return nil, fmt.Errorf("listing the server's resources: %w", err)
+	}
+	// These are the core group's events over again.
+	c.namespaced = slices.DeleteFunc(slices.Collect(maps.Keys(resources)), func(resource schema.GroupVersionResource) bool {
+		return resource.Group == "events.k8s.io"
+	})
+	return c.namespaced, nil
+}
+
+// Serves reports whether the server has an API group.
+func (c *Client) Serves(ctx context.Context, group string) bool {
+	return c.Typed.CoreV1().RESTClient().Get().AbsPath("/apis", group).Do(ctx).Error() == nil
 }

@@ -24,7 +24,7 @@ func (p *Prover) Controllers(ctx context.Context) ([]result.Control, error) {
 	}}})
 }
 
-// Kubelets does the same for the named nodes.
+// Kubelets proves that the kubelets and container runtimes of the named nodes still answer.
 func (p *Prover) Kubelets(ctx context.Context, nodes []string) ([]result.Control, error) {
 	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the kubelets")
 	defer cancel()

@@ -15,22 +15,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// nodeQuery asks the nodes themselves what runs, since a pod's status can be out of date.
-type nodeQuery struct {
-	*workspace
-}
-
-// runningOn asks a node what it runs now.
-func (n *nodeQuery) runningOn(ctx context.Context, name string) (observe.Running, error) {
-	if n.Cluster.Traits().Borrowed {
-		return n.runningByName(ctx, name)
+// runningOn asks a node which containers it runs now, since a pod's status can be out of date.
+func (w *workspace) runningOn(ctx context.Context, name string) (observe.Running, error) {
+	if w.Cluster.Traits().Borrowed {
+		return w.runningByName(ctx, name)
 	}
-	nodes := n.Cluster.Nodes()
+	nodes := w.Cluster.Nodes()
 	found := slices.IndexFunc(nodes, func(node cluster.Node) bool { return node.Name() == name })
 	if found < 0 {
 		return nil, fmt.Errorf("a pod is said to be ready on %q, which is none of the cluster's nodes", name)
 	}
-	ctx, cancel := timeout.Within(ctx, n.Timeouts.Control, "listing the containers")
+	ctx, cancel := timeout.Within(ctx, w.Timeouts.Control, "listing the containers")
 	defer cancel()
 	tasks, err := nodes[found].Exec(ctx, nil, "ctr", "-n", "k8s.io", "tasks", "list")
 	if err != nil {
@@ -45,22 +40,22 @@ func (n *nodeQuery) runningOn(ctx context.Context, name string) (observe.Running
 	return func(_ *corev1.Pod, status corev1.ContainerStatus) bool { return running[status.ContainerID] }, nil
 }
 
-// runningByName goes through the kubelet, which cannot tell a container from the one that replaced it.
-func (n *nodeQuery) runningByName(ctx context.Context, node string) (observe.Running, error) {
-	asking, cancel := timeout.Within(ctx, n.Timeouts.CatchUp, "asking the kubelet")
+// runningByName asks the kubelet through the API server. The answer has only names, so a restarted container looks like the one before it.
+func (w *workspace) runningByName(ctx context.Context, node string) (observe.Running, error) {
+	asking, cancel := timeout.Within(ctx, w.Timeouts.CatchUp, "asking the kubelet")
 	defer cancel()
-	pods, err := n.Client.RunningPods(asking, node)
+	pods, err := w.Client.RunningPods(asking, node)
 	// The pods of a node that has died stay ready for most of a minute.
 	if err != nil && !apierrors.IsForbidden(err) {
-		waiting, cancel := timeout.Within(ctx, n.Timeouts.Control, "waiting for its heartbeat")
+		waiting, cancel := timeout.Within(ctx, w.Timeouts.Control, "waiting for its heartbeat")
 		defer cancel()
-		if silence := n.Client.AwaitHeartbeat(waiting, node); silence != nil {
+		if silence := w.Client.AwaitHeartbeat(waiting, node); silence != nil {
 			return nil, fmt.Errorf("the node %s does not answer (%w), and shows no sign of life: %w", node, err, silence)
 		}
 	}
 	if err != nil {
 		// The user may have no right to ask, and not every API server can reach its nodes.
-		n.journal.skipCheck("the containers on the node "+node, "only their pods' status says that they run: "+err.Error())
+		w.journal.addNotChecked("the containers on the node "+node, "only their pods' status says that they run: "+err.Error())
 		return func(*corev1.Pod, corev1.ContainerStatus) bool { return true }, context.Cause(ctx)
 	}
 	return func(pod *corev1.Pod, status corev1.ContainerStatus) bool {

@@ -28,7 +28,7 @@ type Finding struct {
 	Resend func(context.Context) error
 	// IsAdded is set for a workload that the case did not deploy itself, and IsUntouched for one that this step left alone.
 	IsAdded, IsUntouched bool
-	// IsDormant is set for one that is stuck only because it is to have no pod for now.
+	// IsDormant is set for a workload that is meant to have no pod now, such as one with zero replicas.
 	IsDormant bool
 	// IsRehearsed is set for one that was sent as a dry run, and so could not run. Described is the pod that was sent.
 	IsRehearsed bool
@@ -38,7 +38,7 @@ type Finding struct {
 // tracker follows one workload. Until it has a state, Reason is what it is waiting for.
 type tracker struct {
 	Finding
-	// kind and uid are those of the object that makes the pods. It counts once it is seen at the generation.
+	// kind and uid identify the object that makes the pods. It is judged only once the watch shows this generation.
 	kind       string
 	uid        types.UID
 	generation int64
@@ -47,8 +47,8 @@ type tracker struct {
 	hasPlaceholder bool
 	seen           map[types.UID]bool
 
-	freshness freshness
-	// A refusal that is no violation may be passing. These record when one first came, and how many have.
+	staleRefusals staleRefusals
+	// Some refusals are temporary, such as a missing service account. These record when the first came, and how many there were.
 	firstRefused time.Time
 	refusals     int32
 	// failing is what its containers have been seen to break.
@@ -61,7 +61,7 @@ type tracker struct {
 	uptime
 }
 
-func (w *wait) track(applied deploy.Applied) *tracker {
+func (w *wait) newTracker(applied deploy.Applied) *tracker {
 	t := &tracker{earlier: applied.Earlier, hasPlaceholder: applied.HasPlaceholder, seen: map[types.UID]bool{}}
 	t.Workload.Workload = applied.Object.ID()
 	t.Maker = applied.Object
@@ -81,16 +81,16 @@ func (w *wait) track(applied deploy.Applied) *tracker {
 	t.generation = stored.GetGeneration()
 	if t.kind == "CronJob" {
 		t.kind = "Job"
-		t.uid = applied.Fired
+		t.uid = applied.TriggeredJob
 		t.generation = 0
 		if applied.Stored.IsSuspended() {
-			t.rest("it is suspended")
+			t.markDormant("it is suspended")
 		}
 	}
 	return t
 }
 
-func (t *tracker) rest(why string) {
+func (t *tracker) markDormant(why string) {
 	t.State = result.Stuck
 	t.Reason = "it yields no pod, because " + why
 	t.IsDormant = true
@@ -105,8 +105,8 @@ func (t *tracker) block(violations []violation.Violation) bool {
 	return len(violations) > 0
 }
 
-// update looks at the evidence so far. A workload stays ready only as long as it is, and an operator may yet start
-// an idle one. Every other state is final.
+// update sets a workload's state from the evidence so far. Ready can be lost again, and an operator may yet start an idle workload. Every
+// other state is final.
 func (w *wait) update(ctx context.Context, t *tracker) {
 	if t.State != "" && t.State != result.Ready && !t.isIdleAddition() {
 		return
@@ -121,7 +121,7 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	rollout := w.rolloutOf(workload, w.ignored)
 	// The DaemonSet's controller may not yet know of the placeholder.
 	if rollout.noPod != "" && (rollout.noPod != noNode || !t.hasPlaceholder) {
-		t.rest(rollout.noPod)
+		t.markDormant(rollout.noPod)
 		return
 	}
 	if w.Complete && t.kind == "Pod" {
@@ -142,7 +142,7 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	}
 	lacksPods := len(rollout.pods) < wanted && !rollout.completed
 	switch {
-	case lacksPods && w.explainLack(ctx, t, rollout):
+	case lacksPods && w.explainMissingPods(ctx, t, rollout):
 	case w.Ready:
 		w.updateRunning(ctx, t, rollout)
 	case lacksPods:
@@ -153,11 +153,11 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	}
 }
 
-// explainLack reports whether a controller has said why pods are missing.
-func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) bool {
+// explainMissingPods reports whether a controller has said why pods are missing.
+func (w *wait) explainMissingPods(ctx context.Context, t *tracker, rollout rollout) bool {
 	refusals := w.refusalsOf(rollout.creators)
 	if t.earlier {
-		refusals = t.freshness.filter(refusals, w.Timeouts.Persist, func(stale []*corev1.Event) { w.endBackOff(ctx, stale) })
+		refusals = t.staleRefusals.filter(refusals, w.Timeouts.Persist, func(stale []*corev1.Event) { w.endBackOff(ctx, stale) })
 	}
 	var count int32
 	for _, event := range refusals {
@@ -167,7 +167,7 @@ func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) boo
 		}
 		count += max(event.Count, 1)
 	}
-	// A refusal from before the pods that there are has been overcome.
+	// If pods exist and no new refusal has come, the old refusals no longer apply.
 	if len(refusals) == 0 || count == t.refusals && len(rollout.pods) > 0 && w.Ready {
 		return false
 	}
@@ -179,7 +179,7 @@ func (w *wait) explainLack(ctx context.Context, t *tracker, rollout rollout) boo
 		t.State = result.Stuck
 		t.Reason = rollout.gaveUp + ": " + t.Reason
 	}
-	// The controller has tried again, late enough, and been refused again.
+	// The refusal is not temporary: the controller retried after Timeouts.Persist, and was refused again.
 	if count > t.refusals && time.Since(t.firstRefused) >= w.Timeouts.Persist {
 		t.State = result.Stuck
 	}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
@@ -31,18 +32,14 @@ type inspector struct {
 	log func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool)
 	// violations returns those that stop it, given its output.
 	violations func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation
-	// forgivesNothing makes a container's first failure count.
-	forgivesNothing bool
+	// countsFirstFailure makes a container's first failure count.
+	countsFirstFailure bool
 }
 
 func isReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	})
-}
-
-func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
 func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagnosis {
@@ -58,13 +55,13 @@ func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagno
 		}
 	}
 	var all diagnosis
-	for _, status := range containerStatuses(pod) {
+	for _, status := range kube.ContainerStatuses(pod) {
 		one := diagnoseContainer(pod, status, inspect)
 		all.violations = append(all.violations, one.violations...)
 		if len(one.violations) > 0 {
 			continue
 		}
-		// One that runs may be waiting for the very container that fails.
+		// A container that runs but is not ready may be waiting for the one that fails.
 		all.undecided = all.undecided || one.reason != "" && status.State.Running == nil
 		if one.reason != "" && (all.reason == "" || one.final && !all.final) {
 			all.reason = "container " + status.Name + " " + one.reason
@@ -79,8 +76,8 @@ func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagno
 
 var (
 	// A node's labels and taints stay as they are, but for those that mark it as not ready.
-	noNodeEverPattern  = regexp.MustCompile(`^0/\d+ nodes are available: \d+ node\(s\) didn't match Pod's node affinity/selector\.`)
-	passingPullPattern = regexp.MustCompile(`(?i)time(?:d )?out|deadline|too ?many ?requests|QPS exceeded|\b(?:429|50[0234]) |connection reset|EOF`)
+	noNodeEverPattern    = regexp.MustCompile(`^0/\d+ nodes are available: \d+ node\(s\) didn't match Pod's node affinity/selector\.`)
+	temporaryPullPattern = regexp.MustCompile(`(?i)time(?:d )?out|deadline|too ?many ?requests|QPS exceeded|\b(?:429|50[0234]) |connection reset|EOF`)
 )
 
 func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect inspector) diagnosis {
@@ -96,7 +93,7 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect i
 	case "CreateContainerError":
 		return diagnosis{violations: runtime.FromOutput(status.Name, waiting.Message), reason: reason}
 	case "InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff":
-		return diagnosis{reason: "cannot get the image " + status.Image + ": " + waiting.Message, final: !passingPullPattern.MatchString(waiting.Message)}
+		return diagnosis{reason: "cannot get the image " + status.Image + ": " + waiting.Message, final: !temporaryPullPattern.MatchString(waiting.Message)}
 	}
 	if failure := lastFailure(status); failure != nil {
 		return diagnoseFailure(pod, status, failure, inspect)
@@ -131,8 +128,8 @@ func diagnoseFailure(pod *corev1.Pod, status corev1.ContainerStatus, failure *co
 	if output != "" {
 		found.reason += ": " + strings.TrimSpace(output[strings.LastIndex(output, "\n")+1:])
 	}
-	// One failure may be over something that passes, such as a certificate that is yet to be written.
-	counts := status.RestartCount > 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || found.final || inspect.forgivesNothing
+	// A first failure may be temporary, such as for a certificate that is yet to be written.
+	counts := status.RestartCount > 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || found.final || inspect.countsFirstFailure
 	if counts && failure.Reason != "OOMKilled" {
 		found.violations = inspect.violations(pod, status, output)
 	}

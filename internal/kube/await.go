@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,5 +25,21 @@ func (c *Client) AwaitServiceAccount(ctx context.Context, namespace, name string
 			return fmt.Errorf("the service account %s/%s has no token", namespace, name)
 		}
 		return nil
+	})
+}
+
+// AwaitHeartbeat returns once a node has renewed its Lease, which a kubelet does every ten seconds.
+func (c *Client) AwaitHeartbeat(ctx context.Context, node string) error {
+	leases := c.Typed.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	first, err := leases.Get(ctx, node, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	return timeout.PollSlowly(ctx, func(ctx context.Context) error {
+		lease, err := leases.Get(ctx, node, metav1.GetOptions{})
+		if err == nil && lease.Spec.RenewTime.Equal(first.Spec.RenewTime) {
+			return errors.New("its Lease has not been renewed")
+		}
+		return err
 	})
 }

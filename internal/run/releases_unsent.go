@@ -16,7 +16,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )
 
-// rehearseLater judges, in a case's last step, what its releases would send for the events that no step has had.
+// rehearseLater runs in a case's last step. It judges what the releases would send on events that no step caused, such as an upgrade or a
+// deletion.
 func (r *releases) rehearseLater(ctx context.Context, findings []observe.Finding) ([]observe.Finding, error) {
 	for _, release := range r.Installed() {
 		rehearsed, err := r.rehearseRelease(ctx, release, func(manifest.Object) bool { return false })
@@ -28,7 +29,7 @@ func (r *releases) rehearseLater(ctx context.Context, findings []observe.Finding
 	return findings, nil
 }
 
-// rehearseBeforeUninstall comes while the release's accounts and grants are still there.
+// rehearseBeforeUninstall does the same for one release, while its service accounts and grants still exist.
 func (r *releases) rehearseBeforeUninstall(ctx context.Context, name string) error {
 	for _, release := range r.Installed() {
 		if release.Name != name {
@@ -49,8 +50,9 @@ func (r *releases) rehearseRelease(ctx context.Context, release chart.Release, i
 	if chart.IsMistypedHook(err) || ctx.Err() != nil {
 		return nil, fmt.Errorf("the release %s: %w", release.Name, err)
 	}
-	if err = cmp.Or(err, rendered.UpgradeFault); err != nil && r.failed[ref.String()] == "" {
-		r.books.Unread = append(r.books.Unread, result.Gap{
+	hasFailed := r.failed[ref.String()] != ""
+	if err = cmp.Or(err, rendered.UpgradeFault); err != nil && !hasFailed {
+		r.coverage.OtherGaps = append(r.coverage.OtherGaps, result.Gap{
 			Object: ref.String(), Kind: ref.Kind, File: release.Path, Accept: ref.Kind + "/" + ref.Name,
 			Reason: "what an upgrade would deploy is not known, since the chart does not render for one: " + err.Error(),
 		})
@@ -60,15 +62,15 @@ func (r *releases) rehearseRelease(ctx context.Context, release chart.Release, i
 		return nil, err
 	}
 	// Helm sends nothing more once a hook has failed on a node.
-	if r.failed[ref.String()] != "" && r.followsPods {
-		r.books.Objects = append(r.books.Objects, slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.Body.GetName() == "" })...)
+	if hasFailed && r.followsPods {
+		r.coverage.Objects = append(r.coverage.Objects, slices.DeleteFunc(objects, func(object manifest.Object) bool { return object.Body.GetName() == "" })...)
 		return nil, nil
 	}
 	later := slices.DeleteFunc(objects[len(rendered.Installed):], isAboutToRun)
-	// What a chart renders once it finds its own objects in the cluster comes with the next upgrade.
-	if r.failed[ref.String()] == "" && release.AsksTheCluster() {
+	// A chart that uses lookup may render more once its objects exist. The next upgrade would send that.
+	if !hasFailed && release.AsksTheCluster() {
 		later = slices.Concat(later, slices.DeleteFunc(objects[:len(rendered.Installed)], func(object manifest.Object) bool {
-			return !account.MayMakePods(object) || slices.ContainsFunc(r.books.Objects, func(sent manifest.Object) bool { return sent.ID() == object.ID() })
+			return !account.MayMakePods(object) || slices.ContainsFunc(r.coverage.Objects, func(sent manifest.Object) bool { return sent.ID() == object.ID() })
 		}))
 	}
 	if err := r.prepareFor(ctx, later); err != nil {
@@ -108,19 +110,19 @@ func (r *releases) prepareFor(ctx context.Context, later []manifest.Object) erro
 	return r.guard.Prover.AwaitGrants(ctx)
 }
 
-// rehearseUnsent leaves out a hook that a step has run just as it is.
+// rehearseUnsent judges one object that Helm has not sent. It skips a hook that a step has already run unchanged.
 func (r *releases) rehearseUnsent(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
-	if slices.ContainsFunc(r.books.Objects, func(sent manifest.Object) bool { return chart.IsLike(sent, object) }) {
+	if slices.ContainsFunc(r.coverage.Objects, func(sent manifest.Object) bool { return chart.IsLike(sent, object) }) {
 		return nil, nil
 	}
-	r.books.Objects = append(r.books.Objects, object)
+	r.coverage.Objects = append(r.coverage.Objects, object)
 	if account.IsPolicy(object) {
-		r.books.Doubts[object.ID()] = "helm install does not create it"
+		r.coverage.Unproved[object.ID()] = "helm install does not create it"
 	}
 	pods := account.Described(object).Pods
 	if object.Role() == manifest.Workload {
-		// A hook's account may be a hook too, and one is lent to the pod below.
-		if refused, err := r.guard.stage().JudgeObject(ctx, object); err != nil || len(refused) > 0 && !rehearse.Lacks(refused[0].Reason) {
+		// The hook's service account may be an unsent hook too. That refusal is ignored, and the dry run below creates the account.
+		if refused, err := r.guard.server().JudgeObject(ctx, object); err != nil || len(refused) > 0 && !rehearse.LacksDependency(refused[0].Reason) {
 			return refused, err
 		}
 		pods = podtemplate.Of(object).Pods
