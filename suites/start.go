@@ -71,16 +71,27 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, group, err := options.choose(ctx, wanted)
+	assets, assetsErr := environment.Flags{}.Assets()
+	images, imagesErr := environment.Flags{}.Folder("images")
+	if err := errors.Join(assetsErr, imagesErr); err != nil {
+		return nil, err
+	}
+	chosen, group, err := options.chooseProvider(ctx, wanted, provider.Config{Assets: assets})
 	if err != nil {
 		return nil, err
 	}
-	session, err := runner.Open(ctx, group, settings.Options)
+	session, err := runner.Open(ctx, group, runner.Options{
+		Provider:  chosen,
+		Artifacts: options.Artifacts,
+		Ledger:    ledger.Ledger(environment.StateDir(assets)),
+		Images:    image.Options{Dir: images, Offline: assets.Offline},
+		Timeouts:  timeout.Config{StableFor: options.StableFor},
+	})
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", group.Title(), err)
 	}
-	c := &Cluster{session: session, assets: settings.assets, target: check.Target{Cluster: wanted, State: result.Admitted}}
-	if settings.Provider.Capabilities().Has(capability.Node) {
+	c := &Cluster{session: session, assets: assets, target: check.Target{Cluster: wanted, State: result.Admitted}}
+	if chosen.Capabilities().Has(capability.Node) {
 		c.target.State = result.Ready
 	}
 	c.close = sync.OnceValue(func() error { return session.Close(ctx) })
@@ -120,36 +131,18 @@ func (o Options) cluster() (wanted scenario.Cluster, err error) {
 	return wanted, err
 }
 
-// startSettings are how the chosen provider is run.
-type startSettings struct {
-	runner.Options
-	assets asset.Store
-}
-
-func (o Options) choose(ctx context.Context, wanted scenario.Cluster) (settings startSettings, _ plan.Group, _ error) {
-	assets, assetsErr := environment.Flags{}.Assets()
-	images, imagesErr := environment.Flags{}.Folder("images")
-	config := provider.Config{Assets: assets}
+func (o Options) chooseProvider(ctx context.Context, wanted scenario.Cluster, config provider.Config) (cluster.Provider, plan.Group, error) {
 	candidates := slices.DeleteFunc(config.All(), func(one cluster.Provider) bool { return o.Provider != "" && one.Name() != o.Provider })
-	if err := errors.Join(assetsErr, imagesErr); err != nil {
-		return settings, plan.Group{}, err
-	}
 	if len(candidates) == 0 {
-		return settings, plan.Group{}, fmt.Errorf("the option Provider: gauntlet starts no cluster with %q; use local, or one with nodes such as kind", o.Provider)
+		return nil, plan.Group{}, fmt.Errorf("the option Provider: gauntlet starts no cluster with %q; use local, or one with nodes such as kind", o.Provider)
 	}
 	planned, err := planner.Make([]scenario.Case{{Cluster: wanted}}, planner.Describe(ctx, candidates...))
 	if err != nil {
-		return settings, plan.Group{}, err
+		return nil, plan.Group{}, err
 	}
 	if len(planned.Groups) == 0 {
-		return settings, plan.Group{}, errors.New(planned.Unrun[0].Reason)
+		return nil, plan.Group{}, errors.New(planned.Unrun[0].Reason)
 	}
 	group := planned.Groups[0]
-	return startSettings{assets: assets, Options: runner.Options{
-		Provider:  candidates[slices.IndexFunc(candidates, func(one cluster.Provider) bool { return one.Name() == group.Provider })],
-		Artifacts: o.Artifacts,
-		Ledger:    ledger.Ledger(environment.StateDir(assets)),
-		Images:    image.Options{Dir: images, Offline: assets.Offline},
-		Timeouts:  timeout.Config{StableFor: o.StableFor},
-	}}, group, nil
+	return candidates[slices.IndexFunc(candidates, func(one cluster.Provider) bool { return one.Name() == group.Provider })], group, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -67,22 +68,22 @@ func inRunningOrder(cases []scenario.Case) []waitingCase {
 	return append(sharing, alone...)
 }
 
-// batch is the cases that one session gets to run.
+// batch runs as many of a group's cases as it can on one session.
 type batch struct {
 	session *Session
 	report  func(result.Result)
-	// allStarted spares the last cases their clean-up, where the cluster is about to go.
+	// allStarted lets the last cases skip their clean-up, if the cluster is about to be stopped.
 	allStarted atomic.Bool
 	// discarded is set once a case could not be cleaned up.
 	discarded bool
-	// emptied are the cases whose namespaces stay until they are in the way. The server holds up an event in a namespace that is gone
-	// for 50 ms, and with it every later event of that controller, which is how the other cases learn of refusals.
+	// emptied are the finished cases whose namespaces stay until another case needs the names. The server delays an event in a deleted
+	// namespace by 50 ms, and with it that controller's later events, from which other cases learn of refusals.
 	emptied []finishedCase
 }
 
 type finishedCase struct {
 	waitingCase
-	// run is nil for a case that was spared its clean-up.
+	// run is nil for a case that skipped its clean-up.
 	run        *run.Case
 	cleanupErr error
 }
@@ -93,7 +94,8 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 	finished := make(chan finishedCase)
 	for {
 		for !b.discarded && len(running) < concurrentCases {
-			index := slices.IndexFunc(waiting, func(c waitingCase) bool { return !overlapsAny(c.footprint, running) })
+			taken := slices.Collect(maps.Values(running))
+			index := slices.IndexFunc(waiting, func(c waitingCase) bool { return !slices.ContainsFunc(taken, c.footprint.Overlaps) })
 			if index < 0 {
 				break
 			}
@@ -137,7 +139,7 @@ func (b *batch) runCase(ctx context.Context, c waitingCase) finishedCase {
 	return finishedCase{waitingCase: c, run: done, cleanupErr: b.session.onLiveCluster(ctx, done.Empty)}
 }
 
-// removeNamespaces finishes the clean-up of the cases that are in a footprint's way.
+// removeNamespaces removes the namespaces of the finished cases that overlap a footprint.
 func (b *batch) removeNamespaces(ctx context.Context, footprint planner.Footprint) error {
 	var removing errgroup.Group
 	removing.SetLimit(concurrentCases)
@@ -156,7 +158,7 @@ func (b *batch) removeNamespaces(ctx context.Context, footprint planner.Footprin
 	return removing.Wait()
 }
 
-// handBack leaves none of the cases' namespaces in a cluster that outlasts the run.
+// handBack removes the cases' namespaces from a cluster that outlasts the run.
 func (b *batch) handBack(ctx context.Context) error {
 	if b.session.site.Cluster.Traits().Cleared != nil || b.session.options.Keep != nil {
 		if err := b.removeNamespaces(ctx, planner.Footprint{Whole: true}); err != nil {
@@ -164,13 +166,4 @@ func (b *batch) handBack(ctx context.Context) error {
 		}
 	}
 	return b.session.handBack(ctx)
-}
-
-func overlapsAny(footprint planner.Footprint, running map[string]planner.Footprint) bool {
-	for _, other := range running {
-		if footprint.Overlaps(other) {
-			return true
-		}
-	}
-	return false
 }

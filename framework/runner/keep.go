@@ -19,7 +19,7 @@ func (s *Session) Keep() (ledger.Record, error) {
 	}
 	if len(s.group.Cases) == 0 {
 		s.entry.Group = s.group.Name
-		if err := s.takeStock(); err != nil {
+		if err := s.prepareForReuse(); err != nil {
 			return ledger.Record{}, err
 		}
 	}
@@ -30,7 +30,7 @@ func (s *Session) Keep() (ledger.Record, error) {
 	return s.entry.Record, s.entry.Save()
 }
 
-func (s *Session) takeStock() error {
+func (s *Session) prepareForReuse() error {
 	keep := s.site.Cluster.Traits().Keep
 	if keep == nil {
 		return nil

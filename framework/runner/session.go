@@ -102,7 +102,7 @@ func (s *Session) register(ctx context.Context) (err error) {
 	return s.evidence.Open(s.life, s.group, s.workDir)
 }
 
-// start is given the bounds that the caller chose, which the pace of the cluster does not change.
+// start starts the cluster. chosen has the time-outs that the caller set, which stay as they are even on a slow cluster.
 func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 	started, err := s.options.Provider.Start(ctx, cluster.Spec{
 		Name: s.Name, Kubernetes: s.group.Kubernetes, AnyPatch: s.group.AnyPatch, Profile: s.group.Profile,
@@ -152,7 +152,8 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	wanted := s.group.Kubernetes
 	got := s.Client.Version
 	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
-		if err = fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted); isBorrowed {
+		err = fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted)
+		if isBorrowed {
 			return cluster.Unprovable(err.Error())
 		}
 		return err
