@@ -36,7 +36,7 @@ func (s *Session) run(ctx context.Context, c scenario.Case) *run.Case {
 	})
 }
 
-// onLiveCluster ends the work early if the cluster dies.
+// onLiveCluster runs work with a context that ends if the cluster dies.
 func (s *Session) onLiveCluster(ctx context.Context, work func(context.Context) error) error {
 	ctx, release := s.whileAlive(ctx)
 	defer release()
