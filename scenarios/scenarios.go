@@ -1,4 +1,4 @@
-// Package scenarios holds the built-in scenarios.
+// Package scenarios embeds the scenarios and matrices that are built into gauntlet. Package suites runs the scenarios as specs.
 package scenarios
 
 import (

@@ -43,7 +43,7 @@ func Combine(bundles ...Bundle) ([]Object, error) {
 	return combined, nil
 }
 
-// Place returns copies of the objects, with those that name no namespace in the given one.
+// Place returns copies of the objects. Those that need a namespace and name none get the given one.
 func Place(objects []Object, namespace string) []Object {
 	placed := make([]Object, len(objects))
 	for i, object := range objects {

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// asNew makes the output of kubectl get fit to be created in another cluster. What a controller made for an owner in
-// the same output is left out, since the controller will make it again. A pod that it would not make again stays.
-func asNew(objects []Object) []Object {
+// prepareExport makes the output of kubectl get fit to be created in another cluster. It drops the objects whose controller is in the
+// same output, since that will create them again. It keeps a pod that the controller would create differently.
+func prepareExport(objects []Object) []Object {
 	workloads := map[types.UID]Object{}
 	for _, object := range objects {
 		if object.Role() == Workload {
@@ -25,17 +25,17 @@ func asNew(objects []Object) []Object {
 			return false
 		}
 		owner, isExported := workloads[ref.UID]
-		return isExported && (object.GroupKind().String() != "Pod" || !differs(object, owner) && !isOutdated(owner, workloads))
+		return isExported && (object.GroupKind().String() != "Pod" || !departsFromTemplate(object, owner) && !isOutdated(owner, workloads))
 	})
 	for i, object := range objects {
 		objects[i].Exported = object.Body.GetUID() != ""
-		stripServerFields(object.Body)
+		stripServerFields(objects[i])
 	}
 	return objects
 }
 
-// differs reports whether a pod has a container, or a hold on its node, that its owner's template lacks.
-func differs(object, owner Object) bool {
+// departsFromTemplate reports whether a pod has an extra container, or other host namespaces or privileges, than its owner's template.
+func departsFromTemplate(object, owner Object) bool {
 	pod, podErr := object.Template()
 	template, templateErr := owner.Template()
 	if podErr != nil || templateErr != nil {
@@ -53,8 +53,8 @@ func differs(object, owner Object) bool {
 		})
 }
 
-// isOutdated is true of a ReplicaSet or a Job whose own owner has another template by now, as in the middle of a rollout.
-// Most rollouts change only an image, and their old pods would repeat every finding.
+// isOutdated reports whether a ReplicaSet or a Job has an older template than its own owner, as during a rollout. It ignores images: most
+// rollouts change only those, and their old pods would repeat every finding.
 func isOutdated(owner Object, workloads map[types.UID]Object) bool {
 	ref := metav1.GetControllerOf(owner.Body)
 	if ref == nil || workloads[ref.UID].Body == nil {
@@ -70,8 +70,8 @@ func isOutdated(owner Object, workloads map[types.UID]Object) bool {
 	return ownErr != nil || currentErr != nil || !reflect.DeepEqual(own.Spec, current.Spec)
 }
 
-func stripServerFields(body *unstructured.Unstructured) {
-	exported := body.GetUID() != ""
+func stripServerFields(object Object) {
+	body := object.Body
 	delete(body.Object, "status")
 	for _, field := range []string{
 		"uid", "resourceVersion", "generation", "selfLink", "creationTimestamp", "deletionTimestamp",
@@ -79,10 +79,9 @@ func stripServerFields(body *unstructured.Unstructured) {
 	} {
 		unstructured.RemoveNestedField(body.Object, "metadata", field)
 	}
-	if !exported {
+	if !object.Exported {
 		return
 	}
-	object := Object{Body: body}
 	switch object.GroupKind().String() {
 	case "Service":
 		if object.Text("spec", "clusterIP") != "None" {

@@ -1,11 +1,12 @@
 package manifest
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"github.com/agnivade/levenshtein"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Role is what an object's kind means for deploying it.
@@ -27,7 +28,7 @@ const (
 	ClusterGrant
 	// ClusterSetting can change what any namespace's pods get.
 	ClusterSetting
-	// Callout makes the API server call a pod.
+	// Callout is a webhook configuration or an APIService, which makes the API server call a pod.
 	Callout
 	// Policy puts an admission policy in force.
 	Policy
@@ -67,20 +68,14 @@ func (o Object) Role() Role {
 	}
 }
 
-// Defines reports whether this object is the CustomResourceDefinition of the other.
+// Defines reports whether this object is the CustomResourceDefinition of the other's kind.
 func (o Object) Defines(other Object) bool {
 	return o.Role() == Definition && o.Text("spec", "group") == other.GroupKind().Group &&
 		o.Text("spec", "names", "kind") == other.GroupKind().Kind
 }
 
-// Text returns a string field, or "" if there is none.
-func (o Object) Text(path ...string) string {
-	text, _, _ := unstructured.NestedString(o.Body.Object, path...)
-	return text
-}
-
-// clusterScoped takes a custom kind to be namespaced unless its definition is at hand and says otherwise.
-// If that is wrong, the server ignores the namespace.
+// clusterScoped treats a custom kind as namespaced unless its definition is among the objects and says otherwise. A wrong guess is
+// harmless, because the API server ignores the namespace of a cluster-scoped object.
 func (o Object) clusterScoped(all []Object) bool {
 	switch o.Role() {
 	case Workload, Namespaced:
@@ -92,14 +87,39 @@ func (o Object) clusterScoped(all []Object) bool {
 	}
 }
 
-// Claims reports whether this is a StatefulSet that would create, or use, the PersistentVolumeClaim of that name.
-func (o Object) Claims(name string) bool {
-	templates, _, _ := unstructured.NestedSlice(o.Body.Object, "spec", "volumeClaimTemplates")
-	return o.Body.GetKind() == "StatefulSet" && slices.ContainsFunc(templates, func(template any) bool {
-		fields, _ := template.(map[string]any)
-		volume, _, _ := unstructured.NestedString(fields, "metadata", "name")
-		ordinal, isOfSet := strings.CutPrefix(name, volume+"-"+o.Body.GetName()+"-")
-		_, err := strconv.ParseUint(ordinal, 10, 32)
-		return isOfSet && err == nil
-	})
+// apiVersionOf returns the apiVersion of a built-in kind that makes pods or has a say in their admission, or "".
+func apiVersionOf(kind string) string {
+	switch kind {
+	case "Pod", "PodTemplate", "ReplicationController", "Namespace", "ServiceAccount", "Service", "ConfigMap", "Secret", "LimitRange", "ResourceQuota":
+		return "v1"
+	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet":
+		return "apps/v1"
+	case "Job", "CronJob":
+		return "batch/v1"
+	case "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding":
+		return "rbac.authorization.k8s.io/v1"
+	case "CustomResourceDefinition":
+		return "apiextensions.k8s.io/v1"
+	case "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration":
+		return "admissionregistration.k8s.io/v1"
+	default:
+		return ""
+	}
+}
+
+// checkGroup refuses a built-in kind in a mistyped group, which would otherwise pass for a custom resource. It allows other projects'
+// kinds of the same name, such as Knative's Service.
+func checkGroup(kind schema.GroupVersionKind) error {
+	const maxEdits = 2
+	apiVersion := apiVersionOf(kind.Kind)
+	group := schema.FromAPIVersionAndKind(apiVersion, kind.Kind).Group
+	// Kubernetes once served workloads in the group extensions. The API server gives its own error for those.
+	if apiVersion == "" || kind.Group == group || kind.Group == "extensions" {
+		return nil
+	}
+	isBuiltInGroup := !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io") || strings.HasSuffix(kind.Group, ".kubernetes.io")
+	if isBuiltInGroup || levenshtein.ComputeDistance(kind.Group, group) <= maxEdits {
+		return fmt.Errorf("there is no %s in %s; did you mean apiVersion: %s?", kind.Kind, kind.GroupVersion(), apiVersion)
+	}
+	return nil
 }

@@ -1,4 +1,6 @@
-// Package manifest reads Kubernetes objects exactly as they were written, and knows what their kinds mean.
+// Package manifest reads Kubernetes objects exactly as they were written, and says what their kinds mean for a test.
+//
+// [Read] parses a YAML or JSON file. [Combine] gives the objects their namespaces, and returns the list that a step deploys.
 package manifest
 
 import (
@@ -16,15 +18,15 @@ type Object struct {
 	Origin string `json:"origin"`
 	// File is the manifest, or the folder of the chart or kustomization, that it comes from.
 	File string `json:"file,omitempty"`
-	// Exported is set for one that was read from a cluster, and may refer to others that were left there.
+	// Exported is set if the object was read from a cluster. It may refer to objects that were not exported with it.
 	Exported bool `json:"exported,omitempty"`
-	// Component is set for an object that is part of one.
+	// Component names the product that the object is part of, if any.
 	Component string `json:"component,omitempty"`
 	// Static is set for a Pod that goes to a kubelet, and not to the API server.
 	Static bool `json:"static,omitempty"`
-	// Placed is set for one that was given its namespace, and names none where it is written.
+	// Placed is set if the manifest names no namespace and gauntlet chose one.
 	Placed bool `json:"-"`
-	// Replaces are the earlier objects of the same name that differ from this one, and that no server gets to see.
+	// Replaces are the earlier, different objects of the same name. They are never sent to a cluster.
 	Replaces []Object `json:"-"`
 }
 
@@ -35,23 +37,25 @@ func (o Object) GroupKind() schema.GroupKind {
 
 // ID is "namespace/Kind/name", or "Kind/name" outside a namespace. A generated name is given by its prefix.
 func (o Object) ID() string {
-	id := o.Body.GetKind() + "/" + cmp.Or(o.Body.GetName(), o.Body.GetGenerateName())
-	if namespace := o.Body.GetNamespace(); namespace != "" {
-		return namespace + "/" + id
-	}
-	return id
+	return Ref{Namespace: o.Body.GetNamespace(), Kind: o.Body.GetKind(), Name: cmp.Or(o.Body.GetName(), o.Body.GetGenerateName())}.String()
 }
 
-// Decode fills a struct with those of the object's fields that it has.
+// Decode converts an object to a typed struct, ignoring the fields that the struct lacks.
 func Decode[T any](object Object) (typed T, _ error) {
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Body.Object, &typed)
 	return typed, err
 }
 
-// Namespace returns the namespace that the object is in, or that it is.
+// Namespace returns the object's namespace or, for a Namespace, its name.
 func (o Object) Namespace() string {
 	if o.Role() == Namespace {
 		return o.Body.GetName()
 	}
 	return o.Body.GetNamespace()
+}
+
+// Text returns a string field, or "" if there is none.
+func (o Object) Text(path ...string) string {
+	text, _, _ := unstructured.NestedString(o.Body.Object, path...)
+	return text
 }

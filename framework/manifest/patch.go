@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,7 +20,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
-// IsJSONPatch tells a list of operations from fields to merge.
+// Patch is a change to an object: a JSON patch if its content is a list, and otherwise a merge, as with kubectl patch.
+type Patch struct {
+	Object  Ref             `json:"object"`
+	Content json.RawMessage `json:"content"`
+}
+
+// IsJSONPatch reports whether the content is a list of operations, rather than fields to merge.
 func (p Patch) IsJSONPatch() bool {
 	return bytes.HasPrefix(p.Content, []byte("["))
 }
@@ -32,7 +39,7 @@ func (p Patch) Names(object Object) bool {
 		(p.Object.Namespace == "" || namespace == "" || p.Object.Namespace == namespace)
 }
 
-// Apply returns the objects with the one that the patch names changed, before any is sent.
+// Apply returns a copy of the list in which the named object is patched. The patch must name exactly one.
 func (p Patch) Apply(objects []Object) ([]Object, error) {
 	const maxListed = 20
 	var matches []int
@@ -70,7 +77,7 @@ func (p Patch) applyTo(object Object) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Each copy can double the object.
+		// Each copy operation can double the object's size.
 		options := jsonpatch.NewApplyOptions()
 		options.AccumulatedCopySizeLimit = limit.FileBytes / 8
 		return operations.ApplyWithOptions(original, options)

@@ -1,9 +1,12 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
+	"text/template"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,7 +38,7 @@ func Read(file string, data []byte) ([]Object, error) {
 	if len(objects) == 0 {
 		return nil, yamlfile.Position{File: file}.Wrap(ErrNoObjects)
 	}
-	return asNew(objects), nil
+	return prepareExport(objects), nil
 }
 
 func readDocument(document yamlfile.Document) ([]Object, error) {
@@ -50,7 +53,7 @@ func readDocument(document yamlfile.Document) ([]Object, error) {
 	return unpack(document.Node, content)
 }
 
-// unpack walks the parsed tree, which has the lines, beside the decoded content.
+// unpack returns the object in a document, or the items of a List. The node has the line numbers, and content has the values.
 func unpack(node yamlfile.Node, content any) ([]Object, error) {
 	fields, isMapping := content.(map[string]any)
 	if !isMapping {
@@ -102,7 +105,7 @@ func validate(body *unstructured.Unstructured) error {
 	if err := checkGroup(body.GroupVersionKind()); err != nil {
 		return err
 	}
-	// The accessors read a label such as "version: 1" as no labels at all.
+	// Unstructured's accessors would silently drop all labels if one is not a string, such as "version: 1".
 	var typed metav1.PartialObjectMetadata
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"metadata": body.Object["metadata"]}, &typed); err != nil {
 		return errors.New("metadata is malformed; names, labels and annotations must be strings, so quote numbers and true")
@@ -125,4 +128,17 @@ func ValidateNamespace(name string) error {
 		return fmt.Errorf("%q is not a valid namespace; use up to 63 lower-case letters, digits and dashes", name)
 	}
 	return nil
+}
+
+// Render reads the objects that a Go template gives for the data. The template can call quote.
+func Render[T any](name, text string, data T) ([]Object, error) {
+	parsed, err := template.New(name).Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("parsing %s: %w", name, err)
+	}
+	var rendered bytes.Buffer
+	if err := parsed.Execute(&rendered, data); err != nil {
+		return nil, fmt.Errorf("rendering %s: %w", name, err)
+	}
+	return Read(name, rendered.Bytes())
 }

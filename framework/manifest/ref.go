@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 )
@@ -26,18 +25,12 @@ func ParseRef(text string) (Ref, error) {
 	return Ref{Namespace: match[1], Kind: match[2], Group: match[3], Name: match[4]}, nil
 }
 
-// String is the object's ID.
+// String has the same form as Object.ID.
 func (r Ref) String() string {
 	if r.Namespace == "" {
 		return r.Kind + "/" + r.Name
 	}
 	return r.Namespace + "/" + r.Kind + "/" + r.Name
-}
-
-// Patch is a change to an object: a JSON patch if its content is a list, and otherwise a merge, as with kubectl patch.
-type Patch struct {
-	Object  Ref             `json:"object"`
-	Content json.RawMessage `json:"content"`
 }
 
 // Deletion removes an object or, with OnlyPods, the pods of a workload.

@@ -1,15 +1,19 @@
 package profile
 
 import (
+	"crypto/rand"
 	_ "embed"
+	"encoding/base64"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
-// Components are the settings of a cluster that has nodes, to be laid over kubeadm's. Those already meet the rest of
-// the CIS benchmark: all of etcd's section, the certificates, and the authorization modes.
+// Components are the settings that a cluster with nodes adds to kubeadm's defaults. Those defaults already meet the rest of the CIS
+// benchmark: all of etcd's section, the certificates, and the authorization modes.
 type Components struct {
 	APIServer, ControllerManager, Scheduler Flags
 	Kubelet                                 KubeletSettings
@@ -80,8 +84,7 @@ func (c *Components) harden(files APIServerFiles) {
 
 func (c *Components) followRKE2(kubernetes release.Version) {
 	c.AuditPolicy = rke2AuditPolicy
-	firstPatch, backported := map[int]int{31: 14, 32: 10, 33: 6}[kubernetes.Minor]
-	if kubernetes.AtLeast(1, 34, 2) || backported && kubernetes.Patch >= firstPatch {
+	if kubernetes.Reached(release.V(1, 31, 14), release.V(1, 32, 10), release.V(1, 33, 6), release.V(1, 34, 2)) {
 		c.APIServer["service-account-extend-token-expiration"] = "false"
 	}
 }
@@ -112,4 +115,45 @@ func strongCiphers() []string {
 		"TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
 		"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305",
 	}
+}
+
+// NewEncryptionConfig returns the content of APIServerFiles.Encryption, with a new key.
+// It can also read the Secrets that were stored before a cluster was hardened.
+func NewEncryptionConfig() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // it never fails
+	return fmt.Sprintf(`apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+  - resources: [secrets]
+    providers:
+      - aescbc: {keys: [{name: gauntlet, secret: %q}]}
+      - identity: {}
+`, base64.StdEncoding.EncodeToString(key))
+}
+
+// Flags are a component's command-line flags, by name without dashes.
+type Flags map[string]string
+
+// APIServerFlags returns the flags that the profile needs, other than those that name files.
+func (p Profile) APIServerFlags(kubernetes release.Version) Flags {
+	flags := Flags{"enable-admission-plugins": "NodeRestriction"}
+	if p.PSP != nil {
+		flags["enable-admission-plugins"] += ",PodSecurityPolicy"
+	}
+	if p.PodSecurity != nil && !kubernetes.AtLeast(1, 23, 0) {
+		flags["feature-gates"] = "PodSecurity=true"
+	}
+	// As in RKE2, the user's flag takes the place of the default.
+	maps.Copy(flags, p.RKE2.admissionArguments())
+	return flags
+}
+
+// Arguments returns the flags for a command line, in order of name.
+func (f Flags) Arguments() []string {
+	var arguments []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		arguments = append(arguments, "--"+name+"="+f[name])
+	}
+	return arguments
 }

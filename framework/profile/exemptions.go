@@ -11,13 +11,11 @@ import (
 func rke2Exemptions(rke2 release.RKE2) []string {
 	const cis, compliance = "cis-operator-system", "compliance-operator-system"
 	version := rke2.Kubernetes
-	// The operator's new namespace reached each maintained minor in a patch release.
-	renamedAtPatch := map[int]int{33: 10, 34: 6, 35: 3}
-	patch, backported := renamedAtPatch[version.Minor]
 	switch {
 	case !version.AtLeast(1, 25, 2):
 		return []string{"kube-system", cis}
-	case version.AtLeast(1, 36, 0), backported && version.Patch >= patch:
+	// The operator's new namespace was backported to each maintained minor version.
+	case version.Reached(release.V(1, 33, 10), release.V(1, 34, 6), release.V(1, 35, 3)):
 		return []string{"kube-system", compliance, "tigera-operator"}
 	case version.Minor == 32 && (version.Patch > 13 || version.Patch == 13 && rke2.Revision >= 2):
 		return []string{"kube-system", cis, compliance, "tigera-operator"}

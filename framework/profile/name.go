@@ -1,10 +1,12 @@
-// Package profile describes hardening as data, by version.
+// Package profile describes how a cluster is hardened, as plain data.
+//
+// [Resolve] turns a [Request], such as the profile [Restricted] on one version of Kubernetes, into a [Profile]. A provider sets a cluster
+// up from the Profile, and the runner then proves that the cluster enforces it.
 package profile
 
 import (
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
@@ -35,17 +37,4 @@ func ParseName(text string) (Name, error) {
 		return "", suggest.Unknown("profile", text, Names())
 	}
 	return Name(text), nil
-}
-
-func (n Name) need() capability.Capability {
-	switch n {
-	case CIS:
-		return capability.Node
-	case SELinux:
-		return capability.SELinux
-	case OpenShift311, OpenShift4:
-		return capability.SCC
-	default:
-		return capability.Admission
-	}
 }

@@ -6,13 +6,13 @@ import "slices"
 type Nodes struct {
 	// Workers is the number of nodes besides the control plane's.
 	Workers int `json:"workers,omitempty"`
-	// Roles has one for each node, where they are other than one server and its workers.
+	// Roles lists the role of each node. It is empty for one server and its workers.
 	Roles []Role `json:"roles,omitempty"`
-	// Sysctls are what the nodes see in the place of HostSysctls, by dotted name.
+	// Sysctls override the kernel settings that the nodes see, by dotted name.
 	Sysctls map[string]string `json:"sysctls,omitempty"`
 }
 
-// Role is the part that a node has in a cluster of RKE2.
+// Role is a node's role in an RKE2 cluster.
 type Role string
 
 // The roles. A server has both etcd and the control plane.
@@ -44,9 +44,4 @@ func (n Nodes) EachRole() []Role {
 		return n.Roles
 	}
 	return append([]Role{Server}, slices.Repeat([]Role{Worker}, n.Workers)...)
-}
-
-// HardensNodes reports whether the profile applies the CIS benchmark, on a cluster that has nodes.
-func (p Profile) HardensNodes() bool {
-	return p.Has(CIS) || p.Has(RKE2CIS)
 }

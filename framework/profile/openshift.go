@@ -10,13 +10,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// OpenShift is the admission by SecurityContextConstraints of one release.
+// OpenShift configures admission by SecurityContextConstraints, as one OpenShift release does it.
 type OpenShift struct {
 	Release          release.Version `json:"release"`
 	ExemptNamespaces []string        `json:"exemptNamespaces"`
 }
 
-// Exempts reports whether the pods of a namespace are left alone.
+// Exempts reports whether the pods of a namespace skip SCC admission.
 func (o OpenShift) Exempts(namespace string, labels map[string]string) bool {
 	runLevel := labels["openshift.io/run-level"]
 	return slices.Contains(o.ExemptNamespaces, namespace) || o.Release.Major >= 4 && (runLevel == "0" || runLevel == "1")
@@ -35,7 +35,7 @@ func (p Profile) openShift(request Request) *OpenShift {
 	return settings
 }
 
-// Kinds returns those that the profile adds to Kubernetes' own.
+// Kinds returns the API kinds that the profile adds to those of Kubernetes.
 func (p Profile) Kinds() (kinds []schema.GroupVersionKind) {
 	if p.OpenShift == nil {
 		return nil

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,11 +23,11 @@ type Request struct {
 	// Rancher defaults to the newest release.
 	Rancher          release.Version
 	ExemptNamespaces []string
-	// AdmissionFile takes the place of the profile's own, as it does in RKE2. Nothing is merged.
+	// AdmissionFile replaces the profile's admission file, as it does in RKE2. Nothing is merged.
 	AdmissionFile *admission.File
 	Nodes         Nodes
 	Policies      []manifest.Object
-	// RKE2Config adds RKE2CIS to the names if it asks for that. Alone, one that does not is Privileged.
+	// RKE2Config adds RKE2CIS to Names if it turns CIS mode on. If it does not, Names defaults to Privileged.
 	RKE2Config *rke2config.Config
 	NoEtcdUser bool
 }
@@ -46,11 +47,11 @@ type Profile struct {
 	Policies []manifest.Object `json:"policies,omitempty"`
 	Nodes    Nodes             `json:"nodes,omitzero"`
 	RKE2     RKE2              `json:"rke2,omitzero"`
-	// AsFound is set where no hardening is asked for, and the controls are to find out what a cluster has.
+	// AsFound is set for an existing cluster on which no hardening was asked for. The controls then find out what it has.
 	AsFound bool `json:"asFound,omitempty"`
 }
 
-// Resolve works out a request. Profiles that conflict, or that the version does not have, are an error.
+// Resolve returns the profile for a request. It is an error to name profiles that conflict, or that the version does not have.
 func Resolve(request Request) (Profile, error) {
 	rke2 := RKE2{Release: request.RKE2, Config: request.RKE2Config, NoEtcdUser: request.NoEtcdUser}
 	names, err := rke2.namesWith(request.Names, request.AdmissionFile != nil)
@@ -81,7 +82,7 @@ func Resolve(request Request) (Profile, error) {
 	if profile.AdmissionConfig, err = file.Render(request.Kubernetes); err != nil {
 		return Profile{}, err
 	}
-	// A user's file cannot weaken what the profile's name promises: the controls hold the cluster to the stricter.
+	// A user's file cannot weaken what the profile's name promises: the controls check for the stricter of the two levels.
 	profile.PodSecurity = &file.PodSecurity
 	profile.PodSecurity.Enforce = file.PodSecurity.Enforce.AtLeast(promised.Enforce.Level, request.Kubernetes)
 	return profile, nil
@@ -141,7 +142,7 @@ func (p Profile) Has(name Name) bool {
 	return slices.Contains(p.Names, name)
 }
 
-// DependsOnGrants reports whether RBAC has a say in which pods are admitted.
+// DependsOnGrants reports whether RBAC affects which pods are admitted, as under PodSecurityPolicy and SCCs.
 func (p Profile) DependsOnGrants() bool {
 	return p.PSP != nil || p.OpenShift != nil
 }
@@ -164,8 +165,9 @@ func (p Profile) Labels() []string {
 // Needs lists what a cluster must be capable of to have this profile.
 func (p Profile) Needs() capability.Set {
 	needs := capability.Set{capability.Admission}
+	special := map[Name]capability.Capability{CIS: capability.Node, SELinux: capability.SELinux, OpenShift311: capability.SCC, OpenShift4: capability.SCC}
 	for _, name := range p.Names {
-		needs = append(needs, name.need())
+		needs = append(needs, cmp.Or(special[name], capability.Admission))
 	}
 	if p.Nodes.Workers > 0 {
 		needs = append(needs, capability.Node, capability.SeveralNodes)
@@ -179,7 +181,7 @@ func (p Profile) Needs() capability.Set {
 	return needs
 }
 
-// The entries of Modelled that a cluster may have the real thing of.
+// The entries of Modelled that do not apply to a cluster with real RKE2 or real SCC admission.
 const (
 	ModelledRKE2 = "rke2"
 	ModelledSCC  = "scc"
@@ -198,4 +200,9 @@ func (p Profile) Modelled() []string {
 		modelled = append(modelled, "selinux-policy")
 	}
 	return modelled
+}
+
+// HardensNodes reports whether the profile applies the CIS benchmark, on a cluster that has nodes.
+func (p Profile) HardensNodes() bool {
+	return p.Has(CIS) || p.Has(RKE2CIS)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 )
 
-// RKE2 is what a scenario says of RKE2 besides the profile's name. The zero value is the first release for the cluster's
-// Kubernetes, configured to match the profile.
+// RKE2 holds a scenario's RKE2 settings. The zero value is the first RKE2 release of the cluster's Kubernetes version, configured to
+// match the profile.
 type RKE2 struct {
 	Release release.RKE2       `json:"release,omitzero"`
 	Config  *rke2config.Config `json:"config,omitempty"`
@@ -20,17 +20,17 @@ type RKE2 struct {
 	NoEtcdUser bool `json:"noEtcdUser,omitempty"`
 }
 
-// ReleaseFor returns the release that a cluster of that Kubernetes is to have.
+// ReleaseFor returns Release or, if that is not set, the first RKE2 release of the Kubernetes version.
 func (r RKE2) ReleaseFor(kubernetes release.Version) release.RKE2 {
 	return cmp.Or(r.Release, release.RKE2{Kubernetes: kubernetes, Revision: 1})
 }
 
-// MayBeRefused reports whether the scenario has a say in what RKE2 checks when it starts.
+// MayBeRefused reports whether the scenario changes something that RKE2 checks at start, so that it may refuse to start.
 func (r RKE2) MayBeRefused() bool {
 	return r.Config != nil || r.NoEtcdUser
 }
 
-// RKE2Config returns the user's configuration or else the least that gives this profile.
+// RKE2Config returns the user's RKE2 configuration, or else the smallest one that gives this profile.
 func (p Profile) RKE2Config(kubernetes release.Version) *rke2config.Config {
 	switch {
 	case p.RKE2.Config != nil:
@@ -53,7 +53,7 @@ func (p Profile) HasRKE2sAdmission(kubernetes release.Version) bool {
 	return err == nil && own.AdmissionConfig == p.AdmissionConfig && reflect.DeepEqual(own.PSP, p.PSP)
 }
 
-// namesWith adds what the configuration amounts to. It is the configuration that decides whether CIS mode is on.
+// namesWith adds the profile that RKE2's configuration implies. If there is a configuration, it alone decides whether CIS mode is on.
 func (r RKE2) namesWith(names []Name, hasAdmissionFile bool) ([]Name, error) {
 	switch {
 	case r.Config == nil:
@@ -78,7 +78,7 @@ func (r RKE2) admissionArguments() Flags {
 	return flags
 }
 
-// Unapplied lists the keys of the configuration that have no effect on a cluster, which runs RKE2 itself or does not.
+// Unapplied lists the configuration keys that have no effect on a cluster. onRKE2 says whether the cluster runs real RKE2.
 func (r RKE2) Unapplied(onRKE2 bool) (keys []string) {
 	if r.Config == nil {
 		return nil

@@ -1,12 +1,16 @@
 package release
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+)
 
 // DefaultKubernetes is used where a scenario names no version.
 const DefaultKubernetes = "1.34"
 
-// PinnedKubernetes lists the patch release that stands for each minor, oldest first.
-// Where conda-forge has the minor, the pin is its build, so that every source gives the same version.
+// PinnedKubernetes lists the patch release that gauntlet runs for each minor version, oldest first. Where conda-forge has the minor
+// version, the pin is conda-forge's, so that every download source gives the same release.
 func PinnedKubernetes() []Version {
 	return []Version{
 		V(1, 17, 5), V(1, 18, 8), V(1, 19, 16), V(1, 20, 3), V(1, 21, 2), V(1, 22, 4), V(1, 23, 6),
@@ -43,4 +47,27 @@ func Kubernetes(text string) (Version, error) {
 	}
 	return Version{}, fmt.Errorf("the newest Kubernetes known here is %s; if %s is out, name its patch release, like %s",
 		newest.Series(), text, version)
+}
+
+// RKE2 is a release of RKE2: a Kubernetes release and a revision of its packaging.
+type RKE2 struct {
+	Kubernetes Version
+	Revision   int
+}
+
+var rke2Pattern = regexp.MustCompile(`^(.+?)(?:[+-]rke2r(\d{1,3}))?$`)
+
+// ParseRKE2 reads "v1.30.3+rke2r1". The revision may be left out, and is then 1.
+func ParseRKE2(text string) (RKE2, error) {
+	if match := rke2Pattern.FindStringSubmatch(text); match != nil {
+		if kubernetes, err := Kubernetes(match[1]); err == nil {
+			revision, _ := strconv.Atoi(match[2])
+			return RKE2{Kubernetes: kubernetes, Revision: max(revision, 1)}, nil
+		}
+	}
+	return RKE2{}, fmt.Errorf("%q is not an RKE2 release; write it like v1.30.3+rke2r1", text)
+}
+
+func (r RKE2) String() string {
+	return fmt.Sprintf("%s+rke2r%d", r.Kubernetes.Tag(), r.Revision)
 }

@@ -1,4 +1,6 @@
-// Package release names releases of Kubernetes and of the programs that run on it.
+// Package release parses and compares versions of Kubernetes, RKE2 and the products that run on them.
+//
+// Use [V] to write a version in code, and [Kubernetes] to turn "1.34" into the patch release that gauntlet runs for it.
 package release
 
 import (
@@ -82,7 +84,8 @@ func (v *Version) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Reached reports whether v has a change that came with the given patch releases, listed oldest first.
+// Reached reports whether v includes a backported change. The arguments are the first patch release of each minor version that has it,
+// oldest first. Every later minor version has it too.
 func (v Version) Reached(firsts ...Version) bool {
 	for _, first := range firsts {
 		if v.Series() == first.Series() {

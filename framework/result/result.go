@@ -1,7 +1,10 @@
-// Package result holds what a run found, in the form of results.json.
+// Package result holds what a run found. A session's Run returns a [Result] for each case, and results.json holds the same values.
+//
+// Read [Outcome] first: it has the verdict, the state that the workloads reached, and the violations.
 package result
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -18,7 +21,7 @@ const (
 	Fail Verdict = "fail"
 	// Error means that the case could not be tested.
 	Error Verdict = "error"
-	// Skip means that nothing at hand could prove the case.
+	// Skip means that no available cluster could prove the case.
 	Skip Verdict = "skip"
 )
 
@@ -48,17 +51,17 @@ type Result struct {
 
 	Components []Component `json:"components,omitempty"`
 	Outcome
-	// Gaps keep the case from passing. Accepted are those that the user has let stand, by name.
+	// Gaps keep the case from passing. Accepted are the gaps that the user accepted by name.
 	Gaps     []Gap `json:"gaps"`
 	Accepted []Gap `json:"accepted"`
-	// Inert is set for a part of check's input that has no pod to judge. It passes, but no run passes on such cases alone.
+	// Inert is set if this part of the input to gauntlet check has no pod to judge. It passes, but a run with only inert cases does not.
 	Inert bool `json:"inert,omitempty"`
-	// OverLimit is set for an error that came of input which went over a limit only once it had a cluster to ask.
+	// OverLimit is set for an error from input that exceeded a limit only when it was rendered against the cluster.
 	OverLimit bool      `json:"overLimit,omitempty"`
 	Started   time.Time `json:"started,omitzero"`
 	Seconds   float64   `json:"seconds"`
 	Attempts  int       `json:"attempts"`
-	// Flaky is set for a pass that came after one of Earlier.
+	// Flaky is set if the case passed after an attempt in Earlier did not.
 	Flaky        bool          `json:"flaky,omitempty"`
 	Earlier      []Attempt     `json:"earlier,omitempty"`
 	KnownFailure *KnownFailure `json:"knownFailure,omitempty"`
@@ -80,57 +83,6 @@ type Result struct {
 	Artifacts string `json:"artifacts,omitempty"`
 	// Rerun is the command that runs this case again, as an argument list.
 	Rerun []string `json:"rerun,omitempty"`
-}
-
-// Outcome is an observation and its judgement.
-type Outcome struct {
-	Verdict Verdict `json:"verdict"`
-	Observation
-	Difference
-}
-
-// Observation is what the cluster did.
-type Observation struct {
-	State State `json:"state"`
-	// Reason says why a workload is stuck and, once judged, why the verdict is not a pass.
-	Reason     string                `json:"reason"`
-	Violations []violation.Violation `json:"violations"`
-	Warnings   []violation.Violation `json:"warnings"`
-	// Exempted is what the profile would have refused, but for an exemption or a namespace's label.
-	Exempted   []violation.Violation `json:"exempted"`
-	Workloads  []Workload            `json:"workloads"`
-	NotChecked []NotChecked          `json:"notChecked"`
-}
-
-// Difference is how an observation departs from its expectation.
-type Difference struct {
-	Missing            []violation.Violation `json:"missing"`
-	Unexpected         []violation.Violation `json:"unexpected"`
-	MissingWarnings    []violation.Violation `json:"missingWarnings,omitempty"`
-	UnexpectedWarnings []violation.Violation `json:"unexpectedWarnings,omitempty"`
-}
-
-// Step is the outcome of one step of a case.
-type Step struct {
-	Action string `json:"action"`
-	Outcome
-}
-
-// Workload is one workload's own state.
-type Workload struct {
-	Workload string `json:"workload"`
-	State    State  `json:"state"`
-	Reason   string `json:"reason,omitempty"`
-	// NearestSCC is set by check for a workload that the SCCs refuse. Its violations are the faults that this one finds.
-	NearestSCC string `json:"nearestSCC,omitempty"`
-	// NotReached are the layers of the cluster that its pods did not get to, and that may refuse them next.
-	NotReached []violation.Source `json:"notReached,omitempty"`
-}
-
-// NotChecked is an object whose effect the cluster could not show.
-type NotChecked struct {
-	Object string `json:"object"`
-	Reason string `json:"reason"`
 }
 
 // Control is one proof that the hardening is on.
@@ -158,7 +110,7 @@ type CISControl struct {
 	ID        string     `json:"id"`
 	Title     string     `json:"title"`
 	Status    Compliance `json:"status"`
-	// Detail is what was found and, for a control that the profile leaves unmet, why it does.
+	// Detail says what was found and, if the profile leaves the control unmet on purpose, why.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -171,7 +123,7 @@ type Image struct {
 	PullPolicyChanged []string `json:"pullPolicyChanged,omitempty"`
 }
 
-// Ended returns the result with a verdict that rests on no observation: an error or a skip.
+// Ended returns a copy of the result with another verdict and reason.
 func (r Result) Ended(verdict Verdict, reason string) Result {
 	r.Verdict = verdict
 	r.Reason = reason
@@ -181,4 +133,63 @@ func (r Result) Ended(verdict Verdict, reason string) Result {
 // WasTested reports whether the verdict rests on an observation.
 func (r Result) WasTested() bool {
 	return r.Verdict == Pass || r.Verdict == Fail
+}
+
+// Gap is a file or an object in the input that may make or refuse a pod, and that nothing judged. A case with a gap does not pass.
+type Gap struct {
+	// Object is an object's ID, or the path of a file or a folder.
+	Object string `json:"object"`
+	// Kind is the object's kind with its group, such as "Rollout.argoproj.io". It is empty for a file.
+	Kind string `json:"kind,omitempty"`
+	// File is the manifest, chart or kustomization that has it.
+	File   string `json:"file,omitempty"`
+	Reason string `json:"reason"`
+	// Accept is the name to give to --accept-unchecked.
+	Accept string `json:"accept"`
+}
+
+// FileGap returns the gap for a whole file or folder.
+func FileGap(path, reason string) Gap {
+	return Gap{Object: path, File: path, Reason: reason, Accept: path}
+}
+
+// Moment is something that happened during a case.
+type Moment struct {
+	// Seconds count from the case's start. For a Kubernetes event they are a whole number.
+	Seconds float64 `json:"seconds"`
+	Text    string  `json:"text"`
+}
+
+// ImageDigest is an image as a node ran it.
+type ImageDigest struct {
+	Reference string `json:"reference"`
+	Digest    string `json:"digest"`
+}
+
+// Component is a product that gauntlet knows by name, or a chart from a repository, at the version that a case starts with.
+type Component struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// Location is where a workload, or one of its containers, is written.
+type Location struct {
+	Workload  string `json:"workload"`
+	Container string `json:"container,omitempty"`
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+}
+
+// Locate returns where the first container of a violation is written, or else its workload.
+func (r Result) Locate(one violation.Violation) (found Location) {
+	for _, location := range r.Locations {
+		switch {
+		case location.Workload != one.Workload:
+		case slices.Contains(one.Containers, location.Container):
+			return location
+		case location.Container == "":
+			found = location
+		}
+	}
+	return found
 }

@@ -1,3 +1,6 @@
+// Package scenario describes what to test, as plain data. A [Case] names the [Cluster] that it needs, and lists the [Step] values to run on it.
+//
+// Scenario files are read into these types. A Go test can also build a case itself, and give it to a runner's session.
 package scenario
 
 import (
@@ -16,44 +19,45 @@ import (
 type Case struct {
 	Scenario string `json:"scenario"`
 	Name     string `json:"name"`
-	// Variant tells the cells of a matrix apart that have this case, and Provider is set if its cell names one.
+	// Variant tells apart the cells of a matrix that run this case. Provider is set if the cell names a provider.
 	Variant    string             `json:"variant,omitempty"`
 	Provider   string             `json:"provider,omitempty"`
 	Components []result.Component `json:"components,omitempty"`
 	Cluster
-	// Setup is undone after the case, so it is no part of the cluster.
+	// Setup changes the nodes. It is undone after the case, so it is not part of Cluster.
 	Setup setup.Nodes `json:"setup,omitzero"`
 	Steps []Step      `json:"steps"`
-	// StandIns maps the images that are to be replaced to their USER.
+	// StandIns maps each image that is to be replaced by a stand-in to that image's USER.
 	StandIns map[string]string `json:"standIns,omitempty"`
-	// RealImages is set for a case that needs its programs to run, so that no stand-in could prove it.
+	// RealImages forbids stand-ins, for a case that needs its real programs to run.
 	RealImages bool `json:"realImages,omitempty"`
-	// AsController has a controller's account create bare Pods under every profile, and not only under SCCs and PodSecurityPolicy.
+	// AsController creates bare Pods as a controller's service account under every profile. Otherwise that happens only under SCCs and
+	// PodSecurityPolicy.
 	AsController bool `json:"asController,omitempty"`
-	// NearestSCC reports a refused pod against one SCC, and not against all that it may use.
+	// NearestSCC reports a refused pod's violations of the nearest SCC only, instead of all the SCCs that it may use.
 	NearestSCC bool `json:"nearestSCC,omitempty"`
-	// Gaps are the files that were found with the case's own, and that it cannot judge.
+	// Gaps are the files in the case's input that it cannot judge.
 	Gaps            []result.Gap         `json:"gaps,omitempty"`
 	AcceptUnchecked []verdict.Acceptance `json:"acceptUnchecked,omitempty"`
-	// Beside are the policies and webhooks of the run's other cases that cannot be put in this one's cluster.
+	// Beside are the policies and webhooks from the run's other cases that cannot be installed in this case's cluster.
 	Beside []manifest.Object `json:"beside,omitempty"`
-	// Selector names this case to Select.
+	// Selector is the argument that selects this case on the command line.
 	Selector string `json:"selector"`
-	// Unrunnable is set if an upstream manifest could not be had.
+	// Unrunnable is set if a manifest or a chart could not be downloaded.
 	Unrunnable *Unrunnable `json:"unrunnable,omitempty"`
 }
 
 // Cluster is the cluster that a case asks for.
 type Cluster struct {
 	Kubernetes release.Version `json:"kubernetes"`
-	// AnyPatch is set where only a minor was named.
+	// AnyPatch is set if only a minor version was named, so that any of its patch releases will do.
 	AnyPatch bool            `json:"anyPatch,omitempty"`
 	Profile  profile.Profile `json:"profile"`
-	// PrefersRKE2 is set where RKE2 itself is worth its cost, if it can be had.
+	// PrefersRKE2 asks for real RKE2 where it is available, although it starts more slowly.
 	PrefersRKE2 bool `json:"prefersRKE2,omitempty"`
 }
 
-// Unrunnable is how a case ends without running.
+// Unrunnable is the verdict of a case that cannot be started.
 type Unrunnable struct {
 	Verdict result.Verdict `json:"verdict"`
 	Reason  string         `json:"reason"`
@@ -64,7 +68,7 @@ func (c Case) ID() string {
 	return strings.TrimSuffix(c.Scenario+"/"+c.Name+"@"+c.Variant, "@")
 }
 
-// ReadsDenials reports whether the case judges running pods under SELinux.
+// ReadsDenials reports whether the case runs pods under SELinux, and so needs the kernel's denials.
 func (c Case) ReadsDenials() bool {
 	return c.Profile.Has(profile.SELinux) && slices.ContainsFunc(c.Steps, func(step Step) bool {
 		return step.Probe != nil || step.Expect != nil && step.Expect.NeedsRunningPods()

@@ -8,9 +8,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 )
 
-// Step is at most one thing to do, and what must then be so.
+// Step is at most one action, and what is expected after it.
 type Step struct {
 	Deploy []manifest.Object `json:"deploy,omitempty"`
 	// Installs come after Deploy, in order.
@@ -21,7 +22,7 @@ type Step struct {
 	Delete      *manifest.Deletion `json:"delete,omitempty"`
 	Probe       *Probe             `json:"probe,omitempty"`
 	Reconfigure *profile.Profile   `json:"reconfigure,omitempty"`
-	// Expect is about all of the case's workloads so far. Without it the step only has to be carried out.
+	// Expect covers all the workloads that the case has deployed so far. Without it the action only has to succeed.
 	Expect  *verdict.Expectation `json:"expect,omitempty"`
 	Written Written              `json:"-"`
 }
@@ -46,7 +47,7 @@ func (s Step) Action() string {
 	}
 }
 
-// Probe is a question to an object, with one of Exec, HTTP, Log and Field, and the answer that it must come to give.
+// Probe checks an object with one of Exec, HTTP, Log and Field. It is repeated until it gets the expected answer or times out.
 type Probe struct {
 	Object manifest.Ref `json:"object"`
 	// Container defaults to the pod's first.
@@ -60,10 +61,10 @@ type Probe struct {
 	// Field is a JSONPath template, as for kubectl.
 	Field string `json:"field,omitempty"`
 
-	// Equals and Contains are about the output, the body or the field. Equals ignores space at either end.
+	// Equals and Contains check the command's output, the response's body or the field. Equals ignores space at either end.
 	Equals   *string `json:"equals,omitempty"`
 	Contains string  `json:"contains,omitempty"`
-	// Timeout defaults to that for workloads to settle.
+	// Timeout defaults to the time that workloads get to settle.
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
@@ -75,7 +76,7 @@ type HTTPProbe struct {
 	Status int    `json:"status"`
 }
 
-// Checks reports whether the step can fail for what a workload does.
+// Checks reports whether the step has an expectation or a probe.
 func (s Step) Checks() bool {
 	return s.Expect != nil || s.Probe != nil
 }
@@ -89,24 +90,42 @@ func (s Step) ExpectsRefusedStart() bool {
 func (s Step) Objects() []manifest.Object {
 	objects := slices.Clone(s.Deploy)
 	for _, install := range s.Installs {
-		objects = append(append(objects, install.Preview...), install.Then...)
+		objects = slices.Concat(objects, install.Preview, install.Then)
 	}
 	return objects
 }
 
-// Imports reports whether the step has a Rancher server write a manifest.
+// Imports reports whether the step imports the cluster into a Rancher server.
 func (s Step) Imports() bool {
 	return slices.ContainsFunc(s.Installs, func(install Install) bool { return install.Import != nil })
 }
 
-// Written is where a step's expectation is in its file.
+// Written says where a step's expectation is in its scenario file, so that it can be recorded there.
 type Written struct {
 	// File is empty for a built-in scenario.
 	File string
-	// Step counts the case's own steps from 1, and is 0 for the case itself. Alternative is the one of a list that holds.
+	// Step is 0 for the case's own expect, and counts its steps from 1. Alternative is the index in a list of expectations.
 	Step, Alternative int
-	// IsBlank is set for one that has yet to be recorded.
+	// IsBlank is set if the expectation is empty and has yet to be recorded.
 	IsBlank bool
-	// IsOfAnotherProfile is set where the case has been given other profiles than its own, and the expectation has no condition.
+	// IsOfAnotherProfile is set if the run overrides the case's profiles and the expectation has no when.
 	IsOfAnotherProfile bool
+}
+
+// Install is a deploy entry whose objects are known for sure only once there is a cluster. It has either Chart or Import.
+type Install struct {
+	Chart  *chart.Release `json:"chart,omitempty"`
+	Import *Import        `json:"rancher,omitempty"`
+	// Preview are the objects that the install is expected to create.
+	Preview []manifest.Object `json:"preview"`
+	// Then are the objects of the entries that follow it, up to the next install.
+	Then []manifest.Object `json:"then,omitempty"`
+}
+
+// Import deploys Rancher's agent from the manifest that a Rancher server generates for the cluster.
+type Import struct {
+	// Version is the tag of the server to start, if the user names none.
+	Version string           `json:"version"`
+	Origin  string           `json:"origin"`
+	Patches []manifest.Patch `json:"patches,omitempty"`
 }

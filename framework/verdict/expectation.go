@@ -1,7 +1,12 @@
-// Package verdict compares what was observed with what was expected.
+// Package verdict decides whether a case passed, by comparing what a cluster did with what was expected. It needs no cluster.
+//
+// A test writes an [Expectation] for each step, and the runner calls the functions here:
+//
+//	verdict.Expectation{State: result.Ready}
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,25 +16,22 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
-// Expectation is what a case must show. In its entries, an empty workload, container list or message matches any.
+// Expectation is what a step must observe. In its violations and warnings, an empty workload, container list or message matches any.
 type Expectation struct {
 	// State is Blocked when empty.
 	State      result.State          `json:"state,omitempty"`
 	Violations []violation.Violation `json:"violations"`
-	// Workloads must be among those that were observed, such as one that an operator is to add.
+	// Workloads must all be observed. Use it to wait for one that an operator creates.
 	Workloads []string `json:"workloads,omitempty"`
 	// Warnings are not checked when nil. An empty list means that there must be none.
 	Warnings []violation.Violation `json:"warnings"`
-	// StableFor, if set, is how long pods must stay up to be ready, whatever the run's own time is.
+	// StableFor is how long pods must stay up to count as ready. If set, it overrides the run's setting.
 	StableFor time.Duration `json:"stableFor,omitempty"`
 }
 
-// WantedState is the state that the expectation asks for.
+// WantedState returns State, or Blocked if that is empty.
 func (e Expectation) WantedState() result.State {
-	if e.State == "" {
-		return result.Blocked
-	}
-	return e.State
+	return cmp.Or(e.State, result.Blocked)
 }
 
 // NeedsRunningPods reports whether the expectation is about more than admission.
@@ -39,8 +41,8 @@ func (e Expectation) NeedsRunningPods() bool {
 	})
 }
 
-// covers reports whether an entry accounts for an observation. The rules in one warning of Pod Security share its message, so text
-// stands for them all only if it quotes the words that open the warning.
+// covers reports whether an entry accounts for an observation. All rules in one Pod Security warning share its message, so a text-only
+// entry covers them only if it quotes the warning's opening words, "would violate".
 func covers(entry, observed violation.Violation) bool {
 	if entry.Source == "" && observed.Source == violation.PSA && !strings.Contains(entry.Message, "would violate") {
 		return false
@@ -58,7 +60,7 @@ func meets(entry, observed violation.Violation) bool {
 		return false
 	case entry.Workload != "" && entry.Workload != observed.Workload:
 		return false
-	case entry.Containers != nil && !sameSet(entry.Containers, observed.Containers):
+	case entry.Containers != nil && !slices.Equal(sorted.Set(entry.Containers), sorted.Set(observed.Containers)):
 		return false
 	case entry.Enforced != nil && (observed.Enforced == nil || *entry.Enforced != *observed.Enforced):
 		return false
@@ -67,10 +69,6 @@ func meets(entry, observed violation.Violation) bool {
 	default:
 		return strings.Contains(observed.Message, entry.Message)
 	}
-}
-
-func sameSet(a, b []string) bool {
-	return slices.Equal(sorted.Set(a), sorted.Set(b))
 }
 
 // compare returns the entries that nothing met, and the observations that no entry covers.

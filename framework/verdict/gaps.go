@@ -12,7 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 )
 
-// Acceptance lets the gaps of a kind, an object or a path stand.
+// Acceptance accepts the gaps of a kind, an object or a path, so that they do not keep a case from passing.
 type Acceptance struct {
 	Name string `json:"name"`
 	// Dir is where a relative path starts. It defaults to the working folder.
@@ -27,11 +27,11 @@ func (a Acceptance) covers(gap result.Gap) bool {
 			return true
 		}
 	}
-	return gap.File != "" && (a.Name == gap.File && a.Dir == "" || a.holds(gap.File))
+	return gap.File != "" && (a.Name == gap.File && a.Dir == "" || a.coversFile(gap.File))
 }
 
-// holds reports whether the name is that of the file, or of a folder above it.
-func (a Acceptance) holds(file string) bool {
+// coversFile reports whether the acceptance names the file, or a folder above it.
+func (a Acceptance) coversFile(file string) bool {
 	named := a.Name
 	if !filepath.IsAbs(named) {
 		named = filepath.Join(a.Dir, named)
@@ -42,8 +42,7 @@ func (a Acceptance) holds(file string) bool {
 	return a.Name != "" && cmp.Or(namedErr, fileErr, err) == nil && filepath.IsLocal(below)
 }
 
-// Account adds gaps to a result, as accepted where an acceptance names them. A case that is left with one has not been tested,
-// unless it has failed anyway.
+// Account adds gaps to a result, under Accepted if an acceptance names them. Any other gap turns a pass or a skip into an error.
 func Account(r result.Result, gaps []result.Gap, acceptances []Acceptance) result.Result {
 	gaps = slices.Concat(r.Gaps, gaps)
 	slices.SortFunc(gaps, func(a, b result.Gap) int {
@@ -63,7 +62,7 @@ func Account(r result.Result, gaps []result.Gap, acceptances []Acceptance) resul
 	return r
 }
 
-// HasOnlyGaps reports whether nothing but its gaps made the case an error, so that trying it again would change nothing.
+// HasOnlyGaps reports whether the case is an error only because of its gaps. Running it again would change nothing.
 func HasOnlyGaps(r result.Result) bool {
 	return r.Verdict == result.Error && (len(r.Gaps) > 0 && r.Reason == gapsReason(r.Gaps) || r.Reason == acceptedReason(r.Accepted))
 }
@@ -75,11 +74,11 @@ func gapsReason(gaps []result.Gap) string {
 			flags = append(flags, flag)
 		}
 	}
-	return fmt.Sprintf("nothing judged %s; to go on without that, add %s", listed(objectsOf(gaps), ", "), listed(flags, " "))
+	return fmt.Sprintf("nothing judged %s; to go on without that, add %s", joinShort(gapObjects(gaps), ", "), joinShort(flags, " "))
 }
 
 func acceptedReason(accepted []result.Gap) string {
-	return "--strict allows no waiver, and nothing judged " + listed(objectsOf(accepted), ", ")
+	return "--strict allows no waiver, and nothing judged " + joinShort(gapObjects(accepted), ", ")
 }
 
 // AcceptFlag is the flag that accepts a gap, as it is typed in a shell.
@@ -87,15 +86,15 @@ func AcceptFlag(gap result.Gap) string {
 	return "--accept-unchecked " + shellescape.Quote(gap.Accept)
 }
 
-func objectsOf(gaps []result.Gap) (objects []string) {
+func gapObjects(gaps []result.Gap) (objects []string) {
 	for _, gap := range gaps {
 		objects = append(objects, gap.Object)
 	}
 	return slices.Compact(objects)
 }
 
-// listed keeps a reason readable. The result's own lists are whole.
-func listed(names []string, separator string) string {
+// joinShort joins at most ten names, to keep a reason readable. The result's own lists stay complete.
+func joinShort(names []string, separator string) string {
 	const most = 10
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
@@ -103,10 +102,10 @@ func listed(names []string, separator string) string {
 	return strings.Join(names, separator)
 }
 
-// ExemptionUnknown starts the reason in notChecked for a workload of which the server would not say whether it is exempt.
+// ExemptionUnknown starts the reason in NotChecked if the API server gave no clear answer on whether a workload is exempt.
 const ExemptionUnknown = "whether it needs an exemption is not known"
 
-// Strictly takes the waivers from a result. A workload that needs an exemption fails it, and an accepted gap makes it an error.
+// Strictly applies --strict to a result. A workload that needs an exemption fails the case, and an accepted gap makes it an error.
 func Strictly(r result.Result) result.Result {
 	if r.Verdict != result.Pass && !HasOnlyGaps(r) {
 		return r
@@ -114,7 +113,7 @@ func Strictly(r result.Result) result.Result {
 	unknown := slices.IndexFunc(r.NotChecked, func(one result.NotChecked) bool { return strings.HasPrefix(one.Reason, ExemptionUnknown) })
 	switch {
 	case len(r.Exempted) > 0:
-		return r.Ended(result.Fail, "--strict allows no waiver, and only an exemption, a label or a grant admits "+listed(r.ExemptWorkloads(), ", "))
+		return r.Ended(result.Fail, "--strict allows no waiver, and only an exemption, a label or a grant admits "+joinShort(r.ExemptWorkloads(), ", "))
 	case r.Verdict != result.Pass:
 		return r
 	case len(r.Accepted) > 0:

@@ -75,8 +75,8 @@ func counted(list []violation.Violation, noun string) []string {
 	}
 }
 
-// JudgeUnexpecting judges a step that has no expectation. It fails for a refusal that no earlier step has seen, and that the next
-// expectation does not name.
+// JudgeUnexpecting judges a step that has no expectation. The step fails on a violation that no earlier step saw and that the next
+// expectation does not list.
 func JudgeUnexpecting(observed result.Observation, seen []violation.Violation, next Expectation) result.Outcome {
 	known := map[string]bool{}
 	for _, one := range seen {
@@ -91,13 +91,13 @@ func JudgeUnexpecting(observed result.Observation, seen []violation.Violation, n
 	for _, one := range unexpected {
 		names = append(names, one.Name()+" on "+one.Workload)
 	}
-	observed.Reason = "the step has no expect, and there was a refusal: " + listed(names, ", ")
+	observed.Reason = "the step has no expect, and there was a refusal: " + joinShort(names, ", ")
 	return result.Outcome{Verdict: result.Fail, Observation: observed, Difference: result.Difference{Unexpected: unexpected}}
 }
 
-// Ending is all that bears on a case's verdict besides the outcomes of its steps.
+// Ending is what decides a case's verdict, other than the outcomes of its steps.
 type Ending struct {
-	// Fault is why the case could not be finished. IsSkip is set if it means that the case cannot be proved here.
+	// Fault is why the case could not finish. IsSkip makes that a skip instead of an error, and needs Fault to be set.
 	Fault       error
 	IsSkip      bool
 	NotChecked  []result.NotChecked

@@ -11,15 +11,15 @@ type PolicyModule struct {
 	Content []byte `json:"content"`
 }
 
-// Name is the file's, without its folder and its suffix.
+// Name returns the module's file name without its folder and suffix.
 func (m PolicyModule) Name() string {
 	name := strings.TrimSuffix(filepath.Base(m.File), ".bz2")
 	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
-// PolicyChange is how a policy differs from a node's own.
+// PolicyChange is a change to a node's SELinux policy. The zero value restores the node's own policy.
 type PolicyChange struct {
-	// Modules add to the policy's, or replace those of their name.
+	// Modules are added to the policy, and replace any modules of the same name.
 	Modules []PolicyModule
 	// ShowHidden leaves out the dontaudit rules.
 	ShowHidden bool
