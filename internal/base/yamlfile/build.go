@@ -11,8 +11,8 @@ type builder struct {
 	file         string
 	offset       int
 	allowRepeats bool
-	gauge        *gauge
-	// built lets aliases share their anchor's node, so that they cost nothing here. A nil entry is still being built.
+	sizeCheck    *sizeCheck
+	// built holds the node of each finished anchor, which its aliases share. An anchor that is still being built is absent.
 	built map[*yaml.Node]*Node
 }
 
@@ -36,7 +36,12 @@ func (b builder) build(source *yaml.Node) (Node, error) {
 		node.Fields, err = b.fields(source)
 	case source.Kind == yaml.SequenceNode:
 		node.Kind = List
-		node.Items, err = b.items(source)
+		node.Items = make([]Node, len(source.Content))
+		for i, item := range source.Content {
+			if node.Items[i], err = b.build(item); err != nil {
+				return Node{}, err
+			}
+		}
 	case source.Tag != "!!null":
 		node.Kind = Scalar
 		node.Value = source.Value
@@ -48,28 +53,17 @@ func (b builder) build(source *yaml.Node) (Node, error) {
 	return node, err
 }
 
-func (b builder) items(list *yaml.Node) ([]Node, error) {
-	items := make([]Node, len(list.Content))
-	for i, source := range list.Content {
-		var err error
-		if items[i], err = b.build(source); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
-}
-
 func (b builder) fields(mapping *yaml.Node) ([]Field, error) {
 	var own, merged []Field
 	seen := map[string]int{}
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
 		key := mapping.Content[i]
-		at := b.position(mapping.Content[i])
+		at := b.position(key)
 		// To YAML, "{{ .Values.x }}" is a mapping whose key is a mapping.
 		if key.Kind == yaml.MappingNode {
 			return nil, at.Errorf(templateAdvice)
 		}
-		// YAML takes such indentation for the start of the key, and moves the field to another level.
+		// YAML reads a non-breaking space as part of the key, which would move the field to another level.
 		if strings.HasPrefix(key.Value, "\u00a0") {
 			return nil, at.Errorf(oddSpaceAdvice)
 		}

@@ -112,7 +112,7 @@ func decodeList(node Node, target reflect.Value, name string) error {
 	target.Set(reflect.MakeSlice(target.Type(), len(node.Items), len(node.Items)))
 	var faults []error
 	for i, item := range node.Items {
-		if !item.IsSet() || item.Kind == Scalar && item.Value == "" {
+		if item.IsBlank() {
 			faults = append(faults, item.Errorf("%s has an empty entry; fill it in or remove it", name))
 			continue
 		}

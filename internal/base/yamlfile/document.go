@@ -30,7 +30,7 @@ func Documents(file string, data []byte) ([]Document, error) {
 	return parse(builder{file: file}, data)
 }
 
-// DocumentsWithRepeats is Documents for a format in which a key may be repeated. A mapping has a field for each time.
+// DocumentsWithRepeats is like Documents, but allows a key to be repeated. Each occurrence becomes a field.
 func DocumentsWithRepeats(file string, data []byte) ([]Document, error) {
 	return parse(builder{file: file, allowRepeats: true}, data)
 }
@@ -43,7 +43,7 @@ func parse(builder builder, data []byte) ([]Document, error) {
 	if err := checkEntries(Position{File: builder.file}, text, limit.FileEntries, "file"); err != nil {
 		return nil, err
 	}
-	builder.gauge = &gauge{}
+	builder.sizeCheck = &sizeCheck{}
 	chunks, isJSON := splitJSON(text)
 	if !isJSON {
 		chunks = splitYAML(text)
@@ -67,10 +67,7 @@ func (d Document) JSON() ([]byte, error) {
 		return []byte(d.text), nil
 	}
 	converted, err := kubeyaml.YAMLToJSON([]byte(d.text))
-	if err != nil {
-		return nil, d.Wrap(err)
-	}
-	return converted, nil
+	return converted, d.Wrap(err)
 }
 
 func splitJSON(text string) (chunks []chunk, ok bool) {
@@ -133,7 +130,7 @@ func (c chunk) parse(builder builder) (Node, error) {
 	if errors.Is(err, io.EOF) {
 		return Node{}, nil
 	}
-	// The parser stops where the root value ends, so text that is indented less would be dropped without a word.
+	// The parser stops where the root value ends. Without a second call, text that is indented less would be dropped silently.
 	if err == nil {
 		if err = decoder.Decode(&rest); errors.Is(err, io.EOF) {
 			err = nil
@@ -144,8 +141,8 @@ func (c chunk) parse(builder builder) (Node, error) {
 	}
 	builder.offset = c.offset
 	builder.built = map[*yaml.Node]*Node{}
-	builder.gauge.anchored = map[*yaml.Node]extent{}
-	if _, err := builder.gauge.measure(document.Content[0], 0, builder.position); err != nil {
+	builder.sizeCheck.anchored = map[*yaml.Node]size{}
+	if _, err := builder.sizeCheck.measure(document.Content[0], 0, builder.position); err != nil {
 		return Node{}, err
 	}
 	return builder.build(document.Content[0])

@@ -12,36 +12,33 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 )
 
-// Place is a value in a file: the document with a name, and the way down from there.
+// Place locates a value in a file: the document whose name key is Name, and the path from its root.
 type Place struct {
 	Name string
-	// Path has keys, and for a list the name of an item or else its index. Only the last may be absent.
+	// Path holds mapping keys and, for a list, an item's name or index. Only the last key may be missing from the file.
 	Path []string
 }
 
-// Edit changes one value. It rewrites only the lines of that value's key, and keeps every comment. Whatever shares a part of the
-// value through an alias keeps what it had.
+// Edit changes one value. It rewrites only the lines of that value's key, and keeps every comment. If another part of the file refers to
+// the value by an alias, that part keeps the old value.
 func Edit(file string, data []byte, place Place, change func(*yaml.Node) error) ([]byte, error) {
 	content, err := Text(file, data)
 	if err != nil {
 		return nil, err
 	}
 	e := &editor{place: place, lines: strings.Split(content, "\n")}
-	if err = e.unshare(); err == nil {
+	if err = e.inlineAliases(); err == nil {
 		err = e.rewrite(change)
 	}
 	if err != nil {
 		return nil, Position{File: file}.Wrap(err)
 	}
-	return encodedLike(data, strings.Join(e.lines, "\n"))
-}
-
-// encodedLike is the reverse of Text: it gives the edited text the byte order mark and the line ends that the file had.
-func encodedLike(original []byte, edited string) ([]byte, error) {
-	if strings.Contains(text.Of(original), "\r\n") {
+	// Give the file back its own line ends, encoding and byte order mark.
+	edited := strings.Join(e.lines, "\n")
+	if strings.Contains(text.Of(data), "\r\n") {
 		edited = strings.ReplaceAll(edited, "\n", "\r\n")
 	}
-	return text.Like(original, edited)
+	return text.Like(data, edited)
 }
 
 type editor struct {
@@ -49,9 +46,10 @@ type editor struct {
 	lines []string
 }
 
-// way returns the nodes from the document's root to the value, or to the first alias, or to the mapping that lacks the value.
-func (e *editor) way() ([]*yaml.Node, error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(strings.Join(e.lines, "\n"))); ; {
+// nodesOnPath returns the nodes from the document's root to the value. It stops early at an alias or a missing key.
+func (e *editor) nodesOnPath() ([]*yaml.Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(strings.Join(e.lines, "\n")))
+	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
 			return nil, fmt.Errorf("cannot find %s again: %w", e.place.Name, err)
@@ -64,14 +62,14 @@ func (e *editor) way() ([]*yaml.Node, error) {
 
 func nameOf(node *yaml.Node) string {
 	var named struct{ Name string }
-	_ = node.Decode(&named) // what is no mapping has no name
+	_ = node.Decode(&named) // only a mapping has a name
 	return named.Name
 }
 
 func follow(root *yaml.Node, path []string) []*yaml.Node {
-	way := []*yaml.Node{root}
+	nodes := []*yaml.Node{root}
 	for _, key := range path {
-		node := way[len(way)-1]
+		node := nodes[len(nodes)-1]
 		next := Lookup(node, key)
 		if node.Kind == yaml.SequenceNode {
 			index := slices.IndexFunc(node.Content, func(item *yaml.Node) bool { return nameOf(item) == key })
@@ -85,28 +83,29 @@ func follow(root *yaml.Node, path []string) []*yaml.Node {
 		if next == nil {
 			break
 		}
-		way = append(way, next)
+		nodes = append(nodes, next)
 	}
-	return way
+	return nodes
 }
 
-// unshare writes out every alias that is in the value or on the way to it, and every alias of those.
-func (e *editor) unshare() error {
+// inlineAliases replaces aliases with their values, so that the edit changes nothing else. It replaces the aliases in the value or on its
+// path, and the aliases that point to any of those nodes.
+func (e *editor) inlineAliases() error {
 	for {
-		way, err := e.way()
+		nodes, err := e.nodesOnPath()
 		if err != nil {
 			return err
 		}
 		involved := map[*yaml.Node]bool{}
-		last := way[len(way)-1]
-		for _, node := range way {
+		last := nodes[len(nodes)-1]
+		for _, node := range nodes {
 			involved[node] = true
 		}
-		if len(way) > len(e.place.Path) {
+		if len(nodes) > len(e.place.Path) {
 			walk(last, func(node *yaml.Node) { involved[node] = true })
 		}
 		var alias *yaml.Node
-		walk(way[0], func(node *yaml.Node) {
+		walk(nodes[0], func(node *yaml.Node) {
 			if node.Kind == yaml.AliasNode && (involved[node] || involved[node.Alias]) {
 				alias = node
 			}
@@ -124,14 +123,14 @@ func (e *editor) unshare() error {
 }
 
 func onOneLine(node *yaml.Node) (string, error) {
-	text, err := Encode(writtenOut(node))
+	text, err := Encode(expandAliases(node))
 	return strings.TrimSpace(string(text)), err
 }
 
-// writtenOut returns a copy in flow style, with no anchor, alias or comment.
-func writtenOut(node *yaml.Node) *yaml.Node {
+// expandAliases returns a copy in flow style, with no anchor, alias or comment.
+func expandAliases(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
-		return writtenOut(node.Alias)
+		return expandAliases(node.Alias)
 	}
 	copied := &yaml.Node{Kind: node.Kind, Value: node.Value, Style: yaml.FlowStyle}
 	if node.Kind == yaml.ScalarNode {
@@ -141,34 +140,34 @@ func writtenOut(node *yaml.Node) *yaml.Node {
 		}
 	}
 	for _, child := range node.Content {
-		copied.Content = append(copied.Content, writtenOut(child))
+		copied.Content = append(copied.Content, expandAliases(child))
 	}
 	return copied
 }
 
-// rewrite encodes again the innermost key on the way that has lines of its own.
+// rewrite applies the change, and encodes again the innermost key on the path that is in a block mapping.
 func (e *editor) rewrite(change func(*yaml.Node) error) error {
-	way, err := e.way()
+	nodes, err := e.nodesOnPath()
 	if err != nil {
 		return err
 	}
 	path := e.place.Path
 	isBlock := func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 }
-	if len(way) < len(path) || !isBlock(way[0]) {
+	if len(nodes) < len(path) || !isBlock(nodes[0]) {
 		return errors.New("this is JSON, or has its cases through a merge key; write the expectation by hand")
 	}
-	if owner := way[len(path)-1]; len(way) == len(path) && isBlock(owner) {
+	if owner := nodes[len(path)-1]; len(nodes) == len(path) && isBlock(owner) {
 		return errors.Join(e.addKey(owner), e.rewrite(change))
 	}
 	depth := len(path) - 1
-	for !isBlock(way[depth]) {
+	for !isBlock(nodes[depth]) {
 		depth--
 	}
-	key := way[depth].Content[indexOf(way[depth], path[depth])]
-	// So has an item in flow style, in a list that is a block.
-	if depth+2 < len(path) && way[depth+1].Style&yaml.FlowStyle == 0 {
+	key := nodes[depth].Content[indexOf(nodes[depth], path[depth])]
+	// An item in flow style also has lines of its own, if its list is in block style.
+	if depth+2 < len(path) && nodes[depth+1].Style&yaml.FlowStyle == 0 {
 		depth += 2
-		key = way[depth]
+		key = nodes[depth]
 	}
 	first := key.Line - 1
 	end := e.endOf(key)
@@ -178,7 +177,7 @@ func (e *editor) rewrite(change func(*yaml.Node) error) error {
 	return err
 }
 
-// addKey gives a mapping the last key of the path, with what the mapping had for it through a merge key.
+// addKey adds the path's last key to a mapping, with the value that the mapping inherited through a merge key, if any.
 func (e *editor) addKey(owner *yaml.Node) error {
 	name := e.place.Path[len(e.place.Path)-1]
 	value := "{}"
@@ -208,7 +207,7 @@ func (e *editor) endOf(key *yaml.Node) int {
 	return end
 }
 
-// changeBlock is given the lines of one key, and the path from that key on.
+// changeBlock applies the change to the lines of one key. The path starts at that key.
 func changeBlock(lines []string, indent int, path []string, change func(*yaml.Node) error) ([]string, error) {
 	margin := string([]rune(lines[0])[:indent])
 	dedented := []string{string([]rune(lines[0])[indent:])}
@@ -222,20 +221,20 @@ func changeBlock(lines []string, indent int, path []string, change func(*yaml.No
 	var comments []string
 	walk(&document, func(node *yaml.Node) {
 		comments = append(comments, strings.Split(node.HeadComment+"\n"+node.LineComment+"\n"+node.FootComment, "\n")...)
-		// The library would write the tag out.
+		// The encoder would otherwise print "!!merge <<".
 		if node.Tag == "!!merge" {
 			node.Tag = ""
 		}
 	})
-	way := follow(document.Content[0], path)
-	if len(way) == len(path) {
-		way = append(way, &yaml.Node{Kind: yaml.MappingNode})
-		Put(way[len(path)-1], path[len(path)-1], way[len(path)])
+	nodes := follow(document.Content[0], path)
+	if len(nodes) == len(path) {
+		nodes = append(nodes, &yaml.Node{Kind: yaml.MappingNode})
+		Put(nodes[len(path)-1], path[len(path)-1], nodes[len(path)])
 	}
-	if err := change(way[len(path)]); err != nil {
+	if err := change(nodes[len(path)]); err != nil {
 		return lines, err
 	}
-	// The comment beside a value that is now a block goes beside its key.
+	// If a one-line value has become a block, its trailing comment moves to the key.
 	walk(&document, func(node *yaml.Node) {
 		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 			if key, value := node.Content[i-1], node.Content[i]; len(value.Content) > 0 && value.Style == 0 && key.LineComment == "" {
@@ -248,7 +247,7 @@ func changeBlock(lines []string, indent int, path []string, change func(*yaml.No
 	return withComments(string(text), comments, margin), err
 }
 
-// withComments indents a block, and puts above it the comments that went with what it no longer has.
+// withComments indents a block. The comments of deleted values go above it, so that none is lost.
 func withComments(block string, comments []string, margin string) (lines []string) {
 	indent := strings.Repeat(" ", len([]rune(margin)))
 	for _, comment := range comments {

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Encode writes YAML as this project's own files have it.
+// Encode writes YAML with an indent of two spaces.
 func Encode[T any](value T) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
@@ -18,7 +18,7 @@ func Encode[T any](value T) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// FromJSON returns a value as a person would write it: in blocks, with lists of single values on one line, and each name first.
+// FromJSON converts JSON to YAML as a person would write it: block style, lists of scalars on one line, and apiVersion and name first.
 func FromJSON(content []byte) (*yaml.Node, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(content, &document); err != nil {
@@ -32,7 +32,7 @@ func FromJSON(content []byte) (*yaml.Node, error) {
 		case node.Kind == yaml.MappingNode:
 			moveFirst(node, "name")
 			moveFirst(node, "apiVersion")
-		// To Kubernetes, which reads YAML 1.1, a container named y or off would be a truth value.
+		// Kubernetes reads YAML 1.1, in which an unquoted y or off is a boolean.
 		case node.Tag == "!!str" && slices.Contains([]string{"y", "n", "yes", "no", "on", "off"}, strings.ToLower(node.Value)):
 			node.Style = yaml.DoubleQuotedStyle
 		}
@@ -47,7 +47,7 @@ func moveFirst(mapping *yaml.Node, key string) {
 	}
 }
 
-// WithoutEmpty takes these keys out of a value, at any depth, where they hold an empty mapping.
+// WithoutEmpty removes the given keys, at any depth, where their value is an empty mapping.
 func WithoutEmpty(value *yaml.Node, keys ...string) *yaml.Node {
 	walk(value, func(node *yaml.Node) {
 		for _, key := range keys {
@@ -57,45 +57,4 @@ func WithoutEmpty(value *yaml.Node, keys ...string) *yaml.Node {
 		}
 	})
 	return value
-}
-
-// walk visits a node and then what it holds. It follows no alias.
-func walk(node *yaml.Node, visit func(*yaml.Node)) {
-	visit(node)
-	for _, child := range node.Content {
-		walk(child, visit)
-	}
-}
-
-func indexOf(mapping *yaml.Node, key string) int {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return i
-		}
-	}
-	return -1
-}
-
-// Lookup returns the value of a mapping's own key, or nil.
-func Lookup(mapping *yaml.Node, key string) *yaml.Node {
-	if index := indexOf(mapping, key); index >= 0 {
-		return mapping.Content[index+1]
-	}
-	return nil
-}
-
-// Remove takes a key out of a mapping.
-func Remove(mapping *yaml.Node, key string) {
-	if index := indexOf(mapping, key); index >= 0 {
-		mapping.Content = slices.Delete(mapping.Content, index, index+2)
-	}
-}
-
-// Put gives a key of a mapping a value, which takes over the comment of the one before.
-func Put(mapping *yaml.Node, key string, value *yaml.Node) {
-	if index := indexOf(mapping, key); index >= 0 {
-		value.LineComment, mapping.Content[index+1] = mapping.Content[index+1].LineComment, value
-		return
-	}
-	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, value)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 )
 
-// checkEntries comes before the parser, which needs a hundred times as much memory as a text of small values has.
+// checkEntries limits the number of values before parsing, because the parser needs a hundred times the memory of a text of small values.
 func checkEntries(at Position, text string, most int, what string) error {
 	entries := 0
 	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
@@ -20,27 +20,28 @@ func checkEntries(at Position, text string, most int, what string) error {
 	return nil
 }
 
-// valueBytes is about what a value costs beside its text.
+// valueBytes is roughly the memory that a value needs in addition to its text.
 const valueBytes = 32
 
-// extent is the size of a value once its aliases are written out.
-type extent struct {
+// size is the size of a value once its aliases are written out.
+type size struct {
 	bytes, depth int
 }
 
-// gauge measures the documents of one file.
-type gauge struct {
-	anchored map[*yaml.Node]extent
+// sizeCheck limits the nesting and the alias expansion of the documents in one file.
+type sizeCheck struct {
+	anchored map[*yaml.Node]size
 	// repeated is the bytes that aliases have added.
 	repeated int
 }
 
-// measure is given the number of levels above the node.
-func (g *gauge) measure(node *yaml.Node, above int, position func(*yaml.Node) Position) (extent, error) {
-	whole := extent{bytes: valueBytes + len(node.Value), depth: 1}
+// measure returns the size of a node that has the given number of levels above it.
+func (s *sizeCheck) measure(node *yaml.Node, above int, position func(*yaml.Node) Position) (size, error) {
+	whole := size{bytes: valueBytes + len(node.Value), depth: 1}
 	if node.Kind == yaml.AliasNode {
-		whole = g.anchored[node.Alias]
-		if g.repeated += whole.bytes; g.repeated > limit.FileBytes {
+		whole = s.anchored[node.Alias]
+		s.repeated += whole.bytes
+		if s.repeated > limit.FileBytes {
 			return whole, position(node).Errorf("what the aliases repeat %w of %d MB; write it with fewer", limit.ErrExceeded, limit.FileBytes>>20)
 		}
 	}
@@ -48,14 +49,14 @@ func (g *gauge) measure(node *yaml.Node, above int, position func(*yaml.Node) Po
 		return whole, tooDeep(position(node))
 	}
 	for _, child := range node.Content {
-		part, err := g.measure(child, above+1, position)
+		part, err := s.measure(child, above+1, position)
 		if err != nil {
 			return whole, err
 		}
-		whole = extent{bytes: whole.bytes + part.bytes, depth: max(whole.depth, 1+part.depth)}
+		whole = size{bytes: whole.bytes + part.bytes, depth: max(whole.depth, 1+part.depth)}
 	}
 	if node.Anchor != "" {
-		g.anchored[node] = whole
+		s.anchored[node] = whole
 	}
 	return whole, nil
 }

@@ -1,13 +1,20 @@
 package yamlfile
 
-import "slices"
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	kubeyaml "sigs.k8s.io/yaml"
+)
 
 // Kind is the shape of a node.
 type Kind int
 
-// The kinds. The zero Node is Null, so an absent key reads like an empty one.
+// The kinds. The zero Node is null, so an absent key reads like an empty one.
 const (
-	Null Kind = iota
+	null Kind = iota
 	Scalar
 	List
 	Mapping
@@ -38,7 +45,29 @@ type Field struct {
 
 // IsSet reports whether the node holds anything but null.
 func (n Node) IsSet() bool {
-	return n.Kind != Null
+	return n.Kind != null
+}
+
+// IsBlank reports whether the node is null or the empty string.
+func (n Node) IsBlank() bool {
+	return n.Kind != List && n.Kind != Mapping && n.Value == ""
+}
+
+// CheckFilled refuses each key of a mapping whose value is null, "", [] or {}. A template with an unset variable writes such keys.
+func (n Node) CheckFilled() error {
+	var faults []error
+	for _, field := range n.Fields {
+		faults = append(faults, field.CheckFilled())
+	}
+	return errors.Join(faults...)
+}
+
+// CheckFilled refuses a key whose value is null, "", [] or {}.
+func (f Field) CheckFilled() error {
+	if len(f.Value.Value)+len(f.Value.Items)+len(f.Value.Fields) == 0 {
+		return f.Errorf("%s is empty; fill it in or remove it", f.Key)
+	}
+	return nil
 }
 
 // Get returns the value of a key, or the zero Node.
@@ -74,4 +103,25 @@ func (n Node) Merge(over Node) Node {
 		}
 	}
 	return merged
+}
+
+// MarshalJSON converts a node as kubectl would convert its text: only a scalar without quotes can be other than a string.
+func (n Node) MarshalJSON() ([]byte, error) {
+	switch n.Kind {
+	case Mapping:
+		fields := make(map[string]Node, len(n.Fields))
+		for _, field := range n.Fields {
+			fields[field.Key] = field.Value
+		}
+		return json.Marshal(fields)
+	case List:
+		return json.Marshal(append([]Node{}, n.Items...))
+	case Scalar:
+		if typed, err := kubeyaml.YAMLToJSON([]byte(n.Value)); n.plain && err == nil && !bytes.ContainsAny(typed[:1], `"[{n`) {
+			return typed, nil
+		}
+		return json.Marshal(n.Value)
+	default:
+		return []byte("null"), nil
+	}
 }

@@ -1,4 +1,6 @@
-// Package yamlfile reads YAML and JSON as people save it, and ties every error to a file and a line.
+// Package yamlfile reads users' YAML and JSON files, ties every error to a file and a line, and edits a value in place.
+//
+// An edit replaces only the lines of one key. YAML libraries write the whole file again, which changes its blank lines, spacing or indentation.
 package yamlfile
 
 import (
@@ -32,7 +34,7 @@ func (p Position) Errorf(format string, args ...any) error {
 	return p.Wrap(fmt.Errorf(format, args...))
 }
 
-// Resolve returns a path that was written at the position: a relative one starts at the file.
+// Resolve returns a path that was written at the position. A relative path starts at the file's folder.
 func (p Position) Resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return path

@@ -28,7 +28,7 @@ func (c chunk) explain(file string, err error) error {
 		return tooDeep(Position{File: file, Line: c.offset + first + 1})
 	}
 	lines := strings.Split(c.text, "\n")
-	// A key with no space after it is text, and so the next key is what seems wrong.
+	// A key with a non-breaking space after its colon parses as text, so the parser blames the next line.
 	if first > 0 && first <= len(lines) && oddSpacePattern.MatchString(lines[first-1]) {
 		first--
 	}
@@ -51,7 +51,7 @@ func (c chunk) explain(file string, err error) error {
 
 var quotedPattern = regexp.MustCompile("(?s)(unknown anchor) '.*' referenced|(cannot decode !!\\w+) `.*`|(invalid map key): .*|map: map\\[.*\\] (does not contain declared merge key)")
 
-// Unquoted takes out of a parser's or a patch's error the value that it quotes, which may be a password.
+// Unquoted removes the value that an error of the parser or of a patch quotes, since it may be a password.
 func Unquoted(message string) string {
 	return quotedPattern.ReplaceAllStringFunc(message, func(match string) string {
 		switch parts := quotedPattern.FindStringSubmatch(match); {

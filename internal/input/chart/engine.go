@@ -31,7 +31,7 @@ func init() { //nolint:gochecknoinits // any program that renders a chart must b
 	bounded.Serve(renderJobName, renderJob.compute)
 }
 
-// renderJob is all that templates can see.
+// renderJob is the input of the child process that renders. Templates can see nothing else.
 type renderJob struct {
 	Files       Files
 	Values      []json.RawMessage
@@ -39,20 +39,20 @@ type renderJob struct {
 	Options     common.ReleaseOptions
 	Kubernetes  common.KubeVersion
 	APIVersions common.VersionSet
-	Found       map[lookup]found
+	Found       map[lookup]lookupResult
 }
 
-// lookup is the arguments of the template function.
+// lookup holds the arguments of one call of Helm's lookup function.
 type lookup struct{ APIVersion, Kind, Namespace, Name string }
 
-type found struct {
+type lookupResult struct {
 	JSON  []byte
 	Fault string
 }
 
 type renderOutput struct {
 	Documents []document
-	// Asked are the lookups that had no answer, and so found nothing.
+	// Asked are the lookups that had no answer in Found. The template got an empty object for each.
 	Asked                    map[lookup]bool
 	Fault                    string
 	NeedsCluster, IsTooLarge bool
@@ -63,7 +63,7 @@ type document struct {
 	JSON []byte
 }
 
-func (l lookup) in(config *rest.Config) (answer found) {
+func (l lookup) ask(config *rest.Config) (answer lookupResult) {
 	object, err := engine.NewLookupFunction(config)(l.APIVersion, l.Kind, l.Namespace, l.Name)
 	if err == nil {
 		answer.JSON, err = json.Marshal(object)
@@ -75,31 +75,31 @@ func (l lookup) in(config *rest.Config) (answer found) {
 }
 
 func (j renderJob) run(ctx context.Context) (renderOutput, error) {
-	done, err := bounded.Run[renderOutput](ctx, renderJobName, j)
-	if done.IsTooLarge {
+	out, err := bounded.Run[renderOutput](ctx, renderJobName, j)
+	if out.IsTooLarge {
 		err = bounded.Exceeded(fmt.Sprintf("%d MB of text", limit.FileBytes>>20))
 	}
-	return done, limit.Computed("what its templates compute", err)
+	return out, limit.Computed("what its templates compute", err)
 }
 
 func (j renderJob) compute() renderOutput {
-	done := renderOutput{Asked: map[lookup]bool{}}
-	files, err := j.files(&done)
+	out := renderOutput{Asked: map[lookup]bool{}}
+	files, err := j.files(&out)
 	size := 0
 	for _, content := range files {
 		size += len(content)
 	}
-	done.IsTooLarge = size > limit.FileBytes
-	if err == nil && !done.IsTooLarge {
-		done.Documents, err = documentsOf(files)
+	out.IsTooLarge = size > limit.FileBytes
+	if err == nil && !out.IsTooLarge {
+		out.Documents, err = documentsOf(files)
 	}
 	if err != nil {
-		done.Fault = err.Error()
+		out.Fault = err.Error()
 	}
-	return done
+	return out
 }
 
-func (j renderJob) files(done *renderOutput) (map[string]string, error) {
+func (j renderJob) files(out *renderOutput) (map[string]string, error) {
 	version, versionErr := common.ParseKubeVersion(j.Kubernetes.Version)
 	loaded, values, err := Release{Files: j.Files, Values: j.Values, Settings: j.Settings}.Load()
 	if err = errors.Join(err, versionErr); err != nil {
@@ -118,11 +118,11 @@ func (j renderJob) files(done *renderOutput) (map[string]string, error) {
 		return nil, err
 	}
 	renderer := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		return j.answer(lookup{apiVersion, kind, namespace, name}, done)
+		return j.answer(lookup{apiVersion, kind, namespace, name}, out)
 	}}}
 	files, err := renderer.RenderWithContext(context.Background(), loaded, data)
 	if err != nil {
-		done.NeedsCluster = slices.ContainsFunc(askingTemplates(loaded), func(name string) bool { return strings.Contains(err.Error(), name+":") })
+		out.NeedsCluster = slices.ContainsFunc(templatesThatQuery(loaded), func(name string) bool { return strings.Contains(err.Error(), name+":") })
 		return nil, err
 	}
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
@@ -132,11 +132,11 @@ func (j renderJob) files(done *renderOutput) (map[string]string, error) {
 	return files, nil
 }
 
-func (j renderJob) answer(asked lookup, done *renderOutput) (map[string]any, error) {
+func (j renderJob) answer(asked lookup, out *renderOutput) (map[string]any, error) {
 	object := map[string]any{}
 	switch answer, isKnown := j.Found[asked]; {
 	case !isKnown:
-		done.Asked[asked] = true
+		out.Asked[asked] = true
 		return object, nil
 	case answer.Fault != "":
 		return object, errors.New(answer.Fault)
@@ -145,7 +145,7 @@ func (j renderJob) answer(asked lookup, done *renderOutput) (map[string]any, err
 	}
 }
 
-// checkInstallable refuses what helm install does before it renders.
+// checkInstallable makes the checks that helm install makes before it renders.
 func checkInstallable(loaded *helmchart.Chart, name string, capabilities *common.Capabilities) error {
 	if err := chartutil.ValidateReleaseName(name); err != nil {
 		return fmt.Errorf("release name %q: %w", name, err)
@@ -156,7 +156,7 @@ func checkInstallable(loaded *helmchart.Chart, name string, capabilities *common
 	return nil
 }
 
-// documentsOf lets a repeated key pass, as Helm does. Templates often have them.
+// documentsOf splits rendered files into documents. Like Helm, it allows a repeated key, which templates often produce.
 func documentsOf(files map[string]string) (all []document, _ error) {
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		documents := releaseutil.SplitManifests(files[file])

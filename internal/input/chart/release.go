@@ -1,4 +1,4 @@
-// Package chart finds Helm charts, and renders them without a cluster.
+// Package chart finds Helm charts and renders them, with or without a cluster. Templates run in a child process with limits.
 package chart
 
 import (
@@ -27,12 +27,12 @@ type Release struct {
 	Origin string `json:"origin"`
 	// Path is its folder or archive, if it is on this machine.
 	Path string `json:"path,omitempty"`
-	// Component is set for a chart that is part of one.
+	// Component names the product that the chart is part of, if any.
 	Component string `json:"component,omitempty"`
 	Files     Files  `json:"files"`
 	// Values are laid over the chart's own in order, as with helm's --values.
 	Values []json.RawMessage `json:"values,omitempty"`
-	// Settings go over the values, as with helm's --set. They stay as they were written, since JSON would turn a whole number into a fraction.
+	// Settings override Values, as with helm's --set. They stay as text, because JSON would turn an integer into a float.
 	Settings []string `json:"settings,omitempty"`
 	// Patches change objects before they are sent, as a post-renderer would.
 	Patches []manifest.Patch `json:"patches,omitempty"`
@@ -41,16 +41,8 @@ type Release struct {
 // Files are the contents of a chart, by path.
 type Files map[string][]byte
 
-// Load returns a new copy each time, since Helm changes the chart that it installs.
-func (f Files) Load() (*helmchart.Chart, error) {
-	loaded, err := f.loadWhole()
-	if err == nil {
-		dropOpenSchemas(loaded)
-	}
-	return loaded, err
-}
-
-func (f Files) loadWhole() (*helmchart.Chart, error) {
+// load returns a new copy of the chart each time, since Helm changes the chart that it installs.
+func (f Files) load() (*helmchart.Chart, error) {
 	var files []*archive.BufferedFile
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		files = append(files, &archive.BufferedFile{Name: name, Data: f[name]})
@@ -64,11 +56,15 @@ func (r Release) Load() (*helmchart.Chart, map[string]any, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	loaded, err := r.Files.Load()
+	loaded, err := r.Files.load()
+	if err == nil {
+		dropOpenSchemas(loaded)
+	}
 	return loaded, merged, err
 }
 
-// Adopt returns rendered objects as they are to be sent. A patch is for every object of its name, as hooks may share one.
+// Adopt marks rendered objects with the release's origin, and applies its patches. A patch applies to every object of its name, since
+// hooks may share one.
 func (r Release) Adopt(objects []manifest.Object) ([]manifest.Object, error) {
 	for i := range objects {
 		objects[i].Origin = r.Origin
@@ -92,29 +88,29 @@ var clusterQueryPattern = regexp.MustCompile(`\{\{[^}]*(?:\blookup\s|\.APIVersio
 
 // AsksTheCluster reports whether what the chart renders may depend on what a cluster holds.
 func (r Release) AsksTheCluster() bool {
-	loaded, err := r.Files.Load()
-	return err == nil && len(askingTemplates(loaded)) > 0
+	loaded, err := r.Files.load()
+	return err == nil && len(templatesThatQuery(loaded)) > 0
 }
 
 // MayRenderMore reports whether a preview may lack some of the release's objects.
 func (r Release) MayRenderMore() bool {
-	return r.AsksTheCluster() || r.knowsOfUpgrades()
+	return r.AsksTheCluster() || r.mayDifferOnUpgrade()
 }
 
-// askingTemplates returns the names that Helm's errors have for them.
-func askingTemplates(loaded *helmchart.Chart) (names []string) {
+// templatesThatQuery returns the templates that use lookup or APIVersions, named as in Helm's errors.
+func templatesThatQuery(loaded *helmchart.Chart) (names []string) {
 	for _, template := range loaded.Templates {
 		if clusterQueryPattern.Match(template.Data) {
 			names = append(names, path.Join(loaded.ChartFullPath(), template.Name))
 		}
 	}
 	for _, dependency := range loaded.Dependencies() {
-		names = append(names, askingTemplates(dependency)...)
+		names = append(names, templatesThatQuery(dependency)...)
 	}
 	return names
 }
 
-// Layers returns documents of values as a release has them.
+// Layers converts YAML documents of values to the form of Release.Values.
 func Layers(nodes []yamlfile.Node) (layers []json.RawMessage, _ error) {
 	for _, node := range nodes {
 		if node.Kind != yamlfile.Mapping {
@@ -129,7 +125,7 @@ func Layers(nodes []yamlfile.Node) (layers []json.RawMessage, _ error) {
 	return layers, nil
 }
 
-// MergedValues lays the values and the settings over each other.
+// MergedValues merges Values in order, and then applies Settings.
 func (r Release) MergedValues() (map[string]any, error) {
 	merged := map[string]any{}
 	for _, layer := range r.Values {
@@ -140,7 +136,7 @@ func (r Release) MergedValues() (map[string]any, error) {
 		merged = loader.MergeMaps(merged, values)
 	}
 	for i, setting := range r.Settings {
-		// Helm's error quotes what follows a comma in a password.
+		// Helm's own error would quote the part of a password that follows a comma.
 		if strvals.ParseInto(setting, merged) != nil {
 			return nil, fmt.Errorf(`--set number %d cannot be read; write it like image.tag=1.2, with \, for a comma in a value`, i+1)
 		}

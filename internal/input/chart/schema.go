@@ -11,14 +11,14 @@ import (
 
 // HasOpenSchema reports whether some of the values go unchecked, because their schema refers to another file or an address.
 func (f Files) HasOpenSchema() bool {
-	loaded, err := f.loadWhole()
+	loaded, err := f.load()
 	return err == nil && dropOpenSchemas(loaded)
 }
 
-// dropOpenSchemas keeps Helm from fetching what a schema refers to, as it would even offline. It reports whether there was such a schema.
+// dropOpenSchemas removes any schemas that refer to files or URLs, which Helm would fetch even offline, and reports whether it did.
 func dropOpenSchemas(loaded *helmchart.Chart) (dropped bool) {
 	var schema any
-	// Helm reports one that is malformed.
+	// Helm itself reports a malformed schema.
 	if json.Unmarshal(loaded.Schema, &schema) == nil && refersOutside(schema) {
 		loaded.Schema = nil
 		dropped = true
@@ -29,7 +29,7 @@ func dropOpenSchemas(loaded *helmchart.Chart) (dropped bool) {
 	return dropped
 }
 
-// The validator has these built in.
+// draftPattern matches the JSON Schema drafts, which the validator does not need to download.
 var draftPattern = regexp.MustCompile(`^https?://json-schema\.org/(?:draft-0[467]/|draft/(?:2019-09|2020-12)/)?schema#?$`)
 
 func refersOutside(schema any) bool {

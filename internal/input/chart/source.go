@@ -123,7 +123,7 @@ func filesOf(loaded *helmchart.Chart, err error) (string, Files, error) {
 	for _, dependency := range loaded.Metadata.Dependencies {
 		dependencies = append(dependencies, dependency)
 	}
-	// Helm would leave the missing one's workloads out without a word.
+	// Helm would silently leave out the workloads of a missing dependency.
 	if err := action.CheckDependencies(loaded, dependencies); err != nil {
 		return "", nil, fmt.Errorf("%w; run `helm dependency build`", err)
 	}

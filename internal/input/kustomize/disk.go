@@ -15,10 +15,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
 
-// checkedDisk looks at each file before Kustomize does, which would download whatever is no path on the disk.
+// checkedDisk checks each file before Kustomize reads it, because Kustomize would download any reference that is not a local path.
 type checkedDisk struct {
 	filesys.FileSystem
-	// fault is kept, since Kustomize takes any error for a file that is not there.
+	// fault keeps the first error, because Kustomize treats every error as a missing file.
 	fault   error
 	read    map[string]string
 	secrets secret.Set
@@ -37,10 +37,11 @@ func (d *checkedDisk) ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// inspect returns what Kustomize is to read. Any file may be a plugin's settings, or any bytes that a generator packs, whatever its name.
+// inspect checks a file and returns the bytes that Kustomize should see. Whatever its name, a file may be a plugin's settings or raw data
+// for a generator.
 func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
 	documents, err := yamlfile.DocumentsWithRepeats(path, data)
-	// Kustomize writes every alias out.
+	// Kustomize expands every alias, so it must not get a file that is over the limits.
 	if errors.Is(err, limit.ErrExceeded) {
 		return nil, err
 	}
@@ -49,7 +50,13 @@ func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
 		if encoded, err := document.JSON(); err == nil && !IsKustomization(path) {
 			d.values.AddDocument(encoded)
 		}
-		d.leaveOutPatches(document.Node, "")
+		// Kustomize's errors quote an inline patch whole, so remember each one in order to hide it.
+		eachScalar(document.Node, "", func(key string, node yamlfile.Node) {
+			if strings.HasPrefix(key, "patch") && strings.ContainsAny(node.Value, ":{") {
+				text, _ := json.Marshal(node.Value) // a string always encodes
+				d.values.AddSettings(text)
+			}
+		})
 	}
 	if IsKustomization(path) {
 		return d.inspectKustomization(path, data)
@@ -72,26 +79,12 @@ func (d *checkedDisk) inspect(path string, data []byte) ([]byte, error) {
 func (d *checkedDisk) inspectKustomization(path string, data []byte) ([]byte, error) {
 	documents, err := yamlfile.Documents(path, data)
 	for _, document := range documents {
-		err = errors.Join(err, checkReferences(document.Node, ""))
+		err = errors.Join(err, checkReferences(document.Node))
 	}
-	d.read[path], _ = yamlfile.Text(path, data) // its fault is among those above
+	d.read[path], _ = yamlfile.Text(path, data) // Documents has reported any error
 	// Kustomize reads only the first document, even if that is empty.
 	if err == nil && len(documents) == 1 {
 		return documents[0].JSON()
 	}
 	return []byte(d.read[path]), err
-}
-
-// leaveOutPatches finds those that are written inline, which Kustomize quotes whole.
-func (d *checkedDisk) leaveOutPatches(node yamlfile.Node, key string) {
-	if strings.HasPrefix(key, "patch") && strings.ContainsAny(node.Value, ":{") {
-		text, _ := json.Marshal(node.Value) // a string always encodes
-		d.values.AddSettings(text)
-	}
-	for _, item := range node.Items {
-		d.leaveOutPatches(item, key)
-	}
-	for _, field := range node.Fields {
-		d.leaveOutPatches(field.Value, strings.ToLower(field.Key))
-	}
 }

@@ -20,13 +20,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 )
 
-// Build does as kubectl kustomize. The path is a folder, or its kustomization file.
+// Build builds a kustomization as kubectl kustomize does, in a child process with limits. The path is a folder or its kustomization file.
 func Build(dir string) ([]manifest.Object, error) {
 	objects, _, err := Trace(dir)
 	return objects, err
 }
 
-// Trace is Build, and also returns the text of each file that went into it.
+// Trace is like Build, and also returns the text of each file that it read.
 func Trace(dir string) (_ []manifest.Object, read map[string]string, _ error) {
 	if IsKustomization(dir) {
 		dir = filepath.Dir(dir)
@@ -34,15 +34,15 @@ func Trace(dir string) (_ []manifest.Object, read map[string]string, _ error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, nil, err
 	}
-	done, err := bounded.Run[output](context.Background(), jobName, dir)
+	out, err := bounded.Run[output](context.Background(), jobName, dir)
 	switch {
 	case err != nil:
 		return nil, nil, limit.Computed("what "+dir+" builds", err)
-	case done.Fault != "":
-		return nil, nil, fault(done)
+	case out.Fault != "":
+		return nil, nil, childError(out)
 	}
-	objects, err := manifest.Read("what "+dir+" builds", done.YAML)
-	return objects, done.Read, err
+	objects, err := manifest.Read("what "+dir+" builds", out.YAML)
+	return objects, out.Read, err
 }
 
 const jobName = "kustomization"
@@ -58,30 +58,30 @@ type output struct {
 	IsExceeded bool
 }
 
-// fault is an error that has come from another process.
-type fault output
+// childError is the error that the child process reported.
+type childError output
 
-func (f fault) Error() string { return f.Fault }
+func (f childError) Error() string { return f.Fault }
 
-func (f fault) Is(target error) bool { return f.IsExceeded && target == limit.ErrExceeded }
+func (f childError) Is(target error) bool { return f.IsExceeded && target == limit.ErrExceeded }
 
-func compute(dir string) (done output) {
-	// An address that a patch puts in a plugin's settings is in no file that could be checked beforehand.
+func compute(dir string) (out output) {
+	// A patch can put a URL into a plugin's settings, where no check of the files would see it.
 	http.DefaultTransport = noNetwork{}
 	disk := &checkedDisk{FileSystem: filesys.MakeFsOnDisk(), read: map[string]string{}}
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
 	if err == nil {
-		done.YAML, err = built.AsYaml()
+		out.YAML, err = built.AsYaml()
 	}
-	if len(done.YAML) > limit.FileBytes {
+	if len(out.YAML) > limit.FileBytes {
 		err = limit.Computed("what "+dir+" builds", bounded.Exceeded(fmt.Sprintf("%d MB of text", limit.FileBytes>>20)))
 		return output{Fault: err.Error(), IsExceeded: true}
 	}
 	if err = cmp.Or(disk.fault, withoutSecrets(err, &disk.secrets)); err != nil {
 		return output{Fault: disk.values.HideError(err).Error(), IsExceeded: errors.Is(err, limit.ErrExceeded)}
 	}
-	done.Read = disk.read
-	return done
+	out.Read = disk.read
+	return out
 }
 
 type noNetwork struct{}
@@ -90,7 +90,7 @@ func (noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
 	return nil, errors.New("it is not on this machine; copy what is remote with `kustomize localize`")
 }
 
-// IsKustomization goes by the name of a file.
+// IsKustomization reports whether a file has one of the names that Kustomize looks for.
 func IsKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }

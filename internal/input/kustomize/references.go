@@ -20,7 +20,7 @@ var (
 	repositoryPattern = regexp.MustCompile(`(?i)^[a-z][a-z0-9-]*@[^:/]*[:/].*(?:/|\.git)`)
 )
 
-// checkPlugins looks at the settings of the built-in plugins among the documents.
+// checkPlugins checks the references in the documents that configure Kustomize's built-in plugins.
 func checkPlugins(documents []yamlfile.Document) (fault error) {
 	for _, document := range documents {
 		fault = errors.Join(fault, checkPlugin(document.Node))
@@ -31,7 +31,7 @@ func checkPlugins(documents []yamlfile.Document) (fault error) {
 func checkPlugin(node yamlfile.Node) (fault error) {
 	for _, field := range node.Fields {
 		if field.Key == "apiVersion" && strings.TrimPrefix(field.Value.Value, "/") == konfig.BuiltinPluginApiVersion {
-			return checkReferences(node, "")
+			return checkReferences(node)
 		}
 	}
 	for _, item := range slices.Concat(node.Items, node.Get("items").Items) {
@@ -40,17 +40,26 @@ func checkPlugin(node yamlfile.Node) (fault error) {
 	return fault
 }
 
-// checkReferences is given the key that the node is under, in lower case, since Kustomize takes a key in any.
-func checkReferences(node yamlfile.Node, key string) (fault error) {
+// eachScalar visits every scalar with the key that it is under. The key is in lower case, since Kustomize ignores case.
+func eachScalar(node yamlfile.Node, key string, visit func(key string, node yamlfile.Node)) {
+	if node.Kind == yamlfile.Scalar {
+		visit(key, node)
+	}
 	for _, item := range node.Items {
-		fault = errors.Join(fault, checkReferences(item, key))
+		eachScalar(item, key, visit)
 	}
 	for _, field := range node.Fields {
-		fault = errors.Join(fault, checkReferences(field.Value, strings.ToLower(field.Key)))
+		eachScalar(field.Value, strings.ToLower(field.Key), visit)
 	}
-	if node.Kind != yamlfile.Scalar {
-		return fault
-	}
+}
+
+// checkReferences refuses references to anything that is not on this machine.
+func checkReferences(root yamlfile.Node) (fault error) {
+	eachScalar(root, "", func(key string, node yamlfile.Node) { fault = errors.Join(fault, checkReference(key, node)) })
+	return fault
+}
+
+func checkReference(key string, node yamlfile.Node) error {
 	isRemote := remotePattern.MatchString(node.Value)
 	switch key {
 	case "resources", "bases", "components", "generators", "transformers", "validators":
@@ -67,7 +76,7 @@ func checkReferences(node yamlfile.Node, key string) (fault error) {
 	default:
 		return nil
 	}
-	// An object that is written inline and does not parse may be a Secret.
+	// Quote only the first line: an inline object that does not parse may be a Secret.
 	firstLine, _, _ := strings.Cut(node.Value, "\n")
 	return node.Errorf("%s is not on this machine; check the path, or copy what is remote with `kustomize localize`", weburl.Redacted(firstLine))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-// learnSecrets adds the data of the Secrets in a node, in patches too. Kustomize quotes what it cannot use.
+// learnSecrets remembers the data of Secrets, in patches too, so that errors can hide it. Kustomize quotes what it cannot use.
 func learnSecrets(secrets *secret.Set, node yamlfile.Node, isData bool) {
 	if isData {
 		secrets.Add(node.Value)
@@ -36,7 +36,8 @@ var (
 	badLinePattern  = regexp.MustCompile(`(?s)line \[[\d ]*\] has invalid utf8 bytes.*`)
 )
 
-// withoutSecrets also leaves out a generator's literals and the line of its file, which Kustomize quotes whole.
+// withoutSecrets hides the known secrets in an error. It also removes a generator's literals and a bad line of its file, which Kustomize
+// quotes whole.
 func withoutSecrets(err error, secrets *secret.Set) error {
 	if err == nil {
 		return nil

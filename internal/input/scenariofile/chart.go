@@ -17,7 +17,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
-// readChart returns the release of an entry that names a chart. It has no namespace yet.
+// readChart returns the release for an entry that names a chart. The caller sets its namespace.
 func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Release, error) {
 	source := chart.Source{Chart: d.Chart.Value, Repository: d.Repo.Value, Version: d.Version.Value}
 	switch {
@@ -38,7 +38,7 @@ func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Rel
 		return chart.Release{}, err
 	}
 	name, content, err := source.Read(fetch.Get)
-	if _, unfetched := errors.AsType[component.FetchError](err); err != nil && !unfetched {
+	if _, isFetchError := errors.AsType[component.FetchError](err); err != nil && !isFetchError {
 		err = d.Chart.Errorf("%s: %w", weburl.Redacted(source.Chart), err)
 	}
 	release := chart.Release{
@@ -50,14 +50,14 @@ func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Rel
 	return release, err
 }
 
-// readValues returns those of the files, and then the entry's own.
+// readValues returns the values from valuesFiles, followed by the entry's inline values.
 func (d deploySource) readValues(files files) ([]json.RawMessage, error) {
 	var nodes []yamlfile.Node
 	for _, file := range d.ValuesFiles {
 		path := file.Resolve(file.Value)
 		data, err := files.read(path)
 		if err != nil {
-			return nil, blameReference(file, err)
+			return nil, wrapMissingFile(file, err)
 		}
 		documents, err := yamlfile.Documents(path, data)
 		if err != nil {
@@ -73,20 +73,20 @@ func (d deploySource) readValues(files files) ([]json.RawMessage, error) {
 	return chart.Layers(nodes)
 }
 
-// preview renders the releases of an entry, which finds a wrong value or patch before a cluster is started.
+// preview renders an entry's releases, so that a wrong value or patch is reported before a cluster starts.
 func (r *resolver) preview(entry deploySource, releases []chart.Release, namespace string) (installs []scenario.Install, _ error) {
 	patches, err := entry.readPatches()
 	if err != nil {
 		return nil, err
 	}
 	var all []manifest.Object
-	isWhole := true
+	isComplete := true
 	for _, release := range releases {
 		release.Namespace = cmp.Or(namespace, "default")
 		release.Patches = patches
 		objects, err := release.Preview(r.resolved.Kubernetes, r.resolved.Profile.Kinds())
 		if errors.Is(err, chart.ErrNeedsCluster) {
-			isWhole = false
+			isComplete = false
 			err = nil
 		}
 		if err == nil {
@@ -99,14 +99,14 @@ func (r *resolver) preview(entry deploySource, releases []chart.Release, namespa
 		installs = append(installs, scenario.Install{Chart: &release, Preview: objects})
 	}
 	for i, patch := range patches {
-		if isWhole && !slices.ContainsFunc(all, patch.Names) {
+		if isComplete && !slices.ContainsFunc(all, patch.Names) {
 			return nil, entry.Patches[i].Position.Errorf("this entry has no object named %s; check the name, and the values that turn it on", patch.Object)
 		}
 	}
 	return installs, nil
 }
 
-// readUninstall wants a release that the case has installed by then.
+// readUninstall checks that the earlier steps leave the release installed.
 func (r *resolver) readUninstall(name yamlfile.String) (string, error) {
 	var installed []string
 	for _, step := range r.resolved.Steps {
@@ -121,4 +121,18 @@ func (r *resolver) readUninstall(name yamlfile.String) (string, error) {
 		return "", name.Errorf("no release %q is installed at this step; the case has %q", name.Value, sorted.Set(installed))
 	}
 	return name.Value, nil
+}
+
+// checkInstalls refuses two releases of the same name in a step, since the second would replace the first before it was judged.
+func checkInstalls(s scenario.Step) error {
+	origins := map[string]string{}
+	for _, install := range s.Installs {
+		if release := install.Chart; release != nil {
+			if first, repeated := origins[release.Name]; repeated {
+				return fmt.Errorf("%s: the release at %s is also named %q; give one another name with release", release.Origin, first, release.Name)
+			}
+			origins[release.Name] = release.Origin
+		}
+	}
+	return nil
 }

@@ -3,17 +3,20 @@ package scenariofile
 import (
 	"cmp"
 	"errors"
-	"io/fs"
+	"fmt"
+	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
 
-// resolve works out the version and the hardening. A fault that no single value causes is reported at the case.
+// resolve works out the version and the hardening. An error that no single value causes is reported at the given position.
 func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Position) (scenario.Cluster, error) {
 	request, err := c.request(files)
 	if err != nil {
@@ -42,7 +45,7 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 	return scenario.Cluster{Kubernetes: request.Kubernetes, AnyPatch: anyPatch, PrefersRKE2: c.RKE2.PreferReal, Profile: resolved}, at.Wrap(err)
 }
 
-// overrideVersions reports whether any patch release of the resulting minor will do.
+// overrideVersions applies the overrides to the request's versions. It reports whether any patch release of that minor version will do.
 func (c clusterSource) overrideVersions(request *profile.Request, overrides Overrides) (anyPatch bool) {
 	switch {
 	case overrides.RKE2 != (release.RKE2{}):
@@ -76,9 +79,16 @@ func (c clusterSource) request(files files) (profile.Request, error) {
 	if c.AdmissionConfig.IsSet() {
 		var err error
 		request.AdmissionFile, err = admission.ReadFile(c.AdmissionConfig.Resolve(c.AdmissionConfig.Value), files.read)
-		faults = append(faults, blameReference(c.AdmissionConfig, err))
+		faults = append(faults, wrapMissingFile(c.AdmissionConfig, err))
 	}
 	return request, errors.Join(faults...)
+}
+
+func (c clusterSource) profileNames() (names []profile.Name) {
+	for _, name := range c.Profile {
+		names = append(names, profile.Name(name.Value))
+	}
+	return names
 }
 
 func (c clusterSource) readVersions(request *profile.Request) (err error) {
@@ -102,20 +112,77 @@ func (c clusterSource) readVersions(request *profile.Request) (err error) {
 	return nil
 }
 
-// blameReference reports a missing file at the line that names it.
-func blameReference(reference yamlfile.String, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return reference.Errorf("%w; a relative path starts at the file that names it", err)
-	}
-	return err
-}
-
-// CheckEnforces refuses a file under which every pod would pass, unless the profile says that this is meant or has other admission.
-// There may be no file.
+// CheckEnforces refuses an admission file under which every pod would pass, unless the profile is privileged or has other admission. The
+// file may be nil.
 func CheckEnforces(f *admission.File, resolved profile.Profile) error {
 	if f == nil || f.PodSecurity.Enforce.Level != admission.LevelPrivileged || resolved.Has(profile.Privileged) || resolved.DependsOnGrants() {
 		return nil
 	}
 	return f.EnforceAt.Errorf("this admission file enforces nothing, so every pod would pass; " +
 		"set defaults.enforce to baseline or restricted, or name the profile privileged if that is meant")
+}
+
+// readRKE2 adds the case's RKE2 settings to a request that has its version. The key admissionConfig overrides the admission file that
+// RKE2's configuration names.
+func (c clusterSource) readRKE2(files files, request *profile.Request) (err error) {
+	hasUser, err := yamlfile.Decode[bool](c.RKE2.EtcdUser)
+	request.NoEtcdUser = c.RKE2.EtcdUser.IsSet() && !hasUser
+	if err != nil || !c.RKE2.Config.IsSet() {
+		return err
+	}
+	config, err := readRKE2Config(c.RKE2.Config, files)
+	if err != nil {
+		return err
+	}
+	// RKE2 silently skips a mistyped key, and the case would then run on the wrong cluster.
+	for _, key := range config.Skipped(request.Kubernetes) {
+		if key.Meant != "" || key.Key == rke2config.AdmissionKey {
+			return fmt.Errorf("%s: RKE2 would skip the key %q; %s", key.Origin(), key.Key, key.Fix())
+		}
+	}
+	config.AttachFiles(files.read)
+	request.RKE2Config = config
+	if request.AdmissionFile == nil {
+		request.AdmissionFile, err = config.ReadAdmissionFile(files.read)
+	}
+	return err
+}
+
+// readRKE2Config reads the key config, which is a file's name or the configuration itself.
+func readRKE2Config(node yamlfile.Node, files files) (*rke2config.Config, error) {
+	if node.Kind != yamlfile.Scalar {
+		config := &rke2config.Config{}
+		// A case removes an inherited key with null.
+		node.Fields = slices.DeleteFunc(slices.Clone(node.Fields), func(field yamlfile.Field) bool { return !field.Value.IsSet() })
+		return config, config.Merge(node)
+	}
+	config, err := rke2config.Read(node.Resolve(node.Value), rke2config.FileSource{Read: files.read, List: files.readDir})
+	return config, wrapMissingFile(yamlfile.String{Position: node.Position, Value: node.Value}, err)
+}
+
+// readPolicies returns the profile's ValidatingAdmissionPolicies, bindings and parameters. Their namespace defaults to default.
+func (c clusterSource) readPolicies(files files, kubernetes release.Version) ([]manifest.Object, error) {
+	var bundle manifest.Bundle
+	for _, file := range c.Policies {
+		if !kubernetes.AtLeast(1, 30, 0) {
+			return nil, file.Errorf("ValidatingAdmissionPolicy is not on in Kubernetes %s; use 1.30 or later", kubernetes.Series())
+		}
+		objects, err := deploySource{Manifest: file}.readManifests(files)
+		if err != nil {
+			return nil, wrapMissingFile(file, err)
+		}
+		bundle.Objects = append(bundle.Objects, objects...)
+	}
+	for _, object := range bundle.Objects {
+		switch role := object.Role(); {
+		case vap.IsPolicyOrBinding(object) && !vap.IsPaired(object, bundle.Objects):
+			return nil, fmt.Errorf("%s: %s would have no effect; a policy needs a binding whose policyName is the policy's name", object.Origin, object.ID())
+		case role == manifest.Workload, role == manifest.Callout, role == manifest.Policy && !vap.IsPolicyOrBinding(object):
+			return nil, fmt.Errorf("%s: %s is no ValidatingAdmissionPolicy, binding or parameter; move it to deploy", object.Origin, object.ID())
+		}
+	}
+	if len(c.Policies) > 0 && !slices.ContainsFunc(bundle.Objects, vap.IsPolicyOrBinding) {
+		return nil, c.Policies[0].Errorf("there is no ValidatingAdmissionPolicy here; add one, with its binding")
+	}
+	return manifest.Combine(bundle)
 }

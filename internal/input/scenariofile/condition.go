@@ -3,56 +3,33 @@ package scenariofile
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/versionrange"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
-// Coordinates are what differs between runs of one case.
-type Coordinates struct {
-	Kubernetes release.Version
-	Profiles   []profile.Name
-	Components []result.Component
-}
-
-func (c Coordinates) String() string {
-	parts := []string{fmt.Sprintf("Kubernetes %s with %s", c.Kubernetes, c.Profiles)}
-	for _, component := range c.Components {
-		parts = append(parts, component.Name+" "+component.Version)
-	}
-	return strings.Join(parts, ", ")
-}
-
-// Condition holds where all of its keys do. The zero value always holds.
+// Condition is the when of an expectation. It holds if all of its keys match. The zero value always holds.
 type Condition struct {
 	kubernetes *versionrange.Range
-	// profiles needs only one of them.
+	// profiles matches if the case has any one of them.
 	profiles   []profile.Name
 	components map[string]versionrange.Range
-}
-
-type conditionSource struct {
-	Kubernetes yamlfile.String   `yaml:"kubernetes"`
-	Profile    []yamlfile.String `yaml:"profile"`
-	Components yamlfile.Node     `yaml:"components"`
 }
 
 // ReadCondition reads a mapping with the keys kubernetes, profile and components.
 func ReadCondition(node yamlfile.Node) (Condition, error) {
 	source, err := yamlfile.Decode[conditionSource](node)
-	faults := []error{err, checkFilledIn(node)}
+	faults := []error{err, checkNotBlank(node)}
 	condition := Condition{components: map[string]versionrange.Range{}}
 	for _, field := range node.Fields {
-		if field.Value.IsSet() && field.Value.Kind != yamlfile.Scalar && len(field.Value.Items)+len(field.Value.Fields) == 0 {
-			faults = append(faults, field.Errorf("%s is empty; fill it in or remove it", field.Key))
+		if !field.Value.IsBlank() { // checkNotBlank has reported those
+			faults = append(faults, field.CheckFilled())
 		}
 	}
 	if source.Kubernetes.IsSet() {
@@ -81,7 +58,7 @@ func (c Condition) HasRange() bool {
 	return c.kubernetes != nil || len(c.components) > 0
 }
 
-// Holds is false for a component that the case does not have.
+// Holds reports whether the condition matches. It does not if it names a component that the case lacks.
 func (c Condition) Holds(at Coordinates) bool {
 	for name, versions := range c.components {
 		if !slices.ContainsFunc(at.Components, func(one result.Component) bool { return one.Name == name && versions.Has(one.Version) }) {
@@ -116,14 +93,15 @@ func (r *resolver) readExpectation(step *scenario.Step, alternatives []expectSou
 			step.Written.IsOfAnotherProfile = r.hasOtherProfiles() && len(alternatives) == 1 && len(alternative.When.Fields) == 0
 		}
 	}
-	if err := errors.Join(faults...); step.Expect == nil {
+	err := errors.Join(faults...)
+	if step.Expect == nil {
 		step.Expect = &verdict.Expectation{}
 		return cmp.Or(err, alternatives[0].Position.Errorf("no expectation holds for %s; add one, or one without when", r.at))
 	}
-	return errors.Join(faults...)
+	return err
 }
 
-// checkComponentsIn keeps a mistyped name from handing the case to the next alternative.
+// checkComponentsIn refuses a component that the case lacks. A mistyped name would otherwise silently select the next alternative.
 func (r *resolver) checkComponentsIn(when yamlfile.Node) error {
 	var names []string
 	for _, one := range r.resolved.Components {
@@ -135,4 +113,13 @@ func (r *resolver) checkComponentsIn(when yamlfile.Node) error {
 		}
 	}
 	return nil
+}
+
+// hasOtherProfiles reports whether the run overrides the case's profiles with different ones.
+func (r *resolver) hasOtherProfiles() bool {
+	own := r.definition.source.Cluster.profileNames()
+	if len(own) == 0 {
+		own = []profile.Name{profile.Restricted}
+	}
+	return len(r.overrides.Profiles) > 0 && !slices.Equal(sorted.Set(r.overrides.Profiles), sorted.Set(own))
 }

@@ -2,35 +2,44 @@ package scenariofile
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 
-// Coordinates returns where a case would start, without reading a file that it names.
+// Coordinates are the versions and profiles that can differ between runs of one case.
+type Coordinates struct {
+	Kubernetes release.Version
+	Profiles   []profile.Name
+	Components []result.Component
+}
+
+func (c Coordinates) String() string {
+	parts := []string{fmt.Sprintf("Kubernetes %s with %s", c.Kubernetes, c.Profiles)}
+	for _, component := range c.Components {
+		parts = append(parts, component.Name+" "+component.Version)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Coordinates returns the versions and profiles that a case starts with. It reads none of the files that the case names.
 func (d Definition) Coordinates(overrides Overrides) Coordinates {
-	// Resolve reports a fault in these.
+	// Errors are ignored here, because Resolve reports them.
 	var request profile.Request
 	_ = d.source.Cluster.readVersions(&request)
 	d.source.Cluster.overrideVersions(&request, overrides)
 	at := Coordinates{Kubernetes: request.Kubernetes, Profiles: overrides.Profiles}
-	for _, name := range d.source.Cluster.Profile {
-		if len(overrides.Profiles) == 0 {
-			at.Profiles = append(at.Profiles, profile.Name(name.Value))
-		}
+	if len(overrides.Profiles) == 0 {
+		at.Profiles = d.source.Cluster.profileNames()
 	}
 	if len(at.Profiles) == 0 && !d.source.Cluster.AdmissionConfig.IsSet() && !d.source.Cluster.RKE2.Config.IsSet() {
 		at.Profiles = []profile.Name{profile.Restricted}
@@ -42,7 +51,7 @@ func (d Definition) Coordinates(overrides Overrides) Coordinates {
 	return at
 }
 
-// components has each at the version with which the case first deploys it.
+// components returns each component at the version with which the case first deploys it.
 func (d Definition) components() (found []result.Component) {
 	entries := slices.Clone(d.source.Deploy)
 	for _, step := range d.source.Steps {
@@ -56,7 +65,7 @@ func (d Definition) components() (found []result.Component) {
 	return found
 }
 
-// component also stands for a chart that has versions, by the entry's name or else its own.
+// component returns the component that an entry deploys, if any. A chart from a repository counts as one, by the entry's name or its own.
 func (d deploySource) component() result.Component {
 	version := strings.TrimPrefix(d.Version.Value, "v")
 	switch {
@@ -69,7 +78,7 @@ func (d deploySource) component() result.Component {
 	}
 }
 
-// withVersion overrides the version that a case starts with, and leaves one that a step upgrades to.
+// withVersion overrides the version that a component starts with, but not one that a step upgrades to. It also updates r.at.
 func (r *resolver) withVersion(entry deploySource) deploySource {
 	own := entry.component()
 	if version := r.overrides.Components[own.Name]; version != "" && slices.Contains(r.definition.components(), own) {
@@ -84,57 +93,7 @@ func (r *resolver) withVersion(entry deploySource) deploySource {
 	return entry
 }
 
-// Text is the case as it was written, with what it inherits.
-func (d Definition) Text() ([]byte, error) {
-	return json.Marshal(d.node)
-}
-
-// Checksum stands for all that the case is run with, wherever its files lie.
-func Checksum(c scenario.Case) (string, error) {
-	// This is a deep copy.
-	var bare scenario.Case
-	encoded, err := json.Marshal(c)
-	if err = errors.Join(err, json.Unmarshal(encoded, &bare)); err != nil {
-		return "", err
-	}
-	bare.Selector = ""
-	for i, gap := range bare.Gaps {
-		bare.Gaps[i] = result.Gap{Object: path.Base(gap.Object)}
-	}
-	for i := range bare.AcceptUnchecked {
-		bare.AcceptUnchecked[i].Dir = ""
-	}
-	lists := [][]manifest.Object{bare.Profile.Policies}
-	for _, step := range bare.Steps {
-		lists = append(lists, step.Deploy)
-		if step.Reconfigure != nil {
-			lists = append(lists, step.Reconfigure.Policies)
-		}
-		for i := range step.Installs {
-			install := &step.Installs[i]
-			// A chart may render a new key each time.
-			lists = append(lists, install.Then)
-			install.Preview = nil
-			if install.Chart != nil {
-				install.Chart.Origin = ""
-				install.Chart.Path = ""
-			} else {
-				install.Import.Origin = ""
-			}
-		}
-	}
-	for _, objects := range lists {
-		for i := range objects {
-			objects[i].Origin = ""
-			objects[i].File = ""
-			objects[i].Exported = false
-		}
-	}
-	encoded, err = json.Marshal(bare)
-	return fmt.Sprintf("%x", sha256.Sum256(encoded)), err
-}
-
-// Both parts become part of a folder's name.
+// componentPattern is strict because the name and the version become part of a folder's name.
 var componentPattern = regexp.MustCompile(`^([\w.-]{1,60})=v?(\d[\w.+-]{0,40})$`)
 
 // ParseComponent reads NAME=VERSION.

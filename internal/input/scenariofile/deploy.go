@@ -3,6 +3,7 @@ package scenariofile
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -13,16 +14,18 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/kustomize"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// render returns a step that deploys the entries. Manifests go in together, but for those that come after an install.
+// render returns a step that deploys the entries. Consecutive manifests are deployed together, and each install comes between those
+// before and after it.
 func (r *resolver) render(entries []deploySource) (scenario.Step, error) {
 	var step scenario.Step
 	stages := make([][]manifest.Bundle, 1)
 	var faults []error
 	for _, entry := range entries {
 		bundle, installs, err := r.renderEntry(r.withVersion(entry))
-		faults = append(faults, r.setAside(err))
+		faults = append(faults, r.recordFetchError(err))
 		stages[len(stages)-1] = append(stages[len(stages)-1], bundle)
 		for _, install := range installs {
 			step.Installs = append(step.Installs, install)
@@ -32,16 +35,16 @@ func (r *resolver) render(entries []deploySource) (scenario.Step, error) {
 	if err := errors.Join(faults...); err != nil {
 		return scenario.Step{}, err
 	}
-	objects := make([][]manifest.Object, len(stages))
 	for i, stage := range stages {
-		var err error
-		if objects[i], err = manifest.Combine(stage...); err != nil {
+		objects, err := manifest.Combine(stage...)
+		switch {
+		case err != nil:
 			return scenario.Step{}, err
+		case i == 0:
+			step.Deploy = objects
+		default:
+			step.Installs[i-1].Then = objects
 		}
-	}
-	step.Deploy = objects[0]
-	for i := range step.Installs {
-		step.Installs[i].Then = objects[i+1]
 	}
 	if err := checkInstalls(step); err != nil || r.resolved.Profile.OpenShift == nil {
 		return step, err
@@ -73,8 +76,10 @@ func (r *resolver) renderEntry(entry deploySource) (manifest.Bundle, []scenario.
 }
 
 func (d deploySource) read(files files, fetch component.Fetcher) (parts component.Parts, err error) {
-	switch err = d.check(); {
-	case err != nil:
+	if err := d.check(); err != nil {
+		return parts, err
+	}
+	switch {
 	case d.Component.IsSet():
 		return product.Resolve(component.Request{
 			Name: d.Component, Version: d.Version, Namespace: d.Namespace, Values: d.Values, Fetch: fetch, Read: files.read,
@@ -86,12 +91,12 @@ func (d deploySource) read(files files, fetch component.Fetcher) (parts componen
 		parts.Objects, err = d.readKustomization(files)
 	default:
 		parts.Objects, err = d.readManifests(files)
-		err = blameReference(d.Manifest, err)
+		err = wrapMissingFile(d.Manifest, err)
 	}
 	return parts, err
 }
 
-// check wants one source, and no key that the source would ignore.
+// check refuses an entry that does not have exactly one source, or that has a key which its source would ignore.
 func (d deploySource) check() error {
 	var sources []string
 	for i, source := range []yamlfile.String{d.Manifest, d.Component, d.Chart, d.Kustomize} {
@@ -108,7 +113,7 @@ func (d deploySource) check() error {
 		return d.Position.Errorf("only a chart has repo, release and valuesFiles; remove them")
 	case !d.Chart.IsSet() && !d.Component.IsSet() && (d.Version.IsSet() || d.Values.IsSet()):
 		return cmp.Or(d.Version.Position, d.Values.Position).Errorf("a %s has no version or values; remove them", sources[0])
-	// The address is not repeated, since that of an import manifest is a secret.
+	// The error does not quote the URL, since the URL of Rancher's import manifest is a secret.
 	case weburl.Is(d.Manifest.Value):
 		return d.Manifest.Errorf("a manifest is a file; download it or, for Rancher's, give its address to the component rancher-agent as values.manifest")
 	case d.Namespace.IsSet():
@@ -133,13 +138,14 @@ func (d deploySource) readKustomization(files files) ([]manifest.Object, error) 
 	if files.embedded() {
 		return nil, d.Kustomize.Errorf("a kustomization must be on the disk, and this scenario is not")
 	}
-	objects, err := kustomize.Build(d.Kustomize.Resolve(d.Kustomize.Value))
+	dir := d.Kustomize.Resolve(d.Kustomize.Value)
+	objects, err := kustomize.Build(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, blameReference(d.Kustomize, err)
+		return nil, wrapMissingFile(d.Kustomize, err)
 	}
 	for i := range objects {
 		objects[i].Origin = d.Kustomize.String() + " (a kustomization)"
-		objects[i].File = d.Kustomize.Resolve(d.Kustomize.Value)
+		objects[i].File = dir
 	}
 	return objects, d.Kustomize.Wrap(err)
 }
@@ -167,4 +173,25 @@ func (d deploySource) readManifests(files files) (objects []manifest.Object, err
 		objects = append(objects, found...)
 	}
 	return objects, nil
+}
+
+// checkForOpenShift refuses a malformed SCC or range before a cluster is started.
+func checkForOpenShift(objects []manifest.Object) error {
+	var faults []error
+	for _, object := range objects {
+		var err error
+		switch kind := object.GroupKind(); {
+		case kind.Group == scc.Group && kind.Kind == scc.Kind:
+			var encoded []byte
+			if encoded, err = object.Body.MarshalJSON(); err == nil {
+				_, err = scc.Parse(encoded)
+			}
+		case object.Role() == manifest.Namespace:
+			_, err = scc.ReadRanges(scc.Annotate(object.Body.GetAnnotations(), 0))
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %s: %w", object.Origin, object.ID(), err))
+		}
+	}
+	return errors.Join(faults...)
 }

@@ -19,7 +19,7 @@ func expectableStates() []result.State {
 	return []result.State{result.Admitted, result.Blocked, result.Ready}
 }
 
-// resolve checks an expectation. One that is absent is reported at its owner.
+// resolve checks an expectation. A missing one is reported at the case or step that owns it.
 func (e expectSource) resolve(owner yamlfile.Position) (*verdict.Expectation, error) {
 	if e.isEmpty() {
 		return &verdict.Expectation{}, cmp.Or(e.Position, owner).Errorf(
@@ -154,33 +154,16 @@ func checkWorkload(id yamlfile.String) error {
 	return nil
 }
 
-// checkFilledIn refuses a key of an expectation that has no value, as a template with an unset variable gives.
-// Read as absent, it would make the expectation check less than it seems to.
-func checkFilledIn(node yamlfile.Node) error {
-	var faults []error
-	for _, field := range node.Fields {
-		isBlank := !field.Value.IsSet() || field.Value.Kind == yamlfile.Scalar && field.Value.Value == ""
-		// With no violations, it is their absence that is checked.
-		if isBlank && field.Key != "violations" {
-			faults = append(faults, field.Errorf("%s is empty; fill it in or remove it", field.Key))
-		}
-		for _, item := range append([]yamlfile.Node{field.Value}, field.Value.Items...) {
-			faults = append(faults, checkFilledIn(item))
-		}
-	}
-	return errors.Join(faults...)
-}
-
-// checkExpect checks the expectation of a case or a step, which may have none, but not a blank one.
+// checkExpect refuses a blank expect in a case or a step. The key may be absent.
 func checkExpect(owner yamlfile.Node) error {
 	for _, field := range owner.Fields {
 		if field.Key == "expect" && (!field.Value.IsSet() || field.Value.Kind == yamlfile.List && len(field.Value.Items) == 0) {
 			return field.Errorf("the expectation is empty; fill it in or remove it")
 		}
 	}
-	faults := []error{checkFilledIn(owner.Get("expect"))}
+	faults := []error{checkNotBlank(owner.Get("expect"))}
 	for _, alternative := range owner.Get("expect").Items {
-		faults = append(faults, checkFilledIn(alternative))
+		faults = append(faults, checkNotBlank(alternative))
 	}
 	return errors.Join(faults...)
 }

@@ -10,13 +10,14 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 )
 
 // files reads the built-in scenarios' file system or, if there is none, the disk.
 type files struct {
 	builtIn fs.FS
-	// gaps gets what a folder of manifests holds that is not deployed.
+	// gaps collects the files in a folder of manifests that are not deployed.
 	gaps *[]result.Gap
 }
 
@@ -55,8 +56,8 @@ func (f files) readDir(path string) ([]fs.DirEntry, error) {
 	return os.ReadDir(path)
 }
 
-// list returns the YAML and JSON files in a folder and below it, in order of name, but for hidden ones. It also returns all the
-// other files, and what cannot be read. Links are followed.
+// list returns the visible YAML and JSON files in a folder and below it, in order of name. It also returns all the other files, and those
+// that cannot be read. It follows links.
 func (f files) list(dir string) (found, others []string, unreadable []result.Gap) {
 	if f.embedded() {
 		_ = fs.WalkDir(f.builtIn, filepath.ToSlash(dir), func(path string, entry fs.DirEntry, err error) error {
@@ -78,10 +79,10 @@ func (f files) list(dir string) (found, others []string, unreadable []result.Gap
 		listing := survey.List(dir)
 		unreadable = append(unreadable, listing.Gaps...)
 		for _, path := range listing.Paths() {
-			switch isAside := isHidden || survey.IsHidden(path); {
+			switch isSkipped := isHidden || survey.IsHidden(path); {
 			case slices.Contains(listing.Folders, path):
-				walk(path, isAside)
-			case isAside || !survey.HasYAMLName(path):
+				walk(path, isSkipped)
+			case isSkipped || !survey.HasYAMLName(path):
 				others = append(others, path)
 			default:
 				found = append(found, path)
@@ -92,7 +93,7 @@ func (f files) list(dir string) (found, others []string, unreadable []result.Gap
 	return found, others, unreadable
 }
 
-// listManifests is list for a deploy entry, which has to account for the files that it does not deploy.
+// listManifests returns the files that a deploy entry deploys from a folder, and records the gaps that the other files leave.
 func (f files) listManifests(dir string) []string {
 	found, others, gaps := f.list(dir)
 	for _, path := range others {
@@ -102,4 +103,12 @@ func (f files) listManifests(dir string) []string {
 	}
 	*f.gaps = append(*f.gaps, gaps...)
 	return found
+}
+
+// wrapMissingFile reports a missing file at the line that names it. It leaves other errors as they are.
+func wrapMissingFile(reference yamlfile.String, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return reference.Errorf("%w; a relative path starts at the file that names it", err)
+	}
+	return err
 }

@@ -181,3 +181,9 @@ type violationSource struct {
 	Enforced   yamlfile.Node     `yaml:"enforced"`
 	Diagnosis  yamlfile.String   `yaml:"diagnosis"`
 }
+
+type conditionSource struct {
+	Kubernetes yamlfile.String   `yaml:"kubernetes"`
+	Profile    []yamlfile.String `yaml:"profile"`
+	Components yamlfile.Node     `yaml:"components"`
+}

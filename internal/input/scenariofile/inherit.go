@@ -43,11 +43,11 @@ func mergeDeploy(base, own yamlfile.Node) yamlfile.Node {
 	return own
 }
 
-// mergeEntry lets a case swap an entry's source, which leaves the old source's settings behind.
+// mergeEntry merges a case's entry over its scenario's. If the case names another source, the old source's settings are dropped.
 func mergeEntry(base, own yamlfile.Node) yamlfile.Node {
 	component := own.Get("component")
 	switch {
-	// Another version of a chart, which is what an upgrade has, goes with the same values.
+	// A chart that replaces a chart keeps the values, as an upgrade would.
 	case own.Get("chart").IsSet() && base.Get("chart").IsSet():
 		if own.Get("chart").Value != base.Get("chart").Value {
 			base = base.Without("repo", "version")

@@ -29,12 +29,11 @@ func LoadFS(tree fs.FS) ([]Scenario, error) {
 
 var scenarioMarkPattern = regexp.MustCompile(`apiVersion\W+gauntlet/|kind\W+Scenario\b`)
 
-// meantAsScenario goes by any one mark, so that a scenario with a typing error is reported, and not passed over as a
-// manifest.
-func meantAsScenario(path string, data []byte) bool {
+// looksLikeScenario needs only one of a scenario's marks, so that a scenario with a typo is reported instead of skipped as a manifest.
+func looksLikeScenario(path string, data []byte) bool {
 	documents, err := yamlfile.Documents(path, data)
 	if err != nil {
-		// What is no text at all cannot be told from a scenario.
+		// A binary file may be a scenario in an unknown encoding, so it is reported too.
 		return scenarioMarkPattern.MatchString(text.Of(data)) || errors.Is(err, yamlfile.ErrBinary)
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
@@ -53,7 +52,7 @@ func readFolder(files files, dir string) ([]Scenario, error) {
 		faults = append(faults, fmt.Errorf("%s: %s, and may stand for scenarios; mend it, or name the others one by one", gap.File, gap.Reason))
 	}
 	for _, path := range paths {
-		// A matrix's may be too large to be looked into.
+		// Skip results.json, which for a matrix may be over the size limit.
 		if filepath.Base(path) == resultfile.Name {
 			continue
 		}
@@ -61,7 +60,7 @@ func readFolder(files files, dir string) ([]Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		if meantAsScenario(path, data) {
+		if looksLikeScenario(path, data) {
 			found, err := readFile(files, path)
 			scenarios = append(scenarios, found...)
 			faults = append(faults, err)
@@ -71,4 +70,20 @@ func readFolder(files files, dir string) ([]Scenario, error) {
 		return nil, fmt.Errorf("%s: this folder holds no scenario; one is a .yaml file with kind: %s", dir, kind)
 	}
 	return scenarios, errors.Join(faults...)
+}
+
+// readFile returns the scenarios in a file, one for each document.
+func readFile(files files, file string) ([]Scenario, error) {
+	data, err := files.read(file)
+	if err != nil {
+		return nil, err
+	}
+	scenarios, err := readScenarios(file, data)
+	for i := range scenarios {
+		scenarios[i].files = files
+		if !files.embedded() {
+			scenarios[i].File = file
+		}
+	}
+	return scenarios, err
 }

@@ -26,7 +26,7 @@ func (c clusterSource) readNodes() (profile.Nodes, error) {
 		switch {
 		case !slices.Contains(known, field.Key):
 			faults = append(faults, field.Wrap(suggest.Unknown("sysctl", field.Key, known)))
-		// A case takes an inherited value back with null.
+		// A case removes an inherited value with null.
 		case field.Value.IsSet():
 			if nodes.Sysctls == nil {
 				nodes.Sysctls = map[string]string{}
@@ -40,7 +40,7 @@ func (c clusterSource) readNodes() (profile.Nodes, error) {
 	return nodes, errors.Join(faults...)
 }
 
-// readRoles takes a number of nodes, or the role of each.
+// readRoles reads the key nodes, which is a number or a list of roles.
 func readRoles(node yamlfile.Node) (profile.Nodes, error) {
 	names, err := yamlfile.Decode[[]yamlfile.String](node)
 	if err != nil {

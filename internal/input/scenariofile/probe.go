@@ -6,9 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"k8s.io/client-go/util/jsonpath"
 
@@ -26,37 +24,27 @@ func (p probeSource) resolve(node yamlfile.Node) (*scenario.Probe, error) {
 	if node.Get("equals").IsSet() {
 		probe.Equals = new(strings.TrimSpace(p.Equals.Value))
 	}
-	faults := make([]error, 3)
-	probe.Object, faults[0] = readRef(p.Object, node.Position)
-	probe.ExitCode, faults[1] = readNumber(p.ExitCode, 0, 0, 255)
+	var objectErr, exitErr, httpErr, fieldErr, timeoutErr error
+	probe.Object, objectErr = readRef(p.Object, node.Position)
+	probe.ExitCode, exitErr = readNumber(p.ExitCode, 0, 0, 255)
 	if node.Get("http").IsSet() {
-		probe.HTTP, faults[2] = p.HTTP.resolve()
+		probe.HTTP, httpErr = p.HTTP.resolve()
 	}
 	if p.Field.IsSet() {
 		if !strings.Contains(probe.Field, "{") {
 			probe.Field = "{." + strings.TrimPrefix(probe.Field, ".") + "}"
 		}
 		if err := jsonpath.New("").Parse(probe.Field); err != nil {
-			faults = append(faults, p.Field.Errorf("not a JSONPath (%w); write it like .status.phase", err))
-		} else if isExplosive(probe.Field) {
-			faults = append(faults, p.Field.Errorf("what this JSONPath can select %w; use fewer of .. and of lists such as [0,1]", limit.ErrExceeded))
+			fieldErr = p.Field.Errorf("not a JSONPath (%w); write it like .status.phase", err)
+		} else if selectsTooMuch(probe.Field) {
+			fieldErr = p.Field.Errorf("what this JSONPath can select %w; use fewer of .. and of lists such as [0,1]", limit.ErrExceeded)
 		}
 	}
-	var err error
-	probe.Timeout, err = readDuration(p.Timeout)
-	return probe, errors.Join(append(faults, err)...)
+	probe.Timeout, timeoutErr = readDuration(p.Timeout)
+	return probe, errors.Join(objectErr, exitErr, httpErr, fieldErr, timeoutErr)
 }
 
-// readDuration returns 0 for a key that is left out.
-func readDuration(text yamlfile.String) (time.Duration, error) {
-	duration, err := time.ParseDuration(text.Value)
-	if text.IsSet() && (err != nil || duration <= 0) {
-		return 0, text.Errorf("%q is not a time; write it like 30s", text.Value)
-	}
-	return duration, nil
-}
-
-// checkProbeKeys refuses a key that the probe's kind would ignore, since it would seem to be checked.
+// checkProbeKeys refuses a key that this kind of probe would ignore, since the user would believe that it is checked.
 func checkProbeKeys(node yamlfile.Node) error {
 	keysOf := map[string][]string{
 		"exec":  {"container", "exitCode", "equals", "contains"},
@@ -80,9 +68,9 @@ func checkProbeKeys(node yamlfile.Node) error {
 	case kind.Key == "field" && !node.Get("equals").IsSet() && !node.Get("contains").IsSet():
 		return kind.Errorf("this probe could not fail; add equals or contains")
 	case node.Get("equals").Kind == yamlfile.Scalar:
-		return checkFilledIn(node.Without("equals"))
+		return checkNotBlank(node.Without("equals"))
 	default:
-		return checkFilledIn(node)
+		return checkNotBlank(node)
 	}
 }
 
@@ -100,21 +88,10 @@ func (h httpSource) resolve() (*scenario.HTTPProbe, error) {
 	return probe, errors.Join(portErr, statusErr)
 }
 
-func readNumber(text yamlfile.String, fallback, least, most int) (int, error) {
-	if !text.IsSet() {
-		return fallback, nil
-	}
-	number, err := strconv.Atoi(text.Value)
-	if err != nil || number < least || number > most {
-		return 0, text.Errorf("%q is not a number from %d to %d", text.Value, least, most)
-	}
-	return number, nil
-}
-
 var unionPattern = regexp.MustCompile(`\[[^\[\]]*\]`)
 
-// isExplosive reports whether a path can select the same fields so many times over that its answer would fill the memory.
-func isExplosive(path string) bool {
+// selectsTooMuch reports whether a JSONPath can select the same fields so often that the answer would fill the memory.
+func selectsTooMuch(path string) bool {
 	const mostDescents, mostRepeats = 2, 64
 	repeats := 1
 	for _, union := range unionPattern.FindAllString(path, -1) {

@@ -8,17 +8,15 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-// Entry is a violation as an expectation has it.
+// Entry is a violation as it is written under expect in a scenario file.
 type Entry struct {
 	Source     violation.Source `yaml:"source,omitempty"`
 	Rule       string           `yaml:"rule,omitempty"`
@@ -29,7 +27,7 @@ type Entry struct {
 	Diagnosis  violation.Cause  `yaml:"diagnosis,omitempty"`
 }
 
-// EntryFor returns the entry that a violation meets, with a text that its message must contain.
+// EntryFor returns the entry that matches a violation. message is the text that the violation's message must contain, if any.
 func EntryFor(one violation.Violation, message string) Entry {
 	entry := Entry{Source: one.Source, Rule: one.Rule, Workload: one.Workload, Containers: one.Containers, Message: message}
 	if one.IsOnlyLogged() {
@@ -41,8 +39,8 @@ func EntryFor(one violation.Violation, message string) Entry {
 	return entry
 }
 
-// StepToRecord returns the index of the step whose expectation is not what was observed, or -1 if there is none that could be written.
-// A workload that is stuck is no behaviour to expect.
+// StepToRecord returns the index of the first step whose expectation is blank or was not met, or -1. It skips a step with a stuck
+// workload, since a case cannot expect that.
 func StepToRecord(c scenario.Case, outcome result.Result) int {
 	for i, observed := range outcome.Steps[:min(len(outcome.Steps), len(c.Steps))] {
 		step := c.Steps[i]
@@ -53,7 +51,7 @@ func StepToRecord(c scenario.Case, outcome result.Result) int {
 	return -1
 }
 
-// Record returns the content of the case's file with one step's expectation as it was observed. Entries that were met stay as they are.
+// Record returns the case's file with one step's expectation changed to what was observed. Entries that were met stay as they are.
 func Record(c scenario.Case, data []byte, index int, observed result.Outcome) ([]byte, error) {
 	step := c.Steps[index]
 	place := yamlfile.Place{Name: c.Scenario, Path: []string{"cases", c.Name}}
@@ -105,7 +103,7 @@ func recordInto(node *yaml.Node, expected verdict.Expectation, observed result.O
 	return err
 }
 
-// recordList takes the missing entries out of a list, and adds the unexpected. The list has an item for each of the expected.
+// recordList removes the missing entries from a list in the file, and adds the unexpected ones. The list's items match expected.
 func recordList(owner *yaml.Node, key string, expected, missing, unexpected []violation.Violation) error {
 	list := yamlfile.Lookup(owner, key)
 	if len(missing)+len(unexpected) == 0 {
@@ -136,22 +134,11 @@ func recordList(owner *yaml.Node, key string, expected, missing, unexpected []vi
 		if err := item.Encode(entry); err != nil {
 			return err
 		}
-		item.Style, kept = yaml.FlowStyle, append(kept, item)
+		item.Style = yaml.FlowStyle
+		kept = append(kept, item)
 	}
 	list.Content = kept
 	list.Style = 0
 	owner.Style = 0
 	return nil
-}
-
-func (r *resolver) hasOtherProfiles() bool {
-	var given []string
-	for _, name := range r.overrides.Profiles {
-		given = append(given, string(name))
-	}
-	own := yamlfile.Values(r.definition.source.Cluster.Profile)
-	if len(own) == 0 {
-		own = []string{string(profile.Restricted)}
-	}
-	return len(given) > 0 && !slices.Equal(sorted.Set(given), sorted.Set(own))
 }

@@ -15,22 +15,21 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
-// Overrides take the place of what every case says. Zero values override nothing.
+// Overrides replace what the cases say. Zero values override nothing.
 type Overrides struct {
 	Kubernetes release.Version
-	// AnyPatch says that Kubernetes stands for its minor.
+	// AnyPatch lets any patch release of the same minor version stand in for Kubernetes.
 	AnyPatch bool
 	Profiles []profile.Name
 	// Namespace is for objects that name none, where their deploy entry names none either.
 	Namespace string
-	// Fetch gets upstream manifests. Without it the cases are checked, and those that need one cannot be run.
+	// Fetch downloads manifests and charts. Without it the cases are still checked, but those that need a download cannot run.
 	Fetch func(asset.File) ([]byte, error)
-	// Components has the version that each is to start with, by name.
+	// Components maps a component's name to the version that it starts with.
 	Components map[string]string
 	// RKE2 also sets the version of Kubernetes.
 	RKE2 release.RKE2
-	// Existing is the version of a cluster that is there already. A case that names no version takes it, and one that names
-	// no hardening takes what that cluster has.
+	// Existing is the version of an existing cluster. A case that names no version or no hardening takes that cluster's.
 	Existing release.Version
 	// AcceptUnchecked is added to each case's own.
 	AcceptUnchecked []verdict.Acceptance
@@ -42,9 +41,9 @@ type Overrides struct {
 func Resolve(scenarios []Scenario, overrides Overrides) ([]scenario.Case, error) {
 	var cases []scenario.Case
 	var faults []error
-	for _, scenario := range scenarios {
-		for _, definition := range scenario.Cases {
-			resolved, err := scenario.resolve(definition, overrides)
+	for _, one := range scenarios {
+		for _, definition := range one.Cases {
+			resolved, err := one.resolve(definition, overrides)
 			cases = append(cases, resolved)
 			faults = append(faults, err)
 		}
@@ -62,7 +61,7 @@ type resolver struct {
 	overrides  Overrides
 	definition Definition
 	resolved   scenario.Case
-	// at is where the case has got to by the step that is being read.
+	// at holds the versions and profiles in force at the step that is being read.
 	at Coordinates
 }
 
@@ -86,7 +85,7 @@ func (s Scenario) resolve(definition Definition, overrides Overrides) (scenario.
 	return r.resolved, err
 }
 
-// Acceptances reads the entries of acceptUnchecked. A path among them starts at its file.
+// Acceptances reads the entries of acceptUnchecked. A relative path starts at the file that lists it.
 func Acceptances(entries []yamlfile.String) (acceptances []verdict.Acceptance) {
 	for _, entry := range entries {
 		acceptances = append(acceptances, verdict.Acceptance{Name: entry.Value, Dir: entry.Resolve(".")})
@@ -101,7 +100,7 @@ func (r *resolver) readStandIns() error {
 		if !entry.Image.IsSet() || !entry.User.IsSet() {
 			return entry.Position.Errorf("a stand-in needs the image that it replaces and that image's user, such as root or 1000")
 		}
-		if err := mustMatch(entry.User, imageUserPattern, "an image's USER", "root, 1000 or 1000:1000"); err != nil {
+		if err := checkPattern(entry.User, imageUserPattern, "an image's USER", "root, 1000 or 1000:1000"); err != nil {
 			return err
 		}
 		if r.resolved.StandIns == nil {
@@ -112,9 +111,9 @@ func (r *resolver) readStandIns() error {
 	return nil
 }
 
-// setAside takes a manifest that could not be had out of the user's faults, and ends the case with it.
-func (r *resolver) setAside(err error) error {
-	if _, unfetched := errors.AsType[component.FetchError](err); !unfetched {
+// recordFetchError marks the case as unrunnable if a download failed, since the file is not at fault. It returns any other error.
+func (r *resolver) recordFetchError(err error) error {
+	if _, isFetchError := errors.AsType[component.FetchError](err); !isFetchError {
 		return err
 	}
 	r.resolved.Unrunnable = &scenario.Unrunnable{Verdict: result.Error, Reason: err.Error()}
@@ -122,4 +121,21 @@ func (r *resolver) setAside(err error) error {
 		r.resolved.Unrunnable.Verdict = result.Skip
 	}
 	return nil
+}
+
+// joinDistinct joins errors without repeats. An error in what cases inherit is found once for each case.
+func joinDistinct(faults []error) error {
+	var distinct []error
+	var collect func([]error)
+	collect = func(faults []error) {
+		for _, fault := range faults {
+			if joined, ok := fault.(interface{ Unwrap() []error }); ok {
+				collect(joined.Unwrap())
+			} else if fault != nil && !slices.ContainsFunc(distinct, func(seen error) bool { return seen.Error() == fault.Error() }) {
+				distinct = append(distinct, fault)
+			}
+		}
+	}
+	collect(faults)
+	return errors.Join(distinct...)
 }

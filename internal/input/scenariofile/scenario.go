@@ -3,6 +3,7 @@ package scenariofile
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"regexp"
 
@@ -31,22 +32,6 @@ type Definition struct {
 
 	source caseSource
 	node   yamlfile.Node
-}
-
-// readFile returns the scenarios in a file, one for each document.
-func readFile(files files, file string) ([]Scenario, error) {
-	data, err := files.read(file)
-	if err != nil {
-		return nil, err
-	}
-	scenarios, err := readScenarios(file, data)
-	for i := range scenarios {
-		scenarios[i].files = files
-		if !files.embedded() {
-			scenarios[i].File = file
-		}
-	}
-	return scenarios, err
 }
 
 func readScenarios(file string, data []byte) ([]Scenario, error) {
@@ -92,7 +77,7 @@ func parse(root yamlfile.Node) (Scenario, error) {
 	return scenario, errors.Join(faults...)
 }
 
-// checkHeader comes before the keys, so that a manifest given by mistake gets one error and not one for each key.
+// checkHeader runs before the keys are checked, so that a manifest given by mistake gets one error instead of one for each key.
 func checkHeader(root yamlfile.Node) error {
 	gotVersion := root.Get("apiVersion")
 	gotKind := root.Get("kind")
@@ -124,4 +109,9 @@ func checkName(what string, name yamlfile.String, owner yamlfile.Position) error
 	default:
 		return nil
 	}
+}
+
+// Text returns the case as JSON, as it was written, with what it inherits from its scenario.
+func (d Definition) Text() ([]byte, error) {
+	return json.Marshal(d.node)
 }

@@ -1,7 +1,6 @@
 package scenariofile
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 )
 
 // Select returns the scenarios that the selectors name, each with only its selected cases. A selector is a built-in
@@ -87,7 +87,7 @@ func withCase(scenarios []Scenario, name string) ([]Scenario, error) {
 	return found, nil
 }
 
-// add joins a scenario to the selection. A case that is selected twice runs once.
+// add adds a scenario to the selection. A case that is selected twice runs once.
 func add(selected []Scenario, scenario Scenario) ([]Scenario, error) {
 	index := slices.IndexFunc(selected, func(other Scenario) bool { return other.Name == scenario.Name })
 	if index < 0 {
@@ -110,7 +110,5 @@ func (s Scenario) isSame(other Scenario) bool {
 	if s.File == "" || other.File == "" {
 		return s.File == other.File
 	}
-	mine, myErr := os.Stat(s.File)
-	theirs, theirErr := os.Stat(other.File)
-	return errors.Join(myErr, theirErr) == nil && os.SameFile(mine, theirs) && s.position.Line == other.position.Line
+	return survey.IsSame(s.File, other.File) && s.position.Line == other.position.Line
 }

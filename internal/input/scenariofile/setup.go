@@ -43,39 +43,14 @@ func (r *resolver) readSetup() error {
 	if node.Umask.IsSet() {
 		mask, _ := strconv.ParseUint(node.Umask.Value, 8, 9)
 		wanted.Umask = new(fs.FileMode(mask))
-		faults = append(faults, mustMatch(node.Umask, umaskPattern, "a umask", "077"))
+		faults = append(faults, checkPattern(node.Umask, umaskPattern, "a umask", "077"))
 	}
 	slices.SortFunc(wanted.Files, func(a, b setup.File) int { return strings.Compare(a.Path, b.Path) })
 	return errors.Join(faults...)
 }
 
-// eachEntry passes over an entry that is null, with which a case takes an inherited one back.
-func eachEntry(mapping yamlfile.Node, name, example string, read func(yamlfile.Field) error) error {
-	if mapping.IsSet() && mapping.Kind != yamlfile.Mapping {
-		return mapping.Errorf("%s must be a mapping, such as %s", name, example)
-	}
-	var faults []error
-	for _, field := range mapping.Fields {
-		if field.Value.IsSet() {
-			faults = append(faults, read(field))
-		}
-	}
-	return errors.Join(faults...)
-}
-
-func mustMatch(text yamlfile.String, pattern *regexp.Regexp, what, example string) error {
-	if text.IsSet() && !pattern.MatchString(text.Value) {
-		return text.Errorf("%q is not %s; write it like %s", text.Value, what, example)
-	}
-	return nil
-}
-
-func keyOf(field yamlfile.Field) yamlfile.String {
-	return yamlfile.String{Position: field.Position, Value: field.Key}
-}
-
-// needSELinux is silent if the profile could not be resolved, which has been reported.
-func (r *resolver) needSELinux(at yamlfile.Position) error {
+// checkHasSELinux refuses a key that needs the selinux profile. It adds nothing to the error of a profile that failed to resolve.
+func (r *resolver) checkHasSELinux(at yamlfile.Position) error {
 	if hardening := r.resolved.Profile; !hardening.Has(profile.SELinux) && (len(hardening.Names) > 0 || hardening.PodSecurity != nil) {
 		return at.Errorf("this needs SELinux; add selinux to cluster.profile")
 	}
@@ -88,16 +63,15 @@ func (r *resolver) readUser(field yamlfile.Field) error {
 	}
 	id, err := readNumber(yamlfile.String{Position: field.Position, Value: field.Value.Value}, 0, 0, math.MaxInt32)
 	r.resolved.Setup.Users = append(r.resolved.Setup.Users, setup.User{Name: field.Key, ID: id})
-	return errors.Join(err, mustMatch(keyOf(field), accountPattern, "a user's name", "etcd"))
+	return errors.Join(err, checkPattern(yamlfile.String{Position: field.Position, Value: field.Key}, accountPattern, "a user's name", "etcd"))
 }
 
 func (r *resolver) readBoolean(field yamlfile.Field) (err error) {
-	setup := &r.resolved.Setup
-	if setup.Booleans == nil {
-		setup.Booleans = map[string]bool{}
+	if r.resolved.Setup.Booleans == nil {
+		r.resolved.Setup.Booleans = map[string]bool{}
 	}
-	setup.Booleans[field.Key], err = yamlfile.Decode[bool](field.Value)
-	return errors.Join(err, mustMatch(keyOf(field), booleanPattern, "a boolean's name", "container_use_nfs"), r.needSELinux(field.Position))
+	r.resolved.Setup.Booleans[field.Key], err = yamlfile.Decode[bool](field.Value)
+	return errors.Join(err, checkPattern(yamlfile.String{Position: field.Position, Value: field.Key}, booleanPattern, "a boolean's name", "container_use_nfs"), r.checkHasSELinux(field.Position))
 }
 
 func (r *resolver) readMode(mode yamlfile.String) error {
@@ -108,7 +82,7 @@ func (r *resolver) readMode(mode yamlfile.String) error {
 		return mode.Wrap(suggest.Unknown("mode", mode.Value, modes))
 	}
 	r.resolved.Setup.Permissive = mode.Value == "permissive"
-	return r.needSELinux(mode.Position)
+	return r.checkHasSELinux(mode.Position)
 }
 
 func (r *resolver) readModule(name yamlfile.String) error {
@@ -117,7 +91,7 @@ func (r *resolver) readModule(name yamlfile.String) error {
 	if err == nil {
 		err = setup.CheckModuleNames(r.resolved.Setup.Modules)
 	}
-	return errors.Join(name.Wrap(err), r.needSELinux(name.Position))
+	return errors.Join(name.Wrap(err), r.checkHasSELinux(name.Position))
 }
 
 // ReadPolicyModule reads a module of SELinux's policy. CIL may be in any encoding that a scenario may.
@@ -145,15 +119,15 @@ func (r *resolver) readNodeFile(field yamlfile.Field) error {
 	}
 	faults := []error{
 		checkNodePath(field), source.checkContent(field),
-		mustMatch(source.Owner, ownerPattern, "an owner", "etcd, 976 or etcd:etcd"), mustMatch(source.Mode, modePattern, "a mode", "0600"),
-		mustMatch(source.Label, labelPattern, "a label", "cert_t or system_u:object_r:cert_t:s0"),
+		checkPattern(source.Owner, ownerPattern, "an owner", "etcd, 976 or etcd:etcd"), checkPattern(source.Mode, modePattern, "a mode", "0600"),
+		checkPattern(source.Label, labelPattern, "a label", "cert_t or system_u:object_r:cert_t:s0"),
 	}
 	if source.From.IsSet() {
 		file.Content, err = r.files.read(source.From.Resolve(source.From.Value))
 		faults = append(faults, source.From.Wrap(err))
 	}
 	if source.Label.IsSet() {
-		faults = append(faults, r.needSELinux(source.Label.Position))
+		faults = append(faults, r.checkHasSELinux(source.Label.Position))
 	}
 	r.resolved.Setup.Files = append(r.resolved.Setup.Files, file)
 	return errors.Join(faults...)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -54,7 +53,7 @@ func (r *resolver) readFirstStep() error {
 	return errors.Join(staticErr, deployErr, expectErr)
 }
 
-// readStep is given the cluster's settings as they are once the step is done.
+// readStep adds one step to the case. cluster holds the cluster's settings as they are after the step.
 func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err error) {
 	actions := node.Without("expect").Fields
 	if len(actions) > 1 {
@@ -63,11 +62,11 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 	if len(actions) == 0 && len(source.Expect) == 0 {
 		return node.Errorf("this step is empty; give it deploy, patch, delete, uninstall, probe, reconfigure or expect")
 	}
+	if err := node.Without("expect").CheckFilled(); err != nil {
+		return err
+	}
 	var step scenario.Step
 	for _, action := range actions {
-		if len(action.Value.Items)+len(action.Value.Fields)+len(source.Uninstall.Value) == 0 {
-			return action.Errorf("%s is empty; fill it in or remove it", action.Key)
-		}
 		switch action.Key {
 		case "deploy":
 			step, err = r.renderStep(action.Value)
@@ -112,7 +111,7 @@ func (r *resolver) reconfigured(cluster yamlfile.Node, at yamlfile.Position) (*p
 	if err != nil {
 		return nil, err
 	}
-	// A step's own profile is the point of the step, so --profile stands only for the one that the case starts with.
+	// --profile overrides only the profile that the case starts with, not one that a step changes to.
 	overrides := r.overrides
 	if !slices.Equal(source.Profile, r.definition.source.Cluster.Profile) {
 		overrides.Profiles = nil
@@ -128,14 +127,6 @@ func (r *resolver) reconfigured(cluster yamlfile.Node, at yamlfile.Position) (*p
 	}
 	r.at.Profiles = changed.Profile.Names
 	return &changed.Profile, nil
-}
-
-func readRef(text yamlfile.String, owner yamlfile.Position) (manifest.Ref, error) {
-	if !text.IsSet() {
-		return manifest.Ref{}, owner.Errorf("this needs an object, such as object: app/Deployment/web")
-	}
-	ref, err := manifest.ParseRef(text.Value)
-	return ref, text.Wrap(err)
 }
 
 func (p patchSource) resolve() (*manifest.Patch, error) {
@@ -160,18 +151,4 @@ func (d deleteSource) resolve() (*manifest.Deletion, error) {
 	}
 	ref, err := readRef(text, d.Position)
 	return &manifest.Deletion{Object: ref, OnlyPods: d.PodsOf.IsSet()}, err
-}
-
-// checkInstalls refuses a release that would replace another before that was judged.
-func checkInstalls(s scenario.Step) error {
-	origins := map[string]string{}
-	for _, install := range s.Installs {
-		if release := install.Chart; release != nil {
-			if first, repeated := origins[release.Name]; repeated {
-				return fmt.Errorf("%s: the release at %s is also named %q; give one another name with release", release.Origin, first, release.Name)
-			}
-			origins[release.Name] = release.Origin
-		}
-	}
-	return nil
 }

@@ -1,3 +1,4 @@
+// Package setup describes what a case changes on its nodes: users, files, the umask and SELinux settings.
 package setup
 
 import (
@@ -7,7 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 )
 
-// DefaultUmask is that of a node's services.
+// DefaultUmask is the umask of a node's services when a case sets none.
 const DefaultUmask fs.FileMode = 0o022
 
 // Nodes is what one case changes on every node, once the profile has been proved.
@@ -15,7 +16,7 @@ type Nodes struct {
 	Users []User `json:"users,omitempty"`
 	// Umask is for containerd, and for the files that are given no mode.
 	Umask *fs.FileMode `json:"umask,omitempty"`
-	// Files has each folder before what is in it.
+	// Files is sorted by path, so that a folder comes before its content.
 	Files []File `json:"files,omitempty"`
 
 	Modules    []profile.PolicyModule `json:"modules,omitempty"`
@@ -38,7 +39,7 @@ type User struct {
 type File struct {
 	Path    string `json:"path"`
 	Content []byte `json:"content,omitempty"`
-	// KeyPair stands for a new key and its certificate, in PEM.
+	// KeyPair fills the file with a new key and its certificate, in PEM.
 	KeyPair bool `json:"keyPair,omitempty"`
 	// Owner and Mode are as for chown and chmod. Label is an SELinux type or a whole context. Each may be empty.
 	Owner string `json:"owner,omitempty"`
@@ -46,7 +47,7 @@ type File struct {
 	Label string `json:"label,omitempty"`
 }
 
-// CheckModuleNames refuses two modules of one name, of which the second would silently replace the first.
+// CheckModuleNames refuses two modules with the same name, since the second would silently replace the first.
 func CheckModuleNames(modules []profile.PolicyModule) error {
 	files := map[string]string{}
 	for _, module := range modules {

@@ -17,16 +17,16 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
 
-// File is what a file turned out to be. With neither objects nor gaps, it is inert.
+// File is what Read found in a file. A file with neither objects nor gaps is inert.
 type File struct {
 	Path, Text string
 	Objects    []manifest.Object
 	Gaps       []result.Gap
-	// Fault is set, beside a gap, for a file that is meant as a manifest and has a mistake in it.
+	// Fault is set, together with a gap, if the file is meant as a manifest but has a mistake.
 	Fault error
 }
 
-// Read goes by a file's content. Its name only excuses one that is no manifest as a whole, such as a README with an example.
+// Read classifies a file by its content. The name only excuses a file that is not wholly a manifest, such as a README with an example.
 func Read(path string) File {
 	file := File{Path: path}
 	if hasExtension(path, ".tgz", ".tar", ".gz", ".zip", ".bz2", ".xz", ".zst") {
@@ -59,9 +59,9 @@ func (f File) withGap(reason string) File {
 
 func (f File) parse(data []byte) File {
 	documents, err := yamlfile.Documents(f.Path, data)
-	if err == nil && !slices.ContainsFunc(documents, isMeantAsObject) {
+	if err == nil && !slices.ContainsFunc(documents, looksLikeObject) {
 		if slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
-			return hidesPod(document) && (!isValues(f.Path) || document.Kind != yamlfile.Mapping)
+			return embedsPod(document) && (!isValues(f.Path) || document.Kind != yamlfile.Mapping)
 		}) {
 			return f.withGap("it has the manifest of a pod inside something that is no Kubernetes object")
 		}
@@ -79,7 +79,7 @@ func (f File) parse(data []byte) File {
 	return f.withGap("it looks like a manifest, and cannot be read as one: " + err.Error())
 }
 
-// Unused returns the gaps of a file that nothing is going to deploy.
+// Unused returns the gaps that the file leaves if nothing deploys it.
 func (f File) Unused(why string) []result.Gap {
 	if slices.ContainsFunc(f.Objects, func(object manifest.Object) bool { return account.MayMakePods(object) || account.IsPolicy(object) }) {
 		return f.withGap(why).Gaps
@@ -91,27 +91,27 @@ func (f File) Unused(why string) []result.Gap {
 	return f.Gaps
 }
 
-// isMeantAsObject goes by any one mark, so that a manifest with a mistake in it is reported and not passed over.
-func isMeantAsObject(document yamlfile.Document) bool {
+// looksLikeObject needs only some of an object's keys, so that a manifest with a mistake is reported instead of skipped.
+func looksLikeObject(document yamlfile.Document) bool {
 	has := func(key string) bool { return document.Get(key).IsSet() }
-	// A component's own configuration has a kind too, and no name.
+	// A configuration file such as a KubeletConfiguration has a kind too, but no name.
 	isNamed := document.Get("metadata").Get("name").IsSet() || document.Get("metadata").Get("generateName").IsSet()
-	return !isToolsOwn(document) && (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
+	return !isToolConfig(document) && (has("apiVersion") || has("kind")) && (isNamed || has("spec") || has("items"))
 }
 
-// isToolsOwn is true of the settings of Skaffold and of kind, which look like objects and are sent to no cluster.
-func isToolsOwn(document yamlfile.Document) bool {
+// isToolConfig reports whether a document configures Skaffold or kind. These look like objects, but are never sent to a cluster.
+func isToolConfig(document yamlfile.Document) bool {
 	group, _, _ := strings.Cut(document.Get("apiVersion").Value, "/")
 	return group == "skaffold" || group == "kind.x-k8s.io"
 }
 
-// hidesPod is false of gauntlet's own files, and of a chart's unit tests.
-func hidesPod(document yamlfile.Document) bool {
+// embedsPod reports whether a document has a pod's manifest inside it. It ignores gauntlet's own files and a chart's unit tests.
+func embedsPod(document yamlfile.Document) bool {
 	isOurs := strings.HasPrefix(document.Get("apiVersion").Value, "gauntlet/")
-	return !isOurs && !isToolsOwn(document) && !document.Get("tests").IsSet() && hasContainers(document.Node, false)
+	return !isOurs && !isToolConfig(document) && !document.Get("tests").IsSet() && hasContainers(document.Node, false)
 }
 
-// hasContainers counts only those in an object, since a chart's values may list containers too.
+// hasContainers counts only the containers inside a Kubernetes object, since a chart's values may list containers too.
 func hasContainers(node yamlfile.Node, inObject bool) bool {
 	inObject = inObject || node.Get("kind").IsSet() && node.Get("apiVersion").IsSet()
 	return inObject && (len(node.Get("containers").Items) > 0 || node.Get("image").Value != "") ||
@@ -119,7 +119,7 @@ func hasContainers(node yamlfile.Node, inObject bool) bool {
 		slices.ContainsFunc(node.Fields, func(field yamlfile.Field) bool { return hasContainers(field.Value, inObject) })
 }
 
-// isValues goes by the names that Helm and chart-testing give them. Values may list whole objects, which count once a chart renders them.
+// isValues recognises a values file by the naming of Helm and chart-testing. Objects in values count only once a chart renders them.
 func isValues(path string) bool {
 	return strings.Contains(strings.ToLower(filepath.Base(path)), "values") || filepath.Base(filepath.Dir(path)) == "ci"
 }

@@ -19,7 +19,7 @@ type Listing struct {
 	Gaps []result.Gap
 }
 
-// List leaves out only the folders of version control.
+// List reads a folder. It skips only version control's folders and editors' locks.
 func List(dir string) (listing Listing) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -29,7 +29,7 @@ func List(dir string) (listing Listing) {
 		path := filepath.Join(dir, entry.Name())
 		info, err := os.Stat(path)
 		switch {
-		// The second is an editor's lock, which is a link to nowhere.
+		// An editor's lock, such as .#app.yaml, is a dangling link.
 		case slices.Contains([]string{".git", ".hg", ".svn"}, entry.Name()), strings.HasPrefix(entry.Name(), ".#") && err != nil:
 		case errors.Is(err, fs.ErrNotExist):
 			listing.Gaps = append(listing.Gaps, result.FileGap(path, "it is a link to something that is not there"))
@@ -46,8 +46,8 @@ func List(dir string) (listing Listing) {
 	return listing
 }
 
-// Paths returns the files and the folders together. Hidden ones come last, so that a folder is known by its visible name
-// where it has two, as in a mounted ConfigMap.
+// Paths returns the files and the folders together. Hidden ones come last, so that a folder with two names, as in a mounted ConfigMap, is
+// reached by its visible name first.
 func (l Listing) Paths() []string {
 	paths := slices.Sorted(slices.Values(slices.Concat(l.Files, l.Folders)))
 	hidden := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !IsHidden(path) })
@@ -61,10 +61,10 @@ func unreadable(path string, err error) result.Gap {
 	return result.FileGap(path, "it cannot be read: "+err.Error())
 }
 
-// Visited keeps links from leading to a folder twice.
+// Visited remembers folders, so that a walk that follows links enters each only once.
 type Visited []fs.FileInfo
 
-// Enter reports whether the folder is new.
+// Enter marks a folder as visited, and reports whether this is the first visit.
 func (v *Visited) Enter(dir string) bool {
 	info, err := os.Stat(dir)
 	if err != nil {
@@ -77,7 +77,7 @@ func (v *Visited) Enter(dir string) bool {
 	return true
 }
 
-// IsHidden goes by the last part of a path.
+// IsHidden reports whether the last element of a path starts with a dot.
 func IsHidden(path string) bool {
 	return strings.HasPrefix(filepath.Base(path), ".")
 }

@@ -19,13 +19,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-// ErrNeedsCluster is wrapped by the error of a template that may well render once it has a cluster to ask.
+// ErrNeedsCluster is wrapped by the error of a template that queries the cluster, and so may render once there is one.
 var ErrNeedsCluster = errors.New("the chart asks the cluster")
 
 // Server is what a chart's templates are told of the cluster.
 type Server struct {
 	Capabilities *common.Capabilities
-	// Config is for lookup, which finds nothing without it.
+	// Config is for Helm's lookup function, which finds nothing without it.
 	Config *rest.Config
 }
 
@@ -37,7 +37,7 @@ type Rendered struct {
 	UpgradeFault error
 }
 
-// Preview renders the release with no cluster, for one that has these kinds besides Kubernetes' own.
+// Preview renders the release without a cluster. Templates see the given kinds in addition to those of Kubernetes.
 func (r Release) Preview(kubernetes release.Version, kinds []schema.GroupVersionKind) ([]manifest.Object, error) {
 	version, err := common.ParseKubeVersion(kubernetes.Tag())
 	if err != nil {
@@ -65,14 +65,15 @@ func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
 			rendered.Installed = append(rendered.Installed, object)
 		}
 		// A hook's account and grants may be deleted after the install, and made again for the next event.
-		if !IsInstalled(object) || hasLaterEvent(object) && IsGrant(object) {
+		hasLaterEvent := slices.ContainsFunc(Events(object), func(event string) bool { return !isInstallEvent(event) })
+		if !IsInstalled(object) || hasLaterEvent && IsGrant(object) {
 			rendered.Later = append(rendered.Later, object)
 		}
 	}
-	if r.knowsOfUpgrades() {
+	if r.mayDifferOnUpgrade() {
 		var second []manifest.Object
 		second, rendered.UpgradeFault = r.render(ctx, server, common.ReleaseOptions{Revision: 2, IsUpgrade: true})
-		rendered.Later = append(rendered.Later, newIn(second, first)...)
+		rendered.Later = append(rendered.Later, addedByUpgrade(second, first)...)
 	}
 	if IsMistypedHook(rendered.UpgradeFault) || errors.Is(rendered.UpgradeFault, limit.ErrExceeded) {
 		return Rendered{}, rendered.UpgradeFault
@@ -80,31 +81,31 @@ func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
 	return rendered, nil
 }
 
-// render answers the templates' lookups between rounds, since the process that renders reaches no cluster.
+// render renders once. The child process cannot reach a cluster, so render makes the templates' lookups for it and runs it again.
 func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) (objects []manifest.Object, _ error) {
 	const mostRounds = 10
 	options.Name = r.Name
 	options.Namespace = r.Namespace
 	job := renderJob{
 		Files: r.Files, Values: r.Values, Settings: r.Settings, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
-		Found: map[lookup]found{},
+		Found: map[lookup]lookupResult{},
 	}
-	done, err := job.run(ctx)
-	for round := 0; err == nil && server.Config != nil && len(done.Asked) > 0 && round < mostRounds; round++ {
-		for asked := range done.Asked {
-			job.Found[asked] = asked.in(server.Config)
+	out, err := job.run(ctx)
+	for round := 0; err == nil && server.Config != nil && len(out.Asked) > 0 && round < mostRounds; round++ {
+		for asked := range out.Asked {
+			job.Found[asked] = asked.ask(server.Config)
 		}
-		done, err = job.run(ctx)
+		out, err = job.run(ctx)
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	case done.NeedsCluster:
-		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, r.withoutValues(errors.New(done.Fault)))
-	case done.Fault != "":
-		return nil, r.withoutValues(errors.New(done.Fault))
+	case out.NeedsCluster:
+		return nil, fmt.Errorf("%w: %w", ErrNeedsCluster, r.withoutValues(errors.New(out.Fault)))
+	case out.Fault != "":
+		return nil, r.withoutValues(errors.New(out.Fault))
 	}
-	for _, document := range done.Documents {
+	for _, document := range out.Documents {
 		read, err := manifest.Read("what "+document.File+" renders", document.JSON)
 		if err != nil && !errors.Is(err, manifest.ErrNoObjects) {
 			return nil, r.withoutValues(err)
@@ -114,12 +115,12 @@ func (r Release) render(ctx context.Context, server Server, options common.Relea
 	return objects, checkHooks(objects)
 }
 
-// withoutValues is for the errors of templates and schemas, which quote what they were given.
+// withoutValues hides the user's values in an error, since templates and schemas quote them.
 func (r Release) withoutValues(err error) error {
 	var defaults []json.RawMessage
 	for name, content := range r.Files {
 		if path.Base(name) == "values.yaml" {
-			encoded, _ := yaml.YAMLToJSON(content) // if it is broken, no template has seen it
+			encoded, _ := yaml.YAMLToJSON(content) // no template has seen a file that does not parse
 			defaults = append(defaults, encoded)
 		}
 	}
