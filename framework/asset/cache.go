@@ -32,7 +32,7 @@ func missingFrom(dir string, names []string) []string {
 	return missing
 }
 
-// makeExecutable mends a cache that was copied in a way that loses modes, such as a zip file.
+// makeExecutable restores the execute bit, which a cache loses when it is copied through a zip file, for example.
 func makeExecutable(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && (info.Mode()&0o100 != 0 || os.Chmod(path, 0o755) == nil)
@@ -60,14 +60,20 @@ func checksumOf(path string) (string, error) {
 
 // install writes a program into a locked folder, whole or not at all. An empty checksum accepts any content.
 func install(content io.Reader, path, checksum string) error {
-	// The name is fixed, so what a killed run leaves is replaced by the next.
+	// The name is fixed, so the next run replaces the file that a killed run has left.
 	partial := path + ".partial"
 	os.Remove(partial)
 	defer os.Remove(partial)
-	actual, err := writeExecutable(content, partial)
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
 	if err != nil {
 		return err
 	}
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(file, hash), content)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	actual := hex.EncodeToString(hash.Sum(nil))
 	if checksum != "" && actual != checksum {
 		return fmt.Errorf("%w for %s: it is %s, and should be %s; nothing was kept", errChecksum, filepath.Base(path), actual, checksum)
 	}
@@ -75,14 +81,4 @@ func install(content io.Reader, path, checksum string) error {
 		return err
 	}
 	return os.WriteFile(path+checksumSuffix, []byte(actual), 0o644)
-}
-
-func writeExecutable(content io.Reader, path string) (checksum string, err error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(file, hash), content)
-	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
 }

@@ -13,17 +13,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
 )
 
-// File is an upstream file. Without a checksum it is taken as it comes, and without a URL only from the mirror.
+// File is an upstream file. Without SHA256 it is not verified. Without URL it can come only from the mirror.
 type File struct {
 	URL    string
 	SHA256 string
 	// MirrorPath is where a mirror has it: PROJECT/VERSION/NAME.
 	MirrorPath string
-	// Indexed is set for a file that a repository lists. Like the index, it is fetched offline too if it is on loopback.
+	// Indexed is set for a file that a repository's index lists. Like the index, it is fetched even offline if it is on loopback.
 	Indexed bool
-	// Private is set for a secret on the user's own server. It is never cached, and is fetched offline too.
+	// Private is set for a secret file on the user's own server. It is never cached, and is fetched even offline.
 	Private bool
-	// Authority is that server's, in PEM, if the system does not know it.
+	// Authority is that server's CA certificate in PEM, if the system does not trust it already.
 	Authority string
 }
 

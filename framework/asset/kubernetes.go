@@ -19,7 +19,7 @@ import (
 
 const kubernetesUpstream = "https://dl.k8s.io"
 
-// request asks a source to put programs, each with its checksum, into a folder of the cache.
+// request asks a source to put programs and their checksums into a folder of the cache.
 type request struct {
 	version release.Version
 	names   []string
@@ -105,10 +105,10 @@ func (s Store) sources() []source {
 }
 
 // kubernetes fetches the programs from the first of the site's top folders that has them.
-func (s site) kubernetes(tops ...string) func(context.Context, request) error {
+func (s site) kubernetes(topFolders ...string) func(context.Context, request) error {
 	return func(ctx context.Context, wanted request) error {
 		var absent error
-		for _, top := range tops {
+		for _, top := range topFolders {
 			err := s.downloadAll(ctx, path.Join(top, wanted.version.Tag(), "bin", "linux", runtime.GOARCH), wanted)
 			if !errors.Is(err, errAbsent) {
 				return err

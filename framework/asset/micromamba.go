@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // micromamba is the path of the program, which checks each package against its channel's checksums.
@@ -55,8 +56,7 @@ func condaPackages(wanted request) []string {
 		}
 		packages = append(packages, holder+"=="+wanted.version.String())
 	}
-	slices.Sort(packages)
-	return slices.Compact(packages)
+	return sorted.Set(packages)
 }
 
 func (m micromamba) run(ctx context.Context, arguments []string) error {

@@ -41,15 +41,15 @@ func (s Store) rke2Dir(rke2 release.RKE2) string {
 	return filepath.Join(s.Cache, "rke2", rke2.String())
 }
 
-// rke2Site returns the first place that has the release, and the checksums that it lists. A folder is used where it is.
+// rke2Site returns the first place that has the release, and the checksums that it lists. Files in a folder are not copied.
 func (s Store) rke2Site(ctx context.Context, rke2 release.RKE2) (from site, checksums map[string]string, err error) {
 	var bases []string
 	if s.RKE2Folder != "" {
-		isIt, err := packs(filepath.Join(s.RKE2Folder, rke2Programs()), rke2)
+		isWanted, err := holdsRelease(filepath.Join(s.RKE2Folder, rke2Programs()), rke2)
 		if err != nil {
 			return site{}, nil, fmt.Errorf("%w; --rke2-files needs the release's %s and %s", err, rke2Programs(), rke2Checksums())
 		}
-		if isIt {
+		if isWanted {
 			bases = append(bases, s.RKE2Folder)
 		}
 	}
@@ -76,7 +76,7 @@ func (s Store) rke2Site(ctx context.Context, rke2 release.RKE2) (from site, chec
 	return site{}, nil, err
 }
 
-// HasRKE2 returns ErrUnavailable if RKE2 would, and otherwise nil. It downloads no release.
+// HasRKE2 returns ErrUnavailable if the store is offline and lacks the release, and otherwise nil. It downloads no release.
 func (s Store) HasRKE2(ctx context.Context, rke2 release.RKE2) error {
 	if !s.Offline {
 		return nil
@@ -122,7 +122,7 @@ func isImageArchive(name string) bool {
 	return strings.HasPrefix(name, "rke2-images") && strings.Contains(name, ".linux-"+runtime.GOARCH+".tar")
 }
 
-// downloadRKE2 writes the list of checksums last, so that a folder which has it is whole.
+// downloadRKE2 downloads a release into the cache. It writes the list of checksums last, so a folder with that list is complete.
 func (s site) downloadRKE2(ctx context.Context, checksums map[string]string, dir string, report progress.Func) error {
 	unlock, err := lock.Cache(ctx, dir, report)
 	if err != nil {
@@ -148,7 +148,7 @@ func (s site) downloadRKE2(ctx context.Context, checksums map[string]string, dir
 	return install(strings.NewReader(list.String()), filepath.Join(dir, rke2Checksums()), "")
 }
 
-// A name with a folder in it is left out.
+// checksumLinePattern does not match a file name that has a folder in it.
 var checksumLinePattern = regexp.MustCompile(`(?m)\b([0-9a-fA-F]{64}) +\*?([\w.+-]+)\r?$`)
 
 // checksumList reads the output of sha256sum.
@@ -165,8 +165,8 @@ func (s site) checksumList(ctx context.Context, file string) (map[string]string,
 	return checksums, err
 }
 
-// packs reports whether an archive has a release's program. Only the program itself names its release.
-func packs(archive string, rke2 release.RKE2) (bool, error) {
+// holdsRelease reports whether an archive is of the release. Only the program names its release, so this searches its bytes.
+func holdsRelease(archive string, rke2 release.RKE2) (bool, error) {
 	file, err := os.Open(archive)
 	if err != nil {
 		return false, err

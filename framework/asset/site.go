@@ -23,6 +23,7 @@ import (
 const (
 	downloadAttempts = 3
 	maxChecksumSize  = 4096
+	reportInterval   = 100 * time.Millisecond
 )
 
 // site is a folder or an HTTP(S) address that has a checksum file beside each file.
@@ -36,7 +37,7 @@ func (s Store) site(base string) site {
 	return site{base: base, stall: timeout.Config{Download: s.Stall}.WithDefaults().Download, client: http.DefaultClient}
 }
 
-var errCut = errors.New("the transfer was cut")
+var errInterrupted = errors.New("the transfer was cut")
 
 // download verifies a file and installs it at the target.
 func (s site) download(ctx context.Context, file, target string, report progress.Func) error {
@@ -47,14 +48,14 @@ func (s site) download(ctx context.Context, file, target string, report progress
 	return s.transfer(ctx, file, target, checksum, report)
 }
 
-// transfer tries again if it is cut.
+// transfer downloads a file and verifies it. It tries again if the connection breaks.
 func (s site) transfer(ctx context.Context, file, target, checksum string, report progress.Func) (err error) {
 	for range downloadAttempts {
 		err = s.read(ctx, file, func(body io.Reader, size int64) error {
-			metered := &meter{reader: body, report: report, event: progress.Event{Task: "downloading " + path.Base(file), Total: max(size, 0)}}
-			return install(metered, target, checksum)
+			event := progress.Event{Task: "downloading " + path.Base(file), Total: max(size, 0)}
+			return install(withProgress(body, event, report), target, checksum)
 		})
-		if !errors.Is(err, errCut) || ctx.Err() != nil {
+		if !errors.Is(err, errInterrupted) || ctx.Err() != nil {
 			break
 		}
 	}
@@ -79,7 +80,7 @@ func (s site) checksum(ctx context.Context, file string) (checksum string, err e
 	return checksum, err
 }
 
-// read hands a file's content to consume. The size is negative where it is not known.
+// read passes a file's content to consume, with a negative size if that is unknown. It fails if the transfer stalls.
 func (s site) read(ctx context.Context, file string, consume func(body io.Reader, size int64) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -101,7 +102,7 @@ func (s site) read(ctx context.Context, file string, consume func(body io.Reader
 				err = context.Cause(ctx)
 			}
 			if err != nil && !errors.Is(err, io.EOF) {
-				err = fmt.Errorf("%w: %w", errCut, err)
+				err = fmt.Errorf("%w: %w", errInterrupted, err)
 			}
 			return count, err
 		}), size)
@@ -148,3 +149,32 @@ func (s site) openURL(ctx context.Context, location string) (io.ReadCloser, int6
 	}
 	return nil, 0, fmt.Errorf("the server answered %s", response.Status)
 }
+
+func (s site) content(ctx context.Context, file string) (content []byte, err error) {
+	err = s.read(ctx, file, func(body io.Reader, _ int64) error {
+		content, err = io.ReadAll(io.LimitReader(body, maxUnpinnedSize+1))
+		if len(content) > maxUnpinnedSize {
+			return fmt.Errorf("it is larger than %d MB", maxUnpinnedSize>>20)
+		}
+		return err
+	})
+	return content, err
+}
+
+// withProgress returns a reader that reports how much of the body has been read.
+func withProgress(body io.Reader, event progress.Event, report progress.Func) io.Reader {
+	var reported time.Time
+	return readerFunc(func(buffer []byte) (int, error) {
+		count, err := body.Read(buffer)
+		event.Done += int64(count)
+		if err != nil || time.Since(reported) >= reportInterval {
+			reported = time.Now()
+			report.Report(event)
+		}
+		return count, err
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(buffer []byte) (int, error) { return f(buffer) }

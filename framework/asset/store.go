@@ -16,7 +16,7 @@ type Store struct {
 	Mirror string `json:"mirror,omitempty"`
 	// Micromamba is the path of micromamba, if conda-forge's builds may be used.
 	Micromamba string `json:"micromamba,omitempty"`
-	// Offline forbids the upstream site.
+	// Offline forbids downloads from upstream sites.
 	Offline bool `json:"offline,omitempty"`
 	// Upstream defaults to Kubernetes' own download site.
 	Upstream string `json:"upstream,omitempty"`

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -57,7 +56,7 @@ func (s Store) unpinned(ctx context.Context, file File) ([]byte, error) {
 	return content, install(bytes.NewReader(content), cached, "")
 }
 
-// mayContact takes this machine for no upstream site.
+// mayContact reports whether the address may be fetched. Loopback is allowed even offline.
 func (s Store) mayContact(address string) bool {
 	return !s.Offline || isLoopback(address)
 }
@@ -75,7 +74,7 @@ func (s Store) fromAddress(ctx context.Context, address string) ([]byte, error) 
 	return s.site(base).content(ctx, name)
 }
 
-// fromMirror takes the folder NAME for NAME.tgz, where a mirror has a chart unpacked.
+// fromMirror reads a file from the mirror. If NAME.tgz is missing and the folder NAME holds the unpacked chart, it packs that.
 func (s Store) fromMirror(ctx context.Context, file string) ([]byte, error) {
 	content, err := s.site(s.Mirror).content(ctx, file)
 	folder, isArchive := strings.CutSuffix(file, ".tgz")
@@ -99,7 +98,7 @@ func (s Store) fromMirror(ctx context.Context, file string) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-// pullChart takes oci://HOST/PATH#VERSION, where the version may be a range or empty. It uses the logins of Helm and Docker.
+// pullChart downloads oci://HOST/PATH#VERSION, where the version may be a range or empty. It uses the logins of Helm and Docker.
 func (s Store) pullChart(address string) ([]byte, error) {
 	reference, version, _ := strings.Cut(address, "#")
 	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Timeout: s.site("").stall})}
@@ -137,14 +136,4 @@ func (s Store) private(ctx context.Context, file File) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", parsed.Host, errors.Unwrap(err))
 	}
 	return content, nil
-}
-
-func (s site) content(ctx context.Context, file string) (content []byte, err error) {
-	err = s.read(ctx, file, func(body io.Reader, _ int64) error {
-		if content, err = io.ReadAll(io.LimitReader(body, maxUnpinnedSize+1)); len(content) > maxUnpinnedSize {
-			return fmt.Errorf("it is larger than %d MB", maxUnpinnedSize>>20)
-		}
-		return err
-	})
-	return content, err
 }

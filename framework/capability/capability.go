@@ -1,9 +1,9 @@
-// Package capability names what a cluster can prove. Providers declare capabilities, and cases need them.
+// Package capability names what a cluster can do. Providers declare capabilities, and cases need them.
 package capability
 
 import "slices"
 
-// Capability is one kind of proof. Its text completes the sentence "this case needs ...".
+// Capability is something that a cluster can do or has. Its text completes the sentence "this case needs ...".
 type Capability string
 
 // The capabilities.

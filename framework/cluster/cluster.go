@@ -1,4 +1,4 @@
-// Package cluster defines what a provider of clusters does. The providers are in the folders below.
+// Package cluster defines the interfaces that a provider of clusters implements. Package local has one provider.
 package cluster
 
 import (
@@ -19,7 +19,7 @@ type Provider interface {
 	Name() string
 	Capabilities() capability.Set
 	// Available returns why the provider cannot run on this machine, and what to install.
-	// Something that is installed and broken is left for Start to report, so that it is an error and not a skip.
+	// If a tool is installed but broken, Start reports that instead, so that the cases end as errors and not as skips.
 	Available(ctx context.Context) error
 	// Start returns a cluster whose API server answers and whose nodes are Ready. After an error nothing is left
 	// running. The context bounds the start, not the cluster's life.
@@ -28,8 +28,8 @@ type Provider interface {
 	Remove(ctx context.Context, name string) error
 }
 
-// SiteOf says where a provider's clusters are made, for one that can make them in several places, and is otherwise "".
-// Only a provider with the same site can remove them.
+// SiteOf returns where a provider makes its clusters, such as the address of a Docker daemon, or "" if it has no Site method.
+// Only a provider with the same site can remove those clusters.
 func SiteOf(ctx context.Context, provider Provider) string {
 	if sited, ok := provider.(interface{ Site(context.Context) string }); ok {
 		return sited.Site(ctx)
@@ -55,9 +55,9 @@ type Spec struct {
 
 // Cluster is a running cluster.
 type Cluster interface {
-	// RESTConfig has an administrator's credentials. They, and the address, stay valid across Reconfigure.
+	// RESTConfig returns an administrator's credentials. They and the address stay valid across Reconfigure.
 	RESTConfig() *rest.Config
-	// Nodes has the control plane's node first. It is empty where no pod runs.
+	// Nodes returns the nodes, the control plane's first. It is empty for a cluster that runs no pods.
 	Nodes() []Node
 	Traits() Traits
 	// Reconfigure gives the API server the profile's admission file and flags, and returns once it has restarted
@@ -65,41 +65,41 @@ type Cluster interface {
 	Reconfigure(ctx context.Context, hardening profile.Profile) error
 	// Failure receives the cause if a part of the cluster dies.
 	Failure() <-chan error
-	// Stop ends all that the cluster runs.
+	// Stop stops everything that the cluster runs.
 	Stop(ctx context.Context) error
 }
 
-// Traits are what sets one running cluster apart from another.
+// Traits describe how one running cluster differs from another.
 type Traits struct {
 	// Slowdown multiplies the default bounds on waiting for pods. Zero means 1.
 	Slowdown int
 	// Isolated is set if the nodes reach no registry.
 	Isolated bool
-	// ControlPlane is where its programs run. If other clusters' run there too, commands get this one's working folder in
-	// CONTROL_PLANE_FOLDER.
+	// ControlPlane is the machine that runs the control plane. If that machine is shared with other clusters, it gives
+	// each command this cluster's work folder in the variable CONTROL_PLANE_FOLDER.
 	ControlPlane Machine
-	// EmbeddedEtcd is the data folder of an etcd that is no process of its own.
+	// EmbeddedEtcd is etcd's data folder, if etcd runs inside gauntlet's own process.
 	EmbeddedEtcd string
 	// Etcd is where etcd runs, if that is not ControlPlane.
 	Etcd Machine
-	// Network is the engine's network that the nodes are in, where they are containers.
+	// Network is the Docker or Podman network of the nodes, if they are containers.
 	Network string
-	// SelfHardened is set where the cluster puts its profile in force by itself, so that nothing may be added to it.
+	// SelfHardened is set if the cluster enforces its profile by itself, so gauntlet must not install the profile's objects.
 	SelfHardened bool
-	// Borrowed is set for a cluster that is the user's. Its nodes run no command, and only what a run makes may be changed.
+	// Borrowed is set for the user's own cluster. gauntlet runs no command on its nodes, and changes only what it has created.
 	Borrowed bool
-	// Genuine lists the entries of Profile.Modelled of which the cluster has the real thing.
+	// Genuine lists the entries of Profile.Modelled that this cluster really has, so that they are not imitated.
 	Genuine []string
-	// Cleared is set for a cluster that later runs will use. It is to be called once all that this run made is known to be gone.
+	// Cleared is set for a cluster that later runs will reuse. A run calls it after it has removed everything that it created.
 	Cleared func() error
-	// Keep, if set, is to be called before the cluster is left running for later runs.
+	// Keep, if set, is called before the cluster is left running for later runs.
 	Keep func(context.Context) error
 }
 
-// ErrLeftovers is wrapped by the error of a start that failed, and whose cluster could then not be removed.
+// ErrLeftovers is wrapped by the error when a provider could not remove what it had created.
 var ErrLeftovers = errors.New("`gauntlet clean` will remove what is left")
 
-// Unprovable is the reason why a case cannot be proved on the cluster that it got, which makes it a skip.
+// Unprovable is an error that says why a case cannot be proved on its cluster. The case is skipped.
 type Unprovable string
 
 func (u Unprovable) Error() string {

@@ -23,7 +23,7 @@ type Node interface {
 	Machine
 	// Name is that of the Node object.
 	Name() string
-	// RestartRuntime starts containerd anew with a umask. Running containers stay.
+	// RestartRuntime restarts containerd with a umask. Running containers keep running.
 	RestartRuntime(ctx context.Context, umask fs.FileMode) error
 }
 
@@ -37,7 +37,7 @@ var ErrNodeRefused = errors.New("the kubelet refused to start")
 // SELinuxNode is a node of a cluster that has the capability SELinux.
 type SELinuxNode interface {
 	Node
-	// LoadPolicy puts the node's own policy in force, with a change. The mode and the booleans stay as they are.
+	// LoadPolicy loads the node's own policy with a change applied. The mode and the booleans stay as they are.
 	LoadPolicy(ctx context.Context, change profile.PolicyChange) error
 	// Audit returns all that the kernel has audited from a mark up to the call. It fails if a record was lost.
 	Audit(ctx context.Context, since AuditMark) (AuditFeed, error)
@@ -50,21 +50,21 @@ type AuditMark struct {
 
 // AuditFeed is a part of what a node's kernel has audited.
 type AuditFeed struct {
-	// Records are as the two logs have them.
+	// Records are the lines of the two logs, unchanged.
 	Records string
-	// Sessions says which container the field ses of a record stands for.
+	// Sessions maps the field ses of a record to its container.
 	Sessions map[string]AuditedContainer
 	End      AuditMark
 }
 
 // AuditedContainer is a container that the node has started.
 type AuditedContainer struct {
-	// ID is the runtime's, which is new for each restart.
+	// ID is the container runtime's ID, which changes with each restart.
 	ID string
-	// Pod is the kubelet's own UID, which for a static pod is not that of its mirror.
+	// Pod is the UID that the kubelet uses. For a static pod, it differs from the UID of the mirror pod.
 	Pod types.UID
 	// Name is empty for the pod's sandbox.
 	Name string
-	// Context is empty for a privileged container.
+	// Context is the SELinux context. It is empty for a privileged container.
 	Context string
 }

@@ -1,3 +1,4 @@
+// Package plan describes a cluster and the cases that share it, as plain data.
 package plan
 
 import (
@@ -15,9 +16,9 @@ type Group struct {
 	Name     string `json:"name"`
 	Provider string `json:"provider"`
 	scenario.Cluster
-	// Genuine lists the entries of the profile's Modelled of which this cluster has the real thing.
+	// Genuine lists the entries of the profile's Modelled that this cluster really has, so that they are not imitated.
 	Genuine []string `json:"genuine,omitempty"`
-	// MemoryMB is about what the cluster needs.
+	// MemoryMB estimates the memory that the cluster needs.
 	MemoryMB int             `json:"memoryMB,omitempty"`
 	Cases    []scenario.Case `json:"cases"`
 }
@@ -27,7 +28,7 @@ func (g Group) Title() string {
 	return fmt.Sprintf("%s %s %s", g.Provider, g.Kubernetes, strings.Join(g.Profile.Labels(), "+"))
 }
 
-// Modelled lists what is imitated when this cluster has a profile.
+// Modelled lists the parts of a profile that are imitated on this cluster.
 func (g Group) Modelled(hardening profile.Profile) []string {
 	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.Genuine, entry) })
 }

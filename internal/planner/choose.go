@@ -24,7 +24,7 @@ func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason 
 			return provider, ""
 		}
 	}
-	var reasons, curable []string
+	var reasons, fixable []string
 	for _, provider := range providers {
 		reason := provider.cannotProve(c, false)
 		if reason == "" {
@@ -32,12 +32,12 @@ func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason 
 		}
 		reasons = append(reasons, reason)
 		if len(provider.Capabilities.Lacks(Needs(c))) == 0 {
-			curable = append(curable, reason)
+			fixable = append(fixable, reason)
 		}
 	}
-	// What to install would be lost among the providers that could never serve.
-	if len(curable) > 0 {
-		reasons = curable
+	// If some providers only lack an installation, give just their reasons, so that the advice stands out.
+	if len(fixable) > 0 {
+		reasons = fixable
 	}
 	switch len(providers) {
 	case 0:
@@ -48,8 +48,10 @@ func choose(providers []Provider, c scenario.Case) (chosen Provider, skipReason 
 	return chosen, strings.Join(reasons, "; ")
 }
 
-func (p Provider) cannotProve(c scenario.Case, atHand bool) string {
-	switch lacking, change := p.Capabilities.Lacks(Needs(c)), changeToCluster(c); {
+func (p Provider) cannotProve(c scenario.Case, noDownload bool) string {
+	lacking := p.Capabilities.Lacks(Needs(c))
+	change := changeToCluster(c)
+	switch {
 	case len(lacking) > 0:
 		return fmt.Sprintf("the case needs %s, which %s does not have", lacking[0], p.Name)
 	case p.Unavailable != "":
@@ -59,13 +61,13 @@ func (p Provider) cannotProve(c scenario.Case, atHand bool) string {
 	case p.Serves == nil:
 		return ""
 	}
-	if err := p.Serves(c.Cluster, atHand); err != nil {
+	if err := p.Serves(c.Cluster, noDownload); err != nil {
 		return fmt.Sprintf("%s cannot give this cluster: %s", p.Name, err)
 	}
 	return ""
 }
 
-// changeToCluster says what a case does besides creating its own objects, or is empty.
+// changeToCluster describes how a case changes the cluster beyond creating its own objects, or returns "".
 func changeToCluster(c scenario.Case) string {
 	hasStep := func(is func(scenario.Step) bool) bool { return slices.ContainsFunc(c.Steps, is) }
 	switch {

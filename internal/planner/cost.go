@@ -7,7 +7,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
-// cost is a rough measure of a provider on two cores. Only the ratios of the times matter.
+// cost estimates what a provider needs on a machine with two cores. Only the ratios of the times matter.
 type cost struct {
 	startSeconds, caseSeconds int
 	// baseMB is for the control plane, and nodeMB for each node.

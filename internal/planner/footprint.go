@@ -11,7 +11,7 @@ import (
 
 // Footprint is the part of a cluster that a case touches.
 type Footprint struct {
-	// Whole is set for a case that could change what any other sees.
+	// Whole is set for a case that could affect any other case, and so must run alone.
 	Whole bool
 	names map[string]bool
 }
@@ -19,12 +19,12 @@ type Footprint struct {
 // FootprintOf returns the namespaces and cluster-scoped objects of a case.
 func FootprintOf(c scenario.Case) Footprint {
 	footprint := Footprint{Whole: !c.Setup.IsEmpty(), names: map[string]bool{}}
-	// Explaining a silent denial makes the node permissive for a while.
+	// To explain a denial that SELinux does not log, the node is made permissive for a while.
 	if c.ReadsDenials() {
 		footprint.names["selinux"] = true
 	}
 	for _, step := range c.Steps {
-		// A controller drops its events, which are the sign of a refusal, once a thousand are queued.
+		// Refusals show up as events, and a controller drops events once a thousand are queued.
 		if countWorkloads(step.Objects()) > manyWorkloads {
 			footprint.names["events"] = true
 		}
@@ -32,7 +32,7 @@ func FootprintOf(c scenario.Case) Footprint {
 			footprint.addObject(object, c.Profile)
 		}
 		for _, install := range step.Installs {
-			// Rancher installs more once it is connected, and such a chart may render more than its preview has.
+			// Rancher installs more once it is connected, and a chart that queries the cluster may render more than its preview.
 			footprint.Whole = footprint.Whole || install.Chart == nil || install.Chart.AsksTheCluster()
 		}
 		switch {
@@ -62,7 +62,7 @@ func countWorkloads(objects []manifest.Object) (count int) {
 	return count
 }
 
-// addChange looks out for a parameter of the profile's policies, which judge every case.
+// addChange makes the footprint whole if the kind is a parameter of one of the profile's policies, since those judge every case.
 func (f *Footprint) addChange(kind string, hardening profile.Profile) {
 	f.Whole = f.Whole || slices.ContainsFunc(hardening.Policies, func(policy manifest.Object) bool { return policy.Text("spec", "paramKind", "kind") == kind })
 }
@@ -73,7 +73,7 @@ func (f *Footprint) addObject(object manifest.Object, hardening profile.Profile)
 	switch object.Role() {
 	case manifest.Namespace, manifest.Namespaced, manifest.Workload:
 		f.names["Namespace/"+object.Namespace()] = true
-		// A DaemonSet may be given a node, which every other DaemonSet would land on too; and ports belong to a node.
+		// A DaemonSet may get a placeholder Node, on which every other DaemonSet would land too. Host ports also belong to a node.
 		if object.Body.GetKind() == "DaemonSet" || usesHostPorts(object) {
 			f.names["nodes"] = true
 		}

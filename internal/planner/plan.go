@@ -19,15 +19,15 @@ import (
 // Plan is the work of one run.
 type Plan struct {
 	Groups []plan.Group
-	// Results has an entry for every case, in the order given. That of a case in a group is an error until it has run.
+	// Results has an entry for every case, in the order given. A case in a group has the verdict Error until it has run.
 	Results []result.Result
-	// Unrun repeats the results that are already final.
+	// Unrun repeats the results of the cases that will not run, such as skipped ones.
 	Unrun []result.Result
 }
 
 // Make gives each case to the first provider that can prove it, so providers are listed cheapest first.
 func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
-	var plan Plan
+	var made Plan
 	for _, c := range cases {
 		provider, skipReason := choose(providers, c)
 		runsRKE2 := provider.Capabilities.Has(capability.RKE2)
@@ -36,7 +36,7 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 		if runsRKE2 && wanted.AnyPatch {
 			wanted.Kubernetes = wanted.Profile.RKE2.ReleaseFor(wanted.Kubernetes).Kubernetes
 		}
-		group, err := NewGroup(provider.Name, wanted)
+		group, err := newGroup(provider.Name, wanted)
 		if err != nil {
 			return Plan{}, err
 		}
@@ -51,14 +51,14 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 		if unrunnable != nil {
 			blank.Inert = unrunnable.Verdict == result.Pass
 			blank = verdict.Account(blank.Ended(unrunnable.Verdict, unrunnable.Reason), c.Gaps, c.AcceptUnchecked)
-			plan.Unrun = append(plan.Unrun, blank)
+			made.Unrun = append(made.Unrun, blank)
 		} else {
 			group.MemoryMB = costOf(provider.Capabilities).memoryFor(c)
-			plan.add(group, c)
+			made.add(group, c)
 		}
-		plan.Results = append(plan.Results, blank)
+		made.Results = append(made.Results, blank)
 	}
-	return plan, nil
+	return made, nil
 }
 
 func (p *Plan) add(group plan.Group, c scenario.Case) {
@@ -73,8 +73,8 @@ func (p *Plan) add(group plan.Group, c scenario.Case) {
 	shared.MemoryMB = max(shared.MemoryMB, group.MemoryMB)
 }
 
-// NewGroup returns a group with no cases, named after all that makes one cluster differ from another.
-func NewGroup(provider string, cluster scenario.Cluster) (plan.Group, error) {
+// newGroup returns a group with no cases. Its name is made of everything in which two clusters can differ.
+func newGroup(provider string, cluster scenario.Cluster) (plan.Group, error) {
 	key, err := json.Marshal(cluster.Profile)
 	if err != nil {
 		return plan.Group{}, fmt.Errorf("naming a cluster: %w", err)
@@ -97,4 +97,17 @@ func Blank(g plan.Group, c scenario.Case) result.Result {
 		blank.RKE2 = g.Profile.RKE2.ReleaseFor(g.Kubernetes).String()
 	}
 	return blank.Ended(result.Error, Unfinished)
+}
+
+// Only returns the plan for some of its cases.
+func (p Plan) Only(keep func(id string) bool) Plan {
+	drops := func(r result.Result) bool { return !keep(r.ID) }
+	only := Plan{Results: slices.DeleteFunc(slices.Clone(p.Results), drops), Unrun: slices.DeleteFunc(slices.Clone(p.Unrun), drops)}
+	for _, group := range p.Groups {
+		group.Cases = slices.DeleteFunc(slices.Clone(group.Cases), func(c scenario.Case) bool { return !keep(c.ID()) })
+		if len(group.Cases) > 0 {
+			only.Groups = append(only.Groups, group)
+		}
+	}
+	return only
 }

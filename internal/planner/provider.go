@@ -22,16 +22,16 @@ type Provider struct {
 	Capabilities capability.Set
 	// Unavailable says why the provider cannot run on this machine, and what to install.
 	Unavailable string
-	// Serves, if set, returns why the provider cannot give a cluster. With atHand, having to download it is a reason.
-	Serves func(wanted scenario.Cluster, atHand bool) error
+	// Serves, if set, returns why the provider cannot give a cluster. With noDownload, needing a download is such a reason.
+	Serves func(wanted scenario.Cluster, noDownload bool) error
 }
 
-// particular is a provider that has only some versions and profiles.
-type particular interface {
-	Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, atHand bool) error
+// selective is a provider that supports only some versions and profiles.
+type selective interface {
+	Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, noDownload bool) error
 }
 
-// Describable is the part of a cluster.Provider that Describe asks.
+// Describable is the part of a cluster.Provider that Describe uses.
 type Describable interface {
 	Name() string
 	Capabilities() capability.Set
@@ -46,20 +46,20 @@ func Describe[P Describable](ctx context.Context, providers ...P) []Provider {
 		if err := provider.Available(ctx); err != nil {
 			described[i].Unavailable = err.Error()
 		}
-		if asked, ok := Describable(provider).(particular); ok {
+		if asked, ok := Describable(provider).(selective); ok {
 			described[i].Serves = askOnce(ctx, asked)
 		}
 	}
 	return described
 }
 
-// askOnce remembers the answers, each of which may take reading a release's files.
-func askOnce(ctx context.Context, provider particular) func(scenario.Cluster, bool) error {
+// askOnce caches a provider's answers, because each may need to read a release's files.
+func askOnce(ctx context.Context, provider selective) func(scenario.Cluster, bool) error {
 	answers := map[string]error{}
-	return func(wanted scenario.Cluster, atHand bool) error {
-		group, err := NewGroup(strconv.FormatBool(atHand), wanted)
+	return func(wanted scenario.Cluster, noDownload bool) error {
+		group, err := newGroup(strconv.FormatBool(noDownload), wanted)
 		if _, known := answers[group.Name]; !known && err == nil {
-			answers[group.Name] = provider.Serves(ctx, wanted.Kubernetes, wanted.Profile, atHand)
+			answers[group.Name] = provider.Serves(ctx, wanted.Kubernetes, wanted.Profile, noDownload)
 		}
 		return cmp.Or(err, answers[group.Name])
 	}

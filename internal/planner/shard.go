@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
@@ -17,8 +16,8 @@ type Shard struct {
 	Seconds int
 }
 
-// Split deals cases out, the dearest cluster first, each to the shard that has least so far. Cases of one cluster stay together.
-// What the providers can do on this machine plays no part, so every machine makes the same shards.
+// Split divides the cases into shards. It gives the most costly cluster first, each to the shard with the least work so far.
+// It ignores which providers are available on this machine, so that every machine makes the same shards.
 func Split(cases []scenario.Case, providers []Provider, count int) ([]Shard, error) {
 	ideal := make([]Provider, len(providers))
 	for i, provider := range providers {
@@ -29,7 +28,7 @@ func Split(cases []scenario.Case, providers []Provider, count int) ([]Shard, err
 	for _, c := range cases {
 		c.PrefersRKE2 = false
 		provider, _ := choose(ideal, c)
-		group, err := NewGroup(provider.Name, c.Cluster)
+		group, err := newGroup(provider.Name, c.Cluster)
 		if err != nil {
 			return nil, err
 		}
@@ -60,17 +59,4 @@ func Split(cases []scenario.Case, providers []Provider, count int) ([]Shard, err
 		lightest.Seconds += cluster.Seconds
 	}
 	return shards, nil
-}
-
-// Only returns the plan for some of its cases.
-func (p Plan) Only(keep func(id string) bool) Plan {
-	drops := func(r result.Result) bool { return !keep(r.ID) }
-	only := Plan{Results: slices.DeleteFunc(slices.Clone(p.Results), drops), Unrun: slices.DeleteFunc(slices.Clone(p.Unrun), drops)}
-	for _, group := range p.Groups {
-		group.Cases = slices.DeleteFunc(slices.Clone(group.Cases), func(c scenario.Case) bool { return !keep(c.ID()) })
-		if len(group.Cases) > 0 {
-			only.Groups = append(only.Groups, group)
-		}
-	}
-	return only
 }

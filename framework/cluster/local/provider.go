@@ -1,3 +1,4 @@
+// Package local provides clusters that are a real control plane on this machine, with no nodes.
 package local
 
 import (
@@ -21,7 +22,7 @@ func (Provider) Name() string {
 	return "local"
 }
 
-// Capabilities is admission alone, with the model of OpenShift's.
+// Capabilities are admission, including the imitation of OpenShift's.
 func (Provider) Capabilities() capability.Set {
 	return capability.Set{capability.Admission, capability.SCC}
 }

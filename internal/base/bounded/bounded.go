@@ -1,5 +1,5 @@
-// Package bounded runs a computation in a process of its own, since Go cannot stop a goroutine or bound its memory.
-// The process is this very program, which Serve takes over before main.
+// Package bounded runs a computation in a child process, because Go can neither stop a goroutine nor limit its memory.
+// The child is this same program, in which Serve takes over before main runs.
 package bounded
 
 import (
@@ -17,16 +17,18 @@ import (
 	"time"
 )
 
-// What a computation may use. Unlike the clock's time, these do not depend on the machine's load.
+// These are the limits of a computation. Unlike elapsed time, they do not depend on the machine's load.
 const (
 	memoryBytes   = 512 << 20
 	processorTime = 10 * time.Second
 )
 
 const (
-	jobVariable                = "GAUNTLET_BOUNDED_JOB"
-	statusMemory, statusTime   = 70, 71
-	watchInterval, longestWait = 5 * time.Millisecond, 2 * time.Minute
+	jobVariable   = "GAUNTLET_BOUNDED_JOB"
+	statusMemory  = 70
+	statusTime    = 71
+	watchInterval = 5 * time.Millisecond
+	longestWait   = 2 * time.Minute
 )
 
 // Exceeded is the error for a computation that was stopped. It names the bound.
@@ -34,7 +36,7 @@ type Exceeded string
 
 func (e Exceeded) Error() string { return string(e) }
 
-// Serve does the job and ends the process, if that is what the process was started for. It is called from an init function.
+// Serve does the job and exits if this process was started for that job, and otherwise returns. Call it from an init function.
 func Serve[In, Out any](job string, compute func(In) Out) {
 	if os.Getenv(jobVariable) != job {
 		return
@@ -59,7 +61,8 @@ func Serve[In, Out any](job string, compute func(In) Out) {
 func watch() {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(watchInterval) {
-		if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > memoryBytes {
+		metrics.Read(samples)
+		if samples[0].Value.Uint64()-samples[1].Value.Uint64() > memoryBytes {
 			os.Exit(statusMemory)
 		}
 		var used syscall.Rusage
@@ -69,9 +72,9 @@ func watch() {
 	}
 }
 
-// Run returns what the job's function does. The process has no environment, and so finds no other program.
+// Run runs the job in a child process and returns its result. The child inherits no environment, so it finds no other program.
 func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error) {
-	var question, answer, lastWords bytes.Buffer
+	var question, answer, stderr bytes.Buffer
 	self, err := os.Executable()
 	if err = errors.Join(err, gob.NewEncoder(&question).Encode(in)); err != nil {
 		return out, err
@@ -82,19 +85,19 @@ func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error)
 	command.Env = []string{jobVariable + "=" + job, "GOMAXPROCS=2", "GOTRACEBACK=none", "GORACE=atexit_sleep_ms=0"}
 	command.Stdin = &question
 	command.Stdout = &answer
-	command.Stderr = &lastWords
+	command.Stderr = &stderr
 	err = command.Run()
-	switch words := lastWords.String(); {
+	switch printed := stderr.String(); {
 	case err == nil:
 		return out, gob.NewDecoder(&answer).Decode(&out)
 	case ctx.Err() != nil:
 		return out, context.Cause(ctx)
 	case waiting.Err() != nil, command.ProcessState.ExitCode() == statusTime:
 		return out, Exceeded(fmt.Sprintf("%s of processor time", processorTime))
-	case command.ProcessState.ExitCode() == statusMemory, strings.Contains(words, "out of memory"), strings.Contains(words, "cannot allocate memory"), strings.Contains(words, "stack exceeds"):
+	case command.ProcessState.ExitCode() == statusMemory, strings.Contains(printed, "out of memory"), strings.Contains(printed, "cannot allocate memory"), strings.Contains(printed, "stack exceeds"):
 		return out, Exceeded(fmt.Sprintf("%d MB of memory", memoryBytes>>20))
 	default:
-		// Its last words may quote the input.
+		// Its standard error is left out, because it may quote the input.
 		return out, fmt.Errorf("the process that computes it ended with %w", err)
 	}
 }

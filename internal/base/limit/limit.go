@@ -10,7 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/bounded"
 )
 
-// The bounds. Each is far above real use, and keeps a refusal quick and small.
+// The limits. Each is far above real use, and low enough that bad input is refused quickly and in little memory.
 const (
 	// FileBytes is for one file that a user names, and for all that its YAML aliases repeat.
 	FileBytes = 32 << 20
@@ -48,7 +48,7 @@ func ReadFileUpTo(path string, most int64) ([]byte, error) {
 	return read(path, file, most)
 }
 
-// Read is ReadFile for a stream, which has the name in errors.
+// Read is ReadFile for a stream. Errors call the stream by the name.
 func Read(name string, source io.Reader) ([]byte, error) {
 	return read(name, source, FileBytes)
 }
@@ -65,7 +65,7 @@ func tooLarge(name string, most int64) error {
 	return fmt.Errorf("%s: its size %w of %d MB; check that it is the right file, or split it", name, ErrExceeded, most>>20)
 }
 
-// Computed puts the end of a computation that went over its bound in the words of the other limits. Other errors stay as they are.
+// Computed rewords a bounded.Exceeded to match the other limits' errors. It returns any other error unchanged.
 func Computed(what string, err error) error {
 	if bound, isExceeded := errors.AsType[bounded.Exceeded](err); isExceeded {
 		return fmt.Errorf("%s %w of %s; look for a loop or a recursion that does not end", what, ErrExceeded, bound.Error())

@@ -15,7 +15,7 @@ import (
 
 const retryInterval = 20 * time.Millisecond
 
-// Folder waits until it has the folder to itself. If that is not at once, it reports what it is waiting for.
+// Folder waits for an exclusive lock on a folder. If it has to wait, it reports that it is waiting for the holder.
 func Folder(ctx context.Context, dir, holder string, report progress.Func) (unlock func(), err error) {
 	lock := flock.New(filepath.Join(dir, ".lock"))
 	locked, err := lock.TryLock()

@@ -101,7 +101,7 @@ func encodeCertificate(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: der})
 }
 
-// Throwaway makes a key and a certificate whose authority is at once forgotten.
+// Throwaway makes a server's key and certificate, signed by an authority that is then discarded.
 func Throwaway(name string) (Pair, error) {
 	authority, err := NewAuthority(name)
 	if err != nil {

@@ -1,7 +1,8 @@
-// Package process runs programs so that they cannot outlive their caller.
+// Package process runs programs so that they cannot outlive this process.
 package process
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -16,7 +17,7 @@ type Process struct {
 	command *exec.Cmd
 	done    chan struct{}
 	err     error
-	// signalling keeps a signal from going to a process group whose id has been given up.
+	// signalling is held while a signal is sent, so that none goes to a process group that has ended and whose ID may be reused.
 	signalling sync.Mutex
 }
 
@@ -46,11 +47,6 @@ func Start(command *exec.Cmd, onOrphaned syscall.Signal) (*Process, error) {
 	return p, nil
 }
 
-// Done is closed when the program has ended.
-func (p *Process) Done() <-chan struct{} {
-	return p.done
-}
-
 // Wait returns when the program has ended, with the reason if it failed.
 func (p *Process) Wait() error {
 	<-p.done
@@ -74,5 +70,19 @@ func (p *Process) signalGroup() error {
 		return nil
 	default:
 		return syscall.Kill(-p.command.Process.Pid, syscall.SIGKILL)
+	}
+}
+
+// Run runs a command to its end. If the context ends first, the command and all that it started are killed.
+func Run(ctx context.Context, command *exec.Cmd) error {
+	running, err := Start(command, syscall.SIGKILL)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-running.done:
+		return running.Wait()
+	case <-ctx.Done():
+		return errors.Join(context.Cause(ctx), running.Kill())
 	}
 }

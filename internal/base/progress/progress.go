@@ -1,4 +1,4 @@
-// Package progress carries news of slow work to whoever shows it.
+// Package progress reports the progress of slow work to the display.
 package progress
 
 // Event says what is being done now.

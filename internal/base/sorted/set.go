@@ -1,4 +1,4 @@
-// Package sorted gives lists one order, so that they can be compared and print the same every time.
+// Package sorted turns lists into sorted sets, so that they compare and print the same every time.
 package sorted
 
 import (
@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Set returns each value of the lists once, or nil if there is none. The lists are left as they are.
+// Set returns the distinct values of the lists in order, or nil if there are none. It does not change the lists.
 func Set[T cmp.Ordered](lists ...[]T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -1,4 +1,4 @@
-// Package suggest words the error for a name that is not in a list.
+// Package suggest finds the name that the user probably meant, for "did you mean" errors.
 package suggest
 
 import (
@@ -8,9 +8,9 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the valid name that is most like the given one.
-func Nearest[S ~string](name string, valid []S) S {
-	var nearest S
+// nearest returns the valid name that is most like the given one.
+func nearest[S ~string](name string, valid []S) S {
+	var closest S
 	best := -1
 	typed := strings.ToLower(name)
 	for _, candidate := range valid {
@@ -21,11 +21,11 @@ func Nearest[S ~string](name string, valid []S) S {
 			score = min(score, 3)
 		}
 		if best < 0 || score < best {
-			nearest = candidate
+			closest = candidate
 			best = score
 		}
 	}
-	return nearest
+	return closest
 }
 
 // Unknown returns an error that names the nearest valid name, and lists the others.
@@ -43,12 +43,13 @@ func Unknown[S ~string](what, name string, valid []S) error {
 		names = append(names[:maxListed], "...")
 	}
 	return fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)",
-		what, name, Nearest(name, valid), strings.Join(names, ", "))
+		what, name, nearest(name, valid), strings.Join(names, ", "))
 }
 
-// Mistyped returns the valid name that is only a slip of the finger away, or "".
+// Mistyped returns the valid name that is at most two edits away, or "". A short name is allowed fewer edits.
 func Mistyped(name string, valid []string) string {
-	const maxEdits, lettersPerEdit = 2, 3
+	const maxEdits = 2
+	const lettersPerEdit = 3
 	for edits := 0; edits <= min(maxEdits, len(name)/lettersPerEdit); edits++ {
 		for _, candidate := range valid {
 			if levenshtein.ComputeDistance(strings.ToLower(name), candidate) == edits {

@@ -14,6 +14,6 @@ func TestNearest(t *testing.T) {
 		"runAsUser=0":  "runAsUser",
 		"seccomp":      "seccompProfile_restricted",
 	} {
-		NewWithT(t).Expect(Nearest(typed, valid)).To(Equal(want), typed)
+		NewWithT(t).Expect(nearest(typed, valid)).To(Equal(want), typed)
 	}
 }

@@ -10,18 +10,18 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// NewReader takes the encoding from a byte order mark, and passes the bytes on as they are where there is none.
+// NewReader decodes to UTF-8 according to a byte order mark. Without a mark, it passes the bytes through unchanged.
 func NewReader(source io.Reader) io.Reader {
 	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 }
 
-// Of is NewReader for bytes that are all there.
+// Of is NewReader for a slice of bytes.
 func Of(data []byte) string {
 	decoded, _ := io.ReadAll(NewReader(bytes.NewReader(data))) // what cannot be decoded becomes U+FFFD, and is no error
 	return string(decoded)
 }
 
-// Like encodes a text in the way that another's byte order mark names, so that a file is written back as it was saved.
+// Like encodes the content in the encoding that the original's byte order mark names, so that an edited file keeps it.
 func Like(original []byte, content string) ([]byte, error) {
 	for _, marked := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
 		if mark, err := marked.NewEncoder().Bytes(nil); err == nil && len(mark) > 0 && bytes.HasPrefix(original, mark) {

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Within returns a context that ends after the bound, with a cause that names what took too long.
@@ -12,8 +15,8 @@ func Within(ctx context.Context, bound time.Duration, what string) (context.Cont
 	return context.WithTimeoutCause(ctx, bound, fmt.Errorf("%s took more than %s", what, bound))
 }
 
-// Poll calls check until it returns nil, for what cannot be watched. When the context ends first, the error has the
-// context's cause and the last state that check reported.
+// Poll calls check until it returns nil. Use it for what cannot be watched. If the context ends first, the error has the
+// context's cause and the last error of check.
 func Poll(ctx context.Context, check func(context.Context) error) error {
 	return poll(ctx, 2*time.Millisecond, 50*time.Millisecond, check)
 }
@@ -24,8 +27,10 @@ func PollSlowly(ctx context.Context, check func(context.Context) error) error {
 }
 
 func poll(ctx context.Context, firstInterval, lastInterval time.Duration, check func(context.Context) error) error {
+	// The loop is ours because those of package wait report neither the context's cause nor the last error.
+	nextInterval := wait.Backoff{Duration: firstInterval, Factor: 2, Cap: lastInterval, Steps: math.MaxInt}.DelayFunc()
 	var last error
-	for interval := firstInterval; ; interval = min(2*interval, lastInterval) {
+	for {
 		err := check(ctx)
 		if final, ok := errors.AsType[finalError](err); ok {
 			return final.error
@@ -33,21 +38,21 @@ func poll(ctx context.Context, firstInterval, lastInterval time.Duration, check 
 		if err == nil {
 			return nil
 		}
-		// A request that the context cut off says less than the answer before it.
+		// If the context cut this check short, the previous error says more.
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w; last seen: %w", context.Cause(ctx), last)
-		case <-time.After(interval):
+		case <-time.After(nextInterval()):
 		}
 	}
 }
 
 type finalError struct{ error }
 
-// Final marks an error that waiting cannot cure, so that Poll returns it at once.
+// Final marks an error that retrying cannot fix, so that Poll returns it at once.
 func Final(err error) error {
 	return finalError{err}
 }

@@ -12,11 +12,11 @@ import (
 type Config struct {
 	// Download is how long a transfer may go without a byte.
 	Download time.Duration `json:"download,omitempty"`
-	// Start is for a cluster to answer, once its programs are at hand.
+	// Start is for a cluster to answer, once its programs have been downloaded.
 	Start time.Duration `json:"start,omitempty"`
 	// Boot is for RKE2 or a Rancher server to start, which unpack images and install charts.
 	Boot time.Duration `json:"boot,omitempty"`
-	// Connect is for Rancher to give a manifest, and to see its agent once that is Ready.
+	// Connect is for Rancher to return an import manifest, and to see its agent once the agent is Ready.
 	Connect time.Duration `json:"connect,omitempty"`
 	// Control is for the proofs of a profile, and for a node to say what it runs.
 	Control time.Duration `json:"control,omitempty"`
@@ -26,16 +26,16 @@ type Config struct {
 	Apply time.Duration `json:"apply,omitempty"`
 	// Settle is for every workload to get as far as its case asks, or to be stopped.
 	Settle time.Duration `json:"settle,omitempty"`
-	// Persist is how long a refusal that is no violation must keep coming before the workload counts as stuck.
+	// Persist is how long a refusal that is not a violation must keep recurring before the workload counts as stuck.
 	Persist time.Duration `json:"persist,omitempty"`
 	// StableFor is how long pods must stay up, with no restart, to be ready.
 	StableFor time.Duration `json:"stableFor,omitempty"`
-	// Steady is how long failing containers must stay as they are before that counts. One that ends sooner than this
-	// after its start has failed to start, and one that ends later has crashed.
+	// Steady is how long failing containers must stay in one state before that state is reported. A container that exits
+	// sooner than this has failed to start, and one that exits later has crashed.
 	Steady time.Duration `json:"steady,omitempty"`
 	// Schedule is how long a pod may wait for room on a node.
 	Schedule time.Duration `json:"schedule,omitempty"`
-	// Operator is how long one gets to add a workload for a new custom resource, where the case names none.
+	// Operator is how long an operator gets to create a workload for a new custom resource, if the case names no workload.
 	Operator time.Duration `json:"operator,omitempty"`
 	// Cleanup is for removing a case's objects, and for stopping a cluster.
 	Cleanup time.Duration `json:"cleanup,omitempty"`
@@ -61,7 +61,7 @@ func (c Config) WithDefaults() Config {
 	}
 }
 
-// SlowedBy is WithDefaults for a cluster whose nodes take that many times as long. A bound that is set stays.
+// SlowedBy is WithDefaults for a cluster whose nodes are slower by a factor. It does not change a bound that is set.
 func (c Config) SlowedBy(factor int) Config {
 	usual := Config{}.WithDefaults()
 	slow := func(set, usual time.Duration) time.Duration { return cmp.Or(set, usual*time.Duration(max(factor, 1))) }
@@ -78,7 +78,7 @@ func (c Config) SlowedBy(factor int) Config {
 // Silence is how long a process on this machine may give no answer before it counts as hung.
 const Silence = 30 * time.Second
 
-// Cause prefers the reason why a context ended to the "context canceled" that a request makes of it.
+// Cause returns the reason why the context ended in place of an error that hides it, such as "context canceled".
 func Cause(ctx context.Context, err error) error {
 	if cause := context.Cause(ctx); cause != nil && err != nil && !errors.Is(err, cause) {
 		return cause

@@ -1,3 +1,4 @@
+// Package versionrange matches versions against ranges such as ">=1.25 <1.30".
 package versionrange
 
 import (
@@ -20,7 +21,7 @@ func Parse(text string) (Range, error) {
 	return Range{constraints}, nil
 }
 
-// Has takes a pre-release for the release that it leads to. A text that is no version is in no range.
+// Has reports whether a version is in the range. A pre-release counts as its final release. Malformed text is in no range.
 func (r Range) Has(text string) bool {
 	version, err := semver.NewVersion(text)
 	return err == nil && r.constraints.Check(semver.New(version.Major(), version.Minor(), version.Patch(), "", ""))

@@ -1,3 +1,4 @@
+// Package weburl recognises HTTP(S) addresses and hides the secrets in them.
 package weburl
 
 import (
@@ -5,12 +6,12 @@ import (
 	"strings"
 )
 
-// Is tells a mirror's address from a folder.
+// Is reports whether the text is an HTTP(S) address, and not a path.
 func Is(mirror string) bool {
 	return strings.HasPrefix(mirror, "http://") || strings.HasPrefix(mirror, "https://")
 }
 
-// Redacted returns an address without its password and its query. A user with no password is a token too.
+// Redacted hides an address's password and query. It also hides a user name with no password, since that is often a token.
 func Redacted(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" || parsed.User == nil && parsed.RawQuery == "" {

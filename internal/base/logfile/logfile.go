@@ -1,3 +1,4 @@
+// Package logfile opens the logs of a cluster's components, and quotes them in errors.
 package logfile
 
 import (
@@ -7,6 +8,11 @@ import (
 )
 
 const tailLines = 3
+
+// Open opens a log for appending, and creates it if it does not exist.
+func Open(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+}
 
 // Tail returns the lines of a component's log that best explain why it ended.
 func Tail(path string) string {
