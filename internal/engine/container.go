@@ -25,23 +25,23 @@ var protectScript string
 
 const (
 	clusterKey = "gauntlet.cluster"
-	// createBound is for a container whose image the engine has.
+	// createBound is the time to create a container from an image that the engine already has.
 	createBound = time.Minute
 )
 
-// LabelOf is the label of the containers that Run has made for a cluster.
+// LabelOf returns the label of the containers that Run has made for a cluster.
 func LabelOf(cluster string) string {
 	return clusterKey + "=" + cluster
 }
 
-// Machine describes a privileged container that may run a kubelet, and cannot change the host's sysctls.
-type Machine struct {
+// Container describes a privileged container that may run a kubelet, and cannot change the host's sysctls.
+type Container struct {
 	Name, Cluster, Image string
 	// Network defaults to the engine's own.
 	Network string
 	Command []string
 	Env     map[string]string
-	// Sysctls are as for ShadowFiles.
+	// Sysctls are the values that the container sees in place of the host's. See ShadowFiles.
 	Sysctls map[string]string
 	// Volume is a folder that must not be on the image's file system.
 	Volume string
@@ -51,13 +51,13 @@ type Machine struct {
 	Offline bool
 }
 
-// Running says how to reach a container.
-type Running struct {
-	// Address is the one in its network, and Published is HOST:PORT for this machine.
+// Endpoints says how to reach a container.
+type Endpoints struct {
+	// Address is the container's IP address in its network. Published is the HOST:PORT at which this machine reaches it.
 	Address, Published string
 }
 
-// FindDocker is Find for what needs Docker's API.
+// FindDocker is Find for callers that need Docker's API, and so cannot use Podman.
 func FindDocker(ctx context.Context) (Engine, error) {
 	found, err := Find(ctx)
 	if err != nil || found != Docker {
@@ -67,63 +67,63 @@ func FindDocker(ctx context.Context) (Engine, error) {
 }
 
 // Run starts a container. After an error, one with the cluster's label may be left.
-func (e Engine) Run(ctx context.Context, machine Machine) (Running, error) {
-	if machine.Offline && !testcontainers.ReadConfig().Config.RyukDisabled {
-		return Running{}, errors.New("testcontainers would pull its reaper's image; set TESTCONTAINERS_RYUK_DISABLED=true")
+func (e Engine) Run(ctx context.Context, wanted Container) (Endpoints, error) {
+	if wanted.Offline && !testcontainers.ReadConfig().Config.RyukDisabled {
+		return Endpoints{}, errors.New("testcontainers would pull its reaper's image; set TESTCONTAINERS_RYUK_DISABLED=true")
 	}
-	// If this engine is down, testcontainers would look for another. Without the image, it would pull.
-	if _, err := e.Ask(ctx, "image", "inspect", "--format", "{{.Id}}", machine.Image); err != nil {
-		return Running{}, err
+	// Check first, because testcontainers would look for another engine if this one is down, and would pull a missing image.
+	if _, err := e.Ask(ctx, "image", "inspect", "--format", "{{.Id}}", wanted.Image); err != nil {
+		return Endpoints{}, err
 	}
-	// An engine goes on creating a container whose request was cancelled, which the clean-up would miss.
-	ctx, cancel := timeout.Within(context.WithoutCancel(ctx), createBound, "creating the container "+machine.Name)
+	// The engine finishes creating a container even if the request is cancelled, and the clean-up would then miss it.
+	ctx, cancel := timeout.Within(context.WithoutCancel(ctx), createBound, "creating the container "+wanted.Name)
 	defer cancel()
-	started, err := machine.start(ctx)
+	started, err := wanted.start(ctx)
 	if err != nil {
-		return Running{}, errors.Join(err, testcontainers.TerminateContainer(started, testcontainers.StopTimeout(0)))
+		return Endpoints{}, errors.Join(err, testcontainers.TerminateContainer(started, testcontainers.StopTimeout(0)))
 	}
-	if names, err := e.Containers(ctx, LabelOf(machine.Cluster)); err != nil || !slices.Contains(names, machine.Name) {
-		return Running{}, errors.Join(cmp.Or(err, errors.New("testcontainers uses another engine than docker does; name one with DOCKER_HOST")),
+	if names, err := e.Containers(ctx, LabelOf(wanted.Cluster)); err != nil || !slices.Contains(names, wanted.Name) {
+		return Endpoints{}, errors.Join(cmp.Or(err, errors.New("testcontainers uses another engine than docker does; name one with DOCKER_HOST")),
 			started.Terminate(ctx, testcontainers.StopTimeout(0)))
 	}
 	address, addressErr := started.ContainerIP(ctx)
-	port, portErr := started.MappedPort(ctx, machine.port().String())
-	return Running{Address: address, Published: net.JoinHostPort("127.0.0.1", port.Port())}, errors.Join(addressErr, portErr)
+	port, portErr := started.MappedPort(ctx, wanted.port().String())
+	return Endpoints{Address: address, Published: net.JoinHostPort("127.0.0.1", port.Port())}, errors.Join(addressErr, portErr)
 }
 
-func (m Machine) port() network.Port {
-	return network.MustParsePort(fmt.Sprintf("%d/tcp", m.Port))
+func (c Container) port() network.Port {
+	return network.MustParsePort(fmt.Sprintf("%d/tcp", c.Port))
 }
 
-func (m Machine) start(ctx context.Context) (started testcontainers.Container, err error) {
-	// Its search for an engine panics if it finds none.
+func (c Container) start(ctx context.Context) (started testcontainers.Container, err error) {
+	// testcontainers panics if it finds no engine.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("testcontainers finds no engine: %v; name one with DOCKER_HOST", cause)
 		}
 	}()
 	request := testcontainers.ContainerRequest{
-		Name: m.Name, Image: m.Image, Env: m.Env, Labels: map[string]string{clusterKey: m.Cluster},
-		Entrypoint:   append([]string{"sh", "-c", protectScript, "protect-host", ShadowScript, ShadowDir}, m.Command...),
-		ExposedPorts: []string{m.port().String()},
+		Name: c.Name, Image: c.Image, Env: c.Env, Labels: map[string]string{clusterKey: c.Cluster},
+		Entrypoint:   append([]string{"sh", "-c", protectScript, "protect-host", ShadowScript, ShadowDir}, c.Command...),
+		ExposedPorts: []string{c.port().String()},
 		ConfigModifier: func(config *container.Config) {
 			// systemd prints only to a terminal.
-			config.Hostname = m.Name
+			config.Hostname = c.Name
 			config.Tty = true
-			config.Volumes = map[string]struct{}{m.Volume: {}}
+			config.Volumes = map[string]struct{}{c.Volume: {}}
 		},
 		HostConfigModifier: func(config *container.HostConfig) {
 			config.Privileged = true
 			config.CgroupnsMode = container.CgroupnsModePrivate
 			config.Tmpfs = map[string]string{"/run": "exec", "/tmp": "exec"}
 			config.Binds = []string{"/lib/modules:/lib/modules:ro"}
-			config.PortBindings = network.PortMap{m.port(): {{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1}), HostPort: "0"}}}
+			config.PortBindings = network.PortMap{c.port(): {{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1}), HostPort: "0"}}}
 		},
 	}
-	if m.Network != "" {
-		request.Networks = []string{m.Network}
+	if c.Network != "" {
+		request.Networks = []string{c.Network}
 	}
-	for path, content := range ShadowFiles(m.Sysctls) {
+	for path, content := range ShadowFiles(c.Sysctls) {
 		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: strings.NewReader(content), ContainerFilePath: path, FileMode: 0o644})
 	}
 	return testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{

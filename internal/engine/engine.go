@@ -30,13 +30,13 @@ const (
 // Silence is how long an engine or a node may say nothing before it counts as hung.
 const Silence = 10 * time.Second
 
-// Find looks at programs and settings alone, and asks no daemon.
+// Find returns the engine that is installed. It looks only at programs and settings, and contacts no daemon.
 func Find(ctx context.Context) (Engine, error) {
 	const advice = "install Docker or Podman"
 	switch {
 	case Docker.installed() && Podman.installed():
 		// Podman's packages can install it under the name docker too.
-		if version, _ := Docker.Ask(ctx, "--version"); strings.HasPrefix(version, "podman") || onlyDockersClient(ctx) {
+		if version, _ := Docker.Ask(ctx, "--version"); strings.HasPrefix(version, "podman") || hasOnlyDockerClient(ctx) {
 			return Podman, nil
 		}
 		return Docker, nil
@@ -44,15 +44,15 @@ func Find(ctx context.Context) (Engine, error) {
 		return Podman, nil
 	case !Docker.installed():
 		return "", errors.New("neither docker nor podman is on PATH; " + advice)
-	case onlyDockersClient(ctx):
+	case hasOnlyDockerClient(ctx):
 		return "", errors.New("only Docker's client is installed; " + advice + ", or name an engine with DOCKER_HOST")
 	default:
 		return Docker, nil
 	}
 }
 
-// onlyDockersClient tells a machine with no engine, where cases are skipped, from one whose engine is down.
-func onlyDockersClient(ctx context.Context) bool {
+// hasOnlyDockerClient reports whether this machine has no daemon at all, which skips cases. A daemon that is down is an error.
+func hasOnlyDockerClient(ctx context.Context) bool {
 	const defaultSocket = "/var/run/docker.sock"
 	for _, daemon := range []string{"dockerd", "/usr/sbin/dockerd"} {
 		if _, err := exec.LookPath(daemon); err == nil {
@@ -81,21 +81,21 @@ func (e Engine) Stream(ctx context.Context, input io.Reader, output io.Writer, a
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.Command(string(e), arguments...)
 	command.Stdin = input
 	command.Stdout = output
-	command.Stderr = &complaint
-	// An input that blocks must not keep a command that has ended.
+	command.Stderr = &stderr
+	// Do not wait for ever on a blocked input after the command has ended.
 	command.WaitDelay = Silence
 	err := process.Run(ctx, command)
-	if text := strings.TrimSpace(complaint.String()); err != nil && text != "" {
+	if text := strings.TrimSpace(stderr.String()); err != nil && text != "" {
 		return fmt.Errorf("%w: %s", err, text)
 	}
 	return err
 }
 
-// Ask runs a command that a working engine answers at once.
+// Ask runs a command that a working engine answers at once, and returns its output.
 func (e Engine) Ask(ctx context.Context, arguments ...string) (string, error) {
 	ctx, cancel := timeout.Within(ctx, Silence, fmt.Sprintf("`%s %s`", e, arguments[0]))
 	defer cancel()
@@ -113,15 +113,15 @@ func (e Engine) Containers(ctx context.Context, label string) ([]string, error) 
 	return strings.Fields(names), err
 }
 
-// HasImage is also false if the engine does not answer.
+// HasImage reports whether the engine has an image. It is also false if the engine does not answer.
 func (e Engine) HasImage(ctx context.Context, reference string) bool {
 	_, err := e.Ask(ctx, "image", "inspect", "--format", "{{.Id}}", reference)
 	return err == nil
 }
 
-// Lacks returns the error for an image that the engine does not have, unless the engine has stopped answering.
-// It then seems to have no image at all, and that must not become a skip.
-func (e Engine) Lacks(ctx context.Context, missing error) error {
+// ExplainMissing returns the given error for a missing image, unless the engine has stopped answering. Such an engine
+// seems to have no images, and that must be an error and not a skip.
+func (e Engine) ExplainMissing(ctx context.Context, missing error) error {
 	_, err := e.Containers(ctx, LabelOf(""))
 	return cmp.Or(err, missing)
 }
@@ -147,7 +147,7 @@ func (e Engine) Remove(ctx context.Context, label string) error {
 	})
 }
 
-// removeNamedVolumes is for Podman, where kind creates each node's volume apart and labels it with the node's name.
+// removeNamedVolumes is needed on Podman, where kind creates each node's volume separately and labels it with the node's name.
 func (e Engine) removeNamedVolumes(ctx context.Context, nodes []string) error {
 	if e != Podman {
 		return nil
@@ -164,7 +164,7 @@ func (e Engine) removeNamedVolumes(ctx context.Context, nodes []string) error {
 	return nil
 }
 
-// Site is the engine and, for Docker, its address.
+// Site returns the engine's name and, for Docker, its address.
 func (e Engine) Site(ctx context.Context) string {
 	if e != Docker {
 		return string(e)

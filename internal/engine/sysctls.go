@@ -10,13 +10,13 @@ import (
 //go:embed shadow-sysctls.sh
 var shadowScript string
 
-// In a container, `sh ShadowScript ShadowDir` lays the files of ShadowFiles over the host's sysctls.
+// In a container, `sh ShadowScript ShadowDir` mounts the files of ShadowFiles over the host's sysctls.
 const (
 	ShadowScript = "/etc/gauntlet/shadow-sysctls.sh"
 	ShadowDir    = "/etc/gauntlet/sysctls"
 )
 
-// ShadowFiles returns contents by path. The sysctls that are not chosen have the values that a kubelet wants.
+// ShadowFiles returns the script and one file for each sysctl, by path. A sysctl that is not chosen gets the value that a kubelet wants.
 func ShadowFiles(chosen map[string]string) map[string]string {
 	files := map[string]string{ShadowScript: shadowScript}
 	sysctls := cis.HostSysctls()

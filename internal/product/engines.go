@@ -1,4 +1,3 @@
-// Package product lists the products that gauntlet knows by name, so that the code which runs a case need not.
 package product
 
 import (
@@ -6,36 +5,39 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
-	"github.com/gauntlet-e2e/gauntlet/internal/product/gatekeeper"
-	"github.com/gauntlet-e2e/gauntlet/internal/product/kyverno"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
 )
 
 // Engine is a program that enforces policies of its own kinds through a webhook.
 type Engine interface {
 	Name() string
-	// Reads reports whether an object is one of the engine's, and IsPolicy whether it can also refuse or change a request.
+	// Reads reports whether an object belongs to the engine, and IsPolicy whether it can also refuse or change a request.
 	Reads(object manifest.Object) bool
 	IsPolicy(object manifest.Object) bool
 	Applies(policy manifest.Object, request match.Request) bool
-	// Serves reports whether a webhook is the engine's own, which does nothing without a policy.
+	// Serves reports whether a webhook is the engine's own. Such a webhook does nothing without a policy.
 	Serves(webhook string) bool
 }
 
 // Provable is an engine that can be shown to enforce a policy.
 type Provable interface {
 	Engine
-	// DefinesKindOf reports whether the server learns of a policy's kind only from the running engine.
+	// DefinesKindOf reports whether the policy's kind exists only after the running engine has defined it.
 	DefinesKindOf(policy manifest.Object) bool
-	// Answers returns nil if the server reaches the engine.
+	// Answers returns nil if the API server can reach the engine's webhook.
 	Answers(ctx context.Context, client *kube.Client) error
 	// Enforces returns nil if a policy, as the server has it now, is loaded in each of the named pods.
 	Enforces(policy manifest.Object, pods []string) error
 }
 
-// Engines lists the engines.
-func Engines() []Engine {
-	return []Engine{gatekeeper.Engine{}, kyverno.Engine{}}
+// Engines lists the products that enforce policies.
+func Engines() (engines []Engine) {
+	for _, one := range products() {
+		if one.engine != nil {
+			engines = append(engines, one.engine)
+		}
+	}
+	return engines
 }
 
 // EngineOf returns the engine that reads an object, or nil.

@@ -1,3 +1,4 @@
+// Package provider lists the providers of clusters. Each provider is in a folder of its own.
 package provider
 
 import (
@@ -15,9 +16,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm"
 )
 
+// Auto is the name that lets the planner choose a provider for each case.
 const Auto = "auto"
 
-// Config are what the providers are made from.
+// Config holds the settings of all providers.
 type Config struct {
 	Assets    asset.Store       `json:"assets"`
 	Guest     vm.Options        `json:"guest"`
@@ -26,16 +28,17 @@ type Config struct {
 	Kept      kept.Provider     `json:"kept"`
 }
 
-// All are those that auto chooses from, cheapest first.
-func (s Config) All() []cluster.Provider {
+// All lists the providers that Auto chooses from, cheapest first. To add one, give it a folder and a line here.
+func (c Config) All() []cluster.Provider {
 	return []cluster.Provider{
-		local.Provider{Assets: s.Assets},
-		kind.Provider{Assets: s.Assets},
-		vm.Provider{Assets: s.Assets, Options: s.Guest},
-		rke2.Provider{Assets: s.Assets, Image: s.RKE2Image},
+		local.Provider{Assets: c.Assets},
+		kind.Provider{Assets: c.Assets},
+		vm.Provider{Assets: c.Assets, Options: c.Guest},
+		rke2.Provider{Assets: c.Assets, Image: c.RKE2Image},
 	}
 }
 
+// Names lists the values that --provider accepts.
 func Names() []string {
 	names := []string{Auto}
 	for _, provider := range (Config{}).All() {
@@ -44,16 +47,16 @@ func Names() []string {
 	return append(names, existing.Provider{}.Name())
 }
 
-// Named returns the one provider of that name, or for auto all but the user's own cluster.
-func (s Config) Named(name string) ([]cluster.Provider, error) {
-	all := s.All()
-	if s.Kept.Kubeconfig != "" {
-		all = []cluster.Provider{s.Kept}
+// Named returns the provider of that name. For Auto it returns all of them except the user's own cluster.
+func (c Config) Named(name string) ([]cluster.Provider, error) {
+	all := c.All()
+	if c.Kept.Kubeconfig != "" {
+		all = []cluster.Provider{c.Kept}
 	}
 	if name == Auto {
 		return all, nil
 	}
-	for _, provider := range append(all, s.Existing) {
+	for _, provider := range append(all, c.Existing) {
 		if provider.Name() == name {
 			return []cluster.Provider{provider}, nil
 		}
@@ -66,7 +69,7 @@ type ImageBuilder interface {
 	PlanImage(bake.Request) (bake.Plan, error)
 }
 
-// ImageBuilderNames lists the providers that can.
+// ImageBuilderNames lists the providers that are ImageBuilders.
 func ImageBuilderNames() (names []string) {
 	for _, one := range (Config{}).All() {
 		if _, builds := one.(ImageBuilder); builds {
@@ -76,7 +79,7 @@ func ImageBuilderNames() (names []string) {
 	return names
 }
 
-// ImageBuilderNamed returns one of them.
+// ImageBuilderNamed returns the ImageBuilder of that name.
 func ImageBuilderNamed(name string, assets asset.Store) (ImageBuilder, error) {
 	for _, one := range (Config{Assets: assets}).All() {
 		if builder, builds := one.(ImageBuilder); builds && one.Name() == name {

@@ -1,4 +1,4 @@
-// Package component says how a product describes a part of itself that scenarios can deploy by name.
+// Package component defines a component: a part of a product that a scenario can deploy by name.
 package component
 
 import (
@@ -21,7 +21,7 @@ type Request struct {
 	Version, Namespace yamlfile.String
 	Values             yamlfile.Node
 	// Fetch gets an upstream manifest. Without it, none is available.
-	Fetch func(asset.File) ([]byte, error)
+	Fetch Fetcher
 	// Read gets a file that the values name.
 	Read func(path string) ([]byte, error)
 }
@@ -29,7 +29,7 @@ type Request struct {
 // Fetcher gets upstream files. A nil one has none.
 type Fetcher func(asset.File) ([]byte, error)
 
-// Get fails with a FetchError.
+// Get returns a file's content. Every error is a FetchError.
 func (f Fetcher) Get(file asset.File) ([]byte, error) {
 	if f == nil {
 		return nil, FetchError{fmt.Errorf("%s is %w", cmp.Or(file.MirrorPath, weburl.Redacted(file.URL)), asset.ErrUnavailable)}
@@ -46,11 +46,11 @@ type Parts struct {
 	manifest.Bundle
 	// Charts are installed in order.
 	Charts []chart.Release
-	// Server is the version of the server whose import manifest is to take the place of the objects, if one is.
+	// Server is set to a version if the import manifest from a server of that version is to replace the objects.
 	Server string
 }
 
-// FetchError is the error of a sound request whose manifest could not be had.
+// FetchError means that the request was valid, but its manifest could not be fetched.
 type FetchError struct{ Cause error }
 
 func (e FetchError) Error() string {
@@ -64,12 +64,12 @@ func (e FetchError) Unwrap() error {
 // Definition describes one component.
 type Definition struct {
 	Name string
-	// A manifest that is written here covers Oldest to the end of Newest's series, since one made up for another
-	// release would prove nothing about it. An upstream manifest can be of any release.
+	// A manifest that gauntlet renders itself covers Oldest to the last patch release of Newest, because it would prove
+	// nothing about any other release. With Upstream, the manifest is the product's own, and any release is allowed.
 	Oldest, Newest release.Version
 	Upstream       bool
 	Namespace      string
-	// A component has one of these two.
+	// Exactly one of Render and Install is set.
 	Render  func(Target) ([]manifest.Object, error)
 	Install func(Target) ([]chart.Release, error)
 	// WantsServer, if set, reports whether the values ask for the manifest that the product's own server writes.
@@ -83,7 +83,6 @@ type Target struct {
 	// Tag is the version as upstream tags it, with any suffix: "v3.1.0-rc.1".
 	Tag       string
 	Namespace string
-	Fetch     Fetcher
 }
 
 var prereleasePattern = regexp.MustCompile(`-(?:alpha|beta|rc)\.?\d+$`)
@@ -100,5 +99,5 @@ func (d Definition) Target(request Request) (Target, error) {
 		return Target{}, request.Version.Errorf("%s %s is not known; use %s to %s, or deploy its real manifest",
 			d.Name, version.String()+suffix, d.Oldest, d.Newest)
 	}
-	return Target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.Namespace), Fetch: request.Fetch}, nil
+	return Target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.Namespace)}, nil
 }

@@ -4,24 +4,23 @@ import (
 	_ "embed"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 //go:embed fleet-agent.yaml.tmpl
-var fleetAgentTemplate string
+var agentTemplate string
 
-type fleetAgentValues struct {
+type agentValues struct {
 	Debug                  bool `yaml:"debug"`
 	DisableSecurityContext bool `yaml:"disableSecurityContext"`
 	HostNetwork            bool `yaml:"hostNetwork"`
 }
 
-// fleetAgentShape is what differs between releases of the agent.
-type fleetAgentShape struct {
+// agentShape is what differs between releases of the agent.
+type agentShape struct {
 	component.Target
-	// Split is the StatefulSet of three containers.
+	// Split is set for the releases whose agent is a StatefulSet of three containers.
 	Split           bool
 	SecurityContext bool
 	HostNetwork     bool
@@ -29,15 +28,8 @@ type fleetAgentShape struct {
 	ScratchDirs map[string]string
 }
 
-func AgentComponent() component.Definition {
-	return component.Definition{
-		Name: "fleet-agent", Oldest: release.V(0, 7, 0), Newest: release.V(0, 16, 1),
-		Namespace: "cattle-fleet-system", Render: renderFleetAgent,
-	}
-}
-
-func renderFleetAgent(target component.Target) ([]manifest.Object, error) {
-	values, err := yamlfile.Decode[fleetAgentValues](target.Values)
+func renderAgent(target component.Target) ([]manifest.Object, error) {
+	values, err := yamlfile.Decode[agentValues](target.Values)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +40,7 @@ func renderFleetAgent(target component.Target) ([]manifest.Object, error) {
 	if values.DisableSecurityContext && !since(0, 11, 0) {
 		return nil, target.Values.Get("disableSecurityContext").Errorf("fleet-agent has disableSecurityContext from 0.11.0; before that, use debug")
 	}
-	shape := fleetAgentShape{
+	shape := agentShape{
 		Target:          target,
 		Split:           since(0, 10, 0) && !since(0, 12, 0),
 		SecurityContext: !values.DisableSecurityContext && (!values.Debug || since(0, 11, 0)),
@@ -61,5 +53,5 @@ func renderFleetAgent(target component.Target) ([]manifest.Object, error) {
 	if since(0, 12, 0) {
 		shape.ScratchDirs["tmp"] = "/tmp"
 	}
-	return manifest.Render("fleet-agent", fleetAgentTemplate, shape)
+	return manifest.Render("fleet-agent", agentTemplate, shape)
 }

@@ -1,3 +1,4 @@
+// Package fleet describes the components of Fleet, Rancher's GitOps engine.
 package fleet
 
 import (
@@ -15,16 +16,22 @@ import (
 
 const fleetRepository = "https://rancher.github.io/fleet-helm-charts/"
 
-func Component() component.Definition {
-	return component.Definition{Name: "fleet", Newest: release.V(0, 16, 1), Namespace: "cattle-fleet-system", Upstream: true, Install: fleetCharts}
+// Components returns Fleet itself, from its upstream charts, and its agent alone.
+func Components() []component.Definition {
+	const namespace = "cattle-fleet-system"
+	newest := release.V(0, 16, 1)
+	return []component.Definition{
+		{Name: "fleet", Newest: newest, Namespace: namespace, Upstream: true, Install: fleetCharts},
+		{Name: "fleet-agent", Oldest: release.V(0, 7, 0), Newest: newest, Namespace: namespace, Render: renderAgent},
+	}
 }
 
-// fleetCharts returns upstream's two charts. The values are those of the second.
+// fleetCharts returns the upstream charts fleet-crd and fleet. The user's values go to the second.
 func fleetCharts(target component.Target) ([]chart.Release, error) {
 	if target.Values.IsSet() && target.Values.Kind != yamlfile.Mapping {
 		return nil, target.Values.Errorf("values must be a mapping")
 	}
-	// A chart from Fleet's source names the tag dev.
+	// A chart taken from Fleet's source has the image tag "dev", so set the real one.
 	tags := fmt.Appendf(nil, `{"image": {"tag": %q}, "agentImage": {"tag": %[1]q}}`, target.Tag)
 	releases := []chart.Release{{Name: "fleet-crd"}, {Name: "fleet", Values: []json.RawMessage{tags}}}
 	if target.Values.IsSet() {

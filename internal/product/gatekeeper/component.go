@@ -21,8 +21,9 @@ type gatekeeperValues struct {
 	SHA256 yamlfile.String `yaml:"sha256"`
 }
 
-func Component() component.Definition {
-	return component.Definition{Name: "gatekeeper", Newest: release.V(3, 23, 0), Namespace: gatekeeperNamespace, Upstream: true, Render: fetchGatekeeper}
+// Components returns Gatekeeper, from its upstream manifest.
+func Components() []component.Definition {
+	return []component.Definition{{Name: "gatekeeper", Newest: release.V(3, 23, 0), Namespace: gatekeeperNamespace, Upstream: true, Render: fetchGatekeeper}}
 }
 
 // fetchGatekeeper returns upstream's own manifest, unchanged.

@@ -1,4 +1,4 @@
-// Package gatekeeper knows Gatekeeper's kinds, and how to tell that it enforces them.
+// Package gatekeeper deploys Gatekeeper, recognises its objects, and checks that it enforces them.
 package gatekeeper
 
 import (
@@ -24,10 +24,10 @@ const (
 // Engine is Gatekeeper.
 type Engine struct{}
 
-// Name is for messages.
+// Name returns the name to use in messages.
 func (Engine) Name() string { return "Gatekeeper" }
 
-// Reads takes in templates and Gatekeeper's own settings.
+// Reads is true of all of Gatekeeper's objects, including templates and settings.
 func (Engine) Reads(object manifest.Object) bool {
 	return strings.HasSuffix(object.GroupKind().Group, ".gatekeeper.sh")
 }
@@ -37,7 +37,7 @@ func (Engine) IsPolicy(object manifest.Object) bool {
 	return slices.Contains([]string{constraintsGroup, mutationsGroup}, object.GroupKind().Group)
 }
 
-// Serves goes by the names in Gatekeeper's manifest and chart.
+// Serves recognises the webhook names in Gatekeeper's manifest and chart.
 func (Engine) Serves(webhook string) bool {
 	return slices.Contains([]string{"validation.gatekeeper.sh", "mutation.gatekeeper.sh", "check-ignore-label.gatekeeper.sh"}, webhook)
 }
@@ -74,7 +74,7 @@ type policy struct {
 	} `json:"status"`
 }
 
-// Applies goes by the policy's match, in which an empty list stands for all.
+// Applies evaluates the policy's match, in which an empty list matches everything.
 func (Engine) Applies(object manifest.Object, request match.Request) bool {
 	read, err := manifest.Decode[policy](object)
 	wanted := read.Spec.Match
@@ -90,11 +90,11 @@ func (Engine) Applies(object manifest.Object, request match.Request) bool {
 		match.Selects(wanted.LabelSelector, request.Labels) && match.Selects(wanted.NamespaceSelector, request.NamespaceLabels)
 }
 
-// brokenTemplate is not named after its kind. The webhook checks that, and leaves the Rego to the controller.
+// brokenTemplate has a name that does not match its kind. The webhook refuses that, whereas it leaves bad Rego to the controller.
 const brokenTemplate = `{"apiVersion": "templates.gatekeeper.sh/v1beta1", "kind": "ConstraintTemplate", "metadata": {"name": "gauntletprobe"},
 "spec": {"crd": {"spec": {"names": {"kind": "NotItsName"}}}, "targets": [{"target": "admission.k8s.gatekeeper.sh", "rego": "package probe"}]}}`
 
-// Answers sends a template that Gatekeeper must refuse. Its webhook ignores failures, so a request that is admitted proves nothing.
+// Answers sends a template that Gatekeeper must refuse. Only a refusal is proof, since the API server ignores this webhook's failures.
 func (Engine) Answers(ctx context.Context, client *kube.Client) error {
 	err := client.Typed.CoreV1().RESTClient().Post().AbsPath("/apis/templates.gatekeeper.sh/v1beta1/constrainttemplates").
 		Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body([]byte(brokenTemplate)).Do(ctx).Error()
@@ -104,7 +104,7 @@ func (Engine) Answers(ctx context.Context, client *kube.Client) error {
 	return errors.Join(errors.New("its webhook does not answer"), err)
 }
 
-// Enforces goes by what each pod has written in the policy's status.
+// Enforces checks what each pod has written in the policy's status.
 func (Engine) Enforces(object manifest.Object, pods []string) error {
 	read, err := manifest.Decode[policy](object)
 	loaded := slices.DeleteFunc(read.Status.ByPod, func(status podStatus) bool {

@@ -16,21 +16,21 @@ import (
 // Engine is Kyverno.
 type Engine struct{}
 
-// Name is for messages.
+// Name returns the name to use in messages.
 func (Engine) Name() string { return "Kyverno" }
 
-// Reads takes in exceptions and Kyverno's own records.
+// Reads is true of all of Kyverno's objects, including exceptions and reports.
 func (Engine) Reads(object manifest.Object) bool {
 	return strings.HasSuffix("."+object.GroupKind().Group, ".kyverno.io")
 }
 
-// IsPolicy leaves out the policies that only delete.
+// IsPolicy is true of every kind of policy except those that only delete objects.
 func (Engine) IsPolicy(object manifest.Object) bool {
 	kind := object.Body.GetKind()
 	return strings.HasSuffix(kind, "Policy") && !strings.Contains(kind, "Cleanup") && !strings.Contains(kind, "Deleting")
 }
 
-// Serves goes by the names that Kyverno gives its webhooks.
+// Serves recognises the names that Kyverno gives its webhooks.
 func (Engine) Serves(webhook string) bool {
 	return strings.Contains(webhook, ".kyverno.svc")
 }
@@ -50,7 +50,7 @@ type rule struct {
 	Generate *struct{} `json:"generate"`
 }
 
-// policy has rules, or else is one in CEL and has matchConstraints.
+// policy has either rules or, if it is written in CEL, matchConstraints.
 type policy struct {
 	Spec struct {
 		Rules            []rule                      `json:"rules"`
@@ -58,12 +58,13 @@ type policy struct {
 	} `json:"spec"`
 }
 
-// Applies goes by kinds and by the policy's own namespace. One that generates objects may make pods, so it always applies.
+// Applies compares only kinds and the policy's namespace. A policy that generates objects may make pods, so it always applies.
 func (Engine) Applies(object manifest.Object, request match.Request) bool {
 	var read policy
 	encoded, err := object.Body.MarshalJSON()
 	kind := object.Body.GetKind()
-	switch isNamespaced := kind == "Policy" || strings.HasPrefix(kind, "Namespaced"); {
+	isNamespaced := kind == "Policy" || strings.HasPrefix(kind, "Namespaced")
+	switch {
 	case err != nil, json.Unmarshal(encoded, &read) != nil, strings.Contains(kind, "Generating"):
 		return true
 	case isNamespaced && object.Namespace() != request.Namespace:

@@ -1,4 +1,4 @@
-// Package rancher imports a cluster into a Rancher server, and can start that server.
+// Package rancher deploys Rancher's agent, imports a cluster into a Rancher server, and can start that server.
 package rancher
 
 import (
@@ -23,14 +23,14 @@ import (
 // Options name the user's own server. Without a URL there is none.
 type Options struct {
 	URL string `json:"url,omitempty"`
-	// Authority is the server's, in PEM, if the system does not know it.
+	// Authority is the server's CA certificate in PEM, if the system does not trust it already.
 	Authority string `json:"authority,omitempty"`
 	// Token is an API key. Without one, Password is that of admin.
 	Token    string `json:"token,omitempty"`
 	Password string `json:"password,omitempty"`
 }
 
-// Client talks to one server. Every call tries again after a failure that may pass, until its context ends.
+// Client talks to one server. Every call retries after a temporary failure, until its context ends.
 type Client struct {
 	base    string
 	http    *http.Client
@@ -56,7 +56,7 @@ func hasStatus(err error, codes ...int) bool {
 	return ok && slices.Contains(codes, status.code)
 }
 
-// Connect waits for the server to answer, and logs in. A reply may take as long as stall. What it learns goes in secrets.
+// Connect waits for the server to answer, and logs in. Each reply may take as long as stall. Tokens are added to secrets.
 func Connect(ctx context.Context, options Options, stall time.Duration, secrets *secret.Set) (*Client, error) {
 	sender, err := pki.Client([]byte(options.Authority))
 	if err != nil {
@@ -88,8 +88,8 @@ func (c *Client) ping(ctx context.Context) error {
 	})
 }
 
-// logIn takes the statuses that may pass.
-func (c *Client) logIn(ctx context.Context, password string, passing ...int) error {
+// logIn logs in as admin. It also retries after the given HTTP statuses.
+func (c *Client) logIn(ctx context.Context, password string, temporary ...int) error {
 	type credentials struct {
 		Type         string `json:"type,omitempty"`
 		Username     string `json:"username"`
@@ -110,18 +110,18 @@ func (c *Client) logIn(ctx context.Context, password string, passing ...int) err
 		}
 		c.secrets.Add(c.token)
 		return err
-	}, passing...)
+	}, temporary...)
 }
 
-// retry gives up at once on a "no" that is not among the passing statuses, and on a certificate that is not trusted.
-func (c *Client) retry(ctx context.Context, task string, try func(context.Context) error, passing ...int) error {
-	passing = append(passing, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests)
+// retry calls try until it succeeds. It gives up at once on an untrusted certificate, and on a status below 500 that is not temporary.
+func (c *Client) retry(ctx context.Context, task string, try func(context.Context) error, temporary ...int) error {
+	temporary = append(temporary, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests)
 	err := timeout.PollSlowly(ctx, func(ctx context.Context) error {
 		err := try(ctx)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return timeout.Final(fmt.Errorf("%w; name its authority with --rancher-ca", err))
 		}
-		if status, ok := errors.AsType[statusError](err); ok && status.code < http.StatusInternalServerError && !slices.Contains(passing, status.code) {
+		if status, ok := errors.AsType[statusError](err); ok && status.code < http.StatusInternalServerError && !slices.Contains(temporary, status.code) {
 			return timeout.Final(err)
 		}
 		return err
@@ -145,7 +145,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	}
 	response, err := c.http.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		// The rest is the address, which may hold a token.
+		// The outer error repeats the address, which may hold a token.
 		err = failure.Err
 	}
 	if err != nil {
@@ -156,12 +156,12 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return reply, err
 	}
-	var complaint struct {
+	var problem struct {
 		Message string `json:"message"`
 	}
 	// A proxy's page has no message.
-	_ = json.Unmarshal(reply, &complaint)
-	return nil, statusError{code: response.StatusCode, message: complaint.Message}
+	_ = json.Unmarshal(reply, &problem)
+	return nil, statusError{code: response.StatusCode, message: problem.Message}
 }
 
 func read[Reply any](ctx context.Context, c *Client, path string) (Reply, error) {

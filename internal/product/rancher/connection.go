@@ -12,7 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 )
 
-// Connection is what one case has to do with the server.
+// Connection is one case's use of the Rancher server.
 type Connection struct {
 	link *Link
 	// isWanted is set once the case has asked for an import. imported is nil until the server has been reached.
@@ -20,12 +20,12 @@ type Connection struct {
 	imported *Import
 }
 
-// NewConnection is for a case that has not imported the cluster yet.
+// NewConnection returns a connection for a case that has not imported the cluster yet.
 func (l *Link) NewConnection() *Connection {
 	return &Connection{link: l}
 }
 
-// Register returns the manifest that the server writes for this cluster. A later step gets the same cluster's again.
+// Register returns the import manifest for this cluster. A second call reuses the first call's registration.
 func (c *Connection) Register(ctx context.Context, wanted scenario.Import) (_ []manifest.Object, controls []result.Control, _ error) {
 	c.isWanted = true
 	if err := c.link.connect(ctx, wanted.Version); err != nil {
@@ -47,7 +47,7 @@ func (c *Connection) Register(ctx context.Context, wanted scenario.Import) (_ []
 	}
 	for i := range objects {
 		objects[i].Origin = wanted.Origin
-		objects[i].Component = AgentName
+		objects[i].Component = agentName
 	}
 	return manifest.Place(objects, Namespace), controls, err
 }
@@ -65,7 +65,7 @@ func (*Connection) Is(object manifest.Object) bool {
 	return IsAgent(object)
 }
 
-// Confirm makes an agent stuck if the server does not show its cluster as active.
+// Confirm waits for the server to show the cluster as active, and marks the agent as stuck if it does not.
 func (c *Connection) Confirm(ctx context.Context, agent *result.Workload) ([]result.NotChecked, error) {
 	if c.imported == nil {
 		return []result.NotChecked{{
@@ -87,7 +87,7 @@ func (c *Connection) Confirm(ctx context.Context, agent *result.Workload) ([]res
 	}}, nil
 }
 
-// Traces returns an error once the cluster has been imported.
+// Traces returns an error if the cluster was imported, because Rancher may then have left objects anywhere in it.
 func (c *Connection) Traces() error {
 	if c.imported != nil {
 		return errors.New("the cluster was imported into Rancher, which may have left anything anywhere")
@@ -95,10 +95,10 @@ func (c *Connection) Traces() error {
 	return nil
 }
 
-// Logs has that of a server which the link started, if it can still be read.
+// Logs returns the server's log, if gauntlet started the server and can still read it.
 func (c *Connection) Logs(ctx context.Context) map[string]string {
 	if c.isWanted && c.link.server != nil {
-		if log, err := c.link.server.Log(context.WithoutCancel(ctx)); err == nil {
+		if log, err := c.link.server.log(context.WithoutCancel(ctx)); err == nil {
 			return map[string]string{"rancher.log": log}
 		}
 	}

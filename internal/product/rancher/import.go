@@ -22,7 +22,7 @@ func IsAgent(object manifest.Object) bool {
 	return object.GroupKind().String() == "Deployment.apps" && object.Body.GetName() == "cattle-cluster-agent"
 }
 
-// Import is a cluster as a server knows it.
+// Import is a cluster's registration on a server.
 type Import struct {
 	client *Client
 	name   string
@@ -60,7 +60,7 @@ type collection[T any] struct {
 
 const serverURLPath = "/v3/settings/server-url"
 
-// NewImport is a cluster that the server does not have yet. The name must be unique.
+// NewImport returns an import that is not registered yet. The name must be unique.
 func (c *Client) NewImport(name string) *Import {
 	return &Import{client: c, name: name}
 }
@@ -81,7 +81,7 @@ func (i *Import) Register(ctx context.Context) (objects []manifest.Object, err e
 	if err != nil {
 		return nil, err
 	}
-	// The creator's own role in the cluster comes a few seconds after it.
+	// Rancher gives the creator a role in the cluster only after a few seconds, and refuses requests until then.
 	err = c.retry(ctx, "getting the import manifest", func(ctx context.Context) error {
 		path, err := i.manifestPath(ctx)
 		if err != nil {
@@ -123,7 +123,7 @@ func (i *Import) create(ctx context.Context) error {
 	return err
 }
 
-// manifestPath leaves out the host of the manifest's address, which is for pods and may not be reachable from here.
+// manifestPath returns the manifest's address without its host, which is meant for pods and may not be reachable from here.
 func (i *Import) manifestPath(ctx context.Context) (string, error) {
 	const tokens = "/v3/clusterregistrationtokens"
 	found, err := read[collection[registration]](ctx, i.client, tokens+"?clusterId="+url.QueryEscape(i.id))
@@ -156,7 +156,7 @@ type Status struct {
 	Text string
 }
 
-// Status asks until the server answers.
+// Status returns the cluster's status, retrying until the server answers.
 func (i *Import) Status(ctx context.Context) (status Status, err error) {
 	err = i.client.retry(ctx, "asking Rancher for the cluster's state", func(ctx context.Context) error {
 		cluster, err := read[clusterObject](ctx, i.client, "/v3/clusters/"+url.PathEscape(i.id))
@@ -175,10 +175,10 @@ func (i *Import) Status(ctx context.Context) (status Status, err error) {
 	return status, err
 }
 
-// AwaitActive returns the last status once the cluster is active, or patience has run out. The error is for a server that
-// then does not answer for as long again, which is no fault of the agent.
-func (i *Import) AwaitActive(ctx context.Context, patience time.Duration) (Status, error) {
-	waitCtx, cancel := context.WithTimeout(ctx, patience)
+// AwaitActive returns the status once the cluster is active, or the last status after the bound. It returns an error only if
+// the server does not answer, which is not the agent's fault.
+func (i *Import) AwaitActive(ctx context.Context, bound time.Duration) (Status, error) {
+	waitCtx, cancel := context.WithTimeout(ctx, bound)
 	defer cancel()
 	var status Status
 	if timeout.PollSlowly(waitCtx, func(ctx context.Context) (err error) {
@@ -192,7 +192,7 @@ func (i *Import) AwaitActive(ctx context.Context, patience time.Duration) (Statu
 	}) == nil {
 		return status, nil
 	}
-	ctx, cancel = timeout.Within(ctx, min(patience, i.client.http.Timeout), "Rancher's answer")
+	ctx, cancel = timeout.Within(ctx, min(bound, i.client.http.Timeout), "Rancher's answer")
 	defer cancel()
 	return i.Status(ctx)
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-// Link is one cluster's way to a Rancher server: the user's, or one that it starts. It needs no lock, since a case that imports has the cluster to itself.
+// Link connects one cluster to a Rancher server: the user's, or one that it starts.
+// It needs no lock, because a case that imports has the cluster to itself.
 type Link struct {
 	Options Options
 	// Name is the cluster's.
@@ -46,14 +47,14 @@ func (l *Link) connect(ctx context.Context, version string) error {
 	defer cancel()
 	l.Progress.Begin("starting a Rancher server")
 	server := Server{Cluster: l.Name, Version: version, Network: traits.Network, Offline: l.Offline}
-	if err := server.Available(ctx); err != nil {
+	if err := server.ensureImage(ctx); err != nil {
 		return err
 	}
 	l.server = &server
 	if err := l.BeforeServer(); err != nil {
 		return err
 	}
-	return l.use(server.Start(ctx, l.Timeouts.Download, l.Secrets))
+	return l.use(server.start(ctx, l.Timeouts.Download, l.Secrets))
 }
 
 func (l *Link) use(client *Client, err error) error {
@@ -63,7 +64,7 @@ func (l *Link) use(client *Client, err error) error {
 	return err
 }
 
-// Close leaves the user's server as it was, or removes the link's own.
+// Close removes the imports from the user's server, or removes the server that the link started.
 func (l *Link) Close(ctx context.Context) error {
 	ctx, cancel := timeout.Within(context.WithoutCancel(ctx), l.Timeouts.Cleanup, "leaving Rancher")
 	defer cancel()

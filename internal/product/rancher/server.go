@@ -32,8 +32,8 @@ func (s Server) owner() string {
 	return s.Cluster + "-rancher"
 }
 
-// Available gets the image. With no engine the error is a cluster.Unprovable, and with no image asset.ErrUnavailable.
-func (s Server) Available(ctx context.Context) error {
+// ensureImage pulls the image if needed. The error is a cluster.Unprovable without Docker, and asset.ErrUnavailable without the image.
+func (s Server) ensureImage(ctx context.Context) error {
 	const advice = "or name a server of your own with --rancher-url"
 	docker, err := engine.FindDocker(ctx)
 	switch {
@@ -44,18 +44,18 @@ func (s Server) Available(ctx context.Context) error {
 	case !s.Offline:
 		return docker.Stream(ctx, nil, nil, "pull", s.image())
 	}
-	return docker.Lacks(ctx, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
+	return docker.ExplainMissing(ctx, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
 }
 
 // errEnded is wrapped by the error for a server whose program has exited.
 var errEnded = errors.New("the Rancher server ended")
 
-// Start returns a client once the server can write manifests. Call Remove after an error too.
-func (s Server) Start(ctx context.Context, stall time.Duration, secrets *secret.Set) (*Client, error) {
-	// Rancher's own instructions have the engine restart it, which would change its port.
+// start returns a client once the server can write manifests. Call Remove after an error too.
+func (s Server) start(ctx context.Context, stall time.Duration, secrets *secret.Set) (*Client, error) {
+	// Rancher may exit while it starts. Its manual has Docker restart it, but that would change its port, so start it anew.
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		client, err := s.start(ctx, stall, secrets)
+		client, err := s.startOnce(ctx, stall, secrets)
 		if !errors.Is(err, errEnded) || attempt == attempts {
 			return client, err
 		}
@@ -65,10 +65,10 @@ func (s Server) Start(ctx context.Context, stall time.Duration, secrets *secret.
 	}
 }
 
-func (s Server) start(ctx context.Context, stall time.Duration, secrets *secret.Set) (_ *Client, err error) {
+func (s Server) startOnce(ctx context.Context, stall time.Duration, secrets *secret.Set) (_ *Client, err error) {
 	password := rand.Text()
 	secrets.Add(password)
-	running, err := engine.Docker.Run(ctx, engine.Machine{
+	running, err := engine.Docker.Run(ctx, engine.Container{
 		Name: s.owner(), Cluster: s.owner(), Image: s.image(), Network: s.Network, Command: []string{"entrypoint.sh"},
 		Env: map[string]string{"CATTLE_BOOTSTRAP_PASSWORD": password}, Volume: "/var/lib/rancher", Port: 443, Offline: s.Offline,
 	})
@@ -88,10 +88,10 @@ func (s Server) start(ctx context.Context, stall time.Duration, secrets *secret.
 			cancel(fmt.Errorf("%w: %s", errEnded, secrets.Hide(last)))
 		}
 	}()
-	// It signs its own certificate, and the port is this machine's own, opened a moment ago for this container.
+	// The certificate is self-signed. It need not be verified, because the port was just opened on loopback for this container.
 	unverified := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	c := newClient("https://"+running.Published, &http.Client{Transport: unverified}, stall, secrets)
-	// It answers before it has made its first user, and that user's roles.
+	// The server answers before it has created its first user and that user's roles.
 	starting := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
 	if err := c.ping(ctx); err != nil {
 		return nil, err
@@ -105,8 +105,8 @@ func (s Server) start(ctx context.Context, stall time.Duration, secrets *secret.
 	}, starting...)
 }
 
-// Log returns what the server has written.
-func (s Server) Log(ctx context.Context) (string, error) {
+// log returns what the server has written.
+func (s Server) log(ctx context.Context) (string, error) {
 	return engine.Docker.Ask(ctx, "logs", s.owner())
 }
 

@@ -1,3 +1,4 @@
+// Package rke2config reads RKE2's config.yaml as RKE2 does, and knows which keys and profiles each release accepts.
 package rke2config
 
 import (
@@ -18,7 +19,7 @@ type Config struct {
 	Files map[string][]byte `json:"files,omitempty"`
 }
 
-// Setting is a key, with the text of each flag that RKE2 makes of it.
+// Setting is a key and its values, each as the text of the flag that RKE2 makes of it.
 type Setting struct {
 	Key    string   `json:"key"`
 	Values []string `json:"values"`
@@ -76,7 +77,7 @@ func (c *Config) mergeFile(path string, data []byte) error {
 	return c.Merge(documents[0].Node)
 }
 
-// Merge lays a mapping over the settings. A key replaces the earlier value, and one that ends in + adds to it.
+// Merge applies a mapping to the settings. A key replaces the earlier value, and a key that ends in + appends to it.
 func (c *Config) Merge(mapping yamlfile.Node) error {
 	if mapping.Kind != yamlfile.Mapping {
 		return mapping.Errorf("RKE2's configuration must be a mapping, such as profile: cis")
@@ -97,7 +98,7 @@ func (c *Config) Merge(mapping yamlfile.Node) error {
 	return nil
 }
 
-// flagValues goes by YAML 1.1, as RKE2 does: yes is true, and 0644 is 420.
+// flagValues reads values as YAML 1.1, as RKE2 does: yes is true, and 0644 is 420.
 func flagValues(field yamlfile.Field) ([]string, error) {
 	items := field.Value.Items
 	if field.Value.Kind != yamlfile.List {
@@ -128,7 +129,7 @@ func (c *Config) Setting(key string) Setting {
 	return Setting{Key: key}
 }
 
-// Value is what counts of a key that takes one value.
+// Value returns the last value, which is the one that RKE2 uses for a key that takes only one.
 func (s Setting) Value() string {
 	if len(s.Values) == 0 {
 		return ""
@@ -136,7 +137,7 @@ func (s Setting) Value() string {
 	return s.Values[len(s.Values)-1]
 }
 
-// Is reports whether the key is a switch that was set to that position.
+// Is reports whether the key is explicitly set to that boolean.
 func (s Setting) Is(on bool) bool {
 	value, err := strconv.ParseBool(s.Value())
 	return err == nil && value == on
@@ -163,7 +164,7 @@ func (c *Config) AdmissionFile() (string, Setting) {
 	return c.Setting(AdmissionKey).Value(), c.Setting(AdmissionKey)
 }
 
-// AsksForCIS is also true of a name that the release may refuse.
+// AsksForCIS reports whether the key profile asks for CIS hardening, even by a name that the release may refuse.
 func (c *Config) AsksForCIS() bool {
 	name := c.Setting("profile").Value()
 	return name != "" && name != "etcd"

@@ -14,13 +14,13 @@ import (
 // Dir is where a node has RKE2's configuration.
 const Dir = "/etc/rancher/rke2"
 
-// copiesOf lists where the user's copy of a node's file may be: below or in the folder of the configuration.
+// copiesOf lists the paths in the configuration's folder where the user may keep a copy of a node's file.
 func copiesOf(onNode, dir string) []string {
 	return []string{filepath.Join(dir, strings.TrimPrefix(onNode, Dir+"/")), filepath.Join(dir, path.Base(onNode))}
 }
 
-// ReadAdmissionFile returns the admission file that the configuration names, or nil. A copy beside the configuration
-// comes before the path itself, which is the one on the user's nodes.
+// ReadAdmissionFile returns the admission file that the configuration names, or nil. It prefers a copy beside the
+// configuration, because the named path is one on the user's nodes.
 func (c *Config) ReadAdmissionFile(read func(string) ([]byte, error)) (*admission.File, error) {
 	named, setting := c.AdmissionFile()
 	if named == "" {
@@ -44,7 +44,7 @@ func (s Setting) configDir() string {
 	return dir
 }
 
-// AttachFiles adds the copies that lie beside the configuration of the files that it names, for a node that runs RKE2.
+// AttachFiles fills Files with the files that the settings name, where it finds copies beside the configuration.
 func (c *Config) AttachFiles(read func(string) ([]byte, error)) {
 	c.Files = map[string][]byte{}
 	for _, setting := range c.Settings {

@@ -8,8 +8,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 )
 
+// The keys and the flag that decide which admission file the API server gets.
 const (
-	// AdmissionKey names the file that takes the place of RKE2's own, from 1.25.
+	// AdmissionKey names the admission file that replaces RKE2's own. It exists from 1.25.
 	AdmissionKey         = "pod-security-admission-config-file"
 	APIServerArgumentKey = "kube-apiserver-arg"
 	AdmissionFlag        = "admission-control-config-file"
@@ -43,9 +44,9 @@ const clusterKeys = `
 	secrets-encryption secrets-encryption-provider service-cidr service-node-port-range servicelb-namespace snapshotter
 	supervisor-metrics system-default-registry tls-san tls-san-security v vmodule`
 
-// rke2Keys are those that a server or an agent of RKE2 1.36 knows. Of the keys that an older one lacks, only that of the
-// admission file is told apart.
-func rke2Keys(kubernetes release.Version) []string {
+// knownKeys lists the keys that a server or an agent of RKE2 1.36 knows. Older releases lack several of them, but only
+// AdmissionKey is left out for those.
+func knownKeys(kubernetes release.Version) []string {
 	keys := strings.Fields(hostKeys + clusterKeys)
 	for _, pod := range []string{"cloud-controller-manager", "etcd", "kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler"} {
 		keys = append(keys, pod+"-image", pod+"-extra-mount", pod+"-extra-env")
@@ -61,16 +62,16 @@ func (s Setting) IsAboutOneHost() bool {
 	return slices.Contains(strings.Fields(hostKeys), s.Key)
 }
 
-// SkippedKey is a setting that RKE2 passes over with a warning.
+// SkippedKey is a setting that RKE2 ignores with a warning.
 type SkippedKey struct {
 	Setting
-	// Meant is the key that this one is most likely a mistyping of, or "".
+	// Meant is the key that the user probably meant, or "".
 	Meant string
 }
 
 // Skipped returns the settings that the release does not know.
 func (c *Config) Skipped(kubernetes release.Version) (skipped []SkippedKey) {
-	known := rke2Keys(kubernetes)
+	known := knownKeys(kubernetes)
 	for _, setting := range c.Settings {
 		if !slices.Contains(known, setting.Key) {
 			spelt := strings.NewReplacer("_", "-", " ", "-").Replace(strings.TrimLeft(setting.Key, "-"))
@@ -89,5 +90,21 @@ func (k SkippedKey) Fix() string {
 		return "rename it to " + k.Meant
 	default:
 		return "remove it, or check its name in RKE2's reference"
+	}
+}
+
+// ProfileNames lists the values of the key profile that a release accepts, the recommended one first.
+func ProfileNames(kubernetes release.Version) []string {
+	switch {
+	case !kubernetes.AtLeast(1, 25, 0):
+		return []string{"cis-1.6", "cis-1.5"}
+	case !kubernetes.Reached(release.V(1, 25, 15), release.V(1, 26, 10), release.V(1, 27, 7), release.V(1, 28, 2)):
+		return []string{"cis-1.23"}
+	case !kubernetes.AtLeast(1, 30, 0):
+		return []string{"cis", "cis-1.23"}
+	case !kubernetes.Reached(release.V(1, 30, 14), release.V(1, 31, 10), release.V(1, 32, 6), release.V(1, 33, 2)):
+		return []string{"cis"}
+	default:
+		return []string{"cis", "etcd"}
 	}
 }

@@ -74,7 +74,7 @@ func debianMirror(targets string) (string, error) {
 	return candidates[0], nil
 }
 
-// Download returns the files of a list in a recipe, and of all that those packages depend on.
+// Download downloads the packages in one of a recipe's lists and their dependencies, and returns the files' paths.
 func (a Apt) Download(ctx context.Context, recipe Recipe, list string) ([]string, error) {
 	packages, err := recipe.words(list)
 	if err != nil {

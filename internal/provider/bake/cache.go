@@ -16,7 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 )
 
-// Cache is a folder with a file or a folder for each release, whose name ends in Suffix. It exists once it is whole.
+// Cache is a folder with one image for each release: a file or a folder whose name ends in Suffix. Only complete images have that name.
 type Cache struct {
 	Dir, Suffix string
 }
@@ -40,8 +40,8 @@ func (c Cache) Versions() []release.Version {
 	return cached
 }
 
-// Fill has build make the image of a release at target, with an empty folder to work in, unless the cache holds it.
-// Of several builds at once, one does the work.
+// Fill builds the image of a release unless the cache holds it. The function build works in the empty folder dir, and writes
+// the image to target. If several runs call Fill at once, only one builds.
 func (c Cache) Fill(ctx context.Context, version release.Version, report progress.Func, build func(dir, target string) error) error {
 	if slices.Contains(c.Versions(), version) {
 		return nil

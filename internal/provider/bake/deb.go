@@ -14,10 +14,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 )
 
-// Licences stay, in usr/share/doc/*/copyright.
+// unusedPattern matches the files that a node does not need. Licences are kept, in usr/share/doc/*/copyright.
 var unusedPattern = regexp.MustCompile(`^usr/(share/(man|info|locale|doc/[^/]+)|lib/[^/]+/gconv)/`)
 
-// DebFiles are the files of Debian packages, as they lie in them.
+// DebFiles returns the files of Debian packages, at their paths in the packages.
 func DebFiles(ctx context.Context, packages []string) Content {
 	return func(out *tarWriter) error {
 		for _, file := range packages {

@@ -1,6 +1,7 @@
 package bake
 
 import (
+	"archive/tar"
 	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// Layer is a tar file that stays uncompressed. It never crosses a network, and each node would spend seconds on gunzip.
+// Layer is an uncompressed tar file. It never crosses a network, and each node would spend seconds on decompressing it.
 type Layer struct {
 	path   string
 	digest v1.Hash
@@ -31,7 +32,7 @@ func WriteLayer(dir string, parts ...Content) (Layer, error) {
 	defer file.Close()
 	hash := sha256.New()
 	buffer := bufio.NewWriter(io.MultiWriter(file, hash))
-	out := newTarWriter(buffer)
+	out := &tarWriter{archive: tar.NewWriter(buffer), folders: map[string]bool{".": true}}
 	for _, write := range parts {
 		if err := write(out); err != nil {
 			return Layer{}, err
@@ -45,10 +46,10 @@ func WriteLayer(dir string, parts ...Content) (Layer, error) {
 	return Layer{path: file.Name(), digest: digest, size: size}, errors.Join(err, file.Close())
 }
 
-// Path is that of the tar file.
+// Path returns the path of the tar file.
 func (l Layer) Path() string { return l.path }
 
-// imageLayer is a Layer as the library of images wants it.
+// imageLayer adapts a Layer to go-containerregistry's v1.Layer.
 type imageLayer struct{ Layer }
 
 func (l imageLayer) Digest() (v1.Hash, error) { return l.digest, nil }

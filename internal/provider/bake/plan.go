@@ -14,12 +14,12 @@ type Request struct {
 	Kubernetes release.Version
 	// DebianMirror defaults to the archive that apt uses.
 	DebianMirror string
-	// Out is a new folder for an image of the user's own, which has these Modules of SELinux policy.
+	// Out is a new folder for a custom image, and Modules are the SELinux policy modules to put in it.
 	Out     string
 	Modules []profile.PolicyModule
 }
 
-// ErrOwnGuest is the error for a request that names only a part of what an image of the user's own needs.
+// ErrOwnGuest is the error for a request for a custom image that lacks the provider vm or the folder.
 var ErrOwnGuest = errors.New("a guest of your own needs both --provider vm and --out")
 
 // Plan says where an image will be once Build has returned. It is either a reference and an archive, or a folder.

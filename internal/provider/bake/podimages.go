@@ -10,11 +10,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-// PauseImage is named in containerd's configuration, which is the same for every release.
+// PauseImage is the sandbox image in containerd's configuration. It is the same for every release.
 const PauseImage = "gauntlet.invalid/pause:1"
 
-// WritePodImages writes one archive with the pause image, and an image for each reference that runs the program at
-// that path. All share a layer of Debian's packages.
+// WritePodImages writes one archive with the pause image and an image for each of the programs, which map a reference to the
+// program's path. All the images share a layer of Debian's packages.
 func WritePodImages(ctx context.Context, debian Apt, programs map[string]string, archive string) error {
 	packages, err := debian.Download(ctx, Common(), "pod-packages")
 	if err != nil {

@@ -19,13 +19,12 @@ type Recipe struct {
 	Files embed.FS
 }
 
-// Common is the part of the recipe that every node has.
+// Common returns the recipe that all kinds of node share.
 func Common() Recipe {
 	return Recipe{Files: files}
 }
 
-// Hash changes with any file of this recipe or the common one. A change in how the code uses them must raise
-// recipe/revision.
+// Hash changes when any file of this recipe or the common one does. After changing how the code uses them, raise recipe/revision.
 func (r Recipe) Hash() string {
 	hash := sha256.New()
 	for _, tree := range []embed.FS{files, r.Files} {
@@ -51,7 +50,7 @@ func (r Recipe) words(list string) ([]string, error) {
 	return words, err
 }
 
-// Links are the symbolic links of a list.
+// Links returns the symbolic links in a list, which holds pairs of name and target.
 func (r Recipe) Links(list string) Content {
 	return func(out *tarWriter) error {
 		words, err := r.words(list)
@@ -67,7 +66,7 @@ func (r Recipe) Links(list string) Content {
 	}
 }
 
-// RootFS is the files below recipe/rootfs. Embedding drops modes, so those in a folder named bin are programs.
+// RootFS returns the files below recipe/rootfs. Embedding drops modes, so files in a folder named bin are made executable.
 func (r Recipe) RootFS() Content {
 	return func(out *tarWriter) error {
 		root, err := fs.Sub(r.Files, "recipe/rootfs")

@@ -24,10 +24,6 @@ type tarWriter struct {
 	folders map[string]bool
 }
 
-func newTarWriter(out io.Writer) *tarWriter {
-	return &tarWriter{archive: tar.NewWriter(out), folders: map[string]bool{".": true}}
-}
-
 func (w *tarWriter) add(header *tar.Header, body io.Reader) error {
 	header.Name = path.Clean(header.Name)
 	if w.folders[header.Name] {
@@ -75,7 +71,7 @@ func CopiedFile(name string, mode fs.FileMode, source string) Content {
 	}
 }
 
-// Tree is the regular files of a file system, below a folder. Those in a folder named bin are programs.
+// Tree puts the regular files of a file system below a folder. Files in a folder named bin are made executable.
 func Tree(folder string, tree fs.FS) Content {
 	return func(out *tarWriter) error {
 		return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {

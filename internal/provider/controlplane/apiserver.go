@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/discovery"
 
@@ -42,7 +43,8 @@ func (c *ControlPlane) tryAPIServer(ctx context.Context) error {
 	return c.runAPIServer(ctx, c.failure)
 }
 
-// Reconfigure restarts the other components too, which is quicker than their backing off from the lost server.
+// Reconfigure restarts the API server with a new profile. It restarts the other components too, because they would
+// otherwise back off from the lost server for longer.
 func (c *ControlPlane) Reconfigure(ctx context.Context, hardening profile.Profile) error {
 	if err := errors.Join(c.stopScheduler(), c.stopControllerManager(), c.stopAPIServer()); err != nil {
 		return err
@@ -51,7 +53,7 @@ func (c *ControlPlane) Reconfigure(ctx context.Context, hardening profile.Profil
 	if c.scc != nil && hardening.OpenShift != nil {
 		c.scc.Configure(*hardening.OpenShift)
 	}
-	// By now the failure belongs to the caller, who ends the context.
+	// Do not read the failure channel here. The caller does, and ends the context.
 	if err := c.runAPIServer(ctx, nil); err != nil {
 		return err
 	}
@@ -118,4 +120,37 @@ func (c *ControlPlane) awaitAPIServer(ctx context.Context, failure <-chan error)
 			return err
 		}
 	})
+}
+
+const askInterval = time.Second
+
+// watchForHang fails the cluster if its API server stops answering. Otherwise a case's request would wait for minutes.
+func (c *ControlPlane) watchForHang(ctx context.Context) error {
+	config := c.RESTConfig()
+	config.Timeout = askInterval
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c.stops = append(c.stops, func() error {
+		stop()
+		return nil
+	})
+	go func() {
+		// Count only requests that time out in a row, so that neither a restart nor a suspended machine looks like a hang.
+		for unanswered := time.Duration(0); unanswered < timeout.Silence; unanswered += askInterval {
+			next := time.After(askInterval)
+			if err := client.RESTClient().Get().AbsPath("/livez", "ping").MaxRetries(0).Do(ctx).Error(); !os.IsTimeout(err) && !errors.Is(err, context.DeadlineExceeded) {
+				unanswered = -askInterval
+			}
+			select {
+			case <-next:
+			case <-ctx.Done():
+				return
+			}
+		}
+		c.fail(fmt.Errorf("%s has not answered for %s", apiServer, timeout.Silence))
+	}()
+	return nil
 }

@@ -18,7 +18,7 @@ func controllers() []string {
 	}
 }
 
-// startControllerManager does not wait for it: the first thing done with a cluster waits for a controller's work.
+// startControllerManager does not wait for it to be ready, because the first use of a cluster waits for a controller anyway.
 func (c *ControlPlane) startControllerManager(context.Context) (err error) {
 	flags := profile.Flags{
 		"secure-port": "0", "controllers": strings.Join(controllers(), ","), "leader-elect": "false", "controller-start-interval": "0",

@@ -1,10 +1,10 @@
+// Package controlplane runs etcd, an API server and a controller manager on this machine, for the providers local and vm.
 package controlplane
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -17,11 +17,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/sccwebhook"
 )
 
-// ControlPlane is a running control plane. Alone, it is a cluster with no nodes.
+// ControlPlane is a running control plane. It is also a cluster.Cluster with no nodes.
 type ControlPlane struct {
 	spec     cluster.Spec
 	binaries string
@@ -31,13 +32,14 @@ type ControlPlane struct {
 	// scc is nil unless the profile is OpenShift's.
 	scc *sccwebhook.Server
 
-	credentials credentials
-	etcd        *etcdserver.EtcdServer
-	isSeeded    bool
-	etcdURL     string
-	address     string
+	authority pki.Authority
+	admin     pki.Pair
+	etcd      *etcdserver.EtcdServer
+	isSeeded  bool
+	etcdURL   string
+	address   string
 
-	// stops undo the start, last first.
+	// stops undo the steps of the start. Stop calls them in reverse.
 	stops                                               []func() error
 	failure                                             chan error
 	stopAPIServer, stopControllerManager, stopScheduler func() error
@@ -48,7 +50,7 @@ func (c *ControlPlane) RESTConfig() *rest.Config {
 	return &rest.Config{
 		Host: "https://" + c.address,
 		TLSClientConfig: rest.TLSClientConfig{
-			CAData: c.credentials.authority.PEM(), CertData: c.credentials.admin.Cert, KeyData: c.credentials.admin.Key,
+			CAData: c.authority.PEM(), CertData: c.admin.Cert, KeyData: c.admin.Key,
 		},
 	}
 }
@@ -71,7 +73,7 @@ func (c *ControlPlane) Failure() <-chan error {
 	return c.failure
 }
 
-// Stop kills rather than asks: the state is thrown away, and a graceful API server takes seconds.
+// Stop kills the components, because their state is thrown away and a graceful shutdown of the API server takes seconds.
 func (c *ControlPlane) Stop(context.Context) error {
 	var faults []error
 	for _, stop := range slices.Backward(c.stops) {
@@ -97,13 +99,9 @@ func (c *ControlPlane) logPath(component string) string {
 	return filepath.Join(c.spec.LogDir, component+".log")
 }
 
-func (c *ControlPlane) openLog(component string) (*os.File, error) {
-	return os.OpenFile(c.logPath(component), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-}
-
 // run starts a component, whose exit counts as the cluster's failure unless stop caused it.
 func (c *ControlPlane) run(component string, flags profile.Flags) (stop func() error, err error) {
-	log, err := c.openLog(component)
+	log, err := logfile.Open(c.logPath(component))
 	if err != nil {
 		return nil, err
 	}

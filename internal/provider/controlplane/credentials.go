@@ -20,13 +20,7 @@ const (
 	serviceAccountKeyFile = "service-account.key"
 )
 
-// credentials are those that clients of the API server need.
-type credentials struct {
-	authority pki.Authority
-	admin     pki.Pair
-}
-
-// writeCredentials gives etcd an authority of its own, so that no client of the API server can go around it.
+// writeCredentials writes the keys and certificates. etcd gets its own authority, so that no client can bypass the API server.
 func (c *ControlPlane) writeCredentials(context.Context) error {
 	authority, err := pki.NewAuthority("gauntlet")
 	etcdAuthority, etcdErr := pki.NewAuthority("gauntlet-etcd")
@@ -44,7 +38,8 @@ func (c *ControlPlane) writeCredentials(context.Context) error {
 	if err := errors.Join(servingErr, adminErr, etcdErr, keyErr); err != nil {
 		return err
 	}
-	c.credentials = credentials{authority: authority, admin: admin}
+	c.authority = authority
+	c.admin = admin
 	for name, content := range map[string][]byte{
 		caFile:                authority.PEM(),
 		servingFile:           serving.PEM(),
@@ -61,7 +56,7 @@ func (c *ControlPlane) writeCredentials(context.Context) error {
 
 // writeKubeconfig gives a component its own identity, and returns the file's name.
 func (c *ControlPlane) writeKubeconfig(component string) (string, error) {
-	identity, err := c.credentials.authority.Issue("system:" + component)
+	identity, err := c.authority.Issue("system:" + component)
 	if err != nil {
 		return "", err
 	}

@@ -21,7 +21,7 @@ func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
 			err = fmt.Errorf("starting etcd in %s: %s", c.spec.WorkDir, logfile.Tail(c.logPath("etcd")))
 		}
 	}()
-	log, err := c.openLog("etcd")
+	log, err := logfile.Open(c.logPath("etcd"))
 	if err != nil {
 		return err
 	}

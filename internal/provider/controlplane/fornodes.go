@@ -24,7 +24,7 @@ func (c *ControlPlane) apiServerFiles() profile.APIServerFiles {
 	}
 }
 
-// components are the profile's settings, and those that nodes need.
+// components returns the components' settings: those of the profile, and those that nodes need.
 func (c *ControlPlane) components() profile.Components {
 	components := c.spec.Profile.Components(c.spec.Kubernetes, c.apiServerFiles())
 	maps.Copy(components.APIServer, profile.Flags{
@@ -48,7 +48,7 @@ func (c *ControlPlane) writeNodeFiles(context.Context) error {
 		return err
 	}
 	proxyClient, proxyErr := proxyAuthority.Issue("front-proxy")
-	kubeletClient, kubeletErr := c.credentials.authority.Issue(apiServer, "system:masters")
+	kubeletClient, kubeletErr := c.authority.Issue(apiServer, "system:masters")
 	files := c.apiServerFiles()
 	return errors.Join(proxyErr, kubeletErr,
 		os.WriteFile(c.path(proxyCAFile), proxyAuthority.PEM(), 0o600),

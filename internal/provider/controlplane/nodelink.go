@@ -10,8 +10,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
-	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 )
 
@@ -25,18 +23,13 @@ const (
 type NodeLink struct {
 	// Address is where the nodes find the API server, at its own port. The caller gives Serve a listener there.
 	Address string
-	// Dial connects from within the nodes' network, for all that the API server calls: kubelets, pods and webhooks.
+	// Dial connects from within the nodes' network. The API server uses it to call kubelets, pods and webhooks.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
-}
-
-// StartForNodes starts a control plane with a scheduler, the controllers for nodes and Services, and the profile's settings for them.
-func StartForNodes(ctx context.Context, assets asset.Store, spec cluster.Spec, link NodeLink) (*ControlPlane, error) {
-	return Start(ctx, assets, spec, &link)
 }
 
 // Authority signs the certificates of nodes.
 func (c *ControlPlane) Authority() pki.Authority {
-	return c.credentials.authority
+	return c.authority
 }
 
 // Port is the API server's.
@@ -76,7 +69,7 @@ func relay(a, b net.Conn) {
 const (
 	egressFile   = "egress.yaml"
 	egressSocket = "egress.sock"
-	// A webhook with a URL counts as part of the control plane, and must have no more of a way out than the nodes.
+	// The API server treats a webhook with a URL as part of the control plane. That must reach no more than the nodes can.
 	egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
 kind: EgressSelectorConfiguration
 egressSelections:
@@ -86,14 +79,14 @@ egressSelections:
 `
 )
 
-// startEgress is the proxy through which the API server reaches the nodes' network.
+// startEgress starts the proxy through which the API server reaches the nodes' network.
 func (c *ControlPlane) startEgress(ctx context.Context) error {
 	dir, err := os.Open(c.spec.WorkDir)
 	if err != nil {
 		return err
 	}
 	c.stops = append(c.stops, dir.Close)
-	// The work folder's own path may be longer than that of a socket can be.
+	// A socket's path has a short limit, so name the work folder by its file descriptor.
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), egressSocket))
 	if err != nil {
 		return fmt.Errorf("listening for the API server's calls: %w", err)

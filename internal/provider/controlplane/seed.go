@@ -16,11 +16,11 @@ import (
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 )
 
-// seed is the default roles and bindings as an API server has stored them, by key. Creating these one by one is a quarter of
-// its start. A server that finds them still goes through each, and adds what it lacks.
+// seed is the default RBAC roles and bindings, by their key in etcd. Creating them is a quarter of an API server's start, so
+// they are cached and put into etcd first. The server still checks each one, and adds any that is missing.
 type seed map[string][]byte
 
-// seedPath depends on all that decides which roles there are.
+// seedPath returns the seed's file in the cache. Its name depends on everything that decides which roles exist.
 func (c *ControlPlane) seedPath() string {
 	flags := c.apiServerFlags()
 	identity := sha256.New()
@@ -30,7 +30,7 @@ func (c *ControlPlane) seedPath() string {
 	return filepath.Join(c.cache, "roles", fmt.Sprintf("%s-%x.gz", c.spec.Kubernetes, identity.Sum(nil)[:8]))
 }
 
-// plantSeed does nothing where there is none, or it is damaged.
+// plantSeed puts the cached seed into etcd. It does nothing if the seed is missing or damaged.
 func (c *ControlPlane) plantSeed(ctx context.Context) error {
 	stored, err := readSeed(c.seedPath())
 	c.isSeeded = err == nil && c.cache != ""
@@ -56,7 +56,7 @@ func readSeed(path string) (stored seed, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	// The checksum is at the end.
+	// Read to the end, where gzip verifies its checksum.
 	content, err := io.ReadAll(unpacker)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func readSeed(path string) (stored seed, _ error) {
 	return stored, err
 }
 
-// saveSeed comes before anything else has been given the server. A cache that cannot be written only makes the next start slower.
+// saveSeed caches the roles, and must run before anything else writes to the server. It ignores a cache that cannot be written.
 func (c *ControlPlane) saveSeed(ctx context.Context) error {
 	if c.isSeeded || c.cache == "" {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/sccwebhook"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	scheduler         = "kube-scheduler"
 )
 
+// Start returns a control plane whose API server answers. With a link, it also runs a scheduler and the controllers for
+// nodes and Services. After an error, nothing is left running.
 func Start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *NodeLink) (_ *ControlPlane, err error) {
 	plane := &ControlPlane{spec: spec, cache: assets.Cache, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
 	programs := []string{apiServer, controllerManager}
@@ -44,4 +47,22 @@ func Start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *Nod
 		}
 	}
 	return plane, nil
+}
+
+// listenForSCC starts the SCC webhook. It must run before startEgress, whose proxy needs the webhook's address.
+func (c *ControlPlane) listenForSCC(ctx context.Context) (err error) {
+	if c.spec.Profile.OpenShift == nil {
+		return nil
+	}
+	if c.scc, err = sccwebhook.Listen(ctx, *c.spec.Profile.OpenShift); err == nil {
+		c.stops = append(c.stops, c.scc.Close)
+	}
+	return err
+}
+
+func (c *ControlPlane) installSCC(ctx context.Context) error {
+	if c.scc == nil {
+		return nil
+	}
+	return c.scc.Install(ctx, c.RESTConfig())
 }

@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// decisiveResources are those whose objects can change what admission says to a pod.
-func decisiveResources() (resources []schema.GroupVersionResource) {
+// admissionResources lists the resources whose objects can change whether a pod is admitted.
+func admissionResources() (resources []schema.GroupVersionResource) {
 	for version, names := range map[schema.GroupVersion][]string{
 		{Version: "v1"}: {"namespaces", "serviceaccounts", "limitranges", "resourcequotas", "configmaps"},
 		{Group: "rbac.authorization.k8s.io", Version: "v1"}: {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
@@ -65,7 +65,7 @@ func takeInventory(ctx context.Context, config *rest.Config) (inventory, error) 
 	all := inventory{}
 	var mutex sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
-	for _, resource := range slices.Concat(decisiveResources(), custom) {
+	for _, resource := range slices.Concat(admissionResources(), custom) {
 		group.Go(func() error {
 			list, err := objects.Resource(resource).List(ctx, metav1.ListOptions{})
 			if err != nil {
@@ -82,7 +82,7 @@ func takeInventory(ctx context.Context, config *rest.Config) (inventory, error) 
 	return all, group.Wait()
 }
 
-// customResources may be a policy's parameters.
+// customResources lists the cluster's custom resources, since any of them may be a policy's parameter.
 func customResources(ctx context.Context, config *rest.Config) (resources []schema.GroupVersionResource, _ error) {
 	definitions, err := apiextensions.NewForConfig(config)
 	if err != nil {
@@ -100,7 +100,7 @@ func customResources(ctx context.Context, config *rest.Config) (resources []sche
 	return resources, nil
 }
 
-// saveInventory leaves out what is on its way out already.
+// saveInventory records what the cluster holds, except for objects that are being deleted.
 func saveInventory(ctx context.Context, config *rest.Config, dir string) error {
 	all, err := takeInventory(ctx, config)
 	if err != nil {
@@ -114,8 +114,8 @@ func saveInventory(ctx context.Context, config *rest.Config, dir string) error {
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, inventoryFile), encoded, 0o600))
 }
 
-// CheckUntouched fails if someone has used the kubeconfig to label a namespace, say, after which a case would pass that should not.
-// The server records who has written each field. What was deleted shows only against the inventory.
+// CheckUntouched fails if someone has changed a kept cluster by hand, since a namespace label, for example, could make a case
+// pass wrongly. It finds writes by their field manager, and deletions by comparing with the saved inventory.
 func CheckUntouched(ctx context.Context, config *rest.Config, dir string) error {
 	const advice = "undo that, or end it with gauntlet down and start another"
 	now, err := takeInventory(ctx, config)

@@ -15,52 +15,52 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 
-type borrowed struct {
+type userCluster struct {
 	client *kube.Client
 	nodes  []cluster.Node
 	traits cluster.Traits
 }
 
-func borrow(ctx context.Context, client *kube.Client) (cluster.Cluster, error) {
+func newUserCluster(ctx context.Context, client *kube.Client) (cluster.Cluster, error) {
 	listed, err := client.Typed.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the nodes: %w", err)
 	}
-	b := &borrowed{client: client, traits: cluster.Traits{SelfHardened: true, Borrowed: true, ControlPlane: node("the control plane")}}
+	c := &userCluster{client: client, traits: cluster.Traits{SelfHardened: true, Borrowed: true, ControlPlane: node("the control plane")}}
 	for _, one := range listed.Items {
 		if nodes.CheckReady(&one) == nil {
-			b.nodes = append(b.nodes, node(one.Name))
+			c.nodes = append(c.nodes, node(one.Name))
 		}
 	}
-	// gauntlet's imitation has the group of SCCs too, but not this one.
+	// gauntlet's imitation of OpenShift also serves the SCCs' API group, but only the real one serves this group.
 	if client.Serves(ctx, "project.openshift.io") {
-		b.traits.Genuine = []string{profile.ModelledSCC}
+		c.traits.Genuine = []string{profile.ModelledSCC}
 	}
-	return b, nil
+	return c, nil
 }
 
-func (b *borrowed) RESTConfig() *rest.Config { return b.client.RESTConfig() }
+func (c *userCluster) RESTConfig() *rest.Config { return c.client.RESTConfig() }
 
-func (b *borrowed) Nodes() []cluster.Node { return b.nodes }
+func (c *userCluster) Nodes() []cluster.Node { return c.nodes }
 
-func (b *borrowed) Traits() cluster.Traits { return b.traits }
+func (c *userCluster) Traits() cluster.Traits { return c.traits }
 
 // Failure never receives. A cluster that stops answering fails the next request.
-func (*borrowed) Failure() <-chan error { return nil }
+func (*userCluster) Failure() <-chan error { return nil }
 
-func (*borrowed) Reconfigure(context.Context, profile.Profile) error {
+func (*userCluster) Reconfigure(context.Context, profile.Profile) error {
 	return cluster.Unprovable("the provider existing changes no setting of your cluster")
 }
 
 // Stop leaves the cluster running.
-func (b *borrowed) Stop(ctx context.Context) error {
-	if err := sweep(ctx, b.client); err != nil {
+func (c *userCluster) Stop(ctx context.Context) error {
+	if err := sweep(ctx, c.client); err != nil {
 		return fmt.Errorf("%w; %w", err, cluster.ErrLeftovers)
 	}
 	return nil
 }
 
-// node has only a name.
+// node is a node of the user's cluster. gauntlet knows its name and has no access to it.
 type node string
 
 const errNoAccess = cluster.Unprovable("the provider existing runs no command on a node")

@@ -33,9 +33,10 @@ type Provider struct {
 }
 
 const (
-	// Others use this server too.
-	requestsPerSecond, requestBurst = 50, 100
-	answerBound                     = 30 * time.Second
+	// The rate is limited because others use this server too.
+	requestsPerSecond = 50
+	requestBurst      = 100
+	answerBound       = 30 * time.Second
 )
 
 // Name is "existing".
@@ -56,7 +57,7 @@ func (p Provider) Available(context.Context) error {
 	return nil
 }
 
-// Config reads the context. It asks no server.
+// Config loads the kubeconfig's context. It contacts no server.
 func (p Provider) Config() (*rest.Config, error) {
 	if err := p.Available(context.Background()); err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (p Provider) connect(ctx context.Context, owner string) (*kube.Client, erro
 	return client, nil
 }
 
-// Version asks the cluster for its Kubernetes.
+// Version asks the cluster for its version of Kubernetes.
 func (p Provider) Version(ctx context.Context) (release.Version, error) {
 	client, err := p.connect(ctx, "")
 	if err != nil {
@@ -120,7 +121,7 @@ type site struct {
 	Server string `json:"server"`
 }
 
-// Site has the server's address too, so that a context which has come to name another cluster is not taken for this one.
+// Site returns the context and the server's address, so that a context which now names another cluster is not mistaken for this one.
 func (p Provider) Site(context.Context) string {
 	where := site{Provider: p}
 	if config, err := p.Config(); err == nil {
@@ -130,14 +131,14 @@ func (p Provider) Site(context.Context) string {
 	return string(encoded)
 }
 
-// AtSite returns the provider that has the site. It names no cluster if the site is another provider's.
+// AtSite is the inverse of Site. For another provider's site, it returns a Provider that names no cluster.
 func AtSite(encoded string) Provider {
 	var where site
 	_ = json.Unmarshal([]byte(encoded), &where)
 	return where.Provider
 }
 
-// Start makes nothing. It checks that the user may do what every run does.
+// Start creates nothing. It connects, and checks that the user has the rights that every run needs.
 func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
 	if err := nodes.CheckName(spec.Name); err != nil {
 		return nil, err
@@ -151,7 +152,7 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err := checkRights(ctx, client); err != nil {
 		return nil, fmt.Errorf("the context %q: %w", p.Context, err)
 	}
-	return borrow(ctx, client)
+	return newUserCluster(ctx, client)
 }
 
 func checkRights(ctx context.Context, client *kube.Client) error {

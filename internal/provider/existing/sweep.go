@@ -20,7 +20,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 )
 
-// owned is an object that has the run's mark.
+// owned is an object that is marked as created by this run.
 type owned struct {
 	manifest.Object
 	resource schema.GroupVersionResource
@@ -35,14 +35,14 @@ func newOwned(kind schema.GroupVersionKind, resource schema.GroupVersionResource
 	return owned{Object: manifest.Object{Body: body}, resource: resource}
 }
 
-// sweep goes by the marks alone, so it also finds what a killed run made. It drops no finalizer: here one may stand for
-// something outside the cluster.
+// sweep deletes the objects that are marked as the run's, so it also cleans up after a killed run. It removes no finalizer,
+// because in the user's cluster one may guard something outside the cluster.
 func sweep(ctx context.Context, client *kube.Client) error {
 	found, err := findOwned(ctx, client)
 	claims, claimsErr := claimsOf(ctx, client, found)
 	faults := []error{err, claimsErr}
 	found = append(found, claims...)
-	// Custom resources go while their operator runs, and its webhooks before they are left without an answer.
+	// Delete custom resources while their operator still runs, and webhooks before the pods that serve them.
 	for _, stage := range [][]manifest.Role{
 		{manifest.Custom},
 		{manifest.Callout, manifest.Policy},
@@ -82,8 +82,8 @@ func findOwned(ctx context.Context, client *kube.Client) (found []owned, _ error
 	return found, errors.Join(faults...)
 }
 
-// claimsOf returns what the StatefulSets among the objects have claimed, which would outlast them. No such set is created
-// where one of its claims exists.
+// claimsOf returns the volume claims of the StatefulSets among the objects, which would outlive them. These are never the
+// user's, because gauntlet does not create a StatefulSet if one of its claims exists.
 func claimsOf(ctx context.Context, client *kube.Client, objects []owned) (claims []owned, _ error) {
 	kind := corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
 	resource := corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
@@ -106,7 +106,7 @@ func claimsOf(ctx context.Context, client *kube.Client, objects []owned) (claims
 	return claims, nil
 }
 
-// remove waits for half of the time that is left, so that one object which will not go does not keep the later ones.
+// remove deletes objects and waits for at most half of the remaining time, so that a stuck object does not block later stages.
 func remove(ctx context.Context, client *kube.Client, objects []owned) error {
 	if deadline, bounded := ctx.Deadline(); bounded {
 		var cancel context.CancelFunc
@@ -124,7 +124,7 @@ func remove(ctx context.Context, client *kube.Client, objects []owned) error {
 	})
 }
 
-// delete returns nil once the object is gone. Another of its name is not this run's.
+// delete returns nil once the object is gone. An object of the same name with another UID is left alone.
 func (o owned) delete(ctx context.Context, client *kube.Client) error {
 	objects := client.Metadata.Resource(o.resource).Namespace(o.Body.GetNamespace())
 	live, err := objects.Get(ctx, o.Body.GetName(), metav1.GetOptions{})

@@ -1,3 +1,4 @@
+// Package kept runs cases on the control plane that `gauntlet up` has left running.
 package kept
 
 import (
@@ -19,17 +20,17 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/controlplane"
 )
 
-// unclearedFile is there from the start of a run until all that it made is known to be gone.
+// unclearedFile exists from the start of a run until the run has removed everything that it created.
 const unclearedFile = "uncleared"
 
-// Provider gives the control plane that gauntlet up has left running, to one run at a time.
+// Provider lends the kept control plane to one run at a time.
 type Provider struct {
 	local.Provider `json:"-"`
 	// Kubeconfig is in the cluster's own folder.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 }
 
-// Start waits for its turn. The cluster's hardening is proved again, as any cluster's is.
+// Start waits until no other run uses the cluster, and checks that nobody has changed it.
 func (k Provider) Start(ctx context.Context, spec cluster.Spec) (_ cluster.Cluster, err error) {
 	// Older servers do not record who wrote to an object, so a change by hand could not be seen.
 	if !spec.Kubernetes.AtLeast(1, 18, 0) {

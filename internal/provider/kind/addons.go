@@ -34,7 +34,7 @@ func (c *kindCluster) installAddOns(ctx context.Context) error {
 	return c.joinWorkers(ctx)
 }
 
-// installPolicies cannot be left to the runner: until a PodSecurityPolicy exists, no add-on gets a pod.
+// installPolicies creates the profile's objects. The runner would be too late: until a PodSecurityPolicy exists, no add-on gets a pod.
 func (c *kindCluster) installPolicies(ctx context.Context) error {
 	objects, err := c.spec.Profile.Objects()
 	if err != nil || len(objects) == 0 {
@@ -55,7 +55,7 @@ func (c *kindCluster) apply(ctx context.Context, manifest []byte) error {
 		"kubectl", "--kubeconfig="+adminKubeconfig, "apply", "--validate=false", "--filename=-")
 }
 
-// admitStorage labels the namespace of kindest/node's provisioner. An exemption would change the profile under test.
+// admitStorage labels the storage provisioner's namespace as privileged. An exemption would change the profile under test.
 func (c *kindCluster) admitStorage(ctx context.Context) error {
 	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, admission.EnforceLabel, admission.LevelPrivileged)
 	_, err := c.client.CoreV1().Namespaces().Patch(ctx, "local-path-storage", types.MergePatchType, patch, metav1.PatchOptions{})

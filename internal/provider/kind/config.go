@@ -16,14 +16,14 @@ const (
 	kubeadmConfig = "/kind/kubeadm.conf"
 	patchDir      = "/etc/gauntlet/patches"
 	// CoreDNS fails its first probe if kube-proxy is not there yet, and the next would come ten seconds later.
-	promptDNSPatch = "spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSeconds: 1, failureThreshold: 30}}]}}}"
+	quickDNSProbePatch = "spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSeconds: 1, failureThreshold: 30}}]}}}"
 )
 
 // fields are a part of a configuration file.
 type fields = map[string]any
 
 func (c *kindCluster) kindConfig() (*v1alpha4.Cluster, error) {
-	// At a node's boot, this unit would write its image's sysctls to the host's kernel.
+	// Mask this unit, which would write the image's sysctls to the host's kernel when the node boots.
 	masked := []v1alpha4.Mount{{HostPath: "/dev/null", ContainerPath: "/usr/lib/systemd/system/systemd-sysctl.service", Readonly: true}}
 	config := &v1alpha4.Cluster{
 		Networking: v1alpha4.Networking{PodSubnet: podSubnet},
@@ -42,10 +42,11 @@ func (c *kindCluster) kindConfig() (*v1alpha4.Cluster, error) {
 	return config, nil
 }
 
-// kubeadmPatches name no apiVersion, since kind silently drops a patch whose version is not the one that it chose.
+// kubeadmPatches returns the patches to kubeadm's configuration. They have no apiVersion, because kind silently drops a patch
+// whose version differs from the one that it chose.
 func (c *kindCluster) kubeadmPatches() []fields {
 	kubelet := fields{"kind": "KubeletConfiguration", "tlsCertFile": kubeletCertFile, "tlsPrivateKeyFile": kubeletKeyFile}
-	// A mounted Secret changes only when its pod is synced. After the default minute, a program that waits for one has backed off.
+	// The kubelet updates a mounted Secret only when it syncs the pod. The default, a minute, makes a waiting program back off.
 	kubelet["syncFrequency"] = "10s"
 	maps.Copy(kubelet, c.components().Kubelet)
 	proxy := fields{
@@ -56,28 +57,28 @@ func (c *kindCluster) kubeadmPatches() []fields {
 	if c.image.kubernetes.AtLeast(1, 35, 0) {
 		kubelet["failCgroupV1"] = false
 	}
-	whole := fields{"kind": "ClusterConfiguration"}
+	clusterConfig := fields{"kind": "ClusterConfiguration"}
 	// kubeadm would spend four seconds on RSA keys. Later releases have no such gate.
 	if c.image.kubernetes.AtLeast(1, 29, 0) && !c.image.kubernetes.AtLeast(1, 36, 0) {
-		whole["featureGates"] = map[string]bool{"PublicKeysECDSA": true}
+		clusterConfig["featureGates"] = map[string]bool{"PublicKeysECDSA": true}
 	}
-	first := fields{
+	initConfig := fields{
 		"kind": "InitConfiguration",
 		// kind's own token is public, and the nodes share their network with other clusters.
 		"bootstrapTokens":  []fields{{"token": c.joinToken}},
 		"nodeRegistration": fields{"taints": []fields{}},
 	}
 	if c.image.kubernetes.AtLeast(1, 31, 0) {
-		first["patches"] = fields{"directory": patchDir}
+		initConfig["patches"] = fields{"directory": patchDir}
 	}
-	return []fields{kubelet, proxy, whole, first, {
+	return []fields{kubelet, proxy, clusterConfig, initConfig, {
 		"kind": "JoinConfiguration",
 		// Discovery by token is an anonymous request, which a hardened API server refuses.
 		"discovery": fields{"bootstrapToken": nil, "file": fields{"kubeConfigPath": joinKubeconfig}, "tlsBootstrapToken": c.joinToken},
 	}}
 }
 
-// newJoinToken has the form that kubeadm requires.
+// newJoinToken returns a random token in the form that kubeadm requires.
 func newJoinToken() string {
 	text := strings.ToLower(rand.Text())
 	return text[:6] + "." + text[6:22]

@@ -12,11 +12,11 @@ import (
 // crash is a component that will not run.
 type crash struct {
 	component string
-	// cause is nil where only the component's own log has it.
+	// cause is nil if only the component's own log says why.
 	cause error
 }
 
-// crashDetector reads a kubelet's log. Left alone, kubeadm would wait four minutes for what has crashed.
+// crashDetector finds crashes in a kubelet's log. Without it, kubeadm would wait four minutes for a component that has crashed.
 type crashDetector struct {
 	node            string
 	lastError       string
@@ -24,7 +24,7 @@ type crashDetector struct {
 	sandboxFailures map[string]int
 }
 
-// tolerated is how often something may fail for a passing reason, such as containerd still starting.
+// tolerated is how many failures are put down to a temporary cause, such as containerd still starting.
 const tolerated = 2
 
 var (
@@ -43,7 +43,8 @@ func (d *crashDetector) read(line string) *crash {
 	case strings.Contains(line, "Failed to start ContainerManager") && strings.Contains(line, "invalid kernel flag"):
 		return &crash{component: kubelet, cause: fmt.Errorf("%w on %s: %s", cluster.ErrNodeRefused, d.node, line)}
 	case strings.HasPrefix(line, "kubelet.service: Failed with result"):
-		if d.kubeletExits++; d.kubeletExits > tolerated {
+		d.kubeletExits++
+		if d.kubeletExits > tolerated {
 			return &crash{component: kubelet, cause: fmt.Errorf("the kubelet keeps crashing on %s: %s", d.node, cmp.Or(d.lastError, line))}
 		}
 	}
@@ -71,7 +72,8 @@ func (d *crashDetector) readPodFailure(line string) *crash {
 		if d.sandboxFailures == nil {
 			d.sandboxFailures = map[string]int{}
 		}
-		if d.sandboxFailures[pod[0]]++; d.sandboxFailures[pod[0]] <= tolerated {
+		d.sandboxFailures[pod[0]]++
+		if d.sandboxFailures[pod[0]] <= tolerated {
 			return nil
 		}
 	}

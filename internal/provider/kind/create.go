@@ -27,7 +27,7 @@ func (c *kindCluster) library() *kindcluster.Provider {
 	return kindcluster.NewProvider(kindcluster.ProviderWithDocker())
 }
 
-// createNodes leaves containers in which systemd and containerd run. No kubelet does before kubeadm configures it.
+// createNodes starts the containers, with systemd and containerd. No kubelet runs until kubeadm configures it.
 func (c *kindCluster) createNodes(ctx context.Context) error {
 	config, err := c.kindConfig()
 	if err != nil {
@@ -48,7 +48,7 @@ func (c *kindCluster) createNodes(ctx context.Context) error {
 		return c.listNodes()
 	})
 	if err != nil && ctx.Err() == nil {
-		return errors.Join(err, c.keepConsole(ctx))
+		return errors.Join(err, c.saveConsole(ctx))
 	}
 	return err
 }
@@ -75,8 +75,8 @@ func (c *kindCluster) listNodes() ([]node, error) {
 	return nodes, nil
 }
 
-// keepConsole saves what the first node printed while it failed to boot, and returns the end of it.
-func (c *kindCluster) keepConsole(ctx context.Context) error {
+// saveConsole saves what the first node printed while it failed to boot, and returns the end of it.
+func (c *kindCluster) saveConsole(ctx context.Context) error {
 	log, err := c.openLog("console")
 	if err != nil {
 		return err
@@ -92,8 +92,8 @@ func (c *kindCluster) keepConsole(ctx context.Context) error {
 	return fmt.Errorf("the end of the node's console: %s", logfile.Tail(log.Name()))
 }
 
-// callKind calls a function of kind, which takes no context. It outlasts the context, for the few seconds that the
-// function needs, since a container that kind made after the clean-up would be left behind.
+// callKind calls a function of kind's library, which takes no context. If the context ends, it still waits for the function
+// for a while, because a container that kind creates after the clean-up would be left behind.
 func callKind[T any](ctx context.Context, function func() (T, error)) (T, error) {
 	var none T
 	if ctx.Err() != nil {
@@ -118,10 +118,10 @@ func callKind[T any](ctx context.Context, function func() (T, error)) (T, error)
 	}
 	select {
 	case <-done:
-	case <-time.After(kindPatience):
+	case <-time.After(kindBootTimeout):
 	}
 	return none, context.Cause(ctx)
 }
 
-// kindPatience is how long kind waits for a node to boot.
-const kindPatience = 30 * time.Second
+// kindBootTimeout is how long kind waits for a node to boot.
+const kindBootTimeout = 30 * time.Second

@@ -63,7 +63,7 @@ func candidateImages(wanted release.Version, anyPatch bool, built []release.Vers
 	return append(exact, near...)
 }
 
-// ensureImage gives the engine an image before kind looks for it: kind would pull, offline or not, and past a Ctrl-C.
+// ensureImage loads or pulls an image before kind looks for one, because kind would pull even offline, and ignores Ctrl-C.
 func (p Provider) ensureImage(ctx context.Context, engine engine.Engine, spec cluster.Spec) (image, error) {
 	built := nodeimage.Cached(p.Assets)
 	if !slices.Contains(built, spec.Kubernetes) && engine.HasImage(ctx, nodeimage.Reference(spec.Kubernetes)) {
@@ -89,7 +89,7 @@ func (p Provider) ensureImage(ctx context.Context, engine engine.Engine, spec cl
 			return candidate, nil
 		}
 	}
-	return image{}, engine.Lacks(ctx, noImageError{kubernetes: spec.Kubernetes, offline: p.Assets.Offline})
+	return image{}, engine.ExplainMissing(ctx, noImageError{kubernetes: spec.Kubernetes, offline: p.Assets.Offline})
 }
 
 type noImageError struct {
@@ -112,7 +112,7 @@ func buildAdvice(kubernetes release.Version) string {
 	return fmt.Sprintf("run `gauntlet image build --kubernetes %s`", kubernetes)
 }
 
-// PlanImage is for a node image in the cache.
+// PlanImage plans the build of a node image in the cache.
 func (p Provider) PlanImage(request bake.Request) (bake.Plan, error) {
 	if request.Out != "" || len(request.Modules) > 0 {
 		return bake.Plan{}, bake.ErrOwnGuest

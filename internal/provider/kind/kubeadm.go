@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -52,10 +50,7 @@ func (c *kindCluster) connect(ctx context.Context) error {
 	if c.config, err = clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig)); err != nil {
 		return fmt.Errorf("reading the administrator's kubeconfig: %w", err)
 	}
-	config := c.RESTConfig()
-	config.QPS = -1
-	config.WarningHandler = rest.NoWarnings{}
-	c.client, err = kubernetes.NewForConfig(config)
+	c.client, err = nodes.NewClient(c.config)
 	return err
 }
 
@@ -71,7 +66,7 @@ func (c *kindCluster) joinWorkers(ctx context.Context) error {
 		return fmt.Errorf("encoding the workers' kubeconfig: %w", err)
 	}
 	return nodes.OnEach(ctx, c.nodes[1:], func(ctx context.Context, worker node) error {
-		if err := worker.write(ctx, nodes.Files{joinKubeconfig: string(kubeconfig)}); err != nil {
+		if err := nodes.Write(ctx, worker, nodes.Files{joinKubeconfig: string(kubeconfig)}); err != nil {
 			return err
 		}
 		return c.kubeadm(ctx, worker, "join", "--skip-phases=preflight")

@@ -40,12 +40,8 @@ func (n node) stream(ctx context.Context, input io.Reader, output io.Writer, com
 	return n.engine.Exec(ctx, n.name, input, output, command...)
 }
 
-func (n node) write(ctx context.Context, files nodes.Files) error {
-	return nodes.Write(ctx, n, files)
-}
-
 func (n node) RestartRuntime(ctx context.Context, umask fs.FileMode) error {
-	err := n.write(ctx, nodes.Files{"/etc/systemd/system/containerd.service.d/zz-umask.conf": fmt.Sprintf("[Service]\nUMask=%04o\n", umask)})
+	err := nodes.Write(ctx, n, nodes.Files{"/etc/systemd/system/containerd.service.d/zz-umask.conf": fmt.Sprintf("[Service]\nUMask=%04o\n", umask)})
 	if err == nil {
 		err = n.run(ctx, "systemctl", "daemon-reload")
 	}

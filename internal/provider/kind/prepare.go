@@ -25,8 +25,8 @@ const (
 	kubeletKeyFile  = "/etc/gauntlet/kubelet.key"
 )
 
-// noRegistryUnit sends containerd's every request to a closed port, before any name is looked up. Unlike a registry's
-// hosts.toml, that works for all registries in all releases. Containers do not inherit the variables.
+// noRegistryUnit sends all of containerd's requests to a closed port, before any DNS lookup. Unlike a hosts.toml, that works
+// for all registries in all releases. Containers do not inherit the variables.
 const noRegistryUnit = `[Service]
 Environment=HTTP_PROXY=http://127.0.0.1:1 HTTPS_PROXY=http://127.0.0.1:1 NO_PROXY= no_proxy=
 `
@@ -57,7 +57,7 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 		"/etc/kubernetes/pki/sa.pub":         verifying,
 		apiServerFiles().KubeletAuthority:    authorities.String(),
 		apiServerFiles().Encryption:          profile.NewEncryptionConfig(),
-		patchDir + "/corednsdeployment.yaml": promptDNSPatch,
+		patchDir + "/corednsdeployment.yaml": quickDNSProbePatch,
 	})
 	return nodes.OnEach(ctx, c.nodes, func(ctx context.Context, node node) error {
 		if err := c.watch(node); err != nil {
@@ -67,7 +67,7 @@ func (c *kindCluster) prepareNodes(ctx context.Context) error {
 	})
 }
 
-// newTokenKeys makes the one key that is RSA whatever kubeadm is told, since a workload may verify no other kind of token.
+// newTokenKeys makes the keys that sign service account tokens. They are always RSA, since a workload may support nothing else.
 func newTokenKeys() (signing, verifying string, _ error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -79,7 +79,7 @@ func newTokenKeys() (signing, verifying string, _ error) {
 }
 
 func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Files) error {
-	if err := node.write(ctx, files); err != nil {
+	if err := nodes.Write(ctx, node, files); err != nil {
 		return err
 	}
 	if err := node.awaitBoot(ctx); err != nil {
@@ -92,7 +92,7 @@ func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Fi
 		if err := node.run(ctx, "systemctl", "restart", "containerd"); err != nil {
 			return err
 		}
-		// That has cut the import short, and a kubelet waits only for one that is under way. kindest/node has no such unit.
+		// The restart interrupted the import of images, and the kubelet waits only for a running import. kindest/node has no such unit.
 		if err := node.run(ctx, "systemctl", "restart", "--no-block", "import-images*"); err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Fi
 	return node.shadowSysctls(ctx)
 }
 
-// awaitBoot is needed on cgroup v1, where kind returns before systemd has started.
+// awaitBoot waits for systemd. On cgroup v1, kind returns before systemd has started.
 func (n node) awaitBoot(ctx context.Context) error {
 	return timeout.Poll(ctx, func(ctx context.Context) error {
 		return n.run(ctx, "systemctl", "start", "multi-user.target")

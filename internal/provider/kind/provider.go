@@ -7,7 +7,6 @@ package kind
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
@@ -65,12 +64,8 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err != nil {
 		return nil, err
 	}
-	taken, err := engine.Containers(ctx, clusterLabel(spec.Name))
-	if err != nil {
+	if err := nodes.CheckUnused(ctx, engine, spec.Name, clusterLabel(spec.Name)); err != nil {
 		return nil, err
-	}
-	if len(taken) > 0 {
-		return nil, fmt.Errorf("a cluster named %s exists already; remove it with `gauntlet clean`", spec.Name)
 	}
 	image, err := p.ensureImage(ctx, engine, spec)
 	if err != nil {

@@ -16,18 +16,7 @@ var reachDNSScript string
 
 // awaitNodes returns when a pod could be scheduled on any node, and could reach Services by name.
 func (c *kindCluster) awaitNodes(ctx context.Context) error {
-	return timeout.Poll(ctx, func(ctx context.Context) error {
-		for _, check := range []func(context.Context) error{c.checkAddOnsAdmitted, c.checkNodes, c.checkAddOnsReady, c.checkServices} {
-			if err := check(ctx); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (c *kindCluster) checkAddOnsAdmitted(ctx context.Context) error {
-	return nodes.CheckAddOnsAdmitted(ctx, c.client)
+	return timeout.Poll(ctx, nodes.Readiness(c.client, c.checkNodes, c.checkAddOnsReady, c.checkServices))
 }
 
 func (c *kindCluster) checkNodes(ctx context.Context) error {

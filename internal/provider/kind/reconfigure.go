@@ -18,8 +18,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 
-// Reconfigure restarts the controller manager and the scheduler too, which is quicker than their backing off from the
-// lost server, and the kubelets if their settings change.
+// Reconfigure restarts the API server with a new profile, and the kubelets if their settings change. It also restarts the
+// controller manager and the scheduler, because they would otherwise back off from the lost server for longer.
 func (c *kindCluster) Reconfigure(ctx context.Context, hardening profile.Profile) error {
 	if now := c.spec.Profile.Nodes; hardening.Nodes.Workers != now.Workers || !maps.Equal(hardening.Nodes.Sysctls, now.Sysctls) {
 		return errors.New("the nodes and sysctls of a running cluster cannot be changed; start another cluster")
@@ -36,7 +36,7 @@ func (c *kindCluster) Reconfigure(ctx context.Context, hardening profile.Profile
 
 func (c *kindCluster) restartAPIServer(ctx context.Context) error {
 	node := c.controlPlane()
-	// Sharing the node's network tells them from the same programs in a workload.
+	// Match only processes in the node's network namespace, since a workload may run the same programs.
 	old, err := node.Exec(ctx, nil, "pgrep", "--ns=1", "--nslist=net", "--full", "^("+apiServer+"|"+controllerManager+"|"+scheduler+") ")
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func (c *kindCluster) reconfigureKubelets(ctx context.Context, before profile.Ku
 		if config, err = replaceSettings(config, before, after); err != nil {
 			return fmt.Errorf("changing %s on %s: %w", path, node.name, err)
 		}
-		if err := node.write(ctx, nodes.Files{path: string(config)}); err != nil {
+		if err := nodes.Write(ctx, node, nodes.Files{path: string(config)}); err != nil {
 			return err
 		}
 		if err := node.run(ctx, "systemctl", "restart", kubelet); err != nil {
@@ -136,7 +136,7 @@ func replaceSettings(config []byte, before, after profile.KubeletSettings) ([]by
 	return yaml.Marshal(settings)
 }
 
-// awaitKubelet waits for it to run its pods. It serves requests earlier, even if it is about to refuse the node.
+// awaitKubelet waits until the kubelet has pods. It serves requests before that, even if it is about to refuse the node.
 func (c *kindCluster) awaitKubelet(ctx context.Context, node node) error {
 	return timeout.Poll(ctx, func(ctx context.Context) error {
 		var pods corev1.PodList

@@ -38,14 +38,14 @@ func apiServerFiles() profile.APIServerFiles {
 	}
 }
 
-// components are the profile's settings, and those that every cluster here needs.
+// components returns the components' settings: those of the profile, and those that every kind cluster needs.
 func (c *kindCluster) components() profile.Components {
 	components := c.spec.Profile.Components(c.image.kubernetes, apiServerFiles())
 	// Without the key, the server could no longer read its Secrets.
 	if c.encrypted {
 		components.APIServer["encryption-provider-config"] = apiServerFiles().Encryption
 	}
-	// A lease would make the successor of a restarted component wait, and end one that a busy machine has starved.
+	// With leader election, a restarted component would wait for the old lease, and one that is starved of CPU would exit.
 	components.Scheduler["leader-elect"] = "false"
 	components.ControllerManager["leader-elect"] = "false"
 	// At the default of 20 requests a second, refusals queue up and their events are dropped.
@@ -102,14 +102,14 @@ func (c *kindCluster) writeStaticPods(ctx context.Context, names ...string) erro
 		files[staged] = string(manifest)
 		move = append(move, staged)
 	}
-	if err := c.controlPlane().write(ctx, files); err != nil {
+	if err := nodes.Write(ctx, c.controlPlane(), files); err != nil {
 		return err
 	}
 	return c.controlPlane().run(ctx, move...)
 }
 
-func staticPod(kubeadms *corev1.Pod, flags profile.Flags, generation int) *corev1.Pod {
-	pod := kubeadms.DeepCopy()
+func staticPod(original *corev1.Pod, flags profile.Flags, generation int) *corev1.Pod {
+	pod := original.DeepCopy()
 	// The kubelet replaces a pod only if its manifest changes, and a new admission file alone would not do that.
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "gauntlet/generation", strconv.Itoa(generation))
 	// An API server with open watches would use up any grace period.
@@ -142,7 +142,7 @@ func mountHostPath(pod *corev1.Pod, name, path string, readOnly bool) {
 	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: readOnly})
 }
 
-// probeByConnecting replaces kubeadm's probes. They are anonymous, so they would get 401 and have the server killed.
+// probeByConnecting turns kubeadm's HTTP probes into TCP probes. They are anonymous, so they would get 401 and kill the server.
 func probeByConnecting(container *corev1.Container) {
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
 		if probe != nil && probe.HTTPGet != nil {

@@ -23,15 +23,15 @@ func checkSysctlNames(sysctls map[string]string) error {
 	return nil
 }
 
-// shadowFiles make the shadowing a condition of every start of the kubelet, which would otherwise write to the host's
-// kernel. Mounts do not survive the restart of a node, and an engine refuses to make any inside /proc.
+// shadowFiles returns the files that shadow the sysctls before every start of the kubelet, which would otherwise write to the
+// host's kernel. Mounts do not survive a node's restart, and an engine refuses to make any inside /proc.
 func shadowFiles(chosen map[string]string) nodes.Files {
 	files := engine.ShadowFiles(chosen)
 	files["/etc/systemd/system/kubelet.service.d/zz-gauntlet.conf"] = fmt.Sprintf("[Service]\nExecStartPre=/bin/sh %s %s\n", engine.ShadowScript, engine.ShadowDir)
 	return files
 }
 
-// shadowSysctls puts shadowFiles in force, and checks that they are.
+// shadowSysctls runs the script of shadowFiles, and checks that the kubelet's unit will run it too.
 func (n node) shadowSysctls(ctx context.Context) error {
 	if err := n.run(ctx, "sh", engine.ShadowScript, engine.ShadowDir); err != nil {
 		return fmt.Errorf("shadowing the host's sysctls: %w", err)

@@ -26,7 +26,7 @@ const (
 	coreDNS   = "coredns"
 )
 
-// logName is the component's own on the control plane's node, and like worker2-kubelet elsewhere.
+// logName returns the name of a component's log: "kubelet" on the control plane's node, and "worker2-kubelet" elsewhere.
 func (n node) logName(component string) string {
 	if n.role == controlPlaneRole {
 		return component
@@ -39,11 +39,11 @@ func (c *kindCluster) logPath(name string) string {
 }
 
 func (c *kindCluster) openLog(name string) (*os.File, error) {
-	return os.OpenFile(c.logPath(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	return logfile.Open(c.logPath(name))
 }
 
-// nodeWatcher copies a node's logs, through one command that lasts as long as the node. What the logs say, and that
-// command's end or silence, tell of every failure.
+// nodeWatcher copies a node's logs through one command that runs as long as the node does. It detects failures from what
+// the logs say, and from that command ending or falling silent.
 type nodeWatcher struct {
 	cluster *kindCluster
 	node    node
@@ -104,7 +104,7 @@ func (w *nodeWatcher) read(output io.Reader) {
 		switch {
 		case component == kubelet:
 			suspect = cmp.Or(suspect, w.crashes.read(strings.TrimSpace(text)))
-		// By the next sign of life, the last words of what crashed have arrived.
+		// An empty line is the script's heartbeat. By then the crashed component's last lines have arrived.
 		case line == "\n" && suspect != nil:
 			w.report(*suspect)
 			suspect = nil
@@ -121,10 +121,10 @@ func (w *nodeWatcher) report(crash crash) {
 		w.cluster.Fail(crash.cause)
 		return
 	}
-	lastWords := logfile.Tail(w.logs[crash.component].Name())
+	tail := logfile.Tail(w.logs[crash.component].Name())
 	// The controller manager gives a slow API server only ten seconds, and is then started again.
-	if !strings.Contains(lastWords, "failed to wait for apiserver") {
-		w.cluster.Fail(fmt.Errorf("%s keeps crashing on %s; the end of its log: %s", crash.component, w.node.name, lastWords))
+	if !strings.Contains(tail, "failed to wait for apiserver") {
+		w.cluster.Fail(fmt.Errorf("%s keeps crashing on %s; the end of its log: %s", crash.component, w.node.name, tail))
 	}
 }
 

@@ -18,12 +18,12 @@ func recipe() bake.Recipe {
 	return bake.Recipe{Files: files}
 }
 
-// Reference names the image of a release. No registry can have that name, so an engine never pulls another in its place.
+// Reference names the image of a release. No registry can have that name, so an engine never pulls another image in its place.
 func Reference(version release.Version) string {
 	return "gauntlet.invalid/node:" + version.Tag() + "-" + recipe().Hash()
 }
 
-// Archive is where the cache keeps the image of a release, in the format of "docker save". It exists once it is whole.
+// Archive returns the path of a release's image in the cache, in the format of "docker save". The file exists only when complete.
 func Archive(store asset.Store, version release.Version) string {
 	return cache(store).Path(version)
 }

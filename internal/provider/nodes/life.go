@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
-// Life lasts until a part of a cluster dies, or the cluster is stopped.
+// Life is the lifetime of a cluster. It ends when a component dies or the cluster is stopped.
 type Life struct {
 	ctx      context.Context
 	end      context.CancelCauseFunc
@@ -21,7 +19,7 @@ type Life struct {
 	progress progress.Func
 }
 
-// NewLife outlasts the context of the start.
+// NewLife begins a life, which does not end with the given context.
 func NewLife(ctx context.Context, report progress.Func) *Life {
 	l := &Life{failure: make(chan error, 1), progress: report}
 	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -33,12 +31,12 @@ func (l *Life) Context() context.Context {
 	return l.ctx
 }
 
-// Failure receives the cause of the first death.
+// Failure receives the cause of the first failure.
 func (l *Life) Failure() <-chan error {
 	return l.failure
 }
 
-// Fail records a death. What dies because of End is no failure.
+// Fail ends the life with a failure. It does nothing after End, when components are expected to die.
 func (l *Life) Fail(cause error) {
 	if l.ctx.Err() != nil {
 		return
@@ -50,7 +48,7 @@ func (l *Life) Fail(cause error) {
 	}
 }
 
-// End is for a cluster that is stopped on purpose.
+// End ends the life of a cluster that is being stopped on purpose.
 func (l *Life) End() {
 	l.end(errors.New("the cluster was stopped"))
 }
@@ -61,7 +59,7 @@ type Step struct {
 	Run  func(context.Context) error
 }
 
-// Perform runs steps in order. The cluster's death ends them, and is then the error.
+// Perform runs steps in order. If the cluster fails meanwhile, it stops and returns that failure.
 func (l *Life) Perform(ctx context.Context, bound time.Duration, what string, steps ...Step) error {
 	ctx, cancel := timeout.Within(ctx, bound, what)
 	defer cancel()
@@ -72,22 +70,10 @@ func (l *Life) Perform(ctx context.Context, bound time.Duration, what string, st
 			if cause := context.Cause(l.ctx); cause != nil {
 				return cause
 			}
-			if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
-				err = cause
-			}
-			return fmt.Errorf("%s: %w", step.Task, err)
+			return fmt.Errorf("%s: %w", step.Task, timeout.Cause(ctx, err))
 		}
 	}
 	return nil
-}
-
-// OnEach works on nodes at the same time.
-func OnEach[N cluster.Node](ctx context.Context, nodes []N, work func(context.Context, N) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, node := range nodes {
-		group.Go(func() error { return work(ctx, node) })
-	}
-	return group.Wait()
 }
 
 // Abandon removes a cluster whose start has failed, even if the context has ended, and returns the start's error.

@@ -50,13 +50,13 @@ func (c *rke2Cluster) start(ctx context.Context) error {
 	)
 }
 
-// startUnits goes one server at a time, since one that finds no cluster to join ends, and etcd takes one learner at a time.
+// startUnits starts one node at a time, because a server exits if it finds no cluster to join, and etcd adds one learner at a time.
 func (c *rke2Cluster) startUnits(ctx context.Context) error {
 	for _, n := range c.nodes {
 		if err := c.watch(n); err != nil {
 			return err
 		}
-		// The unit has no time limit, and that of etcd alone is not started until a control plane has joined.
+		// Do not block: the unit has no time limit, and on an etcd-only node it is not ready until a control plane has joined.
 		if err := n.run(ctx, "systemctl", "start", "--no-block", n.unit()); err != nil {
 			return err
 		}

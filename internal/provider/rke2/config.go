@@ -32,7 +32,7 @@ func (c *rke2Cluster) configure(ctx context.Context, n *node) error {
 			config[setting.Key] = setting.Values
 		}
 	}
-	// Otherwise RKE2 writes its own, which the controls then hold to what the profile says.
+	// In the remaining case RKE2 writes its own admission file, and the controls check it against the profile.
 	if named, _ := given.AdmissionFile(); named != "" || c.generation > 0 || !c.spec.Profile.HasRKE2sAdmission(c.spec.Kubernetes) {
 		files[c.admissionFile()] = c.spec.Profile.AdmissionConfig
 		config.useAdmissionFile(c.admissionFile())
@@ -49,21 +49,21 @@ func (c *rke2Cluster) configure(ctx context.Context, n *node) error {
 	return nodes.Write(ctx, n, files)
 }
 
-// admissionFile has a new name each time, so that the API server's pod is sure to be replaced.
+// admissionFile returns a new path after each Reconfigure, so that the API server's pod is sure to be replaced.
 func (c *rke2Cluster) admissionFile() string {
 	return fmt.Sprintf("%s/gauntlet-admission-%d.yaml", rke2config.Dir, c.generation)
 }
 
 func (s settings) useAdmissionFile(path string) {
-	const key = "kube-apiserver-arg"
+	const key = rke2config.APIServerArgumentKey
 	s[rke2config.AdmissionKey] = []string{path}
-	s[key] = slices.DeleteFunc(slices.Clone(s[key]), func(argument string) bool { return strings.Contains(argument, "admission-control-config-file=") })
+	s[key] = slices.DeleteFunc(slices.Clone(s[key]), func(argument string) bool { return strings.Contains(argument, rke2config.AdmissionFlag+"=") })
 	if len(s[key]) == 0 {
 		delete(s, key)
 	}
 }
 
-// roleSettings are those that Rancher gives a node of the role, with its taints if there is a worker to run the pods.
+// roleSettings returns the settings that Rancher gives a node of the role. It taints the node only if a worker can run the pods.
 func (c *rke2Cluster) roleSettings(n *node) settings {
 	config := settings{"token": {c.token}}
 	on := []string{"true"}

@@ -14,10 +14,10 @@ import (
 // upstreamImage is the one on which RKE2's own tests run it.
 const upstreamImage = "rancher/systemd-node:v0.0.8"
 
-// image is what nodes are made from. RKE2 brings its own Kubernetes, so that of a node image plays no part.
+// image is what nodes are made from. RKE2 brings its own Kubernetes, so the version in a node image does not matter.
 type image struct {
 	reference string
-	// get has the engine's arguments that load or pull it, unless the engine has it.
+	// get is the engine's arguments to load or pull the image. It is nil if the engine has the image.
 	get []string
 }
 
@@ -34,7 +34,7 @@ func (p Provider) findImage(ctx context.Context, docker engine.Engine) (image, e
 	case !p.Assets.Offline:
 		wanted.get = []string{"pull", wanted.reference}
 	default:
-		return image{}, docker.Lacks(ctx, fmt.Errorf("the image %s is %w; load it, or run `gauntlet image build`", wanted.reference, asset.ErrUnavailable))
+		return image{}, docker.ExplainMissing(ctx, fmt.Errorf("the image %s is %w; load it, or run `gauntlet image build`", wanted.reference, asset.ErrUnavailable))
 	}
 	return wanted, nil
 }

@@ -27,7 +27,7 @@ const (
 )
 
 func (c *rke2Cluster) create(ctx context.Context, n *node) (err error) {
-	n.Running, err = engine.Docker.Run(ctx, engine.Machine{
+	n.Endpoints, err = engine.Docker.Run(ctx, engine.Container{
 		Name: n.name, Cluster: c.spec.Name, Image: c.image, Command: []string{"sh", "-c", bootScript},
 		Env: map[string]string{
 			"container":          "docker",
@@ -83,7 +83,7 @@ var (
 	commitPattern  = regexp.MustCompile(`^[0-9a-f]{7,40}`)
 )
 
-// checkProgram keeps a result from being put down to a release that did not run.
+// checkProgram checks that the installed program is the wanted release, so that no result is credited to the wrong one.
 func (c *rke2Cluster) checkProgram(ctx context.Context, n *node) error {
 	output, err := n.Exec(ctx, nil, "/usr/local/bin/rke2", "--version")
 	if err != nil {

@@ -25,7 +25,7 @@ const (
 
 // node is a container that runs RKE2. The container and the Node object have the same name.
 type node struct {
-	engine.Running
+	engine.Endpoints
 	name string
 	// label tells the node from the others of its cluster.
 	label string
@@ -55,7 +55,7 @@ func (n *node) run(ctx context.Context, command ...string) error {
 	return engine.Docker.Exec(ctx, n.name, nil, nil, command...)
 }
 
-// feed gives a command a file of this machine as its input. Archives of images are too large to be held in memory.
+// feed runs a command with a local file as its input. It streams, since archives of images are too large to hold in memory.
 func (n *node) feed(ctx context.Context, path string, command ...string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -65,7 +65,7 @@ func (n *node) feed(ctx context.Context, path string, command ...string) error {
 	return engine.Docker.Exec(ctx, n.name, file, nil, command...)
 }
 
-// RestartRuntime restarts RKE2, whose child containerd is.
+// RestartRuntime restarts RKE2, which runs containerd as its child.
 func (n *node) RestartRuntime(ctx context.Context, umask fs.FileMode) error {
 	if err := nodes.Write(ctx, n, nodes.Files{n.dropIn("umask"): fmt.Sprintf("[Service]\nUMask=%04o\n", umask)}); err != nil {
 		return err
@@ -85,7 +85,7 @@ func (n *node) restart(ctx context.Context) error {
 	return n.run(ctx, "systemctl", "restart", n.unit())
 }
 
-// checkListening returns the first of the ports that others need to join which is not open yet.
+// checkListening fails until the node listens on the ports that other nodes need in order to join.
 func (n *node) checkListening(ctx context.Context) error {
 	var ports []int
 	if n.role != profile.Worker {

@@ -2,7 +2,6 @@
 package rke2
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -43,8 +42,8 @@ func (Provider) Available(ctx context.Context) error {
 	return err
 }
 
-// Serves returns why RKE2 cannot be had with that version and profile. With atHand, no upstream site counts.
-func (p Provider) Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, atHand bool) error {
+// Serves returns why RKE2 cannot run that version and profile. With noDownload, a release that must be downloaded is refused.
+func (p Provider) Serves(ctx context.Context, kubernetes release.Version, hardening profile.Profile, noDownload bool) error {
 	switch {
 	case !kubernetes.AtLeast(1, 21, 0):
 		return errors.New("it is for RKE2 1.21 and later")
@@ -54,7 +53,7 @@ func (p Provider) Serves(ctx context.Context, kubernetes release.Version, harden
 		return fmt.Errorf("before 1.25 RKE2 takes no admission file; use %s or %s, with no exemption", profile.Privileged, profile.RKE2CIS)
 	}
 	releases := p.Assets
-	releases.Offline = releases.Offline || atHand
+	releases.Offline = releases.Offline || noDownload
 	if err := releases.HasRKE2(ctx, hardening.RKE2.ReleaseFor(kubernetes)); err != nil {
 		return err
 	}
@@ -87,8 +86,8 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err := p.Serves(ctx, spec.Kubernetes, spec.Profile, false); err != nil {
 		return nil, cluster.Unprovable(err.Error())
 	}
-	if taken, err := docker.Containers(ctx, engine.LabelOf(spec.Name)); err != nil || len(taken) > 0 {
-		return nil, cmp.Or(err, fmt.Errorf("a cluster named %s exists already; remove it with `gauntlet clean`", spec.Name))
+	if err := nodes.CheckUnused(ctx, docker, spec.Name, engine.LabelOf(spec.Name)); err != nil {
+		return nil, err
 	}
 	c := &rke2Cluster{provider: p, spec: spec, release: spec.Profile.RKE2.ReleaseFor(spec.Kubernetes), token: rand.Text()}
 	if c.files, err = p.Assets.RKE2(ctx, c.release, spec.Progress); err != nil {

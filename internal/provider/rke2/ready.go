@@ -9,8 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
@@ -28,10 +26,7 @@ func (c *rke2Cluster) connect(ctx context.Context) error {
 			return fmt.Errorf("reading RKE2's kubeconfig: %w", err)
 		}
 		c.config.Host = "https://" + c.controlPlane().Published
-		config := c.RESTConfig()
-		config.QPS = -1
-		config.WarningHandler = rest.NoWarnings{}
-		if c.client, err = kubernetes.NewForConfig(config); err != nil {
+		if c.client, err = nodes.NewClient(c.config); err != nil {
 			return err
 		}
 		return c.checkAPIServer(ctx)
@@ -42,20 +37,9 @@ func (c *rke2Cluster) checkAPIServer(ctx context.Context) error {
 	return c.client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 }
 
-// awaitReady waits for all that RKE2 installs, since a workload that came later would be taken for a case's.
+// awaitReady waits for everything that RKE2 installs, because a workload that appeared later would be mistaken for a case's.
 func (c *rke2Cluster) awaitReady(ctx context.Context) error {
-	return timeout.PollSlowly(ctx, func(ctx context.Context) error {
-		for _, check := range []func(context.Context) error{c.checkAdmitted, c.checkNodes, c.checkCharts, c.checkAddOns} {
-			if err := check(ctx); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (c *rke2Cluster) checkAdmitted(ctx context.Context) error {
-	return nodes.CheckAddOnsAdmitted(ctx, c.client)
+	return timeout.PollSlowly(ctx, nodes.Readiness(c.client, c.checkNodes, c.checkCharts, c.checkAddOns))
 }
 
 func (c *rke2Cluster) checkNodes(ctx context.Context) error {

@@ -29,7 +29,7 @@ func (c *rke2Cluster) Reconfigure(ctx context.Context, hardening profile.Profile
 	return c.Perform(ctx, c.spec.Timeouts.Boot, "reconfiguring RKE2", steps...)
 }
 
-// replaceAPIServer looks for the new process, since RKE2 is back before its kubelet has replaced the old one.
+// replaceAPIServer restarts RKE2 and waits for the new API server's process, which starts some time after RKE2 is back.
 func (c *rke2Cluster) replaceAPIServer(ctx context.Context, n *node) error {
 	if err := c.configure(ctx, n); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (c *rke2Cluster) replaceAPIServer(ctx context.Context, n *node) error {
 	}
 	return timeout.PollSlowly(ctx, func(ctx context.Context) error {
 		// The script fails while there is no server.
-		found, _ := n.Exec(ctx, strings.NewReader(findScript), "sh", "-s")
+		found, _ := n.Exec(ctx, strings.NewReader(admissionFlagsScript), "sh", "-s")
 		if flags := strings.Fields(string(found)); len(flags) != 1 || !strings.HasSuffix(flags[0], c.admissionFile()) {
 			return fmt.Errorf("the API server on %s runs with %q", n.name, flags)
 		}
@@ -48,4 +48,4 @@ func (c *rke2Cluster) replaceAPIServer(ctx context.Context, n *node) error {
 }
 
 //go:embed admission-flags.sh
-var findScript string
+var admissionFlagsScript string

@@ -15,7 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
-// refusal is a line with which RKE2 or its kubelet would not run on a node.
+// refusal is a log line in which RKE2 or its kubelet refuses to run on a node.
 type refusal struct{ node, line string }
 
 func (r refusal) Error() string {
@@ -26,8 +26,8 @@ func (refusal) Unwrap() error {
 	return cluster.ErrNodeRefused
 }
 
-// watch copies the logs of RKE2 and of its kubelet until the cluster ends. systemd would restart a failing unit for ever,
-// so it is these logs that tell of a failure.
+// watch copies the logs of RKE2 and its kubelet until the cluster ends, and detects failures in them. The unit's state would
+// not show a failure, because systemd restarts it for ever.
 func (c *rke2Cluster) watch(n *node) error {
 	var lastLine string
 	readUnit := func(line string) {

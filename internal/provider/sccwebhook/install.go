@@ -22,7 +22,7 @@ import (
 //go:embed *.yaml.tmpl
 var files embed.FS
 
-func create[T any](ctx context.Context, s *Server, file string, values T) error {
+func (s *Server) create(ctx context.Context, file string, values any) error {
 	template, err := files.ReadFile(file)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func create[T any](ctx context.Context, s *Server, file string, values T) error 
 func (s *Server) createObjects(ctx context.Context) error {
 	openShift := s.settings.Load().Release
 	defaults := scc.Defaults(openShift)
-	err := create(ctx, s, "objects.yaml.tmpl", struct {
+	err := s.create(ctx, "objects.yaml.tmpl", struct {
 		Constraints []scc.Constraints
 		HasRoles    bool
 		Bound       []string
@@ -53,7 +53,7 @@ func (s *Server) createObjects(ctx context.Context) error {
 	return timeout.Poll(ctx, func(ctx context.Context) error { return s.discovers(ctx, scc.OtherAPIs(openShift)) })
 }
 
-// discovers returns nil once a chart's Capabilities would have the kinds.
+// discovers returns nil once discovery lists the APIs, so that a chart finds them in its Capabilities.
 func (s *Server) discovers(ctx context.Context, apis []scc.API) error {
 	_, lists, err := s.client.Typed.Discovery().ServerGroupsAndResourcesWithContext(ctx)
 	for _, api := range apis {
@@ -79,9 +79,9 @@ func (s *Server) post(ctx context.Context, constraints scc.Constraints, dryRun s
 	return request.Body(body).Do(ctx).Error()
 }
 
-// register returns once both of the API server's passes call the webhook.
+// register creates the webhook configurations, and returns once the API server calls both the mutating and the validating one.
 func (s *Server) register(ctx context.Context) error {
-	err := create(ctx, s, "webhooks.yaml.tmpl", struct{ Name, URL, Authority string }{
+	err := s.create(ctx, "webhooks.yaml.tmpl", struct{ Name, URL, Authority string }{
 		scc.Webhook, "https://" + s.Address + "/" + s.secret, base64.StdEncoding.EncodeToString(s.authority.PEM()),
 	})
 	if err != nil {

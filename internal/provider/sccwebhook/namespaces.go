@@ -13,7 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// allocate gives a namespace the ranges that it lacks, and refuses one whose own are malformed.
+// allocate annotates a namespace with the ID ranges that it lacks, and refuses one whose ranges are malformed.
 func allocate(request *admissionv1.AdmissionRequest) ([]operation, error) {
 	var namespace corev1.Namespace
 	if err := json.Unmarshal(request.Object.Raw, &namespace); err != nil {
@@ -28,7 +28,7 @@ func allocate(request *admissionv1.AdmissionRequest) ([]operation, error) {
 	return []operation{{Op: "add", Path: "/metadata/annotations", Value: annotations}}, nil
 }
 
-// annotateExisting sends the namespaces from before the webhook through it.
+// annotateExisting patches the namespaces that are older than the webhook, so that they get their ranges too.
 func (s *Server) annotateExisting(ctx context.Context) error {
 	namespaces := s.client.Typed.CoreV1().Namespaces()
 	list, err := namespaces.List(ctx, metav1.ListOptions{})

@@ -18,7 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// admitPod reads the namespace and the SCCs afresh, so that no pod is judged by what an earlier case left in a cache.
+// admitPod judges a pod. It reads the namespace and the SCCs each time, since a cache could hold those of an earlier case.
 func (s *Server) admitPod(ctx context.Context, review *admissionv1.AdmissionRequest, stage scc.Stage) ([]operation, error) {
 	settings := s.settings.Load()
 	request := scc.Request{OpenShift: settings.Release, Stage: stage}
@@ -83,7 +83,7 @@ func (s *Server) mayUse(ctx context.Context, constraints scc.Constraints, namesp
 	})
 }
 
-// changes touches only what an SCC fills in, so that a field which this program does not know survives.
+// changes returns a patch of only the fields that an SCC fills in, so that fields unknown to this program are kept.
 func changes(before, after *corev1.Pod) []operation {
 	var patch []operation
 	set := func(path string, old, value any) {

@@ -24,7 +24,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// Server is the admission of one cluster.
+// Server is the SCC webhook of one cluster.
 type Server struct {
 	// Address is on loopback.
 	Address string
@@ -71,7 +71,7 @@ func (s *Server) Configure(settings profile.OpenShift) {
 	s.settings.Store(&settings)
 }
 
-// Install gives a cluster OpenShift's objects, and returns once its API server asks this one.
+// Install creates OpenShift's objects in a cluster, and returns once its API server calls the webhook.
 func (s *Server) Install(ctx context.Context, config *rest.Config) (err error) {
 	if s.client, err = kube.Connect(ctx, config); err != nil {
 		return err
@@ -96,7 +96,7 @@ type operation struct {
 	Value any    `json:"value"`
 }
 
-// denial is an answer. Any other error is a failure to give one.
+// denial is a refusal of the request. Any other error means that the webhook failed to decide.
 type denial struct {
 	error
 	code   int32

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
@@ -27,12 +26,13 @@ const (
 	// nodeAddress is also where the guest finds the API server and DNS.
 	nodeAddress = "10.0.3.15"
 	podRange    = "10.244.0.0/24"
-	// emulatedSlowdown stretches the waits for an emulated node, on which a program needs that much longer even to fail.
+	// emulatedSlowdown multiplies the time-outs for an emulated node, where programs need that much longer even to fail.
 	emulatedSlowdown = 3
 )
 
-// vmCluster is also its own one node.
+// vmCluster is both the cluster and its only node.
 type vmCluster struct {
+	*nodes.Life
 	spec    cluster.Spec
 	assets  asset.Store
 	image   guest.Image
@@ -44,49 +44,35 @@ type vmCluster struct {
 	booted     chan struct{}
 	containerd *service
 	services   sync.WaitGroup
-
-	failure chan error
-	// life ends, with the cause, when a part of the cluster dies or it is stopped.
-	life context.Context
-	end  context.CancelCauseFunc
 }
 
-func newCluster(ctx context.Context, spec cluster.Spec, assets asset.Store, image guest.Image, network bool) *vmCluster {
-	c := &vmCluster{spec: spec, assets: assets, image: image, network: network, booted: make(chan struct{}), failure: make(chan error, 1)}
-	c.life, c.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	context.AfterFunc(c.life, func() { c.failure <- context.Cause(c.life) })
-	return c
-}
-
+// start is like Life.Perform, except that it keeps a step's own error after a time-out.
 func (c *vmCluster) start(ctx context.Context) error {
 	bound := c.spec.Timeouts.Start
-	// On a busy host an emulated guest needs more than the default. One that hangs is still found by its silence.
+	// On a busy host an emulated guest needs more than the default. A guest that hangs is still detected by its keep-alive.
 	if bound == (timeout.Config{}).WithDefaults().Start {
 		bound *= emulatedSlowdown
 	}
 	ctx, cancel := timeout.Within(ctx, bound, "starting the cluster")
 	defer cancel()
-	defer context.AfterFunc(c.life, cancel)()
-	for _, step := range []struct {
-		task string
-		run  func(context.Context) error
-	}{
-		{"booting the guest", c.bootBoth},
-		{"starting the node", c.startNode},
-		{"waiting for the node", c.awaitNode},
+	defer context.AfterFunc(c.Context(), cancel)()
+	for _, step := range []nodes.Step{
+		{Task: "booting the guest", Run: c.bootGuestAndControlPlane},
+		{Task: "starting the node", Run: c.startNode},
+		{Task: "waiting for the node", Run: c.awaitNode},
 	} {
-		c.spec.Progress.Begin(step.task)
-		if err := step.run(ctx); err != nil {
-			if cause := context.Cause(c.life); cause != nil {
+		c.spec.Progress.Begin(step.Task)
+		if err := step.Run(ctx); err != nil {
+			if cause := context.Cause(c.Context()); cause != nil {
 				return cause
 			}
-			return fmt.Errorf("%s: %w", step.task, err)
+			return fmt.Errorf("%s: %w", step.Task, err)
 		}
 	}
 	return nil
 }
 
-func (c *vmCluster) bootBoth(ctx context.Context) error {
+func (c *vmCluster) bootGuestAndControlPlane(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.startControlPlane(ctx) })
 	group.Go(func() (err error) {
@@ -95,7 +81,7 @@ func (c *vmCluster) bootBoth(ctx context.Context) error {
 		})
 		if err == nil {
 			close(c.booted)
-			context.AfterFunc(c.machine.Life(), func() { c.end(context.Cause(c.machine.Life())) })
+			context.AfterFunc(c.machine.Life(), func() { c.Fail(context.Cause(c.machine.Life())) })
 		}
 		return err
 	})
@@ -103,15 +89,15 @@ func (c *vmCluster) bootBoth(ctx context.Context) error {
 }
 
 func (c *vmCluster) startControlPlane(ctx context.Context) (err error) {
-	c.plane, err = controlplane.StartForNodes(ctx, c.assets, c.spec, controlplane.NodeLink{Address: nodeAddress, Dial: c.dial})
+	c.plane, err = controlplane.Start(ctx, c.assets, c.spec, &controlplane.NodeLink{Address: nodeAddress, Dial: c.dial})
 	if err != nil {
 		return err
 	}
 	go func() {
 		select {
 		case cause := <-c.plane.Failure():
-			c.end(cause)
-		case <-c.life.Done():
+			c.Fail(cause)
+		case <-c.Context().Done():
 		}
 	}()
 	return nil
@@ -127,9 +113,7 @@ func (c *vmCluster) dial(ctx context.Context, address string) (net.Conn, error) 
 }
 
 func (c *vmCluster) awaitNode(ctx context.Context) error {
-	config := c.RESTConfig()
-	config.QPS = -1
-	client, err := kubernetes.NewForConfig(config)
+	client, err := nodes.NewClient(c.RESTConfig())
 	if err != nil {
 		return err
 	}
@@ -177,12 +161,8 @@ func (c *vmCluster) Reconfigure(ctx context.Context, hardening profile.Profile) 
 	return c.plane.Reconfigure(ctx, hardening)
 }
 
-func (c *vmCluster) Failure() <-chan error {
-	return c.failure
-}
-
 func (c *vmCluster) Stop(ctx context.Context) error {
-	c.end(errors.New("the cluster was stopped"))
+	c.End()
 	var faults []error
 	if c.machine != nil {
 		faults = append(faults, c.machine.Stop())

@@ -32,7 +32,7 @@ func kubeconfigFile(program string) string {
 	return configDir + program + ".kubeconfig"
 }
 
-// nodeFiles are the settings and the credentials of the node's services.
+// nodeFiles returns the settings and credentials of the node's services.
 func (c *vmCluster) nodeFiles() (nodes.Files, error) {
 	written, err := c.settings()
 	if err != nil {

@@ -44,7 +44,7 @@ func (c *vmCluster) startNode(ctx context.Context) error {
 	}
 	go c.plane.Serve(listener)
 
-	// Left to the policy, each of these would get a domain that expects systemd's set-up.
+	// Otherwise the SELinux policy would put each of these in a domain that expects systemd's set-up.
 	const unconfined = "system_u:system_r:unconfined_t:s0-s0:c0.c1023"
 	c.run("auditd", "runcon", unconfined, "auditd", "-n")
 	c.run("kube-proxy", "runcon", unconfined, "kube-proxy", "--config="+proxyConfigFile)

@@ -2,21 +2,28 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
 )
 
 // Options are the user's choices about the guest.
 type Options struct {
-	// Image takes the place of those in the cache.
+	// Image is a guest to use instead of those in the cache.
 	Image guest.Image `json:"image,omitempty"`
 	// Network lets the guest reach all that the host can, unless the assets are offline.
 	Network bool `json:"network,omitempty"`
@@ -64,7 +71,10 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	}
 	spec.Kubernetes = kubernetes
 	spec.Timeouts = spec.Timeouts.WithDefaults()
-	c := newCluster(ctx, spec, p.Assets, image, p.Network && !p.Assets.Offline)
+	c := &vmCluster{
+		Life: nodes.NewLife(ctx, spec.Progress), spec: spec, assets: p.Assets, image: image,
+		network: p.Network && !p.Assets.Offline, booted: make(chan struct{}),
+	}
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Stop(ctx))
 	}
@@ -92,4 +102,29 @@ func (p Provider) chooseImage(spec cluster.Spec) (guest.Image, release.Version, 
 		}
 	}
 	return "", release.Version{}, fmt.Errorf("a guest image of Kubernetes %s is %w; run `%s --kubernetes %[1]s`", spec.Kubernetes, asset.ErrUnavailable, buildCommand)
+}
+
+// PlanImage plans the build of the guest in the cache, or of a custom guest in the user's folder.
+func (p Provider) PlanImage(request bake.Request) (bake.Plan, error) {
+	version := request.Kubernetes
+	builder := guest.Builder{Assets: p.Assets, DebianMirror: request.DebianMirror}
+	if request.Out == "" && len(request.Modules) > 0 {
+		return bake.Plan{}, bake.ErrOwnGuest
+	}
+	if request.Out == "" {
+		return bake.Plan{
+			Kubernetes: version, Folder: string(guest.InCache(p.Assets, version)),
+			Build: func(ctx context.Context, report progress.Func) error { return builder.Build(ctx, version, report) },
+		}, nil
+	}
+	folder, err := filepath.Abs(request.Out)
+	if _, statErr := os.Lstat(folder); statErr == nil {
+		err = fmt.Errorf("--out: %s exists; remove it, or name a new folder", request.Out)
+	}
+	return bake.Plan{
+		Kubernetes: version, Folder: folder,
+		Build: func(ctx context.Context, report progress.Func) error {
+			return builder.BuildOwn(ctx, version, request.Modules, folder, report)
+		},
+	}, cmp.Or(err, setup.CheckModuleNames(request.Modules))
 }

@@ -18,22 +18,22 @@ type service struct {
 	ended    chan struct{}
 }
 
-// run starts a service, whose end is the cluster's unless stop caused it.
+// run starts a service. If it exits without a call of stop, the cluster fails.
 func (c *vmCluster) run(name string, command ...string) *service {
 	s := &service{name: name, ended: make(chan struct{})}
 	c.services.Go(func() {
 		defer close(s.ended)
-		log, err := os.OpenFile(c.logPath(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+		log, err := logfile.Open(c.logPath(name))
 		if err != nil {
-			c.end(err)
+			c.Fail(err)
 			return
 		}
 		defer log.Close()
-		err = c.machine.Stream(c.life, nil, log, log, command...)
+		err = c.machine.Stream(c.Context(), nil, log, log, command...)
 		if cause := context.Cause(c.machine.Life()); cause != nil {
-			c.end(cause)
+			c.Fail(cause)
 		} else if !s.stopping.Load() {
-			c.end(explainEnd(name, log.Name(), err))
+			c.Fail(explainEnd(name, log.Name(), err))
 		}
 	})
 	return s

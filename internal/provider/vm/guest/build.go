@@ -39,7 +39,7 @@ func (b Builder) Build(ctx context.Context, version release.Version, report prog
 	})
 }
 
-// BuildOwn makes a guest in a new folder, with modules that add to the policy's, or replace those of their name.
+// BuildOwn builds a guest in a new folder. The modules are added to the policy, and replace any of the same name.
 func (b Builder) BuildOwn(ctx context.Context, version release.Version, modules []profile.PolicyModule, folder string, report progress.Func) error {
 	dir, err := os.MkdirTemp(filepath.Dir(folder), filepath.Base(folder)+".partial-")
 	if err != nil {
@@ -64,7 +64,7 @@ type build struct {
 
 	debian     bake.Apt
 	kubernetes string
-	// contents are those of the disk so far.
+	// contents are the files for the disk, gathered so far.
 	contents []bake.Content
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 )
 
-// diskSize is mostly a hole in the file.
+// diskSize is the size of a sparse file, so little of it is used on the host.
 const diskSize = "16G"
 
 func (b *build) getKubernetes(ctx context.Context) (err error) {
@@ -100,7 +100,7 @@ func readModules(tree fs.FS, pattern string) ([]profile.PolicyModule, error) {
 	return modules, err
 }
 
-// addPrograms adds the node's own, and the images with which a scenario can run a control plane in pods.
+// addPrograms adds the node's programs, and the images with which a scenario can run a control plane in pods.
 func (b *build) addPrograms(ctx context.Context) error {
 	compiled := filepath.Join(b.dir, "programs")
 	archive := filepath.Join(b.dir, "images.tar")

@@ -56,7 +56,7 @@ func (i Image) Kubernetes() (release.Version, error) {
 	return version, nil
 }
 
-// tool runs one of Debian 13's programs on the host, whose own libraries may be older.
+// tool returns a command that runs a Debian 13 program on the host with Debian's libraries, since the host's may be older.
 func (i Image) tool(path string, arguments ...string) *exec.Cmd {
 	libraries := filepath.Join(i.toolsDir(), "usr/lib/x86_64-linux-gnu")
 	loader := []string{"--library-path", libraries, filepath.Join(i.toolsDir(), path)}
@@ -68,7 +68,7 @@ func Cached(store asset.Store) []release.Version {
 	return cache(store).Versions()
 }
 
-// InCache is where the cache keeps the guest of a release. It exists once it is whole.
+// InCache returns the folder of a release's guest in the cache. It exists only when complete.
 func InCache(store asset.Store, version release.Version) Image {
 	return Image(cache(store).Path(version))
 }

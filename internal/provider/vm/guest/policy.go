@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
@@ -118,4 +120,20 @@ func (i Image) compile(ctx context.Context, sources []string, showHidden bool, d
 	policy, policyErr := os.ReadFile(policyFile)
 	fileContexts, contextsErr := os.ReadFile(contextsFile)
 	return policy, fileContexts, errors.Join(policyErr, contextsErr)
+}
+
+// writeCached caches a policy with its checksum, since a corrupt policy may still load. It ignores a cache that cannot be written.
+func writeCached(path string, policy []byte) {
+	dir := filepath.Dir(path)
+	sum := sha256.Sum256(policy)
+	if os.MkdirAll(dir, 0o755) == nil && renameio.WriteFile(path, policy, 0o644, renameio.WithTempDir(dir)) == nil {
+		_ = os.WriteFile(path+".sha256", sum[:], 0o644)
+	}
+}
+
+func readCached(path string) (policy []byte, isIntact bool) {
+	policy, err := os.ReadFile(path)
+	recorded, _ := os.ReadFile(path + ".sha256") // one that is missing matches nothing
+	sum := sha256.Sum256(policy)
+	return policy, err == nil && bytes.Equal(recorded, sum[:])
 }

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
@@ -26,8 +27,8 @@ const (
 	program = "qemu-system-x86_64"
 	// memoryMB is taken from the host only as the guest uses it. Gatekeeper alone requests half.
 	memoryMB = 4096
-	// kvmPatience is how long a guest gets under KVM, which in another virtual machine may open and then not work.
-	kvmPatience = 15 * time.Second
+	// kvmTimeout is how long a guest gets to boot with KVM. Inside another virtual machine, /dev/kvm may open and still not work.
+	kvmTimeout = 15 * time.Second
 )
 
 // Config describes a guest.
@@ -42,7 +43,7 @@ type Config struct {
 	Console string
 }
 
-// Installed returns what to install if there is no QEMU.
+// Installed returns an error that says what to install if there is no QEMU.
 func Installed() error {
 	if _, err := exec.LookPath(program); err != nil {
 		return errors.New(program + " is not on PATH; install QEMU")
@@ -57,7 +58,7 @@ func Boot(ctx context.Context, config Config) (*Machine, error) {
 
 func boot(ctx context.Context, config Config, tryKVM bool) (*Machine, error) {
 	if tryKVM {
-		kvmCtx, cancel := timeout.Within(ctx, kvmPatience, "booting with KVM")
+		kvmCtx, cancel := timeout.Within(ctx, kvmTimeout, "booting with KVM")
 		defer cancel()
 		if machine, err := launch(kvmCtx, config, false); err == nil || ctx.Err() != nil {
 			return machine, err
@@ -118,7 +119,7 @@ func launch(ctx context.Context, config Config, emulated bool) (*Machine, error)
 
 	stop := context.AfterFunc(ctx, func() { m.end(m.withConsole(context.Cause(ctx))) })
 	defer stop()
-	// No other process has this line, so neither end has anything to prove.
+	// No other process can reach this serial line, so neither end needs to authenticate.
 	settings := &ssh.ClientConfig{User: "root", HostKeyCallback: ssh.InsecureIgnoreHostKey()}
 	connection, channels, requests, err := ssh.NewClientConn(m.line, "guest", settings)
 	if err != nil {
@@ -130,7 +131,7 @@ func launch(ctx context.Context, config Config, emulated bool) (*Machine, error)
 }
 
 func (m *Machine) start(config Config) error {
-	console, err := os.OpenFile(config.Console, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	console, err := logfile.Open(config.Console)
 	if err != nil {
 		return err
 	}

@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	// silence is how long a guest may leave a question unanswered before it counts as hung.
-	silence       = 20 * time.Second
-	pulseInterval = time.Second
-	// exitPatience is for QEMU's exit to be noticed after its end of the line has closed.
-	exitPatience = time.Second
+	// silence is how long a guest may leave a keep-alive unanswered before it counts as hung.
+	silence           = 20 * time.Second
+	keepAliveInterval = time.Second
+	// exitTimeout is how long to wait for QEMU's exit after the serial line has closed.
+	exitTimeout  = time.Second
 	consoleLines = 8
 )
 
@@ -62,12 +62,12 @@ func (m *Machine) withConsole(cause error) error {
 	return fmt.Errorf("%w; the end of the guest's console: %s", cause, strings.Join(lines[max(len(lines)-consoleLines, 0):], "\n"))
 }
 
-// explain returns why the line has failed.
+// explain returns why the serial line has failed.
 func (m *Machine) explain(err error) error {
 	select {
 	case <-m.life.Done():
 		return context.Cause(m.life)
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 		return m.withConsole(err)
 	}
 }
@@ -75,7 +75,7 @@ func (m *Machine) explain(err error) error {
 func (m *Machine) watch() {
 	hung := time.AfterFunc(silence, func() { m.end(m.withConsole(fmt.Errorf("the guest hangs: it has not answered for %s", silence))) })
 	defer hung.Stop()
-	for pulse := time.Tick(pulseInterval); ; <-pulse {
+	for pulse := time.Tick(keepAliveInterval); ; <-pulse {
 		if _, _, err := m.client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
 			m.end(m.explain(fmt.Errorf("the line to the guest failed: %w", err)))
 			return
@@ -86,20 +86,20 @@ func (m *Machine) watch() {
 
 // Exec runs a command as root, and returns its standard output. The error has its standard error.
 func (m *Machine) Exec(ctx context.Context, input io.Reader, command ...string) ([]byte, error) {
-	var output, complaint bytes.Buffer
-	err := m.Stream(ctx, input, &output, &complaint, command...)
+	var output, stderr bytes.Buffer
+	err := m.Stream(ctx, input, &output, &stderr, command...)
 	// An abandoned command may still be writing.
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return output.Bytes(), fmt.Errorf("%s in the guest: %w: %s", command[0], err, strings.TrimSpace(complaint.String()))
+		return output.Bytes(), fmt.Errorf("%s in the guest: %w: %s", command[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return output.Bytes(), nil
 }
 
 // Stream runs a command to its end. If the context ends first, the command is killed.
-func (m *Machine) Stream(ctx context.Context, input io.Reader, output, complaint io.Writer, command ...string) error {
+func (m *Machine) Stream(ctx context.Context, input io.Reader, output, stderr io.Writer, command ...string) error {
 	done := make(chan error, 1)
 	go func() {
 		session, err := m.client.NewSession()
@@ -108,7 +108,7 @@ func (m *Machine) Stream(ctx context.Context, input io.Reader, output, complaint
 			defer context.AfterFunc(ctx, func() { _ = session.Signal(ssh.SIGKILL) })()
 			session.Stdin = input
 			session.Stdout = output
-			session.Stderr = complaint
+			session.Stderr = stderr
 			// SSH carries a command only as text for a shell.
 			err = session.Run("PATH=/gauntlet/bin:/usr/sbin:/usr/bin exec " + shellescape.QuoteCommand(command))
 		}

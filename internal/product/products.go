@@ -1,3 +1,4 @@
+// Package product lists the products that gauntlet knows by name, so that the code that runs a case names none.
 package product
 
 import (
@@ -7,11 +8,33 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/fleet"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/gatekeeper"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/kyverno"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 )
 
-func components() []component.Definition {
-	return []component.Definition{fleet.Component(), fleet.AgentComponent(), gatekeeper.Component(), rancher.AgentComponent()}
+// product is what gauntlet knows of one product. Either part may be missing.
+type product struct {
+	// components can be deployed by name in a scenario.
+	components []component.Definition
+	// engine is set for a product that enforces policies.
+	engine Engine
+}
+
+// products lists every product. To add one, give it a folder and a line here.
+func products() []product {
+	return []product{
+		{components: fleet.Components()},
+		{components: gatekeeper.Components(), engine: gatekeeper.Engine{}},
+		{engine: kyverno.Engine{}},
+		{components: rancher.Components()},
+	}
+}
+
+func components() (all []component.Definition) {
+	for _, one := range products() {
+		all = append(all, one.components...)
+	}
+	return all
 }
 
 // ComponentNames lists the components.
