@@ -17,7 +17,7 @@ import (
 var codeBlockPattern = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
 
 func TestTheWalkThrough(t *testing.T) {
-	page, err := os.ReadFile(testenv.Root("docs", "bug-reports.md"))
+	page, err := os.ReadFile(testenv.Root("docs", "guides", "reproduce-a-bug-report.md"))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	blocks := codeBlockPattern.FindAllStringSubmatch(string(page), -1)
 	w := newWorkplace(t, map[string]string{"ticket.txt": blocks[0][2]})
