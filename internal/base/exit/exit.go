@@ -1,10 +1,12 @@
+// Package exit has the command's exit statuses, and the error that carries one.
 package exit
 
 import "errors"
 
-// Status is part of the contract with scripts.
+// Status is an exit status. Scripts rely on the numbers.
 type Status int
 
+// The exit statuses.
 const (
 	Matched      Status = 0
 	Mismatch     Status = 1
@@ -12,7 +14,7 @@ const (
 	CouldNotTest Status = 3
 )
 
-// Error carries the status of a command that got past reading its input. Its cause is nil where the output already says it all.
+// Error carries the status of a command that got past reading its input. Cause is nil if the output already explains the status.
 type Error struct {
 	Status Status
 	Cause  error
@@ -33,6 +35,7 @@ func Untested(cause error) error {
 	return Error{Status: CouldNotTest, Cause: cause}
 }
 
+// StatusOf returns the status that an error carries. Any other error means wrong input.
 func StatusOf(err error) Status {
 	if exit, ok := errors.AsType[Error](err); ok {
 		return exit.Status

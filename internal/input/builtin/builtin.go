@@ -1,3 +1,4 @@
+// Package builtin selects scenarios from the built-in ones and from files.
 package builtin
 
 import (
@@ -7,7 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
-// Select reads what the arguments name.
+// Select returns the scenarios that the selectors name, or all built-in ones if there are no selectors.
 func Select(selectors []string) ([]scenariofile.Scenario, error) {
 	builtIn, err := scenarios.BuiltIn()
 	if err != nil {
@@ -16,6 +17,7 @@ func Select(selectors []string) ([]scenariofile.Scenario, error) {
 	return scenariofile.Select(builtIn, selectors)
 }
 
+// Cases returns every built-in case, without fetching any upstream file.
 func Cases() ([]scenario.Case, error) {
 	builtIn, err := scenarios.BuiltIn()
 	if err != nil {

@@ -71,7 +71,7 @@ func (f Flags) cache() (string, error) {
 	return filepath.Join(base, "gauntlet"), nil
 }
 
-// StateDir is where clusters are recorded: GAUNTLET_STATE, or else beside what they are made of.
+// StateDir returns the folder in which clusters are recorded: GAUNTLET_STATE, or else a folder in the cache.
 func StateDir(assets asset.Store) string {
 	return cmp.Or(os.Getenv("GAUNTLET_STATE"), filepath.Join(assets.Cache, "clusters"))
 }

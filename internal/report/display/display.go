@@ -1,6 +1,8 @@
+// Package display shows a run's progress and results while it runs.
 package display
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +35,7 @@ type Activity interface {
 	Close()
 }
 
+// New returns a display on standard output, or on standard error if the format is JSON. artifacts is the folder to name in paths.
 func New(format Format, artifacts string) *Display {
 	out := os.Stdout
 	if format == JSON {
@@ -47,6 +50,7 @@ func New(format Format, artifacts string) *Display {
 	return d
 }
 
+// Silence discards all further output.
 func (d *Display) Silence() {
 	d.Close()
 	d.out = io.Discard
@@ -64,24 +68,28 @@ func (d *Display) print(fallback io.Writer, text string) {
 	fmt.Fprint(fallback, text)
 }
 
-// Write is for lines that go with the results.
+// Write prints text among the results.
 func (d *Display) Write(text []byte) (int, error) {
 	d.print(d.out, string(text))
 	return len(text), nil
 }
 
+// Note prints a line of progress.
 func (d *Display) Note(text string) {
 	d.print(d.progress, report.Printable(text)+"\n")
 }
 
+// Result prints a case's result.
 func (d *Display) Result(outcome result.Result) {
 	d.print(d.out, d.text.Result(outcome))
 }
 
+// Fix prints the fix that was tried for a case.
 func (d *Display) Fix(outcome result.Result) {
 	d.print(d.out, d.text.Fix(outcome))
 }
 
+// Activity starts to show one cluster's progress.
 func (d *Display) Activity(title string) Activity {
 	if d.live != nil {
 		return newLiveActivity(d.live, title)
@@ -97,11 +105,12 @@ func (d *Display) Close() {
 	}
 }
 
+// Summary prints the totals. Call it after Close.
 func (d *Display) Summary(results resultfile.Results, interrupted bool) {
 	if interrupted {
 		fmt.Fprint(d.out, "\nInterrupted.")
 	}
-	fmt.Fprintf(d.out, "\nResults are in %s\n%s", report.Printable(filepath.Join(d.text.Artifacts, "results.json")), d.text.Summary(results))
+	fmt.Fprintf(d.out, "\nResults are in %s\n%s", report.Printable(filepath.Join(d.text.Artifacts, resultfile.Name)), d.text.Summary(results))
 }
 
 // plainActivity prints a line when the task changes.
@@ -118,3 +127,26 @@ func (a *plainActivity) Update(event progress.Event) {
 }
 
 func (*plainActivity) Close() {}
+
+// Format is the value of --output.
+type Format string
+
+// The output formats.
+const (
+	Text Format = "text"
+	JSON Format = "json"
+)
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the flag's values in the help.
+func (*Format) Type() string { return "text|json" }
+
+// Set parses the flag's value.
+func (f *Format) Set(value string) error {
+	*f = Format(value)
+	if *f != Text && *f != JSON {
+		return errors.New("use text or json")
+	}
+	return nil
+}
