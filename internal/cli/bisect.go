@@ -4,19 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/bisect"
 )
 
@@ -37,7 +33,7 @@ or its violations do. The exit status is 0 if a change is found, 1 if there is n
 		Args:              withUsage(cobra.ExactArgs(1)),
 		ValidArgsFunction: completeSelector,
 		RunE: func(command *cobra.Command, selectors []string) error {
-			return options.run(command, global, selectors)
+			return execute.WithoutEarlierReports(options.artifacts, false, func() error { return options.run(command, global, selectors) })
 		},
 	}
 	options.overrideFlags.register(command)
@@ -45,73 +41,40 @@ or its violations do. The exit status is 0 if a change is found, 1 if there is n
 	return command
 }
 
-// searchAxis is the flag that has several versions.
-type searchAxis struct {
-	name     string
-	versions []string
-	// named are the versions that the user has written, as against those between the ends of a range.
-	named []string
-	// set gives the flag one of them.
-	set func(version string)
-}
-
-func (b *bisectFlags) axis() (searchAxis, error) {
+// axis returns the one flag that has several versions, and a function that sets that flag to one of them.
+func (b *bisectFlags) axis() (axis bisect.Axis, set func(version string), err error) {
 	isSeveral := func(text string) bool { return strings.Contains(text, "..") || strings.Contains(text, ",") }
-	var axes []searchAxis
-	var faults []error
+	count := 0
 	if isSeveral(b.kubernetes) {
-		versions, err := bisect.Versions(b.kubernetes, release.Version.Series)
-		axes = append(axes, searchAxis{"Kubernetes", versions, namedIn(b.kubernetes, versions), func(version string) { b.kubernetes = version }})
-		faults = append(faults, err)
+		count++
+		axis, err = bisect.ParseAxis("Kubernetes", b.kubernetes, release.Version.Series)
+		set = func(version string) { b.kubernetes = version }
 	}
 	for i, text := range b.components {
-		if name, several, _ := strings.Cut(text, "="); isSeveral(several) {
-			versions, err := bisect.Versions(several, release.Version.String)
-			set := func(version string) { b.components[i] = name + "=" + version }
-			axes = append(axes, searchAxis{name, versions, namedIn(several, versions), set})
-			faults = append(faults, err)
+		if name, versions, _ := strings.Cut(text, "="); isSeveral(versions) {
+			count++
+			axis, err = bisect.ParseAxis(name, versions, release.Version.String)
+			set = func(version string) { b.components[i] = name + "=" + version }
 		}
 	}
-	if len(axes) != 1 {
-		return searchAxis{}, errors.New("give exactly one range, such as --kubernetes 1.25..1.34 or --component fleet-agent=0.7.0..0.16.1")
+	if count != 1 {
+		err = errors.New("give exactly one range, such as --kubernetes 1.25..1.34 or --component fleet-agent=0.7.0..0.16.1")
 	}
-	return axes[0], errors.Join(faults...)
-}
-
-func namedIn(text string, versions []string) []string {
-	if len(versions) > 0 && strings.Contains(text, "..") {
-		return []string{versions[0], versions[len(versions)-1]}
-	}
-	return versions
-}
-
-// candidates says why the case cannot be resolved at a version in between, and where its evidence may go. At the two ends, that is the error.
-func (b *bisectFlags) candidates(selectors []string, axis searchAxis) (faults map[string]error, dirs []string, _ error) {
-	faults = map[string]error{}
-	for i, version := range axis.versions {
-		axis.set(version)
-		cases, err := b.resolve(selectors, nil)
-		switch {
-		case err != nil && (i == 0 || i == len(axis.versions)-1):
-			return nil, nil, err
-		case len(cases) > 1:
-			return nil, nil, fmt.Errorf("%s has %d cases; name one, such as %s", selectors[0], len(cases), cases[0].Selector)
-		case len(cases) == 1:
-			cases[0].Variant = version
-			dirs = append(dirs, execute.CaseDir(cases[0].ID()))
-		}
-		faults[version] = err
-	}
-	return faults, dirs, nil
+	return axis, set, err
 }
 
 func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
-	axis, err := b.axis()
+	axis, setVersion, err := b.axis()
 	if err != nil {
 		return err
 	}
 	b.accept = b.acceptances()
-	faults, dirs, err := b.candidates(selectors, axis)
+	searched, err := bisect.NewCase(selectors[0], axis, func(version string, fetch func(asset.File) ([]byte, error)) (scenario.Case, error) {
+		setVersion(version)
+		c, err := b.resolveOne(selectors[0], fetch)
+		c.Variant = version
+		return c, err
+	})
 	if err != nil {
 		return err
 	}
@@ -119,62 +82,21 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	interrupts := execute.WatchInterrupts(command.Context())
-	fetch := e.Fetcher(command.Context())
-	screen := display.New(display.JSON, b.artifacts)
-	defer screen.Close()
-	if e.Folder, err = execute.Claim(interrupts.Stop, b.artifacts, screen); err != nil {
+	finding, err := searched.Run(command.Context(), e, rerunCase(command))
+	if len(finding.Tries) == 0 {
 		return err
 	}
-	defer e.Folder.Release()
-	if err := e.Folder.Check(append(dirs, resultfile.Name, artifacts.JUnitFile)...); err != nil {
-		return err
-	}
-	finding, err := bisect.Search(axis.versions, func(version string) (result.Result, error) {
-		if faults[version] != nil {
-			return result.Result{ID: selectors[0] + "@" + version}.Ended(result.Skip, faults[version].Error()), nil //nolint:nilerr // it is stepped over
+	printErr := global.print(command, finding, func(out io.Writer) error {
+		if finding.First != "" {
+			fmt.Fprintf(out, "\nThe case first changes at %s %s. At %s it is still as at the oldest.\n", axis.Name, finding.First, finding.Before)
+			fmt.Fprint(out, report.Text{}.Violations(*finding.Change))
+		} else {
+			fmt.Fprintf(out, "\nThe case is the same at the %d versions of %s that could be tested.\n", len(finding.Tries)-len(finding.Untested), axis.Name)
 		}
-		axis.set(version)
-		cases, err := b.resolve(selectors, fetch)
-		if err != nil {
-			return result.Result{}, err
+		if len(finding.Untested) > 0 {
+			fmt.Fprintf(out, "It could not be tested at %s, so it may change there.\n", strings.Join(finding.Untested, ", "))
 		}
-		cases[0].Variant = version
-		return e.RunOne(interrupts, screen, cases[0], slices.Concat([]string{"gauntlet", "run", cases[0].Selector}, rerunFlags(command)))
+		return nil
 	})
-	screen.Close()
-	if err != nil {
-		return err
-	}
-	return b.conclude(command.OutOrStdout(), e.Folder, global.output, axis, finding)
-}
-
-func (b *bisectFlags) conclude(out io.Writer, folder execute.Folder, format display.Format, axis searchAxis, finding bisect.Finding) error {
-	name := axis.name
-	var results []result.Result
-	for _, try := range finding.Tries {
-		results = append(results, try.Result)
-	}
-	err := execute.WriteResults(folder, resultfile.New(results))
-	switch tested := len(finding.Tries) - len(finding.Untested); {
-	case format == display.JSON:
-		err = errors.Join(err, report.JSON(out, finding))
-	case finding.First != "":
-		fmt.Fprintf(out, "\nThe case first changes at %s %s. At %s it is still as at the oldest.\n", name, finding.First, finding.Before)
-		fmt.Fprint(out, report.Text{}.Violations(*finding.Change))
-	default:
-		fmt.Fprintf(out, "\nThe case is the same at the %d versions of %s that could be tested.\n", tested, name)
-	}
-	if format != display.JSON && len(finding.Untested) > 0 {
-		fmt.Fprintf(out, "It could not be tested at %s, so it may change there.\n", strings.Join(finding.Untested, ", "))
-	}
-	lacksNamed := slices.ContainsFunc(finding.Tries, func(try bisect.Try) bool { return !try.Result.WasTested() && slices.Contains(axis.named, try.Version) })
-	switch {
-	case len(finding.Untested) > 0 && (b.Strict || finding.First == ""), lacksNamed && (b.Strict || !b.AllowSkips):
-		return execute.StatusFor(result.Error, err)
-	case finding.First != "":
-		return exit.Untested(err)
-	default:
-		return execute.StatusFor(result.Fail, err)
-	}
+	return execute.StatusFor(searched.Verdict(finding, b.Terms), errors.Join(err, printErr))
 }

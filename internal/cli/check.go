@@ -1,23 +1,24 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/capability"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
-	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
 )
 
@@ -48,7 +49,9 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, paths []string) error { return options.run(command, global, paths) },
+		RunE: func(command *cobra.Command, paths []string) error {
+			return execute.WithoutEarlierReports(options.artifacts, false, func() error { return options.run(command, global, paths) })
+		},
 	}
 	options.executionFlags.register(command)
 	options.fixFlags.register(command)
@@ -70,77 +73,82 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 
 func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []string) error {
 	e, err := f.prepare(command, global)
-	if err = errors.Join(err, f.checkFix(), execute.CheckSettings(f.chart.Set)); err != nil {
+	if err = errors.Join(err, f.checkFix(), check.RefuseHiddenSettings(f.chart.Set)); err != nil {
 		return err
 	}
-	cells, err := f.cells(command, e, paths)
+	targets, err := f.targets(len(e.Candidates) == 1 && e.Candidates[0].Capabilities().Has(capability.Node))
 	if err != nil {
 		return err
 	}
-	var cases []scenario.Case
-	byID := map[string]check.Planned{}
-	for _, cell := range cells {
-		cases = append(cases, cell.Case)
-		byID[cell.ID()] = cell
-		cell.Scenario = check.FixedScenario
-		if f.fix {
-			e.LaterDirs = append(e.LaterDirs, execute.CaseDir(cell.ID()))
-		}
-	}
-	interrupts := execute.WatchInterrupts(command.Context())
-	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string { return byID[c.ID()].Rerun }); err != nil {
-		return err
-	}
-	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
-	e.Reports = []string{artifacts.SARIFFile}
-	e.Conclude = func(sequel execute.FollowUp) error {
-		var err error
-		if f.fix {
-			err = check.FindFixes(sequel, byID, f.keepPods)
-		}
-		results := e.Document(sequel.Results)
-		if f.annotations {
-			err = errors.Join(err, report.Annotations(sequel.Screen, results))
-		}
-		return errors.Join(err, e.Folder.Render(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, buildVersion()) }))
-	}
-	return e.Status(e.Run(interrupts))
+	return check.Run(command.Context(), e, check.Options{
+		Request: check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Artifacts: f.artifacts},
+		Targets: targets, Fix: f.fix, KeepPods: f.keepPods, Annotations: f.annotations,
+		Version: buildVersion(), RerunFlags: rerunFlags(command, "kubernetes", "profile", "annotations"),
+	})
 }
 
-func (f *checkFlags) cells(command *cobra.Command, e *execute.Execution, paths []string) (cells []check.Planned, _ error) {
-	clusters, err := f.clusters(e)
-	if err != nil {
-		return nil, err
-	}
-	fetch := e.Fetcher(command.Context())
-	f.chart.Fetch = func(file asset.File) ([]byte, error) {
-		content, err := fetch(file)
-		return content, exit.Untested(err)
-	}
-	inputs, err := check.Read(check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Artifacts: f.artifacts})
-	if err != nil {
-		return nil, err
-	}
-	for _, target := range clusters {
-		made, err := check.Cells(inputs, check.Target{
-			Cluster: target.Cluster, State: target.state, IsExisting: f.existingVersion != release.Version{}, Accept: f.acceptances(),
-		})
-		if err != nil {
-			return nil, err
+// targets returns a cluster for each version and each --profile. Where there are nodes, workloads must become Ready.
+func (f *checkFlags) targets(providerHasNodes bool) (targets []check.Target, err error) {
+	base := profile.Request{ExemptNamespaces: f.exempt}
+	for _, namespace := range f.exempt {
+		if err := manifest.ValidateNamespace(namespace); err != nil {
+			return nil, fmt.Errorf("--exempt-namespace: %w", err)
 		}
-		for _, cell := range made {
-			if len(clusters) > 1 {
-				cell.Variant = target.name()
+	}
+	if f.admissionConfig != "" {
+		if base.AdmissionFile, err = admission.ReadFile(f.admissionConfig, limit.ReadFile); err != nil {
+			return nil, fmt.Errorf("--admission-config: %w", err)
+		}
+	}
+	if slices.Contains(f.kubernetes, "") || slices.Contains(f.profiles, "") {
+		return nil, errors.New("--kubernetes or --profile has an empty value; fill it in or leave it out")
+	}
+	for _, version := range orUnset(f.kubernetes) {
+		for _, names := range orUnset(f.profiles) {
+			target, err := f.target(base, version, names)
+			if err != nil {
+				return nil, err
 			}
-			rerun := slices.Concat([]string{"gauntlet", "check"}, cell.Paths, target.flags, rerunFlags(command, "kubernetes", "profile", "annotations"))
-			cells = append(cells, check.Planned{Cell: cell, Request: target.request, Rerun: rerun})
+			if providerHasNodes || target.Profile.Needs().Has(capability.Node) || target.Profile.Has(profile.SELinux) {
+				target.State = result.Ready
+			}
+			if !slices.ContainsFunc(targets, func(other check.Target) bool { return other.Name() == target.Name() }) {
+				targets = append(targets, target)
+			}
 		}
 	}
-	// An input's results stand together.
-	slices.SortStableFunc(cells, func(a, b check.Planned) int { return indexOfInput(inputs, a) - indexOfInput(inputs, b) })
-	return cells, nil
+	return targets, nil
 }
 
-func indexOfInput(inputs []check.Input, cell check.Planned) int {
-	return slices.IndexFunc(inputs, func(input check.Input) bool { return input.Name == cell.Name })
+func orUnset(values []string) []string {
+	if len(values) == 0 {
+		return []string{""}
+	}
+	return values
+}
+
+// target returns the cluster for one value of --kubernetes and one of --profile. Either may be empty.
+func (f *checkFlags) target(base profile.Request, version, names string) (target check.Target, err error) {
+	target = check.Target{State: result.Admitted, IsExisting: f.existingVersion != release.Version{}, Accept: f.acceptances()}
+	flags := overrideFlags{kubernetes: strings.TrimSpace(version), namespace: f.namespace}
+	if version != "" {
+		target.Flags = append(target.Flags, "--kubernetes="+version)
+	} else if target.IsExisting {
+		flags.kubernetes = f.existingVersion.String()
+	}
+	if names != "" {
+		flags.profiles = strings.Split(strings.ReplaceAll(names, " ", ""), ",")
+		target.Flags = append(target.Flags, "--profile="+names)
+	}
+	if target.Cluster, target.Request, err = flags.describeCluster(base); err != nil {
+		return target, err
+	}
+	if target.IsExisting && names == "" && len(base.ExemptNamespaces) == 0 && base.AdmissionFile == nil {
+		target.Profile.AsFound = true
+		return target, nil
+	}
+	if target.Profile, err = profile.Resolve(target.Request); err != nil && strings.Contains(names, ",") {
+		err = fmt.Errorf("%w. For a cluster of each, repeat --profile", err)
+	}
+	return target, cmp.Or(err, scenariofile.CheckEnforces(base.AdmissionFile, target.Profile))
 }

@@ -37,7 +37,7 @@ func (c *clusterFlags) register(command *cobra.Command) {
 }
 
 // settings returns what a worker needs, and the providers to choose from.
-func (c *clusterFlags) settings(command *cobra.Command, global *globalFlags) (execute.Settings, []cluster.Provider, error) {
+func (c *clusterFlags) settings(command *cobra.Command) (execute.Settings, []cluster.Provider, error) {
 	assets, err := given(command).Assets()
 	if err != nil {
 		return execute.Settings{}, nil, err

@@ -2,13 +2,11 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 func newDiffCommand(global *globalFlags) *cobra.Command {
@@ -28,11 +26,7 @@ or has changed its verdict or its violations without being mended.`,
 				return err
 			}
 			diff := report.Compare(older.Results, newer.Results)
-			if global.output == display.JSON {
-				err = report.JSON(command.OutOrStdout(), diff)
-			} else {
-				_, err = fmt.Fprint(command.OutOrStdout(), report.Text{}.Diff(diff))
-			}
+			err = global.print(command, diff, printText(report.Text{}.Diff(diff)))
 			if diff.NeedsALook() {
 				return exit.Error{Status: exit.Mismatch, Cause: err}
 			}

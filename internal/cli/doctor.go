@@ -16,7 +16,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type checkStatus string
@@ -54,11 +53,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
 				checkSources(assets),
 			})
-			if global.output == display.JSON {
-				err = report.JSON(command.OutOrStdout(), doctorReport{Checks: checks})
-			} else {
-				err = printChecks(command.OutOrStdout(), checks)
-			}
+			err = global.print(command, doctorReport{Checks: checks}, func(out io.Writer) error { return printChecks(out, checks) })
 			if slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkFailed }) {
 				return exit.Error{Status: exit.CouldNotTest, Cause: err}
 			}

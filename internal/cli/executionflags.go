@@ -2,16 +2,30 @@ package cli
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/existing"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
@@ -55,13 +69,13 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	if f.evidence != evidenceOutline && f.evidence != evidenceFull {
 		return nil, errors.New("--evidence is outline or full")
 	}
-	e = &execute.Execution{Terms: f.Terms, Output: global.output}
-	if e.Settings, e.Candidates, err = f.settings(command, global); err != nil {
+	e = &execute.Execution{Terms: f.Terms, Output: global.output, Parallel: f.parallel}
+	if e.Settings, e.Candidates, err = f.settings(command); err != nil {
 		return nil, err
 	}
 	e.Settings.Timeouts.StableFor = f.stableFor
 	e.Settings.FullEvidence = f.evidence == evidenceFull
-	// The default is longer on an emulated node.
+	// Without the flag the time-outs stay unset, so that an emulated node can use longer defaults.
 	if command.Flags().Changed("timeout") {
 		e.Settings.Timeouts.Settle = f.settle
 		e.Settings.Timeouts.Connect = f.settle
@@ -69,9 +83,18 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	if e.Settings.Rancher, err = f.rancherOptions(command); err != nil {
 		return nil, err
 	}
-	e.Candidates, err = f.useExisting(command, &e.Settings, e.Candidates)
-	e.Parallel = f.parallel
-	return e, cmp.Or(err, f.useKept(command, e))
+	return e, cmp.Or(f.useExisting(command, e), f.useKept(command, e))
+}
+
+// useKept applies --cluster.
+func (f *executionFlags) useKept(command *cobra.Command, e *execute.Execution) error {
+	if f.cluster == "" {
+		return nil
+	}
+	if command.Flags().Changed("keep") || f.provider != provider.Auto && f.provider != e.Settings.Kept.Name() {
+		return errors.New("--cluster names a local cluster that is kept already; leave --keep and --provider out")
+	}
+	return e.UseKept(f.cluster)
 }
 
 func (f *executionFlags) acceptances() (acceptances []verdict.Acceptance) {
@@ -81,7 +104,7 @@ func (f *executionFlags) acceptances() (acceptances []verdict.Acceptance) {
 	return acceptances
 }
 
-// termsFlags say what a run as a whole may get away with.
+// termsFlags say which skips and waivers a run may have and still succeed.
 type termsFlags struct {
 	resultfile.Terms
 }
@@ -89,4 +112,105 @@ type termsFlags struct {
 func (f *termsFlags) register(command *cobra.Command) {
 	command.Flags().BoolVar(&f.Strict, "strict", false, "allow no waiver: exit with 3 for a skip or an accepted gap, and with 1 for a workload that needs an exemption")
 	command.Flags().BoolVar(&f.AllowSkips, "allow-skips", false, "exit with 0 even if some cases could not run here")
+}
+
+// fixFlags belong to check and repro.
+type fixFlags struct {
+	fix, keepPods bool
+}
+
+func (f *fixFlags) register(command *cobra.Command) {
+	command.Flags().BoolVar(&f.fix, "fix", false, "propose the least change that gets the workloads through, and try it")
+	command.Flags().BoolVar(&f.keepPods, "keep-pods", false, "with --fix, take nothing from a pod: for a program that needs root, or whatever else it asks for")
+}
+
+func (f *fixFlags) checkFix() error {
+	if f.keepPods && !f.fix {
+		return errors.New("--keep-pods is about a fix; add --fix, or leave it out")
+	}
+	return nil
+}
+
+// existingFlags name the user's own cluster.
+type existingFlags struct {
+	kubeconfig, context string
+	// existingVersion is set by useExisting, which asks the cluster.
+	existingVersion release.Version
+}
+
+func (e *existingFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&e.kubeconfig, "kubeconfig", "", "`file` with the cluster for --provider existing; KUBECONFIG is never read")
+	flags.StringVar(&e.context, "context", "", "`name` of that cluster's context; the current one is never assumed")
+}
+
+// useExisting makes the user's own cluster the only candidate, if --provider chooses it.
+func (f *executionFlags) useExisting(command *cobra.Command, e *execute.Execution) error {
+	own := existing.Provider{Kubeconfig: f.kubeconfig, Context: f.context}
+	if f.provider != own.Name() {
+		if own != (existing.Provider{}) {
+			return errors.New("--kubeconfig and --context are for a cluster of your own; add --provider existing")
+		}
+		return nil
+	}
+	for _, flag := range []string{"keep", "images", "stand-ins"} {
+		if command.Flags().Changed(flag) {
+			return fmt.Errorf("--%s does not go with --provider existing, which leaves your cluster as it was; leave it out", flag)
+		}
+	}
+	_, err := own.Config()
+	if err == nil {
+		own.Kubeconfig, err = filepath.Abs(own.Kubeconfig)
+	}
+	if err != nil {
+		return err
+	}
+	if f.existingVersion, err = own.Version(command.Context()); err != nil {
+		return exit.Untested(err)
+	}
+	e.Settings.Existing = own
+	e.Settings.Timeouts.Cleanup = execute.ExistingCleanup
+	e.Candidates = []cluster.Provider{own}
+	// Every group of cases runs on the same cluster.
+	e.Parallel = 1
+	return nil
+}
+
+// rancherFlags name the user's own Rancher server. Its credentials have no flag, since other users can read a command line.
+type rancherFlags struct {
+	rancherURL, rancherCA string
+}
+
+func (r *rancherFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&r.rancherURL, "rancher-url", "",
+		"`address` of a Rancher server to import into, with GAUNTLET_RANCHER_TOKEN or GAUNTLET_RANCHER_PASSWORD (GAUNTLET_RANCHER_URL)")
+	flags.StringVar(&r.rancherCA, "rancher-ca", "", "`file` with that server's authority, in PEM (GAUNTLET_RANCHER_CA)")
+}
+
+func (r *rancherFlags) rancherOptions(command *cobra.Command) (rancher.Options, error) {
+	options := rancher.Options{
+		URL:   given(command).Setting("rancher-url"),
+		Token: strings.TrimSpace(os.Getenv("GAUNTLET_RANCHER_TOKEN")), Password: os.Getenv("GAUNTLET_RANCHER_PASSWORD"),
+	}
+	address, err := url.Parse(options.URL)
+	switch {
+	case options.URL == "" && r.rancherCA != "":
+		return options, errors.New("--rancher-ca is for a server of your own; add --rancher-url")
+	case options.URL == "":
+		return rancher.Options{}, nil
+	// The error does not quote the URL, which may be that of an import manifest and hold its token.
+	case err != nil || !weburl.Is(options.URL) || address.User != nil || address.RawQuery != "" || strings.Contains(address.Path, "/import/"):
+		return options, errors.New("--rancher-url must be the server's address alone, such as https://rancher.example.com")
+	case options.Token == "" && options.Password == "":
+		return options, errors.New("--rancher-url needs an API key in GAUNTLET_RANCHER_TOKEN, or admin's password in GAUNTLET_RANCHER_PASSWORD")
+	}
+	if file := given(command).Setting("rancher-ca"); file != "" {
+		authority, err := limit.ReadFile(file)
+		if err != nil || !x509.NewCertPool().AppendCertsFromPEM(authority) {
+			return options, fmt.Errorf("--rancher-ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", file)))
+		}
+		options.Authority = string(authority)
+	}
+	return options, nil
 }

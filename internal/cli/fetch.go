@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
-	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
@@ -49,24 +49,20 @@ func newFetchCommand(global *globalFlags) *cobra.Command {
 					return exit.Untested(err)
 				}
 			}
-			if global.output == display.JSON {
-				return exit.Untested(report.JSON(command.OutOrStdout(), fetchReport{Releases: releases}))
-			}
+			var text strings.Builder
 			for _, fetched := range releases {
-				if _, err := fmt.Fprintln(command.OutOrStdout(), fetched.Kubernetes, fetched.Folder); err != nil {
-					return exit.Untested(err)
-				}
+				fmt.Fprintln(&text, fetched.Kubernetes, fetched.Folder)
 			}
-			return nil
+			return exit.Untested(global.print(command, fetchReport{Releases: releases}, printText(text.String())))
 		},
 	}
 }
 
 // showProgress shows slow work on standard error, which leaves standard output to the answer.
 func showProgress(ctx context.Context, title string, work func(progress.Func) error) error {
-	display := display.New(display.JSON, "")
-	defer display.Close()
-	activity := display.Activity(title)
+	screen := display.New(display.JSON, "")
+	defer screen.Close()
+	activity := screen.Activity(title)
 	defer activity.Close()
 	err := work(activity.Update)
 	if err != nil && ctx.Err() != nil {

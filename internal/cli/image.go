@@ -15,8 +15,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
-	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type imageFlags struct {
@@ -65,15 +63,10 @@ func (f *imageFlags) run(command *cobra.Command, global *globalFlags) error {
 	if err := showProgress(ctx, f.provider+" image "+version.String(), func(report progress.Func) error { return build.Build(ctx, report) }); err != nil {
 		return exit.Untested(err)
 	}
-	switch {
-	case global.output == display.JSON:
-		err = report.JSON(command.OutOrStdout(), build)
-	case build.Folder != "":
-		_, err = fmt.Fprintln(command.OutOrStdout(), build.Folder)
-	default:
-		_, err = fmt.Fprintln(command.OutOrStdout(), build.Reference, build.Archive)
+	if build.Folder != "" {
+		return exit.Untested(global.print(command, build, printText(fmt.Sprintln(build.Folder))))
 	}
-	return exit.Untested(err)
+	return exit.Untested(global.print(command, build, printText(fmt.Sprintln(build.Reference, build.Archive))))
 }
 
 func (f *imageFlags) plan(assets asset.Store, version release.Version) (bake.Plan, error) {

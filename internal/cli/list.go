@@ -12,7 +12,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type listing struct {
@@ -30,10 +29,7 @@ func newListCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if global.output == display.JSON {
-				return exit.Untested(report.JSON(command.OutOrStdout(), listing{Scenarios: selected}))
-			}
-			return exit.Untested(printScenarios(command.OutOrStdout(), selected))
+			return exit.Untested(global.print(command, listing{Scenarios: selected}, func(out io.Writer) error { return printScenarios(out, selected) }))
 		},
 	}
 }

@@ -1,4 +1,4 @@
-// Package cli has one file for each command. A command reads its flags, makes one call, and prints the answer.
+// Package cli has the commands and their flags. A command reads its flags, calls a workflow, and prints the answer.
 package cli
 
 import (
@@ -9,7 +9,10 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/spf13/cobra"
+
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
@@ -27,4 +30,55 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, report.Printable(err.Error()))
 	}
 	return int(status)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gauntlet",
+		Short: "Test workloads against hardened Kubernetes",
+		Long: `gauntlet starts a hardened Kubernetes cluster, proves that the hardening is on, deploys a workload,
+and passes only if the workload gets as far as expected or is stopped by exactly the expected violations.
+
+Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
+		Version:           buildVersion(),
+		PersistentPreRunE: refuseEmptyFlags,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+	})
+	global := &globalFlags{}
+	global.register(root)
+	root.AddCommand(
+		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
+		newDoctorCommand(global), newPreflightCommand(global), newVersionCommand(global), newWorkerCommand(),
+		newCheckCommand(global), newTriageCommand(global), newReproCommand(global),
+		newMatrixCommand(global), newQualifyCommand(global), newReportCommand(global), newDiffCommand(global), newBisectCommand(global),
+		newUpCommand(global), newDownCommand(global), newCleanCommand(global), newFetchCommand(global), newImageCommand(global),
+	)
+	root.InitDefaultCompletionCmd()
+	// The completion commands have captured the plain output by now, so their scripts are not escaped.
+	root.SetOut(report.Printer{Writer: os.Stdout})
+	root.SetErr(report.Printer{Writer: os.Stderr})
+	for _, command := range root.Commands() {
+		// By default, a command that only groups others answers an unknown word with its help and exit status 0.
+		if !command.Runnable() {
+			command.Args = cobra.NoArgs
+			command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+		}
+	}
+	return root
+}
+
+// newWorkerCommand is the hidden command with which gauntlet starts itself for each cluster.
+func newWorkerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    execute.WorkerCommand,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return execute.RunWorker(command.Context(), os.Stdin)
+		},
+	}
 }

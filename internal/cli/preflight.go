@@ -18,7 +18,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/preflight"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type preflightFlags struct {
@@ -41,11 +40,10 @@ The exit status is 1 for a violation, and 3 if there is none but something could
 				return err
 			}
 			found := preflight.Check(request)
-			if global.output == display.JSON {
-				err = report.JSON(command.OutOrStdout(), found)
-			} else {
-				printFindings(command.OutOrStdout(), found, request.Release)
-			}
+			err = global.print(command, found, func(out io.Writer) error {
+				printFindings(out, found, request.Release)
+				return nil
+			})
 			switch {
 			case len(found.Violations) > 0:
 				return exit.Error{Status: exit.Mismatch, Cause: err}
@@ -83,7 +81,7 @@ func (p *preflightFlags) request() (preflight.Request, error) {
 	return preflight.Request{Config: config, Release: rke2, Agent: p.agent, Root: os.DirFS(p.root)}, err
 }
 
-// parseRKE2Flag wants the patch release, since RKE2's profile names and exemptions changed within minors.
+// parseRKE2Flag requires a patch release, since RKE2's profile names and exemptions changed within minors.
 func parseRKE2Flag(text string) (release.RKE2, error) {
 	rke2, err := release.ParseRKE2(text)
 	if err != nil || strings.Count(text, ".") < 2 {

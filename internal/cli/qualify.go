@@ -2,18 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
@@ -38,15 +33,11 @@ The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 		Example: "  gauntlet qualify release\n  gauntlet qualify my-release.yaml --results merged",
 		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
-			// An earlier record must not be taken for this one's, however this ends.
-			if err := removeRecord(cmp.Or(options.results, options.artifacts)); err != nil {
-				return fmt.Errorf("%w; name a folder", err)
+			run := func() error { return options.run(command, global, arguments[0]) }
+			if options.results != "" {
+				return run()
 			}
-			loaded, err := matrix.Load(arguments[0])
-			if err != nil {
-				return err
-			}
-			return options.qualify(command, global, loaded)
+			return execute.WithoutEarlierReports(options.artifacts, options.Resume || options.Failed, run)
 		},
 	}
 	options.register(command)
@@ -57,63 +48,41 @@ The exit status is 0 if qualified, 1 if a cell failed, and otherwise 3.`,
 	return command
 }
 
-func removeRecord(dir string) error {
-	folder, err := artifacts.Open(dir)
-	if err != nil {
-		return err
-	}
-	return folder.Remove(artifacts.QualificationFile)
-}
-
-func (q *qualifyFlags) qualify(command *cobra.Command, global *globalFlags, loaded matrix.Loaded) error {
-	e, err := q.plan(command, global, loaded, partFlags{})
-	if err != nil {
-		return err
-	}
+func (q *qualifyFlags) run(command *cobra.Command, global *globalFlags, file string) error {
 	dir := cmp.Or(q.results, q.artifacts)
-	e.Reports = []string{artifacts.QualificationFile}
-	results, fault := q.obtain(command, e)
+	if err := matrix.RemoveQualification(dir); err != nil {
+		return fmt.Errorf("%w; name a folder", err)
+	}
+	loaded, err := matrix.Load(file)
+	if err != nil {
+		return err
+	}
+	e, err := q.plan(command, global, loaded)
+	if err != nil {
+		return err
+	}
+	results, fault := q.runOrRead(command, e)
 	if results.Results == nil {
 		return fault
 	}
-	screen := display.New(global.output, dir)
-	screen.Close()
-	folder, err := execute.Claim(context.WithoutCancel(command.Context()), dir, screen)
-	if err != nil {
-		return err
+	record, fault := loaded.SaveQualification(command.Context(), e, dir, results, fault)
+	if record == nil {
+		return fault
 	}
-	defer folder.Release()
-	if err := folder.Check(artifacts.QualificationFile, artifacts.PageFile, artifacts.SummaryFile); err != nil {
-		return err
-	}
-	evidence, err := os.OpenRoot(dir)
-	if err != nil {
-		return exit.Untested(err)
-	}
-	defer evidence.Close()
-	record, err := loaded.Qualify(matrix.Claim{Cells: loaded.Cells, Inputs: e.Matrix.Inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now(), Strict: q.Strict})
-	if err != nil {
-		return err
-	}
-	if fault != nil {
-		record.Qualified = false
-		record.Objections = append(record.Objections, "the run did not end cleanly: "+fault.Error())
-	}
-	fault = errors.Join(fault, folder.Render(artifacts.QualificationFile, func(out io.Writer) error { return report.JSON(out, record) }))
-	fault = errors.Join(fault, execute.WriteReports(folder, results, record.Conclusion()))
 	out := command.OutOrStdout()
 	if global.output == display.JSON {
 		out = command.ErrOrStderr()
 	}
-	printQualification(out, record, filepath.Join(dir, artifacts.QualificationFile))
+	printQualification(out, *record, filepath.Join(dir, artifacts.QualificationFile))
 	return execute.StatusFor(record.Conclusion().Verdict, fault)
 }
 
-// obtain returns what execution.run does.
-func (q *qualifyFlags) obtain(command *cobra.Command, e *execute.Execution) (resultfile.Results, error) {
+// runOrRead runs the matrix, or reads the results that --results names.
+func (q *qualifyFlags) runOrRead(command *cobra.Command, e *execute.Execution) (resultfile.Results, error) {
 	if q.results == "" {
 		e.Terms = resultfile.Terms{Strict: e.Terms.Strict, NeedsEveryCase: true}
-		return e.Run(execute.WatchInterrupts(command.Context()))
+		e.Reports = []string{artifacts.QualificationFile}
+		return e.RunForResults(execute.WatchInterrupts(command.Context()))
 	}
 	source, err := report.Read(q.results)
 	if err == nil && source.Results.Results == nil {

@@ -36,7 +36,9 @@ the kubelet, and run it. The exit status is 0 only if the cluster gave the same 
 and 3 if there is none, or one could not be rebuilt or run.`,
 		Example: `  gauntlet repro ticket.txt --fix --out scenarios/agent-refused`,
 		Args:    oneText,
-		RunE:    func(command *cobra.Command, paths []string) error { return options.run(command, global, paths[0]) },
+		RunE: func(command *cobra.Command, paths []string) error {
+			return execute.WithoutEarlierReports(options.artifacts, false, func() error { return options.run(command, global, paths[0]) })
+		},
 	}
 	options.executionFlags.register(command)
 	options.fixFlags.register(command)
@@ -113,12 +115,12 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 		}
 		return outcome
 	}
-	e.Conclude = func(sequel execute.FollowUp) error {
-		if len(sequel.Results) == 0 {
+	e.Conclude = func(followUp execute.FollowUp) error {
+		if len(followUp.Results) == 0 {
 			return fmt.Errorf("%s has no violation to reproduce", nameOf(path))
 		}
-		repro.ShowFixes(sequel, built)
-		return repro.Write(sequel, f.out, dir, files)
+		repro.ShowFixes(followUp, built)
+		return repro.Write(followUp, f.out, dir, files)
 	}
-	return e.Status(e.Run(interrupts))
+	return e.Run(interrupts)
 }

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"slices"
+	"errors"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/record"
 )
@@ -30,7 +28,7 @@ The artifacts folder gets results.json, junit.xml and each case's evidence.`,
   gauntlet run my-scenario.yaml -o json`,
 		ValidArgsFunction: completeSelector,
 		RunE: func(command *cobra.Command, selectors []string) error {
-			return options.run(command, global, selectors)
+			return execute.WithoutEarlierReports(options.artifacts, false, func() error { return options.run(command, global, selectors) })
 		},
 	}
 	options.overrideFlags.register(command)
@@ -53,9 +51,12 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	fetch := e.Fetcher(command.Context())
 	cases, err := r.resolve(selectors, fetch)
 	if err == nil && r.record {
-		err = r.checkRecordable(cases)
-		e.Conclude = func(sequel execute.FollowUp) error {
-			return record.All(sequel, cases, func(selector string) ([]scenario.Case, error) { return r.resolve([]string{selector}, fetch) })
+		if r.keep {
+			return errors.New("--record runs a case more than once, and --keep would keep every cluster; leave one out")
+		}
+		err = record.Check(cases)
+		e.Conclude = func(followUp execute.FollowUp) error {
+			return record.All(followUp, cases, func(selector string) ([]scenario.Case, error) { return r.resolve([]string{selector}, fetch) })
 		}
 	}
 	if err != nil {
@@ -63,28 +64,8 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	}
 	// Until here nothing has been made, and a signal may simply end the program.
 	interrupts := execute.WatchInterrupts(command.Context())
-	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string {
-		return slices.Concat([]string{"gauntlet", "run", c.Selector}, rerunFlags(command))
-	}); err != nil {
+	if err := e.MakePlan(interrupts.Stop, cases, rerunCase(command)); err != nil {
 		return err
 	}
-	return e.Status(e.Run(interrupts))
-}
-
-// rerunFlags repeats the flags that can change a verdict, but for the excepted ones.
-func rerunFlags(command *cobra.Command, except ...string) []string {
-	var arguments []string
-	command.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains(append(except, "output", "artifacts", "parallel", "keep", "record", "cluster"), flag.Name) {
-			return
-		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
-			arguments = append(arguments, "--"+flag.Name+"="+weburl.Redacted(value))
-		}
-	})
-	return arguments
+	return e.Run(interrupts)
 }

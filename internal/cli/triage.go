@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -20,7 +21,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
 
-type triageDocument struct {
+type triageReport struct {
 	Violations []triage.Finding `json:"violations"`
 }
 
@@ -53,7 +54,7 @@ and a built-in scenario that shows it. No cluster is started. The exit status is
 			}
 			cases, err := builtIn()
 			triage.Match(cases, findings)
-			return exit.Untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageDocument{Violations: findings})))
+			return exit.Untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageReport{Violations: findings})))
 		},
 	}
 }
@@ -74,7 +75,7 @@ func nameOf(path string) string {
 	return path
 }
 
-// isLive reports whether more of the text may be long in coming.
+// isLive reports whether the text comes from a pipe or a terminal, so that findings should be printed as they arrive.
 func isLive(path string) bool {
 	info, err := os.Stdin.Stat()
 	if path != standardInput {
@@ -101,7 +102,7 @@ func scanText(command *cobra.Command, path string, early func(triage.Message)) (
 	return found, nil
 }
 
-// findingPrinter prints each violation once, however often it is given it.
+// findingPrinter prints each violation once, however often it is passed in.
 type findingPrinter struct {
 	out     io.Writer
 	name    string
@@ -129,14 +130,11 @@ func (p findingPrinter) print(findings []triage.Finding) error {
 	return err
 }
 
-func (p findingPrinter) conclude() (err error) {
-	switch len(p.printed) {
-	case 0:
-		_, err = fmt.Fprintln(p.out, "No violation was found.")
-	case 1:
-		_, err = fmt.Fprintln(p.out, "\n1 violation")
-	default:
-		_, err = fmt.Fprintf(p.out, "\n%d violations\n", len(p.printed))
+func (p findingPrinter) conclude() error {
+	text := "\n" + english.Plural(len(p.printed), "violation", "")
+	if len(p.printed) == 0 {
+		text = "No violation was found."
 	}
+	_, err := fmt.Fprintln(p.out, text)
 	return err
 }

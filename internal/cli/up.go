@@ -1,19 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
-	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type upFlags struct {
@@ -41,7 +37,7 @@ It runs until gauntlet down.`,
 }
 
 func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []string) error {
-	settings, candidates, err := u.settings(command, global)
+	settings, candidates, err := u.settings(command)
 	if err != nil {
 		return err
 	}
@@ -53,37 +49,22 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 		return err
 	}
 	kept, err := execute.StartKept(execute.WatchInterrupts(command.Context()), wanted, candidates, settings, global.output)
-	switch {
-	case kept == nil:
+	if kept == nil {
 		return err
-	case global.output == display.JSON:
-		return exit.Untested(report.JSON(command.OutOrStdout(), kept))
-	default:
-		_, err = fmt.Fprintln(command.OutOrStdout(), execute.KeptAdvice(*kept))
-		return exit.Untested(err)
 	}
+	return exit.Untested(global.print(command, kept, printText(fmt.Sprintln(execute.KeptAdvice(*kept)))))
 }
 
 // wantedCase returns the case whose cluster is to be started, or one that has nothing but the flags' cluster.
 func (u *upFlags) wantedCase(selectors []string) (scenario.Case, error) {
 	if len(selectors) > 0 {
-		cases, err := u.resolve(selectors, nil)
-		if err != nil {
-			return scenario.Case{}, err
-		}
-		if len(cases) > 1 {
-			return scenario.Case{}, fmt.Errorf("%s has %d cases; name one, such as %s", selectors[0], len(cases), cases[0].Selector)
-		}
-		cases[0].Unrunnable = nil
-		return cases[0], nil
+		c, err := u.resolveOne(selectors[0], nil)
+		c.Unrunnable = nil
+		return c, err
 	}
-	if u.rke2 == "" {
-		u.kubernetes = cmp.Or(u.kubernetes, release.DefaultKubernetes)
+	wanted, request, err := u.describeCluster(profile.Request{})
+	if err == nil {
+		wanted.Profile, err = profile.Resolve(request)
 	}
-	overrides, err := u.parse()
-	if err != nil {
-		return scenario.Case{}, err
-	}
-	hardening, err := profile.Resolve(profile.Request{Kubernetes: overrides.Kubernetes, Names: overrides.Profiles, RKE2: overrides.RKE2})
-	return scenario.Case{Cluster: scenario.Cluster{Kubernetes: overrides.Kubernetes, AnyPatch: overrides.AnyPatch, Profile: hardening}}, err
+	return scenario.Case{Cluster: wanted}, err
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
-	"github.com/gauntlet-e2e/gauntlet/internal/report"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
 type versionReport struct {
@@ -21,7 +19,7 @@ type versionReport struct {
 // stampedVersion is set by make dist.
 var stampedVersion string //nolint:gochecknoglobals // the linker can set nothing else
 
-// buildVersion is otherwise the version that the Go toolchain took from the checkout.
+// buildVersion returns the stamped version, or else the one that the Go toolchain took from the checkout.
 func buildVersion() string {
 	if stampedVersion != "" {
 		return stampedVersion
@@ -39,11 +37,7 @@ func newVersionCommand(global *globalFlags) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			version := versionReport{Version: buildVersion(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-			if global.output == display.JSON {
-				return exit.Untested(report.JSON(command.OutOrStdout(), version))
-			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "gauntlet %s %s %s\n", version.Version, version.Go, version.Platform)
-			return exit.Untested(err)
+			return exit.Untested(global.print(command, version, printText(fmt.Sprintln("gauntlet", version.Version, version.Go, version.Platform))))
 		},
 	}
 }

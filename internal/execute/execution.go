@@ -1,3 +1,5 @@
+// Package execute runs planned cases, in one worker process for each cluster, and writes their results to the artifacts folder.
+// It also keeps clusters running, and removes those that a killed run left behind.
 package execute
 
 import (
@@ -25,35 +27,40 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
-// Execution carries a plan out, with one worker process for each cluster.
+// Execution is one run of a command's cases. The command fills in its options, calls MakePlan, and then calls Run.
 type Execution struct {
-	Plan       planner.Plan
 	Settings   Settings
 	Candidates []cluster.Provider
-	// Kept is the zero value unless every case is to run on that cluster.
-	Kept ledger.Record
-	// Reruns has the command for each case's id.
-	Reruns   map[string][]string
-	Parallel int
-	Terms    resultfile.Terms
-	// SelectsRunnable leaves out the cases that this machine cannot run, where the user has named none.
+	Parallel   int
+	Terms      resultfile.Terms
+	// SelectsRunnable leaves out the cases that this machine cannot run. It is for a user who has named no case.
 	SelectsRunnable bool
 	Output          display.Format
 	// Quiet shows nothing but the JSON document, and the error that ends the run.
 	Quiet bool
-	// Matrix is the zero value for a run that is no matrix.
+	// Matrix is the zero value unless the run is a matrix.
 	Matrix Matrix
-	// Amend changes each result before it is shown, and conclude goes on once all are there. Both may be nil.
-	Amend    func(result.Result) result.Result
+	// Amend, if set, adds to each result what only the command knows.
+	Amend func(result.Result) result.Result
+	// Conclude, if set, is called once every case has its result.
 	Conclude func(FollowUp) error
-	// Reports are the files that conclude writes, files those whose content is known beforehand, and laterDirs the folders of the cases that it may try.
-	Reports, LaterDirs []string
-	Files              map[string][]byte
-	// Folder is set for as long as the run lasts.
+
+	// These three name what Conclude will write, so that Run can refuse to start if a file of the user's is in the way:
+	// its reports, the folders of the cases that it may try, and the files whose content is known already.
+	Reports, FollowUpDirs []string
+	Files                 map[string][]byte
+
+	// Plan is set by MakePlan, and Folder while the run lasts.
+	Plan   planner.Plan
 	Folder Folder
+
+	// kept is the cluster that every case must run on, if UseKept was called.
+	kept ledger.Record
+	// reruns has, by ID, the command line that runs each case again.
+	reruns map[string][]string
 }
 
-// Fetcher gets each upstream file once, however many cases name it.
+// Fetcher returns a function that gets each upstream file once, however many cases name it.
 func (e *Execution) Fetcher(ctx context.Context) func(asset.File) ([]byte, error) {
 	files := map[asset.File]func() ([]byte, error){}
 	return func(file asset.File) ([]byte, error) {
@@ -64,18 +71,32 @@ func (e *Execution) Fetcher(ctx context.Context) func(asset.File) ([]byte, error
 	}
 }
 
+// MakePlan gives each case a provider and a cluster. rerun returns the command line that runs one case again.
 func (e *Execution) MakePlan(ctx context.Context, cases []scenario.Case, rerun func(scenario.Case) []string) (err error) {
-	e.Reruns = map[string][]string{}
-	hide := settingsHider(cases, e.Settings.FullEvidence)
+	e.reruns = map[string][]string{}
 	for _, c := range cases {
-		e.Reruns[c.ID()] = hide(rerun(c))
+		e.reruns[c.ID()] = rerun(c)
 	}
 	e.Plan, err = planner.Make(cases, planner.Describe(ctx, e.Candidates...))
 	return cmp.Or(exit.Untested(err), e.checkKept(e.Plan))
 }
 
-// Run returns no results if it could not begin. Its error is then the command's, and otherwise a fault that no result shows.
-func (e *Execution) Run(interrupts Interrupts) (resultfile.Results, error) {
+// Run runs the plan, and returns an error that carries the command's exit status.
+func (e *Execution) Run(interrupts Interrupts) error {
+	results, fault := e.RunForResults(interrupts)
+	switch {
+	case results.Results == nil:
+		return fault
+	case results.Overall() != result.Fail && slices.ContainsFunc(results.Results, func(r result.Result) bool { return r.OverLimit }):
+		return exit.Error{Status: exit.BadInput, Cause: fault}
+	default:
+		return StatusFor(results.Overall(), fault)
+	}
+}
+
+// RunForResults runs the plan. If it cannot begin, it returns no results, and the error says why.
+// Otherwise the error is a fault that no result shows.
+func (e *Execution) RunForResults(interrupts Interrupts) (resultfile.Results, error) {
 	screen := display.New(e.Output, e.Settings.Artifacts)
 	if e.Quiet {
 		screen.Silence()
@@ -89,18 +110,14 @@ func (e *Execution) Run(interrupts Interrupts) (resultfile.Results, error) {
 	defer e.Folder.Release()
 	e.Folder.HasKeptCluster = e.Settings.Keep
 	if err := e.makeRoom(pending); err != nil {
-		return resultfile.Results{}, unlessTaken(err)
+		return resultfile.Results{}, untestedUnlessTaken(err)
 	}
 	recorder, err := report.NewRecorder(e.Settings.Artifacts, e.Matrix.starting(e.Plan.Results), e.Document)
 	if err != nil {
 		return resultfile.Results{}, exit.Untested(err)
 	}
 	record := func(outcome result.Result) {
-		outcome.Rerun = e.Reruns[outcome.ID]
-		if e.Amend != nil {
-			outcome = e.Amend(outcome)
-		}
-		outcome = e.Matrix.complete(e.OnTerms(outcome))
+		outcome = e.finalize(outcome)
 		recorder.Record(outcome)
 		// A page of identical errors would push the finished results off the screen.
 		isCutOff := outcome.Verdict == result.Error && outcome.Reason == errInterrupted.Error()
@@ -118,16 +135,16 @@ func (e *Execution) Run(interrupts Interrupts) (resultfile.Results, error) {
 		fault = errors.Join(fault, e.Matrix.setAside(e.Folder, pending), e.Folder.Take(caseDirs(pending.Results)...), e.runWorkers(interrupts, pending, screen, record))
 	}
 	if e.Conclude != nil {
-		next := FollowUp{Execution: e, interrupts: interrupts, Screen: screen, Results: recorder.Results()}
-		fault = errors.Join(fault, e.Conclude(next))
-		for _, outcome := range next.Results {
+		followUp := FollowUp{Execution: e, interrupts: interrupts, Screen: screen, Results: recorder.Results()}
+		fault = errors.Join(fault, e.Conclude(followUp))
+		for _, outcome := range followUp.Results {
 			recorder.Record(outcome)
 		}
 	}
 	screen.Close()
 	results, writeErr := recorder.Close()
 	if e.Matrix.Header != nil {
-		writeErr = errors.Join(writeErr, WriteReports(e.Folder, results, report.Conclude(results)))
+		writeErr = errors.Join(writeErr, e.Folder.WriteReports(results, report.Conclude(results)))
 	}
 	screen.Summary(results, context.Cause(interrupts.Stop) != nil)
 	if e.Output == display.JSON {
@@ -136,14 +153,29 @@ func (e *Execution) Run(interrupts Interrupts) (resultfile.Results, error) {
 	return results, errors.Join(fault, writeErr)
 }
 
-func (e *Execution) OnTerms(outcome result.Result) result.Result {
+// finalize turns a worker's result into the one that is shown and saved. Whatever changes a verdict after its case has run
+// is applied here, in this order: the command's Amend, --strict, and a matrix's earlier attempts and known failures.
+func (e *Execution) finalize(outcome result.Result) result.Result {
+	outcome.Rerun = e.reruns[outcome.ID]
+	if e.Amend != nil {
+		outcome = e.Amend(outcome)
+	}
+	outcome = e.applyStrict(outcome)
+	if e.Matrix.Header != nil {
+		outcome = e.Matrix.ApplyKnownFailures(e.Matrix.addEarlierAttempts(outcome))
+		e.Matrix.remember(outcome)
+	}
+	return outcome
+}
+
+func (e *Execution) applyStrict(outcome result.Result) result.Result {
 	if e.Terms.Strict {
 		return verdict.Strictly(outcome)
 	}
 	return outcome
 }
 
-// Document is what results.json has for the results so far.
+// Document returns the content of results.json for the results so far.
 func (e *Execution) Document(results []result.Result) resultfile.Results {
 	document := resultfile.New(results)
 	document.Matrix = e.Matrix.Header
@@ -154,6 +186,7 @@ func (e *Execution) Document(results []result.Result) resultfile.Results {
 	return document
 }
 
+// runWorkers runs as many clusters at once as Parallel and the free memory allow, and calls record with each result.
 func (e *Execution) runWorkers(interrupts Interrupts, planned planner.Plan, screen *display.Display, record func(result.Result)) error {
 	for _, unrun := range planned.Unrun {
 		record(unrun)
@@ -165,7 +198,7 @@ func (e *Execution) runWorkers(interrupts Interrupts, planned planner.Plan, scre
 	faults := make([]error, len(planned.Groups))
 	for i, group := range planned.Groups {
 		workers.Go(func() error {
-			// A cluster that does not fit at all gets its try alone. After an interrupt, none starts.
+			// A cluster that needs more than all the memory runs alone. Acquire fails after an interrupt, and then no worker starts.
 			if needed := min(int64(group.MemoryMB), available); memory.Acquire(interrupts.Stop, needed) == nil {
 				defer memory.Release(needed)
 			}
@@ -184,18 +217,7 @@ func (e *Execution) runWorkers(interrupts Interrupts, planned planner.Plan, scre
 	return errors.Join(workers.Wait(), errors.Join(faults...))
 }
 
-// Status takes what run returns.
-func (e *Execution) Status(results resultfile.Results, fault error) error {
-	if results.Results == nil {
-		return fault
-	}
-	if results.Overall() != result.Fail && slices.ContainsFunc(results.Results, func(r result.Result) bool { return r.OverLimit }) {
-		return exit.Error{Status: exit.BadInput, Cause: fault}
-	}
-	return StatusFor(results.Overall(), fault)
-}
-
-// StatusFor lets a mismatch win over everything, and lets nothing else that went wrong end in success.
+// StatusFor returns the exit status for a run's overall verdict. A mismatch wins over a fault, and a fault is never a success.
 func StatusFor(overall result.Verdict, fault error) error {
 	switch {
 	case overall == result.Fail:
@@ -207,15 +229,54 @@ func StatusFor(overall result.Verdict, fault error) error {
 	}
 }
 
-func (e *Execution) RunOne(interrupts Interrupts, screen *display.Display, c scenario.Case, rerun []string) (outcome result.Result, _ error) {
-	if err := e.MakePlan(interrupts.Stop, []scenario.Case{c}, func(scenario.Case) []string { return rerun }); err != nil {
+// RunOne plans and runs a single case, for a command that chooses each case from the last result. The caller claims Folder.
+func (e *Execution) RunOne(interrupts Interrupts, screen *display.Display, c scenario.Case, rerun func(scenario.Case) []string) (outcome result.Result, _ error) {
+	if err := e.MakePlan(interrupts.Stop, []scenario.Case{c}, rerun); err != nil {
 		return outcome, err
 	}
 	if err := e.Folder.Take(slices.Concat(caseDirs(e.Plan.Results), clusterDirs(e.Plan.Groups))...); err != nil {
-		return outcome, unlessTaken(err)
+		return outcome, untestedUnlessTaken(err)
 	}
-	err := e.runWorkers(interrupts, e.Plan, screen, func(only result.Result) { outcome = e.OnTerms(only) })
-	outcome.Rerun = e.Reruns[c.ID()]
+	err := e.runWorkers(interrupts, e.Plan, screen, func(only result.Result) { outcome = e.finalize(only) })
 	screen.Result(outcome)
 	return outcome, exit.Untested(errors.Join(err, context.Cause(interrupts.Stop)))
+}
+
+// FollowUp lets a command do more work after its cases have run, while it still holds the artifacts folder.
+type FollowUp struct {
+	Execution  *Execution
+	interrupts Interrupts
+	Screen     *display.Display
+	// Results are in the order of the plan. The command may change them, and they are saved afterwards.
+	Results []result.Result
+}
+
+// Try runs more cases and returns their results, without showing or saving them.
+func (f FollowUp) Try(cases []scenario.Case) ([]result.Result, error) {
+	if len(cases) == 0 || f.interrupts.Stop.Err() != nil {
+		return nil, context.Cause(f.interrupts.Stop)
+	}
+	planned, err := planner.Make(cases, planner.Describe(f.interrupts.Stop, f.Execution.Candidates...))
+	if err == nil {
+		err = errors.Join(f.Execution.checkKept(planned), f.Execution.Folder.Take(caseDirs(planned.Results)...), f.Execution.Folder.Reopen(clusterDirs(planned.Groups)...))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Each result has its own index, so the workers need no lock.
+	err = f.Execution.runWorkers(f.interrupts, planned, f.Screen, func(outcome result.Result) {
+		planned.Results[slices.IndexFunc(cases, func(c scenario.Case) bool { return c.ID() == outcome.ID })] = outcome
+	})
+	return planned.Results, err
+}
+
+// RunAgain runs changed versions of the run's own cases, shows their results, and replaces the earlier ones with them.
+func (f FollowUp) RunAgain(cases []scenario.Case) error {
+	tried, err := f.Try(cases)
+	for _, outcome := range tried {
+		outcome = f.Execution.finalize(outcome)
+		f.Results[slices.IndexFunc(f.Results, func(r result.Result) bool { return r.ID == outcome.ID })] = outcome
+		f.Screen.Result(outcome)
+	}
+	return err
 }

@@ -5,31 +5,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
 const beatInterval = time.Second
 
-// beat gives a worker's signs of life, until stop is called.
+// beat sends a worker's heartbeats until stop is called.
 func beat(send func()) (stop func()) {
 	stopped := make(chan struct{})
 	var beating sync.WaitGroup
-	beating.Go(func() { everyBeat(stopped, send) })
+	beating.Go(func() { wait.Until(send, beatInterval, stopped) })
 	return func() {
 		close(stopped)
 		beating.Wait()
-	}
-}
-
-func everyBeat(until <-chan struct{}, do func()) {
-	for ticks := time.Tick(beatInterval); ; {
-		select {
-		case <-ticks:
-			do()
-		case <-until:
-			return
-		}
 	}
 }
 
@@ -39,19 +30,19 @@ type workerLife struct {
 	busy, hung atomic.Bool
 }
 
-// watchLife kills a worker that has gone silent. Every bound on a case is kept inside the worker, so nothing else would end it.
+// watchLife kills a worker that has gone silent. A case's time-outs are enforced inside the worker, so nothing else would end it.
 func watchLife(worker *process.Process, until <-chan struct{}) *workerLife {
 	life := &workerLife{}
-	go everyBeat(until, func() {
+	go wait.Until(func() {
 		if !life.busy.Load() && time.Duration(life.missed.Add(1))*beatInterval > timeout.Silence {
 			life.hung.Store(true)
 			_ = worker.Kill() // it is tried again at the next beat
 		}
-	})
+	}, beatInterval, until)
 	return life
 }
 
-// hear takes a message in. The time that this takes, as when a pager holds the output up, is not the worker's silence.
+// hear handles a worker's message. No beat counts as missed meanwhile, since a pager may block the output for any length of time.
 func (l *workerLife) hear(receive func()) {
 	l.busy.Store(true)
 	defer l.busy.Store(false)

@@ -10,7 +10,7 @@ import (
 
 var errInterrupted = errors.New("the run was interrupted before this case finished")
 
-// Interrupts are the two stages of being told to stop.
+// Interrupts has a context for each of the first two signals that tell gauntlet to stop.
 type Interrupts struct {
 	// Stop ends at the first signal: clean up, and write the results so far.
 	Stop context.Context

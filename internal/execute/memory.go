@@ -3,20 +3,18 @@ package execute
 import (
 	"io/fs"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/shirou/gopsutil/v4/mem"
 )
 
-var memAvailablePattern = regexp.MustCompile(`(?m)^MemAvailable: +(\d+) kB`)
-
-// availableMB is the least of the machine's free memory and a container's limit. With neither to be read, there is no bound.
+// availableMB returns the machine's free memory, or the container's limit in root's cgroup files if that is lower.
+// If neither can be read, there is no bound.
 func availableMB(root fs.FS) int64 {
 	available := int64(math.MaxInt32)
-	info, _ := fs.ReadFile(root, "proc/meminfo")
-	if match := memAvailablePattern.FindSubmatch(info); match != nil {
-		kilobytes, _ := strconv.ParseInt(string(match[1]), 10, 64)
-		available = kilobytes >> 10
+	if machine, err := mem.VirtualMemory(); err == nil && machine.Total > 0 {
+		available = int64(machine.Available >> 20)
 	}
 	for _, file := range []string{"sys/fs/cgroup/memory.max", "sys/fs/cgroup/memory/memory.limit_in_bytes"} {
 		text, _ := fs.ReadFile(root, file)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func superviseWorker(interrupts Interrupts, job workerJob, onProgress progress.F
 }
 
 func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerMessage)) (kept *ledger.Record, err error) {
-	// The folder is made with the first cluster's, and so is never there without a record in the ledger.
+	// The worker creates this folder only with its cluster's, so it never exists without a record in the ledger.
 	job.Scratch = filepath.Join(os.TempDir(), workerScratchPrefix+rand.Text())
 	defer func() {
 		if kept == nil {
@@ -108,7 +109,7 @@ func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerM
 	return nil, nil
 }
 
-// panicIn quotes a worker's last words. etcd panics when the disk fills up.
+// panicIn quotes the panic at the end of a worker's log, if there is one. etcd panics when the disk fills up.
 func panicIn(logPath string) string {
 	if line := logfile.Tail(logPath); strings.HasPrefix(line, "panic: ") {
 		return " (" + line + ")"
@@ -120,14 +121,8 @@ func panicIn(logPath string) string {
 func removeLeftovers(ctx context.Context, job workerJob) error {
 	scratch, absErr := filepath.Abs(job.Scratch)
 	records, err := job.Ledger.Records()
-	faults := []error{absErr, err}
-	for _, record := range records {
-		if filepath.Dir(record.WorkDir) == scratch {
-			_, err := (&Cleaner{Ledger: job.Ledger, Assets: job.Assets}).RemoveIfAbandoned(ctx, record)
-			faults = append(faults, err)
-		}
-	}
-	return errors.Join(append(faults, os.RemoveAll(job.Scratch))...)
+	records = slices.DeleteFunc(records, func(record ledger.Record) bool { return filepath.Dir(record.WorkDir) != scratch })
+	return errors.Join(absErr, err, NewCleaner(job.Ledger, job.Assets).RemoveAbandoned(ctx, records), os.RemoveAll(job.Scratch))
 }
 
 func startWorker(logPath string) (worker *process.Process, input io.WriteCloser, messages *os.File, err error) {
@@ -154,10 +149,10 @@ func startWorker(logPath string) (worker *process.Process, input io.WriteCloser,
 	command.Stderr = log
 	command.ExtraFiles = []*os.File{sending}
 	command.Env = append(os.Environ(), "GINKGO_NO_COLOR=true",
-		// The ledger does that reaper's job, and it would end a cluster that is kept.
+		// The ledger does the job of testcontainers' reaper, which would also end a kept cluster.
 		"TESTCONTAINERS_RYUK_DISABLED=true")
 	if input, err = command.StdinPipe(); err == nil {
-		// It needs no signal on being orphaned: its input closes, and it cleans up.
+		// The worker needs no signal when its parent dies: its input closes, and it cleans up.
 		worker, err = process.Start(command, 0)
 	}
 	if err != nil {

@@ -32,6 +32,7 @@ const (
 	messagesFD    = 3
 )
 
+// Settings are what every worker of a run is told, besides its own cases.
 type Settings struct {
 	provider.Config
 	Artifacts string          `json:"artifacts"`
@@ -39,7 +40,7 @@ type Settings struct {
 	Images    image.Options   `json:"images"`
 	Ledger    ledger.Ledger   `json:"ledger"`
 	Rancher   rancher.Options `json:"rancher"`
-	// FullEvidence is that of runner.Options.
+	// FullEvidence saves all values but those of Secrets, and not only those that a verdict can rest on.
 	FullEvidence bool `json:"fullEvidence"`
 	// Keep makes the worker stay, as the supervisor of its cluster.
 	Keep bool `json:"keep"`
@@ -51,7 +52,7 @@ type workerJob struct {
 	Scratch string     `json:"scratch"`
 }
 
-// workerMessage has one of its fields, or none as a sign of life.
+// workerMessage has at most one field set. An empty one is a heartbeat.
 type workerMessage struct {
 	Progress *progress.Event `json:"progress,omitempty"`
 	Result   *result.Result  `json:"result,omitempty"`
@@ -62,7 +63,7 @@ type workerMessage struct {
 
 // RunWorker is the whole life of a worker process.
 func RunWorker(ctx context.Context, input io.Reader) error {
-	// The parent reads until every holder has closed it, so no program of the cluster may inherit it.
+	// The parent reads this pipe until every process has closed it, so the cluster's programs must not inherit it.
 	syscall.CloseOnExec(messagesFD)
 	output := os.NewFile(messagesFD, "messages")
 	var job workerJob
@@ -98,8 +99,9 @@ func RunWorker(ctx context.Context, input io.Reader) error {
 		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
 	}
 	kept, err := job.work(ctx, options, send)
-	if stopBeating(); kept != nil {
-		err = supervise(ctx, kept, func(record ledger.Record) { send(workerMessage{Kept: &record}) }, output)
+	stopBeating()
+	if kept != nil {
+		err = keepCluster(ctx, kept, func(record ledger.Record) { send(workerMessage{Kept: &record}) }, output)
 	}
 	return err
 }
@@ -126,7 +128,7 @@ func (j workerJob) work(ctx context.Context, options runner.Options, send func(w
 	return kept, err
 }
 
-// noTest stands where Ginkgo expects a *testing.T. The suite's outcome is also what Run returns.
+// noTest stands in for the *testing.T that Ginkgo expects. It can ignore a failure, because the suite's Run returns it too.
 type noTest struct{}
 
 func (noTest) Fail() {}

@@ -11,8 +11,26 @@ import (
 // maxVersions is far above the releases of any program in a range worth searching.
 const maxVersions = 500
 
-// Versions reads a list, "A,B,C", or a range, "A..B". A range within one minor has its patch releases. Any other has one
-// release of each minor, which spell names.
+// Axis is what a search varies: the version of Kubernetes, or of one component.
+type Axis struct {
+	Name     string
+	versions []string
+	// named are the versions that the user wrote, without those between the ends of a range.
+	named []string
+}
+
+// ParseAxis takes the versions as Versions does.
+func ParseAxis(name, text string, spell func(minor release.Version) string) (Axis, error) {
+	versions, err := Versions(text, spell)
+	axis := Axis{Name: name, versions: versions, named: versions}
+	if err == nil && strings.Contains(text, "..") {
+		axis.named = []string{versions[0], versions[len(versions)-1]}
+	}
+	return axis, err
+}
+
+// Versions reads a list, "A,B,C", or a range, "A..B". A range within one minor has its patch releases.
+// Any other range has one release of each minor, written by spell.
 func Versions(text string, spell func(minor release.Version) string) ([]string, error) {
 	oldest, newest, isRange := strings.Cut(text, "..")
 	names := strings.Split(text, ",")

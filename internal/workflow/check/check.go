@@ -1,12 +1,15 @@
-// Package check makes cases of manifests, charts and kustomizations that have no scenario.
+// Package check tests manifests, charts and kustomizations that have no scenario. It makes cases of them, runs them,
+// and looks for fixes.
 package check
 
 import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
@@ -15,14 +18,14 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
-// Name is what results have in the place of a scenario's.
-const Name = "check"
+// scenarioName is the scenario that every result of check belongs to.
+const scenarioName = "check"
 
 const noWorkload = "it has no Pod, and nothing that makes one"
 
 // Input is what is deployed together: a chart, a kustomization, or manifests. Or it is a path that cannot be judged.
 type Input struct {
-	// Name is unique among the inputs, and Paths are those that would give this one alone.
+	// Name is unique among the inputs. Paths are the arguments that would select this input alone.
 	Name  string
 	Paths []string
 	// Shared are files that other inputs have too.
@@ -32,11 +35,11 @@ type Input struct {
 
 	// sources are the files that its objects come from.
 	sources []source
-	// isNamed is set for one that the user has named.
+	// isNamed is set if the user gave the input by its own path, and isManifests if it consists of plain manifests.
 	isNamed, isManifests bool
-	// strangers are the Namespaces of other folders that its workloads are not given.
-	strangers []declaration
-	// gaps has the one that a path is, and found the paths below which that was come across.
+	// leftOut are the Namespace objects of other folders, which this input's workloads are deployed without.
+	leftOut []declaration
+	// For a path that cannot be judged, gaps says why, and found has the user's arguments that led to it.
 	gaps  []result.Gap
 	found []string
 }
@@ -45,22 +48,36 @@ type Input struct {
 type Target struct {
 	scenario.Cluster
 	State result.State
-	// IsExisting is set for the user's own cluster, which has the definitions and the policy engines that it has.
+	// IsExisting is set for the user's own cluster, which may have its own CRDs and policy engines.
 	IsExisting bool
 	Accept     []verdict.Acceptance
+	// Request is what the profile was resolved from. A fix that adds an exemption resolves it again.
+	Request profile.Request
+	// Flags select this cluster alone in a rerun command.
+	Flags []string
+}
+
+// Name tells the targets of one run apart, as in 1.34-restricted.
+func (t Target) Name() string {
+	version := t.Kubernetes.String()
+	if t.AnyPatch {
+		version = t.Kubernetes.Series()
+	}
+	return version + "-" + strings.Join(t.Profile.Labels(), "+")
 }
 
 // Cell is one input on one cluster.
 type Cell struct {
 	scenario.Case
-	// Paths would give this case again.
+	// Paths are the arguments that run this case again.
 	Paths []string
 
-	input Input
+	input  Input
+	target Target
 	// written are the input's objects, each with the place where it is written.
 	written    []manifest.Object
 	notChecked []result.NotChecked
-	// mayBeInert is set if another cell has pods, so that the run does not rest on this one.
+	// mayBeInert is set if some cell of the run has pods. Only then may this one pass without any.
 	mayBeInert bool
 }
 
@@ -87,9 +104,9 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 			cell.Unrunnable = cell.withoutPods()
 			continue
 		}
-		cell.addPolicies(slices.Concat(policies, cell.needed(definitions)), target)
-		cell.addStrangers(len(policies) > 0)
-		if err := cell.addDefinitions(target); err != nil {
+		cell.addPolicies(slices.Concat(policies, cell.needed(definitions)))
+		cell.addLeftOutNamespaces(len(policies) > 0)
+		if err := cell.addDefinitions(); err != nil {
 			return nil, err
 		}
 	}
@@ -97,8 +114,8 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 }
 
 func (in Input) cell(target Target) (Cell, error) {
-	cell := Cell{input: in, written: in.Objects, Paths: slices.Concat(in.Paths, in.Shared), Case: scenario.Case{
-		Scenario: Name, Name: in.Name, Cluster: target.Cluster, AsController: true, NearestSCC: true, Gaps: in.gaps, AcceptUnchecked: target.Accept,
+	cell := Cell{input: in, target: target, written: in.Objects, Paths: slices.Concat(in.Paths, in.Shared), Case: scenario.Case{
+		Scenario: scenarioName, Name: in.Name, Cluster: target.Cluster, AsController: true, NearestSCC: true, Gaps: in.gaps, AcceptUnchecked: target.Accept,
 		Steps: []scenario.Step{{Deploy: in.Objects, Expect: &verdict.Expectation{State: target.State}}},
 	}}
 	if len(in.found) > 0 {
@@ -119,7 +136,8 @@ func (in Input) cell(target Target) (Cell, error) {
 	case chart.IsMistypedHook(err):
 		return cell, fmt.Errorf("%s: %w", in.Release.Origin, err)
 	}
-	if err = fmt.Errorf("%s: %w", in.Release.Origin, err); !errors.Is(err, limit.ErrExceeded) {
+	err = fmt.Errorf("%s: %w", in.Release.Origin, err)
+	if !errors.Is(err, limit.ErrExceeded) {
 		err = fmt.Errorf("%w; give the chart what it needs with --values, --set, --release or --namespace", err)
 	}
 	if in.isNamed {
@@ -140,7 +158,7 @@ func (c Cell) mayHavePods() bool {
 	return slices.ContainsFunc(step.Objects(), account.MayMakePods) || len(step.Installs) > 0 && step.Installs[0].Chart.MayRenderMore()
 }
 
-// withoutPods is how a case ends in which nothing makes a pod, before its gaps are counted.
+// withoutPods returns the verdict of a case in which nothing makes a pod, before its gaps are counted.
 func (c Cell) withoutPods() *scenario.Unrunnable {
 	if c.mayBeInert {
 		return &scenario.Unrunnable{Verdict: result.Pass}
@@ -148,17 +166,18 @@ func (c Cell) withoutPods() *scenario.Unrunnable {
 	return &scenario.Unrunnable{Verdict: result.Skip, Reason: noWorkload}
 }
 
-func (c *Cell) addStrangers(hasPolicies bool) {
-	for _, stranger := range c.input.strangers {
-		if gap, isGap := stranger.gapOn(c.Profile, hasPolicies); isGap {
+func (c *Cell) addLeftOutNamespaces(hasPolicies bool) {
+	for _, namespace := range c.input.leftOut {
+		if gap, isGap := namespace.gapOn(c.Profile, hasPolicies); isGap {
 			c.Gaps = append(c.Gaps, gap)
 		} else {
-			c.notChecked = append(c.notChecked, result.NotChecked{Object: stranger.ID(), Reason: stranger.whyLeftOut()})
+			c.notChecked = append(c.notChecked, result.NotChecked{Object: namespace.ID(), Reason: namespace.whyLeftOut()})
 		}
 	}
 }
 
-// Amend adds to the cell's result what only its input knows. A workload that is stuck has broken no rule, and has not been tested either.
+// Amend adds to the cell's result what only its input knows, such as where each workload is written.
+// A failure with no violation becomes an error: a stuck workload has broken no rule, but it has not been tested either.
 func (c Cell) Amend(r result.Result) result.Result {
 	r.NotChecked = slices.Concat(c.notChecked, r.NotChecked)
 	if r.State != result.Ready && slices.ContainsFunc(r.Workloads, func(workload result.Workload) bool { return workload.State == result.Admitted }) {

@@ -19,13 +19,13 @@ import (
 //go:embed definition.yaml.tmpl
 var definitionTemplate string
 
-// customKind is one that an input uses and does not define.
+// customKind is a kind that an input uses, but has no CRD for.
 type customKind struct {
 	Group, Kind, Plural string
 	Versions            []string
 }
 
-// undefinedKinds leaves out the groups of Kubernetes itself that have no dot, in which an unknown kind is a mistake.
+// undefinedKinds returns the kinds that need a CRD. A group with no dot belongs to Kubernetes, so an unknown kind in it is a mistake.
 func undefinedKinds(objects []manifest.Object, hardening profile.Profile) (kinds []customKind) {
 	definitions := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
 		return object.Role() != manifest.Definition || !chart.IsInstalled(object)
@@ -47,14 +47,14 @@ func undefinedKinds(objects []manifest.Object, hardening profile.Profile) (kinds
 	return kinds
 }
 
-// addDefinitions gives a case a definition that takes anything for each kind that it uses and does not define, such as a
-// ServiceMonitor. Helm installs nothing of a chart that has an unknown kind.
-func (c *Cell) addDefinitions(target Target) error {
-	if target.IsExisting {
+// addDefinitions adds a CRD with no schema for each kind that the case uses and does not define, such as ServiceMonitor.
+// Helm installs nothing from a chart that has an unknown kind.
+func (c *Cell) addDefinitions() error {
+	if c.target.IsExisting {
 		return nil
 	}
 	step := &c.Steps[0]
-	// A definition of ours would be in the way of the engine's.
+	// A policy engine installs its own CRDs, and ours would conflict with them.
 	objects := slices.DeleteFunc(step.Objects(), product.IsDefinedByEngine)
 	for _, install := range step.Installs {
 		objects = append(objects, install.Preview...)
@@ -70,7 +70,7 @@ func (c *Cell) addDefinitions(target Target) error {
 	return nil
 }
 
-// sharedDefinitions are those of the inputs that have no pods, such as a chart that only brings another's kinds.
+// sharedDefinitions returns the CRDs of the inputs that have no pods, such as a chart that holds only another chart's CRDs.
 func sharedDefinitions(cells []Cell) (definitions []policy) {
 	for _, cell := range slices.DeleteFunc(slices.Clone(cells), Cell.hasPods) {
 		for _, object := range cell.Steps[0].Objects() {
@@ -82,7 +82,7 @@ func sharedDefinitions(cells []Cell) (definitions []policy) {
 	return definitions
 }
 
-// needed returns the definitions of the case's own objects, or all for a chart that may ask the cluster for them.
+// needed returns the CRDs of the case's own objects. A chart that queries the cluster gets them all.
 func (c Cell) needed(definitions []policy) []policy {
 	if len(definitions) == 0 || c.input.Release != nil && c.input.Release.AsksTheCluster() {
 		return definitions

@@ -10,7 +10,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
-// group is given the paths that lead to just these files, and the files with no workload that were beside them.
+// group makes one input of the files if they can be deployed together, and otherwise splits them by folder or by file.
+// paths select just these files. shared are files with no workload from the folders above, which every part gets.
 func (r *reader) group(files []manifestFile, paths []string, shared []manifestFile) (inputs []Input, _ error) {
 	if len(files) == 0 {
 		return nil, nil
@@ -31,18 +32,18 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 			parts[file.path] = []manifestFile{file}
 		}
 	}
-	var settings []Input
+	var podless []Input
 	for _, path := range slices.Sorted(maps.Keys(parts)) {
 		if slices.ContainsFunc(parts[path], manifestFile.makesPods) {
 			continue
 		}
 		shared = slices.Concat(shared, slices.DeleteFunc(slices.Clone(parts[path]), manifestFile.isCustom))
-		// It makes no case, but its policies are for every case.
+		// A part with no pods makes no case, but its policies apply to every case.
 		found, err := r.group(parts[path], []string{path}, nil)
 		if err != nil {
 			return nil, err
 		}
-		settings = append(settings, found...)
+		podless = append(podless, found...)
 		delete(parts, path)
 	}
 	for _, path := range slices.Sorted(maps.Keys(parts)) {
@@ -52,7 +53,7 @@ func (r *reader) group(files []manifestFile, paths []string, shared []manifestFi
 		}
 		inputs = append(inputs, found...)
 	}
-	return append(inputs, settings...), nil
+	return append(inputs, podless...), nil
 }
 
 // combine fails if the files cannot be deployed together.
@@ -63,7 +64,7 @@ func (r *reader) combine(files, shared []manifestFile) (Input, error) {
 	if err != nil {
 		return in, err
 	}
-	in.strangers = namespaces.strangers
+	in.leftOut = namespaces.leftOut
 	bundle := manifest.Bundle{Namespace: r.Namespace}
 	for _, declared := range namespaces.declared {
 		bundle.Objects = append(bundle.Objects, declared.Object)
@@ -90,7 +91,7 @@ func (f manifestFile) makesPods() bool {
 	return slices.ContainsFunc(f.objects, account.MayMakePods)
 }
 
-// isCustom is true of a file with only custom resources, which has no say in another part's workloads unless it is a policy.
+// isCustom reports whether a file has only custom resources. Unless they are policies, they do not affect other parts.
 func (f manifestFile) isCustom() bool {
 	return !slices.ContainsFunc(f.objects, func(object manifest.Object) bool { return object.Role() != manifest.Custom })
 }

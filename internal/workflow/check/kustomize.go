@@ -24,7 +24,7 @@ func (r *reader) readKustomization(file string) error {
 	}
 	objects, read, err := kustomize.Trace(file)
 	if err != nil {
-		return r.setAside(filepath.Dir(file), fmt.Errorf("%s: %w", file, err))
+		return r.gapUnlessNamed(filepath.Dir(file), fmt.Errorf("%s: %w", file, err))
 	}
 	in := Input{Paths: []string{filepath.Dir(file)}, sources: []source{{path: file}}}
 	for _, path := range slices.Sorted(maps.Keys(read)) {
@@ -51,12 +51,12 @@ func asGiven(path string) string {
 	return path
 }
 
-// isKustomization is false of a file that only has the name of one, and is a manifest.
+// isKustomization reports whether a file is a kustomization, and not a manifest that happens to have the name of one.
 func isKustomization(path string) bool {
 	return kustomize.IsKustomization(path) && len(survey.Read(path).Objects) == 0
 }
 
-// addUnbuilt accounts for the files in a kustomization's folder that no kustomization has read.
+// addUnbuilt adds gaps for the files in a kustomization's folder that no kustomization uses.
 func (r *reader) addUnbuilt() {
 	var built []fs.FileInfo
 	for _, in := range r.inputs {

@@ -25,12 +25,16 @@ func (f finder) locate(r result.Result) (locations []result.Location) {
 	for _, one := range slices.Concat(r.Violations, r.Exempted, r.Warnings) {
 		containers[one.Workload] = sorted.Set(containers[one.Workload], one.Containers)
 	}
+	ids := slices.Collect(maps.Keys(containers))
+	for _, workload := range r.Workloads {
+		ids = append(ids, workload.Workload)
+	}
 	for _, gap := range slices.Concat(r.Gaps, r.Accepted) {
 		if _, isKnown := f.objects[gap.Object]; isKnown {
-			containers[gap.Object] = sorted.Set(containers[gap.Object])
+			ids = append(ids, gap.Object)
 		}
 	}
-	for _, id := range sorted.Set(slices.Collect(maps.Keys(containers)), workloadsOf(r)) {
+	for _, id := range sorted.Set(ids) {
 		file, line := f.find(id)
 		locations = append(locations, result.Location{Workload: id, File: file.path, Line: line})
 		for _, name := range containers[id] {
@@ -42,7 +46,7 @@ func (f finder) locate(r result.Result) (locations []result.Location) {
 	return locations
 }
 
-// endOf returns the number of lines before the object that follows one, in a List too.
+// endOf returns the last line of the object that starts at a line: the end of its document, or of its item in a List.
 func (f finder) endOf(file source, line int) int {
 	end := endOfDocument(f.linesOf(file), line-1)
 	if next, _ := slices.BinarySearch(f.starts[file.path], line+1); next < len(f.starts[file.path]) {
@@ -51,13 +55,7 @@ func (f finder) endOf(file source, line int) int {
 	return end
 }
 
-func workloadsOf(r result.Result) (ids []string) {
-	for _, workload := range r.Workloads {
-		ids = append(ids, workload.Workload)
-	}
-	return ids
-}
-
+// finder finds the file and line at which an object is written.
 type finder struct {
 	sources []source
 	objects map[string]manifest.Object
@@ -100,7 +98,8 @@ func positionOf(object manifest.Object) (file string, line int) {
 	return file, line
 }
 
-// find is exact for a manifest. In a template or a kustomization's files, it takes the object's kind where most of its name is.
+// find returns an object's file and line. That is exact for a manifest. In a template or a kustomization's files, it is a guess:
+// the document of the same kind whose name matches best.
 func (f finder) find(id string) (source, int) {
 	object, isKnown := f.objects[id]
 	if !isKnown {
@@ -139,7 +138,7 @@ var (
 	actionPattern   = regexp.MustCompile(`\{\{.*?\}\}`)
 )
 
-// likeness is highest for a document that has the most of a name, and among those for one that is no mere patch.
+// likeness scores how much of a name a document has. Of two that match equally, the one with an image wins, since the other is a patch.
 func likeness(document []string, name string) (score int) {
 	for _, line := range document {
 		if match := nameLinePattern.FindStringSubmatch(line); match != nil {
@@ -163,7 +162,7 @@ func endOfDocument(lines []string, from int) int {
 	return len(lines)
 }
 
-// containerLine returns the line of a container's name from a line on, or 0. Ports and mounts have names too, and are deeper.
+// containerLine returns the line of a container's name at or after from, or 0. Ports and mounts have names too, but are indented more.
 func containerLine(lines []string, from int, name string) (found int) {
 	isInList := false
 	shallowest := math.MaxInt

@@ -49,7 +49,7 @@ func nameAll(inputs []Input) {
 	}
 }
 
-// commonFolder returns the deepest that holds all of the paths, or "" if they do not start alike.
+// commonFolder returns the deepest folder that holds all of the paths, or "" if there is none.
 func commonFolder(paths []string) string {
 	for dir := filepath.Dir(paths[0]); ; dir = filepath.Dir(dir) {
 		if !slices.ContainsFunc(paths, func(path string) bool { return !isWithin(dir, path) }) {

@@ -15,7 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
-// declaration is a Namespace in a manifest. It holds for the workloads in its folder and below, and never for another folder's.
+// declaration is a Namespace object in a manifest. It applies to the workloads in its folder and below, never to another folder's.
 type declaration struct {
 	manifest.Object
 	file manifestFile
@@ -30,17 +30,17 @@ func folderOf(path string) string {
 }
 
 func (r *reader) declaredNamespaces() (declared []declaration) {
-	busy := map[string]bool{}
+	hasPods := map[string]bool{}
 	for _, file := range r.manifests {
-		if dir := folderOf(file.path); !busy[dir] && file.makesPods() {
-			busy[dir] = true
+		if dir := folderOf(file.path); !hasPods[dir] && file.makesPods() {
+			hasPods[dir] = true
 		}
 	}
 	for _, file := range r.manifests {
 		for _, object := range file.objects {
 			if object.Role() == manifest.Namespace {
 				dir := folderOf(file.path)
-				isApart := !slices.ContainsFunc(slices.Collect(maps.Keys(busy)), func(other string) bool { return isWithin(dir, other) })
+				isApart := !slices.ContainsFunc(slices.Collect(maps.Keys(hasPods)), func(other string) bool { return isWithin(dir, other) })
 				declared = append(declared, declaration{Object: object, file: file, dir: dir, hasOwnPods: file.makesPods(), isApart: isApart})
 			}
 		}
@@ -48,11 +48,11 @@ func (r *reader) declaredNamespaces() (declared []declaration) {
 	return declared
 }
 
-// namespaces are those in which some files make pods.
+// namespaces are the namespaces in which a set of files makes pods.
 type namespaces struct {
 	used map[string]bool
-	// declared hold for them. Strangers are in other folders, and are the only ones of their name.
-	declared, strangers []declaration
+	// declared are the Namespace objects that apply to the files. leftOut are in other folders, for a namespace that has no other.
+	declared, leftOut []declaration
 }
 
 var errNamespacesDiffer = errors.New("the files have different namespaces of one name")
@@ -63,7 +63,7 @@ func (r *reader) namespacesFor(files []manifestFile) (namespaces, error) {
 	for _, file := range files {
 		for _, name := range r.namespacesWithPods(file) {
 			nearest := r.nearest(name, file, files)
-			if earlier, isUsed := chosen[name]; isUsed && !maps.Equal(marksOf(earlier), marksOf(nearest)) {
+			if earlier, isUsed := chosen[name]; isUsed && !maps.Equal(labelsAndAnnotations(earlier), labelsAndAnnotations(nearest)) {
 				return found, errNamespacesDiffer
 			} else if !isUsed || len(earlier) == 0 {
 				chosen[name] = nearest
@@ -76,7 +76,7 @@ func (r *reader) namespacesFor(files []manifestFile) (namespaces, error) {
 	}
 	for _, declared := range r.namespaces {
 		if name := declared.Namespace(); found.used[name] && len(chosen[name]) == 0 && declared.isApart && len(declared.Body.GetLabels()) > 0 {
-			found.strangers = append(found.strangers, declared)
+			found.leftOut = append(found.leftOut, declared)
 		}
 	}
 	return found, nil
@@ -123,8 +123,8 @@ func (r *reader) nearest(name string, file manifestFile, together []manifestFile
 	return nearest
 }
 
-// marksOf returns the labels and annotations, which are all that admission reads of a namespace.
-func marksOf(declared []declaration) map[string]string {
+// labelsAndAnnotations returns all that admission reads of a namespace.
+func labelsAndAnnotations(declared []declaration) map[string]string {
 	marks := map[string]string{}
 	for _, one := range declared {
 		maps.Copy(marks, one.Body.GetLabels())
@@ -135,7 +135,7 @@ func marksOf(declared []declaration) map[string]string {
 	return marks
 }
 
-// gapOn says whether leaving a stranger out could let a pod through that it would have had refused.
+// gapOn returns a gap, and true, if deploying without this Namespace could admit a pod that its labels would have refused.
 func (d declaration) gapOn(hardening profile.Profile, hasPolicies bool) (result.Gap, bool) {
 	labels := d.Body.GetLabels()
 	isStricter := hardening.PodSecurity != nil && admission.Level(labels[admission.EnforceLabel]).IsStricterThan(hardening.PodSecurity.Enforce.Level)

@@ -11,7 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
 
-// policy is an object that holds for every case of the run, and the paths that lead to it.
+// policy is an object that applies to every case of the run, with the arguments that lead to it.
 type policy struct {
 	manifest.Object
 	paths []string
@@ -19,18 +19,18 @@ type policy struct {
 
 // policiesOf returns the policies and webhooks of all inputs, with the templates, parameters and definitions that they need.
 func policiesOf(cells []Cell) (policies []policy) {
-	var all, ofServer []manifest.Object
+	var all []manifest.Object
 	for _, cell := range cells {
 		all = append(all, cell.Steps[0].Objects()...)
 	}
 	if !slices.ContainsFunc(all, account.IsPolicy) {
 		return nil
 	}
-	ofServer = slices.DeleteFunc(slices.Clone(all), func(object manifest.Object) bool { return !vap.IsPolicyOrBinding(object) })
-	parameters := slices.DeleteFunc(all, func(object manifest.Object) bool { return !vap.IsParameter(object, ofServer) })
+	admissionPolicies := slices.DeleteFunc(slices.Clone(all), func(object manifest.Object) bool { return !vap.IsPolicyOrBinding(object) })
+	parameters := slices.DeleteFunc(all, func(object manifest.Object) bool { return !vap.IsParameter(object, admissionPolicies) })
 	for _, cell := range cells {
 		for _, object := range cell.Steps[0].Objects() {
-			isNeeded := vap.IsParameter(object, ofServer) || slices.ContainsFunc(parameters, object.Defines)
+			isNeeded := vap.IsParameter(object, admissionPolicies) || slices.ContainsFunc(parameters, object.Defines)
 			isRepeat := func(other policy) bool { return reflect.DeepEqual(other.Body, object.Body) }
 			if (isNeeded || account.IsPolicy(object) || product.EngineOf(object) != nil) && !slices.ContainsFunc(policies, isRepeat) {
 				policies = append(policies, policy{Object: object, paths: cell.pathsTo(object)})
@@ -47,9 +47,9 @@ func (c Cell) pathsTo(object manifest.Object) []string {
 	return c.input.Paths
 }
 
-// addPolicies gives a case the policies of the run's other inputs. Its own of the same name comes first. What its cluster cannot
-// enforce goes beside it, and is a gap if it applies.
-func (c *Cell) addPolicies(policies []policy, target Target) {
+// addPolicies gives a case the policies of the run's other inputs. If the case has its own of the same name, that one is deployed.
+// A policy that the cluster cannot enforce goes into Beside, and becomes a gap if it applies.
+func (c *Cell) addPolicies(policies []policy) {
 	step := &c.Steps[0]
 	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
 	own := map[string]manifest.Object{}
@@ -57,7 +57,7 @@ func (c *Cell) addPolicies(policies []policy, target Target) {
 	for _, object := range step.Objects() {
 		own[key(object)] = object
 	}
-	mayHaveEngine := target.IsExisting || target.State == result.Ready
+	mayHaveEngine := c.target.IsExisting || c.target.State == result.Ready
 	for _, one := range policies {
 		namesake, hasNamesake := own[key(one.Object)]
 		if hasNamesake && (!account.IsPolicy(one.Object) || isSamePolicy(namesake, one.Object)) {
@@ -70,7 +70,7 @@ func (c *Cell) addPolicies(policies []policy, target Target) {
 			c.Beside = append(c.Beside, one.Object)
 		case cannotBeSent:
 			continue
-		// The chart may be the engine's own.
+		// The chart may install the engine itself, so the policy is applied after it.
 		case isOfEngine && len(step.Installs) > 0:
 			step.Installs[0].Then = append(step.Installs[0].Then, one.Object)
 		default:

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -20,11 +22,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
-// StandardInput is the path that stands for it.
-const StandardInput = "-"
-
 // Request names what is to be checked.
 type Request struct {
+	// Paths are files, folders, remote charts, or - for Stdin.
 	Paths []string
 	Stdin io.Reader
 	// Namespace is for objects that name none.
@@ -34,10 +34,10 @@ type Request struct {
 	Artifacts string
 }
 
-// Read returns each chart and each kustomization by itself, and so each file or folder that is a gap. Manifests go together, since one
-// may need another, unless they disagree about a workload or a namespace: then they are told apart by folder, or else by file.
+// Read returns one input for each chart, each kustomization, and each path that is a gap. Manifests form one input, since one
+// may need another. If they disagree about a workload or a namespace, they are split by folder, or else by file.
 func Read(request Request) ([]Input, error) {
-	r := &reader{Request: request}
+	r := &reader{Request: request, values: sync.OnceValues(request.Chart.values)}
 	var faults []error
 	for _, path := range request.Paths {
 		faults = append(faults, r.readPath(path))
@@ -51,10 +51,10 @@ func Read(request Request) ([]Input, error) {
 	r.addUnbuilt()
 	r.namespaces = r.declaredNamespaces()
 	together, err := r.group(r.manifests, request.Paths, nil)
-	inputs := slices.Concat(together, r.inputs)
 	if err != nil {
 		return nil, err
 	}
+	inputs := slices.Concat(together, r.inputs)
 	if len(inputs) == 0 {
 		return nil, fmt.Errorf("%s: there is no manifest, chart or kustomization here; check the path", strings.Join(request.Paths, ", "))
 	}
@@ -64,36 +64,38 @@ func Read(request Request) ([]Input, error) {
 
 type reader struct {
 	Request
+	// values reads the values files once, for all charts.
+	values     func() ([]json.RawMessage, error)
 	inputs     []Input
 	manifests  []manifestFile
 	namespaces []declaration
 	// kustomized are the files in and below the folders of kustomizations.
 	kustomized []string
 	visited    survey.Visited
-	// written are the artifacts folders that have been come across.
+	// written are the artifacts folders found in the input so far.
 	written []*artifacts.Folder
 }
 
 type manifestFile struct {
 	source
 	objects []manifest.Object
-	// isNamed is set for one that the user has named, and that was not come across in a folder.
+	// isNamed is set if the user gave the file by its own path, and not by a folder.
 	isNamed bool
 }
 
-// setting is what the folders above say about a folder's files.
-type setting struct {
+// surroundings are what the folders above a file say about how to read it.
+type surroundings struct {
 	// isKustomized leaves the manifests to a kustomization, since they may be only patches.
 	isKustomized bool
-	// isAside is set where kubectl would not look. A broken manifest is a gap there, and elsewhere an error.
-	isAside bool
+	// isOutOfSight is set where kubectl would not look. A broken manifest is a gap there, and an error elsewhere.
+	isOutOfSight bool
 	// chart has the files of the chart that the folder is in, if there is one, and chartDir is where that starts.
 	chart    chart.Files
 	chartDir string
 }
 
 func (r *reader) readPath(path string) error {
-	if path == StandardInput {
+	if path == "-" {
 		data, err := limit.Read("standard input", r.Stdin)
 		if err != nil {
 			return err
@@ -104,18 +106,19 @@ func (r *reader) readPath(path string) error {
 		return r.readChart(path)
 	}
 	info, err := os.Stat(path)
-	switch path = filepath.Clean(path); {
+	path = filepath.Clean(path)
+	switch {
 	case errors.Is(err, fs.ErrPermission):
 		r.addGaps(result.FileGap(path, "it cannot be read: permission denied"))
 		return nil
 	case err != nil:
 		return fmt.Errorf("%s: no such file or folder; check the path", path)
 	case info.IsDir():
-		return r.readFolder(path, setting{})
+		return r.readFolder(path, surroundings{})
 	case isArchive(path):
 		return r.readChart(path)
 	case filepath.Base(path) == chartFile:
-		return r.readFolder(filepath.Dir(path), setting{})
+		return r.readFolder(filepath.Dir(path), surroundings{})
 	case kustomize.IsKustomization(path):
 		return r.readKustomization(path)
 	}
@@ -128,12 +131,12 @@ func (r *reader) readPath(path string) error {
 
 func (r *reader) readNamed(path string, data []byte) error {
 	objects, err := manifest.Read(path, data)
-	text, _ := yamlfile.Text(path, data) // its fault is among those above
+	text, _ := yamlfile.Text(path, data) // manifest.Read reports the same fault
 	r.manifests = append(r.manifests, manifestFile{source: source{path, text}, objects: objects, isNamed: true})
 	return err
 }
 
-func (r *reader) readFolder(dir string, within setting) error {
+func (r *reader) readFolder(dir string, within surroundings) error {
 	if !r.visited.Enter(dir) {
 		return nil
 	}
@@ -167,11 +170,11 @@ func (r *reader) withoutOwnFiles(dir string, files []string) []string {
 	})
 }
 
-func (r *reader) readEntries(listing survey.Listing, within setting) error {
+func (r *reader) readEntries(listing survey.Listing, within surroundings) error {
 	var faults []error
 	for _, path := range listing.Paths() {
 		below := within
-		below.isAside = within.isAside || survey.IsHidden(path)
+		below.isOutOfSight = within.isOutOfSight || survey.IsHidden(path)
 		if slices.Contains(listing.Folders, path) {
 			faults = append(faults, r.readFolder(path, below))
 		} else {
@@ -181,7 +184,7 @@ func (r *reader) readEntries(listing survey.Listing, within setting) error {
 	return errors.Join(faults...)
 }
 
-func (r *reader) readFound(path string, within setting) error {
+func (r *reader) readFound(path string, within surroundings) error {
 	switch {
 	case slices.ContainsFunc(r.Chart.ValuesFiles, func(values string) bool { return survey.IsSame(values, path) }), within.isRendered(path):
 		return nil
@@ -192,10 +195,11 @@ func (r *reader) readFound(path string, within setting) error {
 		return nil
 	}
 	file := survey.Read(path)
-	if file.Fault != nil && !within.isAside {
+	if file.Fault != nil && !within.isOutOfSight {
 		return file.Fault
 	}
-	if r.addGaps(file.Gaps...); len(file.Objects) > 0 {
+	r.addGaps(file.Gaps...)
+	if len(file.Objects) > 0 {
 		r.manifests = append(r.manifests, manifestFile{source: source{path, file.Text}, objects: file.Objects})
 	}
 	return nil
@@ -209,8 +213,8 @@ func (r *reader) isNamed(path string) bool {
 	})
 }
 
-// setAside lets the rest of a folder be checked where one chart or kustomization in it cannot be read.
-func (r *reader) setAside(path string, fault error) error {
+// gapUnlessNamed turns the fault of a chart or kustomization found in a folder into a gap, so that the rest is still checked.
+func (r *reader) gapUnlessNamed(path string, fault error) error {
 	if r.isNamed(path) {
 		return fault
 	}
@@ -218,7 +222,7 @@ func (r *reader) setAside(path string, fault error) error {
 	return nil
 }
 
-// addGaps makes an input of each, so that no other case is blamed for it.
+// addGaps makes each gap an input of its own, so that no other case is blamed for it.
 func (r *reader) addGaps(gaps ...result.Gap) {
 	for _, gap := range gaps {
 		if !slices.ContainsFunc(r.inputs, func(in Input) bool { return slices.Contains(in.gaps, gap) }) {

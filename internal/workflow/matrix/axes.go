@@ -13,7 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
-// axes are in the order of the labels in an ID, whatever the order in the file.
+// axes returns the axes in the order of the labels in an ID, whatever their order in the file.
 func (b block) axes() ([]axis, error) {
 	versions, versionsErr := b.kubernetesAxis()
 	profiles, profilesErr := b.profileAxis()

@@ -19,8 +19,8 @@ import (
 
 const (
 	autoProvider = "auto"
-	// MaxCells is far above what a night can run.
-	MaxCells = 20000
+	// maxCells is far above what a night can run.
+	maxCells = 20000
 )
 
 // Cell is one case at one value of every axis.
@@ -40,11 +40,11 @@ type Cell struct {
 	position yamlfile.Position
 }
 
-// Expand returns the cells in the order of the file. One that two blocks have is there once.
+// Expand returns the cells in the order of the file. A cell that is in two blocks is returned once.
 func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 	var all []Cell
 	for _, block := range m.blocks {
-		cells, err := block.expand(builtIn, MaxCells-len(all))
+		cells, err := block.expand(builtIn, maxCells-len(all))
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ type choice struct {
 	set   func(*Cell)
 }
 
-// axis applies to every case, or to those with its component.
+// axis is a list of values to try. It applies to every case, or only to those that deploy its component.
 type axis struct {
 	component yamlfile.Field
 	choices   []choice
@@ -114,7 +114,7 @@ func (b block) expand(builtIn []scenariofile.Scenario, room int) (cells []Cell, 
 		}
 		cells = axis.multiply(cells, applies, room)
 		if len(cells) > room {
-			return nil, b.Position.Errorf("the matrix has more than %d cells; split it", MaxCells)
+			return nil, b.Position.Errorf("the matrix has more than %d cells; split it", maxCells)
 		}
 	}
 	for i := range cells {
@@ -138,7 +138,8 @@ func (a axis) multiply(cells []Cell, applies func(Cell) bool, room int) (product
 		}
 		for _, choice := range a.choices {
 			cell := cells[i]
-			if choice.set(&cell); choice.label != "" {
+			choice.set(&cell)
+			if choice.label != "" {
 				cell.variant = append(slices.Clone(cell.variant), choice.label)
 			}
 			product = append(product, cell)
@@ -147,7 +148,7 @@ func (a axis) multiply(cells []Cell, applies func(Cell) bool, room int) (product
 	return product
 }
 
-// selected takes a selector for a path, which starts at the matrix, unless it starts with a built-in name.
+// selected returns the block's scenarios. A selector that does not start with a built-in name is a path, relative to the matrix file.
 func (b block) selected(builtIn []scenariofile.Scenario) ([]scenariofile.Scenario, error) {
 	selectors := make([]string, len(b.Scenarios))
 	for i, text := range b.Scenarios {
@@ -176,7 +177,7 @@ func (c Cell) Resolve(fetch func(asset.File) ([]byte, error)) (scenario.Case, er
 	return cases[0], nil
 }
 
-// Digest stands for what the cells are. The same files give the same digest on every machine.
+// Digest returns a checksum of the matrix file and the definitions of its cells. It is the same on every machine.
 func (m Matrix) Digest(cells []Cell) (string, error) {
 	// A checkout may have changed the line ends.
 	text, err := yamlfile.Text(m.File, m.Text)
@@ -190,8 +191,8 @@ func (m Matrix) Digest(cells []Cell) (string, error) {
 	return fmt.Sprintf("%x", digest.Sum(nil)), err
 }
 
-// ScenarioFiles lists the user's own scenario files that the cells come from.
-func ScenarioFiles(cells []Cell) []string {
+// scenarioFiles lists the user's own scenario files that the cells come from.
+func scenarioFiles(cells []Cell) []string {
 	var files []string
 	for _, cell := range cells {
 		if cell.only.File != "" {

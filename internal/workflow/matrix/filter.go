@@ -32,7 +32,7 @@ func readFilter(node yamlfile.Node, providers []string) (filter, error) {
 		cmp.Or(checkFilled(node), errors.Join(conditionErr, casesErr, namedErr, checkProviders(named, providers)))
 }
 
-// picks goes by the provider that the matrix names, since the one that auto takes differs between machines.
+// picks reports whether the filter matches a cell. It uses the provider that the matrix names, since auto differs between machines.
 func (f filter) picks(cell Cell) bool {
 	isCase := func(name yamlfile.String) bool {
 		return name.Value == cell.Scenario || name.Value == cell.Scenario+"/"+cell.Case

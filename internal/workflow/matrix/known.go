@@ -46,7 +46,7 @@ func (k knownSource) read(providers []string) (knownFailure, error) {
 	return knownFailure{filter: cells, link: k.Link.Value, expires: k.Expires.Value, messages: yamlfile.Values(k.Message)}, errors.Join(faults...)
 }
 
-// Judge holds a cell's result to the known failures that are about it, on a day in UTC. It can be repeated.
+// Judge applies the known failures that match a cell to its result, as of now's day in UTC. Applying it twice changes nothing.
 // A cell that could not be tested is not excused.
 func (m Matrix) Judge(cell Cell, outcome result.Result, now time.Time) result.Result {
 	if outcome.KnownFailure != nil && outcome.KnownFailure.Standing != result.Excused {
@@ -72,10 +72,11 @@ func (m Matrix) Judge(cell Cell, outcome result.Result, now time.Time) result.Re
 	return judged
 }
 
+// describes reports whether the known failure's messages account for everything that went wrong.
 func (k knownFailure) describes(outcome result.Result) bool {
 	var faults []string
 	for _, v := range slices.Concat(outcome.Missing, outcome.Unexpected, outcome.MissingWarnings, outcome.UnexpectedWarnings) {
-		// The violations of one refusal share its message, so only one with no rule goes by that.
+		// The violations of one refusal share its message, so the message is matched only for a violation with no known rule.
 		faults = append(faults, v.String())
 		if v.Rule == violation.Unknown {
 			faults[len(faults)-1] += " " + v.Message

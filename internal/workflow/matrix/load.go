@@ -21,8 +21,8 @@ import (
 type Loaded struct {
 	Matrix
 	Cells []Cell
-	// Cases are the cells' own, in order, without anything from upstream.
-	Cases []scenario.Case
+	// cases has each cell's case, resolved without fetching any upstream file.
+	cases []scenario.Case
 }
 
 // Load takes a file or, if there is none, the name of a built-in matrix.
@@ -45,11 +45,11 @@ func Load(file string) (loaded Loaded, err error) {
 	if loaded.Cells, err = loaded.Expand(builtIn); err != nil {
 		return loaded, err
 	}
-	loaded.Cases, err = ResolveCells(loaded.Cells, nil, nil)
+	loaded.cases, err = resolveCells(loaded.Cells, nil, nil)
 	return loaded, err
 }
 
-func ResolveCells(cells []Cell, fetch func(asset.File) ([]byte, error), accept []verdict.Acceptance) ([]scenario.Case, error) {
+func resolveCells(cells []Cell, fetch func(asset.File) ([]byte, error), accept []verdict.Acceptance) ([]scenario.Case, error) {
 	// One mistake on an axis shows in many cells.
 	const maxFaults = 5
 	cases := make([]scenario.Case, len(cells))
@@ -64,7 +64,7 @@ func ResolveCells(cells []Cell, fetch func(asset.File) ([]byte, error), accept [
 	return cases, errors.Join(faults...)
 }
 
-func Checksums(cases []scenario.Case) (map[string]string, error) {
+func inputChecksums(cases []scenario.Case) (map[string]string, error) {
 	checksums := map[string]string{}
 	for _, c := range cases {
 		var err error
@@ -75,21 +75,22 @@ func Checksums(cases []scenario.Case) (map[string]string, error) {
 	return checksums, nil
 }
 
-// FilesDigest stands for all that the cells deploy from the user's own files.
-func (m Loaded) FilesDigest() (string, error) {
-	checksums, err := Checksums(m.Cases)
+// filesDigest returns a checksum of all that the cells deploy from the user's own files.
+func (m Loaded) filesDigest() (string, error) {
+	checksums, err := inputChecksums(m.cases)
 	digest := sha256.New()
-	for _, c := range m.Cases {
+	for _, c := range m.cases {
 		fmt.Fprintln(digest, checksums[c.ID()])
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil)), err
 }
 
-// Split goes by every provider, whichever the flags or this machine allow.
+// Split divides the cells into shards. It considers every provider, whatever the flags or this machine allow,
+// so that every machine makes the same shards.
 func (m Loaded) Split(count int) ([]planner.Shard, error) {
 	var providers []planner.Provider
 	for _, provider := range (provider.Config{}).All() {
 		providers = append(providers, planner.Provider{Name: provider.Name(), Capabilities: provider.Capabilities()})
 	}
-	return planner.Split(m.Cases, providers, count)
+	return planner.Split(m.cases, providers, count)
 }

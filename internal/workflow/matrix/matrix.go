@@ -1,4 +1,5 @@
-// Package matrix reads a matrix file, expands it into cells, and judges their results against it.
+// Package matrix reads a matrix file, expands it into cells, and plans their run. It also applies known failures,
+// merges the results of shards, and decides whether a release is qualified.
 package matrix
 
 import (
@@ -115,7 +116,7 @@ func checkKeys(node yamlfile.Node, known []string) error {
 	return errors.Join(faults...)
 }
 
-// checkFilled refuses an empty value, as a template with an unset variable gives. Read as absent, it would test something else.
+// checkFilled refuses an empty value, such as a template gives for an unset variable. Ignoring it would test something else.
 func checkFilled(node yamlfile.Node) error {
 	var faults []error
 	for _, field := range node.Fields {

@@ -31,7 +31,8 @@ func (p *packer) add(start string) error {
 		}
 		_, noResults := fs.Stat(p.root, path.Join(name, resultfile.Name))
 		_, isPacked := p.contents[name]
-		switch isHidden := name != start && strings.HasPrefix(entry.Name(), "."); {
+		isHidden := name != start && strings.HasPrefix(entry.Name(), ".")
+		switch {
 		case entry.IsDir() && name != start && (isHidden || noResults == nil):
 			return fs.SkipDir
 		case entry.IsDir(), isHidden, isPacked:
@@ -51,7 +52,7 @@ func (p *packer) addFile(name string) error {
 	if p.size > maxPacked {
 		return fmt.Errorf("with %s, the scenarios' files have more than the %d KB that a ConfigMap can hold; name fewer or smaller ones", name, maxPacked>>10)
 	}
-	documents, _ := yamlfile.Documents(name, content) // what is no YAML names no file
+	documents, _ := yamlfile.Documents(name, content) // a file that is not YAML names no other file
 	for _, document := range documents {
 		for _, named := range pathsIn(document.Node, "") {
 			found := path.Join(path.Dir(name), named)

@@ -2,9 +2,11 @@ package matrix
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,16 +16,59 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
+
+// RemoveQualification removes an earlier record, so that it is not mistaken for that of a run that ends early.
+func RemoveQualification(dir string) error {
+	folder, err := artifacts.Open(dir)
+	if err != nil {
+		return err
+	}
+	return folder.Remove(artifacts.QualificationFile)
+}
+
+// SaveQualification judges the results in dir, and writes the record and the reports beside them. e has the matrix's plan, and
+// fault is what went wrong in its run. The record is nil if none could be made. Otherwise the error includes fault.
+func (m Loaded) SaveQualification(ctx context.Context, e *execute.Execution, dir string, results resultfile.Results, fault error) (*Qualification, error) {
+	screen := display.New(e.Output, dir)
+	screen.Close()
+	folder, err := execute.Claim(context.WithoutCancel(ctx), dir, screen)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Release()
+	if err := folder.Check(artifacts.QualificationFile, artifacts.PageFile, artifacts.SummaryFile); err != nil {
+		return nil, err
+	}
+	evidence, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, exit.Untested(err)
+	}
+	defer evidence.Close()
+	record, err := m.Qualify(Claim{Cells: m.Cells, Inputs: e.Matrix.Inputs, Results: results, Artifacts: evidence.FS(), Now: time.Now(), Strict: e.Terms.Strict})
+	if err != nil {
+		return nil, err
+	}
+	if fault != nil {
+		record.Qualified = false
+		record.Objections = append(record.Objections, "the run did not end cleanly: "+fault.Error())
+	}
+	err = folder.Render(artifacts.QualificationFile, func(out io.Writer) error { return report.JSON(out, record) })
+	return &record, errors.Join(fault, err, folder.WriteReports(results, record.Conclusion()))
+}
 
 // Qualification is the record on which a release is signed.
 type Qualification struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Qualified  bool   `json:"qualified"`
-	// Objections say why it is not.
+	// Objections say why the release is not qualified.
 	Objections []string          `json:"objections"`
 	Date       time.Time         `json:"date"`
 	Matrix     resultfile.Matrix `json:"matrix"`
@@ -44,7 +89,7 @@ func newFile(path string, content []byte) File {
 	return File{Path: filepath.ToSlash(path), SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
 }
 
-// Waiver is something that the matrix has let stand in a cell. It has one of the fields after Cell.
+// Waiver is something that the matrix allowed in a cell. Exactly one of the fields after Cell is set.
 type Waiver struct {
 	Cell         string               `json:"cell"`
 	Modelled     string               `json:"modelled,omitempty"`
@@ -85,7 +130,7 @@ type Claim struct {
 	// Artifacts has results.json and the evidence.
 	Artifacts fs.FS
 	Now       time.Time
-	// Strict lets no accepted gap and no exemption stand.
+	// Strict allows no accepted gap and no exemption.
 	Strict bool
 }
 
@@ -95,13 +140,13 @@ func (m Matrix) Qualify(claim Claim) (Qualification, error) {
 	if from := claim.Results.Matrix; err != nil || from == nil || from.Digest != digest {
 		return Qualification{}, cmp.Or(err, fmt.Errorf("these results are not from %s and its scenarios as they are now; run it again", m.File))
 	}
-	document, err := fs.ReadFile(claim.Artifacts, "results.json")
+	document, err := fs.ReadFile(claim.Artifacts, resultfile.Name)
 	q := Qualification{
 		APIVersion: apiVersion, Kind: "Qualification", Date: claim.Now.UTC().Truncate(time.Second), Matrix: *claim.Results.Matrix,
-		Inputs: []File{newFile(m.File, m.Text)}, Results: newFile("results.json", document), Objections: []string{}, Waivers: []Waiver{},
+		Inputs: []File{newFile(m.File, m.Text)}, Results: newFile(resultfile.Name, document), Objections: []string{}, Waivers: []Waiver{},
 	}
 	faults := []error{err}
-	for _, file := range ScenarioFiles(claim.Cells) {
+	for _, file := range scenarioFiles(claim.Cells) {
 		content, err := os.ReadFile(file)
 		q.Inputs = append(q.Inputs, newFile(file, content))
 		faults = append(faults, err)
@@ -112,7 +157,7 @@ func (m Matrix) Qualify(claim Claim) (Qualification, error) {
 			if claim.Strict {
 				outcome = verdict.Strictly(outcome)
 			}
-			m.add(&q, m.Judge(cell, outcome, claim.Now), claim)
+			m.addCell(&q, m.Judge(cell, outcome, claim.Now), claim)
 		} else {
 			q.Objections = append(q.Objections, cell.ID+": it has no result")
 		}
@@ -124,15 +169,16 @@ func (m Matrix) Qualify(claim Claim) (Qualification, error) {
 	return q, errors.Join(faults...)
 }
 
-func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
+// addCell adds a cell to the record, with its objections and waivers.
+func (m Matrix) addCell(q *Qualification, r result.Result, claim Claim) {
 	object := func(text string) { q.Objections = append(q.Objections, r.ID+": "+text) }
-	evidence, err := checksums(claim.Artifacts, r.Artifacts)
+	evidence, err := evidenceChecksums(claim.Artifacts, r.Artifacts)
 	switch {
 	case r.Verdict != result.Pass && !r.IsExcused():
 		object(string(r.Verdict) + ": " + r.Reason)
 	case len(r.Gaps) > 0:
 		object("nothing judged " + r.Gaps[0].Object + ": " + r.Gaps[0].Reason)
-	// A result that has no list of gaps at all has them among what it did not check.
+	// Older releases of gauntlet wrote no list of gaps, and put them in notChecked.
 	case r.Gaps == nil && len(r.NotChecked) > 0:
 		object("it is from a release that did not account for all input, and it did not check " + r.NotChecked[0].Object + "; run it again")
 	case r.Input != claim.Inputs[r.ID]:
@@ -166,7 +212,7 @@ func (m Matrix) add(q *Qualification, r result.Result, claim Claim) {
 	})
 }
 
-func checksums(artifacts fs.FS, dir string) ([]File, error) {
+func evidenceChecksums(artifacts fs.FS, dir string) ([]File, error) {
 	files := []File{}
 	err := fs.WalkDir(artifacts, dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -179,26 +225,26 @@ func checksums(artifacts fs.FS, dir string) ([]File, error) {
 	return files, err
 }
 
-// HasFailure tells a release that is known to be unfit from one that has not been shown to be fit.
-func (q Qualification) HasFailure() bool {
+// hasFailure reports whether a cell failed without a known failure to excuse it.
+func (q Qualification) hasFailure() bool {
 	return slices.ContainsFunc(q.Cells, func(cell QualifiedCell) bool {
 		return cell.Verdict == result.Fail && !slices.ContainsFunc(q.Waivers, func(waiver Waiver) bool { return waiver.Cell == cell.ID && waiver.KnownFailure != nil })
 	})
 }
 
-// Conclusion is the decision as a report's headline has it.
+// Conclusion returns the decision, for a report's headline and the exit status.
 func (q Qualification) Conclusion() report.Conclusion {
 	switch {
 	case q.Qualified:
 		return report.Conclusion{Verdict: result.Pass, Text: "qualified"}
-	case q.HasFailure():
+	case q.hasFailure():
 		return report.Conclusion{Verdict: result.Fail, Text: "not qualified", Reasons: q.Objections}
 	default:
 		return report.Conclusion{Verdict: result.Error, Text: "not qualified", Reasons: q.Objections}
 	}
 }
 
-// IsOf reports whether the record was made from this very results.json.
-func (q Qualification) IsOf(document []byte) bool {
+// isOf reports whether the record was made from this very results.json.
+func (q Qualification) isOf(document []byte) bool {
 	return q.Results.SHA256 == newFile("", document).SHA256
 }

@@ -1,3 +1,4 @@
+// Package record writes what a run observed into the scenario files, as each case's expectation.
 package record
 
 import (
@@ -14,22 +15,22 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
-// All writes what was observed and runs the changed cases again, since a case stops at the first step that fails, and since
-// only that shows the expectation to be right.
-func All(sequel execute.FollowUp, cases []scenario.Case, resolve func(selector string) ([]scenario.Case, error)) error {
+// All records what was observed, and runs the changed cases again until none changes. A case stops at the first step that
+// fails, so each run can record only one step, and only another run shows that the recorded expectation holds.
+func All(followUp execute.FollowUp, cases []scenario.Case, resolve func(selector string) ([]scenario.Case, error)) error {
 	recorded := map[string]int{}
 	for {
 		var again []scenario.Case
 		for i, c := range cases {
-			step := scenariofile.StepToRecord(c, sequel.Results[i])
-			// A step that differs from what has just been recorded for it is not going to settle.
+			step := scenariofile.StepToRecord(c, followUp.Results[i])
+			// A step that differs from what was just recorded for it is unstable, and is not recorded again.
 			if last, isRecorded := recorded[c.ID()]; step < 0 || isRecorded && step <= last {
 				continue
 			}
-			if err := recordStep(c, step, sequel.Results[i].Steps[step].Outcome); err != nil {
+			if err := recordStep(c, step, followUp.Results[i].Steps[step].Outcome); err != nil {
 				return err
 			}
-			sequel.Screen.Note(fmt.Sprintf("recorded step %d of %s in %s", step+1, c.ID(), c.Steps[step].Written.File))
+			followUp.Screen.Note(fmt.Sprintf("recorded step %d of %s in %s", step+1, c.ID(), c.Steps[step].Written.File))
 			reread, err := resolve(c.Selector)
 			if err != nil {
 				return err
@@ -39,14 +40,7 @@ func All(sequel execute.FollowUp, cases []scenario.Case, resolve func(selector s
 			again = append(again, reread[index])
 			recorded[c.ID()] = step
 		}
-		tried, err := sequel.Try(again)
-		for _, outcome := range tried {
-			outcome = sequel.Execution.OnTerms(outcome)
-			outcome.Rerun = sequel.Execution.Reruns[outcome.ID]
-			sequel.Results[slices.IndexFunc(cases, func(c scenario.Case) bool { return c.ID() == outcome.ID })] = outcome
-			sequel.Screen.Result(outcome)
-		}
-		if err != nil || len(again) == 0 {
+		if err := followUp.RunAgain(again); err != nil || len(again) == 0 {
 			return err
 		}
 	}
@@ -66,6 +60,19 @@ func recordStep(c scenario.Case, step int, observed result.Outcome) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%s was not recorded: %w", c.ID(), err)
+	}
+	return nil
+}
+
+// Check refuses cases whose results could not be recorded, before anything runs.
+func Check(cases []scenario.Case) error {
+	for _, c := range cases {
+		if c.Selector == c.ID() {
+			return fmt.Errorf("--record writes to a scenario's file, and %s is built in; name a file or a folder", c.Scenario)
+		}
+		if slices.ContainsFunc(c.Steps, func(step scenario.Step) bool { return step.Written.IsOfAnotherProfile }) {
+			return fmt.Errorf("--record would write what holds under --profile into %s, which has another profile; change it in the file, or add an expectation with when", c.Selector)
+		}
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package execute
+package check
 
 import (
 	"fmt"
@@ -14,7 +14,8 @@ import (
 
 var harmlessSettingPattern = regexp.MustCompile(`^(?:true|false|null|\d{0,3})$`)
 
-// settingsHider leaves a value of --set out of a command, unless it is a switch or a small number, or the saved objects show it anyway.
+// settingsHider returns a function that hides the values of --set in a saved command line, since they may be secret.
+// A value stays if it is a switch or a small number, or if the saved objects show it anyway.
 func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) []string {
 	isShown := sync.OnceValue(func() func(string) bool {
 		var secrets secret.Set
@@ -40,7 +41,7 @@ func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) 
 	}
 }
 
-// A comma parts settings unless it is escaped, or inside a list.
+// settingPattern matches one key=value of --set. A comma ends it, unless the comma is escaped or inside a list.
 var settingPattern = regexp.MustCompile(`((?:[^=,\\]|\\.)*=)?(\{[^}]*\}|(?:[^,\\]|\\.?)*)`)
 
 func hideSettings(list string, isShown func(string) bool) string {
@@ -53,8 +54,8 @@ func hideSettings(list string, isShown func(string) bool) string {
 	})
 }
 
-// CheckSettings keeps a pasted rerun command from judging a chart with a value that nobody meant.
-func CheckSettings(lists []string) error {
+// RefuseHiddenSettings refuses a pasted rerun command in which a value of --set is still hidden.
+func RefuseHiddenSettings(lists []string) error {
 	for _, parts := range settingPattern.FindAllStringSubmatch(strings.Join(lists, ","), -1) {
 		if parts[2] == secret.Mark {
 			return fmt.Errorf("--set %s: the value was left out of the saved command; put it back", parts[0])

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,11 +19,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
 
-// overrideFlags take the place of what the scenarios say.
+// overrideFlags override what the scenarios say.
 type overrideFlags struct {
 	kubernetes, rke2, namespace string
 	profiles, components        []string
-	// existing is the version of the user's own cluster, once that has been asked.
+	// These are not flags: the command sets them. existing is the version of the user's own cluster.
 	existing  release.Version
 	recording bool
 	accept    []verdict.Acceptance
@@ -57,15 +58,24 @@ func (o *overrideFlags) resolve(selectors []string, fetch func(asset.File) ([]by
 	overrides.Fetch = fetch
 	cases, err := scenariofile.Resolve(selected, overrides)
 	for name := range overrides.Components {
-		if err == nil && !slices.ContainsFunc(cases, func(c scenario.Case) bool { return hasComponent(c.Components, name) }) {
+		isNamed := func(one result.Component) bool { return one.Name == name }
+		if err == nil && !slices.ContainsFunc(cases, func(c scenario.Case) bool { return slices.ContainsFunc(c.Components, isNamed) }) {
 			return nil, fmt.Errorf("--component: no selected case deploys %q; check the name", name)
 		}
 	}
 	return cases, err
 }
 
-func hasComponent(components []result.Component, name string) bool {
-	return slices.ContainsFunc(components, func(one result.Component) bool { return one.Name == name })
+// resolveOne is resolve for a selector that must name a single case.
+func (o *overrideFlags) resolveOne(selector string, fetch func(asset.File) ([]byte, error)) (scenario.Case, error) {
+	cases, err := o.resolve([]string{selector}, fetch)
+	if err != nil {
+		return scenario.Case{}, err
+	}
+	if len(cases) > 1 {
+		return scenario.Case{}, fmt.Errorf("%s has %d cases; name one, such as %s", selector, len(cases), cases[0].Selector)
+	}
+	return cases[0], nil
 }
 
 func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
@@ -105,4 +115,16 @@ func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
 		check("namespace", manifest.ValidateNamespace(o.namespace))
 	}
 	return overrides, errors.Join(faults...)
+}
+
+// describeCluster returns the cluster that the flags describe without a scenario, and the request to resolve its profile from.
+func (o *overrideFlags) describeCluster(request profile.Request) (scenario.Cluster, profile.Request, error) {
+	if o.rke2 == "" {
+		o.kubernetes = cmp.Or(o.kubernetes, release.DefaultKubernetes)
+	}
+	overrides, err := o.parse()
+	request.Kubernetes = overrides.Kubernetes
+	request.Names = overrides.Profiles
+	request.RKE2 = overrides.RKE2
+	return scenario.Cluster{Kubernetes: overrides.Kubernetes, AnyPatch: overrides.AnyPatch}, request, err
 }

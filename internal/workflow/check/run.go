@@ -1,0 +1,98 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+)
+
+// Options say what the check command checks, on which clusters, and what it adds to the results.
+type Options struct {
+	Request
+	Targets []Target
+	// Fix looks for a change that gets each refused input through. KeepPods forbids changes that take something from a pod.
+	Fix, KeepPods bool
+	// Annotations prints the results as GitHub's annotations too.
+	Annotations bool
+	// Version is gauntlet's own, for the SARIF report.
+	Version string
+	// RerunFlags are the flags that every case's rerun command has.
+	RerunFlags []string
+}
+
+// Run checks every input on every target, and returns an error that carries the exit status.
+func Run(ctx context.Context, e *execute.Execution, options Options) error {
+	fetch := e.Fetcher(ctx)
+	options.Chart.Fetch = func(file asset.File) ([]byte, error) {
+		content, err := fetch(file)
+		return content, exit.Untested(err)
+	}
+	cells, err := options.cells()
+	if err != nil {
+		return err
+	}
+	var cases []scenario.Case
+	byID := map[string]Cell{}
+	for _, cell := range cells {
+		cases = append(cases, cell.Case)
+		byID[cell.ID()] = cell
+		if options.Fix {
+			cell.Scenario = fixedScenario
+			e.FollowUpDirs = append(e.FollowUpDirs, execute.CaseDir(cell.ID()))
+		}
+	}
+	interrupts := execute.WatchInterrupts(ctx)
+	hide := settingsHider(cases, e.Settings.FullEvidence)
+	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string {
+		return hide(slices.Concat([]string{"gauntlet", "check"}, byID[c.ID()].Paths, byID[c.ID()].target.Flags, options.RerunFlags))
+	}); err != nil {
+		return err
+	}
+	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
+	e.Reports = []string{artifacts.SARIFFile}
+	e.Conclude = func(followUp execute.FollowUp) (err error) {
+		if options.Fix {
+			err = findFixes(followUp, byID, options.KeepPods)
+		}
+		results := e.Document(followUp.Results)
+		if options.Annotations {
+			err = errors.Join(err, report.Annotations(followUp.Screen, results))
+		}
+		return errors.Join(err, e.Folder.Render(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, options.Version) }))
+	}
+	return e.Run(interrupts)
+}
+
+// cells returns the cells of all targets, with those of one input next to each other.
+func (o Options) cells() (all []Cell, _ error) {
+	inputs, err := Read(o.Request)
+	if err != nil {
+		return nil, err
+	}
+	for _, target := range o.Targets {
+		cells, err := Cells(inputs, target)
+		if err != nil {
+			return nil, err
+		}
+		for _, cell := range cells {
+			if len(o.Targets) > 1 {
+				cell.Variant = target.Name()
+			}
+			all = append(all, cell)
+		}
+	}
+	position := func(cell Cell) int {
+		return slices.IndexFunc(inputs, func(input Input) bool { return input.Name == cell.Name })
+	}
+	slices.SortStableFunc(all, func(a, b Cell) int { return position(a) - position(b) })
+	return all, nil
+}
