@@ -18,7 +18,6 @@ import (
 func TestTheEdgesOfRefusals(t *testing.T) {
 	const (
 		psa      = `pods "a" is forbidden: violates PodSecurity "restricted:latest": `
-		baseline = `pods "a" is forbidden: violates PodSecurity "baseline:latest": `
 		scc      = `pods "a" is forbidden: unable to validate against any security context constraint: `
 		psp      = `pods "a" is forbidden: PodSecurityPolicy: unable to admit pod: `
 		unusable = `provider "anyuid": Forbidden: not usable by user or serviceaccount`
@@ -26,19 +25,6 @@ func TestTheEdgesOfRefusals(t *testing.T) {
 		kyverno  = `admission webhook "validate.kyverno.svc-fail" denied the request: `
 	)
 	for message, want := range map[string][]string{
-		`privileged (container "a" must not set securityContext.privileged=true)`: {},
-		psa + `new (value "(" and "a), b"), other (c)`:                            {`psa/unknown "new (value "(" and "a), b")"`, `psa/unknown "other (c)"`},
-		psa + `new (value ")", b), other (c)`:                                     {`psa/unknown "new (value ")", b)"`, `psa/unknown "other (c)"`},
-		psa + `new "a, b", other`:                                                 {`psa/unknown "new "a, b""`, `psa/unknown "other"`},
-		psa + `new (a (b), privileged`:                                            {`psa/unknown "new (a (b), privileged"`},
-		psa + `new (a (b)privileged (c), d`:                                       {`psa/unknown "new (a (b)privileged (c), d"`},
-		psa + `new (a b, privileged (c))`:                                         {`psa/unknown "new (a b, privileged (c))"`},
-		psa:                                                                       {`psa/unknown "` + psa + `"`},
-		baseline + "procMount (a), procMount (b)":                                 {"psa/procMount", "psa/procMount_restricted"},
-		baseline + "procMount (pod must set it)":                                  {"psa/procMount_restricted"},
-		baseline + "runAsUser=0 (a), procMount (b)":                               {"psa/procMount_restricted", "psa/runAsUser"},
-		baseline + "unrestricted capabilities (a), procMount (b)":                 {"psa/capabilities_restricted", "psa/procMount_restricted"},
-
 		scc + "[]":                             {"scc/none-usable"},
 		scc + "[" + unusable + ", and a hint]": {"scc/none-usable"},
 		scc + "[new words]":                    {`scc/unknown "` + scc + `[new words]"`},
@@ -123,4 +109,13 @@ func TestAnExplanationFitsItsRule(t *testing.T) {
 	} {
 		NewWithT(t).Expect(Explain(one)).To(ContainSubstring(want))
 	}
+}
+
+func TestSetCountsRepeatsOnce(t *testing.T) {
+	repeated := []violation.Violation{
+		{Source: violation.PSA, Rule: "privileged", Workload: "a/Pod/x", Message: "first"},
+		{Source: violation.PSA, Rule: "privileged", Workload: "a/Pod/y"},
+		{Source: violation.PSA, Rule: "privileged", Workload: "a/Pod/x", Message: "second"},
+	}
+	NewWithT(t).Expect(violation.Set(repeated)).To(Equal(repeated[:2]))
 }

@@ -14,7 +14,7 @@ import (
 // It returns nothing for a refusal that is no violation, such as an exceeded quota.
 // The server's version tells apart checks that share their wording; the zero value means that it is not known.
 func FromRefusal(message string, server release.Version) []violation.Violation {
-	// A webhook or a policy may quote the words of any other, so the one of these that speaks first is the one that refused.
+	// The reason that a webhook or a policy gives may quote another's refusal, so the first one in the message is the one that refused.
 	message = scc.WithoutOwnWebhook(message)
 	if at := webhook.DenialPattern.FindStringIndex(message); at != nil {
 		if _, isPolicyFirst := vap.FromRefusal(message[:at[0]]); !isPolicyFirst {

@@ -65,3 +65,11 @@ func TestLayersThatWereNotReached(t *testing.T) {
 		NewWithT(t).Expect(After([]violation.Violation{{Source: source}}, layers)).To(Equal(want), string(source))
 	}
 }
+
+func described(violations []violation.Violation) []string {
+	lines := []string{}
+	for _, v := range violations {
+		lines = append(lines, v.String())
+	}
+	return lines
+}

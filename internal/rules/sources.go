@@ -3,6 +3,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
@@ -21,7 +23,7 @@ func Sources() []violation.Source {
 	}
 }
 
-// Of lists the rules of a source. It is nil where they are named after the user's own policies, types or sysctls.
+// Of lists the rules of a source. It returns nil for a source whose rules are named after the user's policies, types or sysctls.
 func Of(source violation.Source) []string {
 	var ids []string
 	switch source {
@@ -90,4 +92,28 @@ func RemedyFor(v violation.Violation) (found remedy.Remedy, isKnown bool) {
 		found = kubelet.Lookup(v.Rule).Remedy
 	}
 	return found, found.Apply != nil
+}
+
+// Layers lists what can refuse a pod, in the order in which it meets them. Webhook stands for Gatekeeper and Kyverno too.
+func Layers() []violation.Source {
+	return []violation.Source{violation.PSP, violation.SCC, violation.PSA, violation.VAP, violation.Webhook, violation.Kubelet, violation.Runtime, violation.SELinux}
+}
+
+// After returns those of the layers that a pod never reached, because these violations stopped it earlier.
+func After(violations []violation.Violation, layers []violation.Source) []violation.Source {
+	stop := len(Layers())
+	for _, one := range violations {
+		layer := one.Source
+		switch layer {
+		case violation.Gatekeeper, violation.Kyverno:
+			layer = violation.Webhook
+		// A running program meets the runtime and SELinux at the same time.
+		case violation.Runtime:
+			layer = violation.SELinux
+		}
+		if index := slices.Index(Layers(), layer); index >= 0 {
+			stop = min(stop, index)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(layers), func(layer violation.Source) bool { return slices.Index(Layers(), layer) <= stop })
 }

@@ -22,7 +22,7 @@ func levels() []Level {
 	return []Level{LevelPrivileged, LevelBaseline, LevelRestricted}
 }
 
-// IsStricterThan is false of a text that is no level.
+// IsStricterThan reports whether the level allows less than the other. It is false for a text that is not a level.
 func (l Level) IsStricterThan(other Level) bool {
 	return slices.Index(levels(), l) > slices.Index(levels(), other)
 }
@@ -40,7 +40,7 @@ func (p Policy) String() string {
 	return string(p.Level) + ":" + p.Version
 }
 
-// AtLeast returns the policy, made as strict as the level is on that server. An older version has fewer checks.
+// AtLeast raises the policy to the level. A version older than the server's has fewer checks, so it becomes "latest".
 func (p Policy) AtLeast(level Level, server release.Version) Policy {
 	if level.IsStricterThan(p.Level) {
 		p.Level = level
@@ -61,6 +61,7 @@ type PodSecurity struct {
 	ExemptRuntimeClasses []string `json:"exemptRuntimeClasses,omitempty"`
 }
 
+// ClusterDefault enforces, audits and warns at one level, in all namespaces but the exempt ones.
 func ClusterDefault(level Level, exempt []string) PodSecurity {
 	policy := Policy{Level: level, Version: latest}
 	return PodSecurity{Enforce: policy, Audit: policy, Warn: policy, ExemptNamespaces: exempt}

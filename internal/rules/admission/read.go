@@ -1,3 +1,4 @@
+// Package admission reads and writes the API server's AdmissionConfiguration, and says which Pod Security policy holds in a namespace.
 package admission
 
 import (
@@ -18,9 +19,9 @@ import (
 type File struct {
 	PodSecurity PodSecurity
 
-	// EnforceAt is where the level is written, or would be.
+	// EnforceAt is the position of the enforced level in the file, or of the configuration if that sets none.
 	EnforceAt yamlfile.Position
-	// apiVersion is that of the user's PodSecurityConfiguration, which not every server has.
+	// apiVersion is the version of the user's PodSecurityConfiguration. Not every server reads every version.
 	apiVersion yamlfile.String
 	// otherPlugins are passed on as they are.
 	otherPlugins []admissionPlugin
@@ -111,7 +112,7 @@ func readOtherPlugins(document yamlfile.Document) ([]admissionPlugin, error) {
 	if err := json.Unmarshal(encoded, &config); err != nil {
 		return nil, document.Wrap(err)
 	}
-	// A path means nothing on the cluster's host, and belongs to a plugin that no profile turns on.
+	// Plugins that are configured by a path are dropped: the path does not exist on the cluster's host, and no profile turns them on.
 	return slices.DeleteFunc(config.Plugins, func(plugin admissionPlugin) bool {
 		return plugin.Name == podSecurityPlugin || len(plugin.Configuration) == 0 || namesKubeconfig(plugin.Configuration)
 	}), nil
@@ -119,9 +120,10 @@ func readOtherPlugins(document yamlfile.Document) ([]admissionPlugin, error) {
 
 var kubeconfigKeyPattern = regexp.MustCompile(`(?i)kubeConfigFile`)
 
-// namesKubeconfig finds the setting by which a scenario could have the API server run a program of this machine, as its login.
+// namesKubeconfig reports whether a plugin's configuration names a kubeconfig. A kubeconfig can name a program to run for
+// logging in, so a scenario could use it to make the API server run any program on this machine.
 func namesKubeconfig(configuration json.RawMessage) bool {
-	// Decoding undoes escapes.
+	// Decode first, so that JSON escapes cannot hide the key.
 	var settings any
 	return json.Unmarshal(configuration, &settings) != nil || kubeconfigKeyPattern.MatchString(fmt.Sprint(settings))
 }

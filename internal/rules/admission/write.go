@@ -28,22 +28,6 @@ type admissionPlugin struct {
 	Configuration json.RawMessage `json:"configuration"`
 }
 
-type podSecurityConfig struct {
-	APIVersion string                `json:"apiVersion"`
-	Kind       string                `json:"kind"`
-	Defaults   podSecurityDefaults   `json:"defaults"`
-	Exemptions podSecurityExemptions `json:"exemptions"`
-}
-
-type podSecurityDefaults struct {
-	Enforce        Level  `json:"enforce"`
-	EnforceVersion string `json:"enforce-version"`
-	Audit          Level  `json:"audit"`
-	AuditVersion   string `json:"audit-version"`
-	Warn           Level  `json:"warn"`
-	WarnVersion    string `json:"warn-version"`
-}
-
 type podSecurityExemptions struct {
 	Namespaces     []string `json:"namespaces,omitempty"`
 	Usernames      []string `json:"usernames,omitempty"`
@@ -64,6 +48,7 @@ func podSecurityAPIVersions(kubernetes release.Version) []string {
 	return versions
 }
 
+// Render returns the file as YAML for a version of Kubernetes, or an error if that version would not start with it.
 func (f File) Render(kubernetes release.Version) (string, error) {
 	versions := podSecurityAPIVersions(kubernetes)
 	if len(versions) == 0 {
@@ -73,15 +58,15 @@ func (f File) Render(kubernetes release.Version) (string, error) {
 		return "", f.apiVersion.Errorf("Kubernetes %s would not start with %s; use %s", kubernetes.Series(), f.apiVersion.Value, versions[0])
 	}
 	settings := f.PodSecurity
-	configuration, err := json.Marshal(podSecurityConfig{
-		APIVersion: versions[0],
-		Kind:       podSecurityKind,
-		Defaults: podSecurityDefaults{
-			Enforce: settings.Enforce.Level, EnforceVersion: settings.Enforce.Version,
-			Audit: settings.Audit.Level, AuditVersion: settings.Audit.Version,
-			Warn: settings.Warn.Level, WarnVersion: settings.Warn.Version,
+	configuration, err := json.Marshal(map[string]any{
+		"apiVersion": versions[0],
+		"kind":       podSecurityKind,
+		"defaults": map[string]any{
+			"enforce": settings.Enforce.Level, "enforce-version": settings.Enforce.Version,
+			"audit": settings.Audit.Level, "audit-version": settings.Audit.Version,
+			"warn": settings.Warn.Level, "warn-version": settings.Warn.Version,
 		},
-		Exemptions: podSecurityExemptions{
+		"exemptions": podSecurityExemptions{
 			Namespaces: settings.ExemptNamespaces, Usernames: settings.ExemptUsernames, RuntimeClasses: settings.ExemptRuntimeClasses,
 		},
 	})

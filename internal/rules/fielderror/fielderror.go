@@ -14,6 +14,35 @@ const NoneUsable = "none-usable"
 // Pattern matches the field path that opens each error. Nothing but a space stands between two errors.
 var Pattern = regexp.MustCompile(`(?:^| )(\.?[a-z][\w./\[\]-]*): (?:Invalid value|Forbidden|Required value)`)
 
+// The fixed words of the errors. The model of SCCs prints them, and triage puts the spaces of a pasted message back from them.
+const (
+	NotUsable         = "not usable by user or serviceaccount"
+	UserNotInRanges   = "must be in the ranges: "
+	RootUser          = "running with the root UID is forbidden"
+	GroupNotAllowed   = " is not an allowed group"
+	NoSeccomp         = "seccomp may not be set"
+	SeccompNotAllowed = " is not an allowed seccomp profile. Valid values are "
+	NoCapability      = "capability may not be added"
+	NoVolumes         = " volumes are not allowed to be used"
+	NoPrivileged      = "Privileged containers are not allowed"
+	NoEscalation      = "Allowing privilege escalation for containers is not allowed"
+	NoHostNetwork     = "Host network is not allowed to be used"
+	NoHostPID         = "Host PID is not allowed to be used"
+	NoHostIPC         = "Host IPC is not allowed to be used"
+	NoHostPorts       = "Host ports are not allowed to be used"
+	UnsafeSysctl      = "unsafe sysctl "
+	NotAllowed        = " is not allowed"
+)
+
+// Phrases lists all fixed words that can follow a field's path.
+func Phrases() []string {
+	return []string{
+		": Invalid value: ", ": Forbidden: ", ": Required value", ": ",
+		NotUsable, UserNotInRanges, RootUser, GroupNotAllowed, NoSeccomp, SeccompNotAllowed, NoCapability, NoVolumes,
+		NoPrivileged, NoEscalation, NoHostNetwork, NoHostPID, NoHostIPC, NoHostPorts, UnsafeSysctl, NotAllowed,
+	}
+}
+
 // fieldError is one entry of a policy's list, from the field's path on.
 type fieldError struct {
 	rule, text string
@@ -32,7 +61,7 @@ func split(list string) []fieldError {
 	return found
 }
 
-// Violations returns one for each rule that a list of errors has. The message is the whole refusal.
+// Violations returns one violation for each rule in a list of errors. message is the whole refusal.
 func Violations(source violation.Source, list, message string) []violation.Violation {
 	var found []violation.Violation
 	for _, one := range split(list) {
@@ -74,7 +103,7 @@ func ruleForField(path string) string {
 	return violation.Unknown
 }
 
-// Of returns what the message of a violation from an SCC or a PodSecurityPolicy says of its rule, each from the field's path on.
+// Of returns the errors in a violation's message that are about its rule. Each starts with the field's path.
 func Of(v violation.Violation) (found []string) {
 	for _, one := range split(strings.Replace(v.Message, ": [", ": ", 1)) {
 		if one.rule == v.Rule {

@@ -40,7 +40,7 @@ func Rules(source violation.Source) []Rule {
 		{ID: "hostNetwork", Refused: "the node's network"},
 		{ID: "hostPID", Refused: "the node's processes"},
 		{ID: "hostIPC", Refused: "the node's IPC"},
-		// The SCC that asks for this is never a pod's only one, so nothing has to change.
+		// Only restricted-v3 requires this. A pod can always use another SCC as well, so nothing has to change.
 		{"hostUsers", "a pod with no user namespace of its own", remedy.Remedy{Apply: func(remedy.Pod) {}}},
 		{ID: "hostPort", Refused: "a port of the node"},
 		{"privileged", "a privileged container", remedy.StopBeingPrivileged()},
@@ -63,7 +63,7 @@ func Lookup(v violation.Violation) Rule {
 	return Rule{}
 }
 
-// Explain says what a violation means. The policy is the name of its kind.
+// Explain says what a violation means. policy is "SCC" or "PodSecurityPolicy".
 func Explain(policy string, v violation.Violation) string {
 	if v.Rule == NoneUsable {
 		return "Neither the pod's service account nor its creator may use any " + policy + "."
@@ -71,7 +71,7 @@ func Explain(policy string, v violation.Violation) string {
 	return "A usable " + policy + " does not allow " + Lookup(v).Refused + ", and no other admits the pod."
 }
 
-// remedyForUser leaves the choice to an SCC, which fills in a uid. A PodSecurityPolicy does not.
+// remedyForUser removes the uid under an SCC, which fills one in. A PodSecurityPolicy does not, so there it sets one.
 func remedyForUser(source violation.Source) remedy.Remedy {
 	if source == violation.PSP {
 		return remedy.RunAsNonRootUser()

@@ -1,21 +1,23 @@
+// Package gatekeeper reads the reason that Gatekeeper gives when it denies a request.
 package gatekeeper
 
-import (
-	"regexp"
+import "regexp"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+const (
+	// Domain ends the name of each of Gatekeeper's webhooks.
+	Domain = "gatekeeper.sh"
+	// Webhook is the one that enforces constraints. The others guard Gatekeeper's own objects.
+	Webhook = "validation." + Domain
+	// DeniedBy comes before a constraint's name, up to v3.3.
+	DeniedBy = "denied by "
 )
 
-// Up to v3.3 the bracket opens with "denied by".
-var constraintPattern = regexp.MustCompile(`(?m)^\[(?:denied by )?([a-z0-9][a-z0-9.-]*)\] `)
+var constraintPattern = regexp.MustCompile(`(?m)^\[(?:` + DeniedBy + `)?([a-z0-9][a-z0-9.-]*)\] `)
 
-func FromDenial(reason, message string) []violation.Violation {
-	var found []violation.Violation
+// Constraints returns the constraints that a reason names.
+func Constraints(reason string) (names []string) {
 	for _, match := range constraintPattern.FindAllStringSubmatch(reason, -1) {
-		found = append(found, violation.Violation{Source: violation.Gatekeeper, Rule: match[1], Message: message})
+		names = append(names, match[1])
 	}
-	if len(found) == 0 {
-		return []violation.Violation{{Source: violation.Gatekeeper, Rule: violation.Unknown, Message: message}}
-	}
-	return violation.Set(found)
+	return names
 }

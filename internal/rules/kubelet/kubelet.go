@@ -1,3 +1,4 @@
+// Package kubelet reads the messages with which a kubelet refuses a pod or a container.
 package kubelet
 
 import (
@@ -7,6 +8,24 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
+)
+
+// The kubelet's sentences. $1 and $2 stand for values.
+const (
+	RootImage    = "container has runAsNonRoot and image will run as root"
+	RootUser     = "container's runAsUser breaks non-root policy"
+	NamedUser    = namedUser + " ($1), cannot verify user is non-root"
+	UnsafeSysctl = ForbiddenSysctl + `"$1" not $2`
+	HostSysctl   = ForbiddenSysctl + `"$1" not allowed with host $2 enabled`
+	NoAppArmor   = noAppArmor + ": AppArmor is not enabled on the host"
+)
+
+// ForbiddenSysctl starts both sentences about a sysctl.
+const ForbiddenSysctl = "forbidden sysctl: "
+
+const (
+	namedUser  = "container has runAsNonRoot and image has non-numeric user"
+	noAppArmor = "Cannot enforce AppArmor"
 )
 
 var containerPattern = regexp.MustCompile(`, container: ([\w-]+)\)`)
@@ -24,22 +43,22 @@ type Rule struct {
 func Rules() []Rule {
 	return []Rule{{
 		ID:       "runAsNonRoot",
-		Wordings: []string{"container has runAsNonRoot and image will run as root", "container's runAsUser breaks non-root policy"},
+		Wordings: []string{RootImage, RootUser},
 		Meaning:  "The pod says runAsNonRoot, and the container would run as root, so the kubelet does not start it.",
 		Remedy:   remedy.RunAsNonRootUser(),
 	}, {
 		ID:       "nonNumericUser",
-		Wordings: []string{"container has runAsNonRoot and image has non-numeric user"},
+		Wordings: []string{namedUser},
 		Meaning:  "The pod says runAsNonRoot, and the image's USER is a name, so the kubelet cannot tell that it is not root.",
 		Remedy:   remedy.RunAsNonRootUser(),
 	}, {
 		ID:       "sysctlForbidden",
-		Wordings: []string{"forbidden sysctl: "},
+		Wordings: []string{ForbiddenSysctl},
 		Meaning:  "The kubelet refuses a sysctl that is unsafe and not on its list, or that would change the node.",
 		Remedy:   remedy.SetNoRefusedSysctl(),
 	}, {
 		ID:       "appArmor",
-		Wordings: []string{"Cannot enforce AppArmor"},
+		Wordings: []string{noAppArmor},
 		Meaning:  "The pod asks for an AppArmor profile, and the node cannot enforce it.",
 		Remedy:   remedy.NameNoAppArmor(),
 	}}

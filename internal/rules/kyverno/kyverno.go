@@ -1,36 +1,41 @@
+// Package kyverno reads the reason that Kyverno gives when it denies a request.
 package kyverno
 
 import (
 	"regexp"
 	"strings"
+)
 
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+const (
+	// Domain is in the name of each of Kyverno's webhooks.
+	Domain = ".kyverno.svc"
+	// Webhook starts the names of those that enforce validation rules.
+	Webhook = "validate" + Domain
+	// Blocked follows the resource's name in the first line of a reason.
+	Blocked = "was blocked due to the following policies"
 )
 
 var (
-	// Below its opening line, the message is a mapping in YAML from policy to rule to text. Deeper lines go on with a text.
-	kyvernoPolicyPattern = regexp.MustCompile(`^['"]?([\w.-]+)['"]?:\s*$`)
-	kyvernoRulePattern   = regexp.MustCompile(`^  ['"]?([^\s'"][^:]*?)['"]?:(?: |$)`)
+	// After its first line, the reason is a YAML mapping from policy to rule to text. A line that is indented further continues a text.
+	policyPattern = regexp.MustCompile(`^['"]?([\w.-]+)['"]?:\s*$`)
+	rulePattern   = regexp.MustCompile(`^  ['"]?([^\s'"][^:]*?)['"]?:(?: |$)`)
 	// Policies in CEL have no rules.
-	kyvernoCELPattern = regexp.MustCompile(`(?:^|; )Policy ([\w.-]+) failed: `)
+	celPattern = regexp.MustCompile(`(?:^|; )Policy ([\w.-]+) failed: `)
 )
 
-func FromDenial(reason, message string) []violation.Violation {
-	var found []violation.Violation
+// Rules returns the rules that a reason names, each as policy/rule.
+func Rules(reason string) (names []string) {
 	var policy string
 	for line := range strings.Lines(reason) {
 		line = strings.TrimRight(line, "\r\n")
-		if match := kyvernoPolicyPattern.FindStringSubmatch(line); match != nil {
+		if match := policyPattern.FindStringSubmatch(line); match != nil {
 			policy = match[1]
-		} else if match := kyvernoRulePattern.FindStringSubmatch(line); match != nil && policy != "" {
-			found = append(found, violation.Violation{Source: violation.Kyverno, Rule: policy + "/" + match[1], Message: message})
+		} else if match := rulePattern.FindStringSubmatch(line); match != nil && policy != "" {
+			names = append(names, policy+"/"+match[1])
 		}
 	}
-	for _, match := range kyvernoCELPattern.FindAllStringSubmatch(reason, -1) {
-		found = append(found, violation.Violation{Source: violation.Kyverno, Rule: match[1], Message: message})
+	for _, match := range celPattern.FindAllStringSubmatch(reason, -1) {
+		names = append(names, match[1])
 	}
-	if len(found) == 0 {
-		return []violation.Violation{{Source: violation.Kyverno, Rule: violation.Unknown, Message: message}}
-	}
-	return violation.Set(found)
+	return names
 }

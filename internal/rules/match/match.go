@@ -1,4 +1,4 @@
-// Package match says whether a policy or a webhook applies to a request. What it cannot read is taken to apply.
+// Package match says whether a policy or a webhook applies to a request. A selector that cannot be parsed is taken to match.
 package match
 
 import (
@@ -18,7 +18,7 @@ type Request struct {
 	Labels, NamespaceLabels labels.Set
 }
 
-// Selects is true of a selector that is absent.
+// Selects reports whether a selector matches the labels. An absent selector matches all.
 func Selects(selector *metav1.LabelSelector, set labels.Set) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return selector == nil || err != nil || parsed.Matches(set)
@@ -33,7 +33,7 @@ func Calls(webhook Webhook, request Request) bool {
 		Selects(webhook.NamespaceSelector, request.NamespaceLabels) && Selects(webhook.ObjectSelector, request.Labels)
 }
 
-// Constrains goes by the matchConstraints of a policy in CEL.
+// Constrains reports whether the matchConstraints of a CEL policy cover a request.
 func Constrains(constraints *admissionv1.MatchResources, request Request) bool {
 	if constraints == nil {
 		return true
@@ -51,7 +51,7 @@ func (r Request) isIn(rule admissionv1.RuleWithOperations) bool {
 		(Lists(rule.Resources, resource.Resource) || slices.Contains(rule.Resources, "*/*") || slices.Contains(rule.Resources, resource.Resource+"/*"))
 }
 
-// Lists reports whether a list has a name, or the star that stands for all.
+// Lists reports whether a list has the name or the wildcard "*".
 func Lists[S ~string](list []S, name S) bool {
 	return slices.Contains(list, name) || slices.Contains(list, "*")
 }

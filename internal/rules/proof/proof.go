@@ -1,3 +1,4 @@
+// Package proof runs controls: the checks that show that a cluster's hardening is on.
 package proof
 
 import (

@@ -15,7 +15,7 @@ func allowPrivilegeEscalation() Rule {
 		Meaning:      "requires every container to set allowPrivilegeEscalation to false",
 		Satisfy: func(p Provocation) {
 			p.require(nil, func(c *corev1.SecurityContext) {
-				// The API server takes no pod that contradicts itself.
+				// The API server refuses a privileged container that forbids escalation.
 				if c.Privileged == nil {
 					c.AllowPrivilegeEscalation = new(false)
 				}

@@ -51,7 +51,7 @@ func restrictedCapabilities() Rule {
 func dropAllWhereNotNamed(p Provocation) {
 	keeping := p.Violation.Containers
 	isBroken := p.Violation.Rule != ""
-	// Of the containers that the rule names, some may only add too much.
+	// Some of the named containers may already drop ALL, and be named only for a capability that they add.
 	if strings.Contains(p.Detail, mustNotInclude) {
 		keeping, isBroken = p.namesBefore(" must set ")
 	}

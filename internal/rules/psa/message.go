@@ -7,6 +7,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // report is one message of Pod Security Admission, taken apart.
@@ -43,39 +44,28 @@ func PolicyIn(message string) (string, bool) {
 // FromRefusal returns the violations in a refusal, or nothing if it is not by Pod Security.
 // The server's version tells apart checks that share their wording; the zero value means that it is not known.
 func FromRefusal(message string, server release.Version) []violation.Violation {
-	if found, ok := findRefusal(message, server); ok {
-		return found.violations(message, server)
+	if match := refusalPattern.FindStringSubmatch(message); match != nil {
+		return report{level: match[1], version: match[2], items: splitItems(match[3])}.violations(message, server)
 	}
-	return nil
+	if server.Minor != 22 {
+		return nil
+	}
+	items := splitItems(alphaRefusalPattern.FindStringSubmatch(message)[1])
+	if len(rulesWith(items[0].reason)) == 0 {
+		return nil
+	}
+	return report{items: items}.violations(message, server)
 }
 
 // FromWarning is FromRefusal for a warning.
 func FromWarning(message string, server release.Version) []violation.Violation {
-	if found, ok := findWarning(message); ok {
-		return found.violations(message, server)
-	}
-	return nil
-}
-
-func findRefusal(message string, server release.Version) (report, bool) {
-	if match := refusalPattern.FindStringSubmatch(message); match != nil {
-		return report{level: match[1], version: match[2], items: splitItems(match[3])}, true
-	}
-	if server.Minor != 22 {
-		return report{}, false
-	}
-	items := splitItems(alphaRefusalPattern.FindStringSubmatch(message)[1])
-	return report{items: items}, len(rulesWith(items[0].reason)) > 0
-}
-
-func findWarning(message string) (report, bool) {
 	if match := warningPattern.FindStringSubmatch(message); match != nil {
-		return report{level: match[1], version: match[2], items: splitItems(match[3])}, true
+		return report{level: match[1], version: match[2], items: splitItems(match[3])}.violations(message, server)
 	}
 	if match := alphaWarningPattern.FindStringSubmatch(message); match != nil {
-		return report{level: match[2], version: match[1], items: splitItems(match[3])}, true
+		return report{level: match[2], version: match[1], items: splitItems(match[3])}.violations(message, server)
 	}
-	return report{}, false
+	return nil
 }
 
 // splitItems returns at least one item. Details hold commas, and values from the pod that the server does not
@@ -135,8 +125,7 @@ func (i item) containers() []string {
 			names = append(names, strings.Trim(name, `"`))
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return sorted.Set(names)
 }
 
 // Detail returns what a violation's message says in parentheses about its rule, or "" if it says nothing.
@@ -153,4 +142,65 @@ func Detail(v violation.Violation) (detail string) {
 		}
 	}
 	return detail
+}
+
+// rulesWith returns the rules that print a reason. If there are two, the baseline rule is first.
+func rulesWith(reason string) []Rule {
+	return slices.DeleteFunc(Rules(), func(rule Rule) bool { return !slices.Contains(rule.Reasons, reason) })
+}
+
+// rule names the check behind the report's item at the given index.
+func (r report) rule(index int, server release.Version) string {
+	switch found := rulesWith(r.items[index].reason); {
+	case len(found) == 0:
+		return violation.Unknown
+	case len(found) > 1 && r.isFromRestricted(index, found[1], server):
+		return found[1].ID
+	default:
+		return found[0].ID
+	}
+}
+
+// isFromRestricted tells apart two rules that print the same reason.
+func (r report) isFromRestricted(index int, restricted Rule, server release.Version) bool {
+	hasSameReason := func(other item) bool { return other.reason == r.items[index].reason }
+	switch {
+	// Before 1.24 the server prints both rows, baseline first.
+	case slices.ContainsFunc(r.items[index+1:], hasSameReason):
+		return false
+	case slices.ContainsFunc(r.items[:index], hasSameReason):
+		return true
+	// Only the restricted checks demand a value.
+	case strings.Contains(r.items[index].detail, " must set "):
+		return true
+	// The checks of the level restricted are printed last.
+	case slices.ContainsFunc(r.items[:index], item.isRestrictedOnly):
+		return true
+	case r.level != "restricted":
+		return false
+	}
+	minor, known := r.policyMinor(server)
+	if !known {
+		// Every server with Pod Security has the checks up to v1.22.
+		return restricted.Since <= 22
+	}
+	return minor >= restricted.Since
+}
+
+// policyMinor is the policy version that was applied: a server applies its own to "latest", and to any newer one.
+func (r report) policyMinor(server release.Version) (minor int, known bool) {
+	pinned, err := release.Parse(r.version)
+	switch {
+	case err != nil:
+		return server.Minor, server.Minor != 0
+	case server.Minor != 0:
+		return min(pinned.Minor, server.Minor), true
+	default:
+		return pinned.Minor, true
+	}
+}
+
+func (i item) isRestrictedOnly() bool {
+	found := rulesWith(i.reason)
+	return len(found) > 0 && found[0].IsRestricted
 }

@@ -32,7 +32,8 @@ func restrictedProcMount() Rule {
 	return rule
 }
 
-// allowProcMount comes last, since it depends on what the other rules have done. The field needs a gate up to 1.32, and a user namespace from 1.30.
+// allowProcMount makes the server accept the field procMount, which needs a feature gate up to 1.32 and a user namespace from 1.30.
+// It must run last, because a pod that shares a namespace of the host cannot have a user namespace.
 func (p Provocation) allowProcMount() {
 	isRestricted := p.breaks(restrictedProcMount().ID)
 	if !isRestricted && !p.breaks(baselineProcMount().ID) {

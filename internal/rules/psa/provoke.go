@@ -14,15 +14,15 @@ import (
 
 var quotedPattern = regexp.MustCompile(`"([^" ]+)"`)
 
-// Server is what a cluster must be like to give a message.
+// Server describes a cluster that gives a message.
 type Server struct {
-	// Kubernetes is the newest minor version, up to the default, that words the message so.
+	// Kubernetes is the newest minor version, up to the default, that words the message this way.
 	Kubernetes string
 	// Gate is a feature gate that must be on, if there is one.
 	Gate string
 }
 
-// Provocation is a pod that is being made to break the rules of one message, as one of those rules sees it.
+// Provocation is what a rule is given when a pod is being built to break the rules of one message.
 type Provocation struct {
 	*specimen.Pod
 	// Violation is this rule's, and Detail is what the server said of it. Both are empty for a rule that the pod is to meet.
@@ -77,7 +77,7 @@ func (p Provocation) isExplicit() bool {
 	return strings.Contains(p.Detail, " must not set ")
 }
 
-// overrides is for a restricted rule that takes the place of a baseline rule. Only servers before 1.24 print both.
+// overrides picks an older server if the message also has the baseline rule that this rule replaces. Only servers before 1.24 print both.
 func (p Provocation) overrides(id string) {
 	if p.breaks(id) {
 		p.server.Kubernetes = min(p.server.Kubernetes, "1.23")
@@ -91,7 +91,7 @@ func (p Provocation) allowedAfter(minor string, values ...string) {
 	}
 }
 
-// set changes the pod, its containers or both, as the detail says who has the forbidden value.
+// set gives the forbidden value to the pod, its containers or both, whichever the detail names.
 func (p Provocation) set(inPod func(*corev1.PodSecurityContext), inContainer func(*corev1.SecurityContext)) {
 	if len(p.Violation.Containers) == 0 || strings.HasPrefix(p.Detail, "pod and") {
 		inPod(p.Spec.SecurityContext)
@@ -101,7 +101,8 @@ func (p Provocation) set(inPod func(*corev1.PodSecurityContext), inContainer fun
 	}
 }
 
-// require gives a value to the pod, if that can have it and no container is to lack it. Otherwise it goes to the containers that meet the rule.
+// require sets a required value. It sets it on the pod if the field exists there and no container is meant to lack it.
+// Otherwise it sets it on the containers that are meant to meet the rule.
 func (p Provocation) require(inPod func(*corev1.PodSecurityContext), inContainer func(*corev1.SecurityContext)) {
 	isBroken := p.Violation.Rule != ""
 	if inPod != nil && (!isBroken || p.isExplicit()) {

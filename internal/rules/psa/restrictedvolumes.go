@@ -19,7 +19,7 @@ func restrictedVolumes() Rule {
 	}
 }
 
-// addRestrictedVolumes cannot know which volume has which type, and gives each type to at least one.
+// addRestrictedVolumes gives each type to at least one volume, since the message does not say which volume has which type.
 func addRestrictedVolumes(p Provocation) {
 	hostPaths := hostPathVolumes().ID
 	p.overrides(hostPaths)

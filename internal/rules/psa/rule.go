@@ -19,8 +19,8 @@ type Rule struct {
 	Reasons []string
 	// Since is set for a restricted rule that shares its reason with a baseline rule. It is the first minor version of the policy that has it.
 	Since int
-	// Demand ends the item of a rule that requires a value, and Phrases are the other fixed words of its items.
-	// A pasted message gets its spaces back from them.
+	// Demand is the text that ends the item of a rule that requires a value. Phrases are the other fixed words of its items.
+	// Triage uses both to put the spaces back into a pasted message.
 	Demand  string
 	Phrases []string
 	// Meaning completes a sentence that starts with "Pod Security".
@@ -28,7 +28,7 @@ type Rule struct {
 	// Provoke makes a pod break the rule as the server's detail describes. Satisfy gives the pod what a restricted rule requires,
 	// wherever the message does not say that it is missing. Either may be nil.
 	Provoke, Satisfy func(Provocation)
-	// Remedy is zero where no change to a security context helps.
+	// Remedy is the zero value if no change to a security context helps.
 	Remedy remedy.Remedy
 }
 

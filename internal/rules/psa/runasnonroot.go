@@ -26,11 +26,11 @@ func runAsNonRoot() Rule {
 				func(c *corev1.PodSecurityContext) { c.RunAsNonRoot = cmp.Or(c.RunAsNonRoot, new(true)) },
 				func(c *corev1.SecurityContext) { c.RunAsNonRoot = new(true) })
 		},
-		Remedy: remedy.Remedy{Summary: "set runAsNonRoot", GivesAway: "the kubelet will refuse an image whose USER is root or a name", Apply: promiseNonRoot},
+		Remedy: remedy.Remedy{Summary: "set runAsNonRoot", GivesAway: "the kubelet will refuse an image whose USER is root or a name", Apply: setRunAsNonRoot},
 	}
 }
 
-func promiseNonRoot(p remedy.Pod) {
+func setRunAsNonRoot(p remedy.Pod) {
 	p.Context().RunAsNonRoot = new(true)
 	for _, c := range p.Contexts() {
 		if c.RunAsNonRoot != nil {

@@ -1,3 +1,4 @@
+// Package psp reads the refusals of PodSecurityPolicy admission.
 package psp
 
 import (
@@ -7,15 +8,24 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 )
 
-var (
-	pspRefusalPattern = regexp.MustCompile(
-		`(?s)is forbidden: (?:PodSecurityPolicy: )?(?:unable to admit pod|unable to validate against any pod security policy|unable to validate pod): \[(.*)\]`)
-	pspNoPolicyPattern = regexp.MustCompile(`is forbidden: (?:PodSecurityPolicy: )?no providers available to validate pod request`)
+// The words that open a refusal. Plugin may come before any of the others, and a list of refused fields follows all but NoPolicy.
+const (
+	Plugin       = "PodSecurityPolicy: "
+	NotAdmitted  = "unable to admit pod: "
+	NotValidated = "unable to validate pod: "
+	NoneFits     = "unable to validate against any pod security policy: "
+	NoPolicy     = "no providers available to validate pod request"
 )
 
+var (
+	refusalPattern  = regexp.MustCompile(`(?s)is forbidden: (?:` + Plugin + `)?(?:` + NotAdmitted + `|` + NoneFits + `|` + NotValidated + `)\[(.*)\]`)
+	noPolicyPattern = regexp.MustCompile(`is forbidden: (?:` + Plugin + `)?` + NoPolicy)
+)
+
+// FromRefusal returns the violations in a refusal, or nothing if it is not by PodSecurityPolicy.
 func FromRefusal(message string) []violation.Violation {
-	match := pspRefusalPattern.FindStringSubmatch(message)
-	if match == nil && !pspNoPolicyPattern.MatchString(message) {
+	match := refusalPattern.FindStringSubmatch(message)
+	if match == nil && !noPolicyPattern.MatchString(message) {
 		return nil
 	}
 	if match == nil || match[1] == "" {

@@ -3,6 +3,8 @@ package remedy
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +19,7 @@ type Remedy struct {
 	Apply              func(Pod)
 }
 
-// Pod is one that is being mended for a violation.
+// Pod is a pod that a remedy changes, and the violation that it is changed for.
 type Pod struct {
 	*corev1.PodTemplateSpec
 	Violation violation.Violation
@@ -31,7 +33,7 @@ func (p Pod) Context() *corev1.PodSecurityContext {
 	return p.Spec.SecurityContext
 }
 
-// Contexts returns those of the containers that the violation names, or else of all.
+// Contexts returns the security contexts of the containers that the violation names, or else of all. It adds those that are missing.
 func (p Pod) Contexts() (found []*corev1.SecurityContext) {
 	for _, containers := range [][]corev1.Container{p.Spec.InitContainers, p.Spec.Containers} {
 		for i := range containers {
@@ -56,4 +58,95 @@ func InContainers(change func(*corev1.SecurityContext)) func(Pod) {
 // isNamed reports whether the message has a value, in quotes or in a list.
 func (p Pod) isNamed(value string) bool {
 	return slices.Contains(strings.FieldsFunc(p.Violation.Message, func(char rune) bool { return strings.ContainsRune(`", ()`, char) }), value)
+}
+
+// nonRootUser is the uid of the user "nonroot" in distroless images.
+const nonRootUser = 65532
+
+// ForbidEscalation is for a container that may gain privileges.
+func ForbidEscalation() Remedy {
+	return Remedy{
+		Summary:   "set allowPrivilegeEscalation to false",
+		GivesAway: "sudo and file capabilities stop working",
+		Apply:     InContainers(func(c *corev1.SecurityContext) { c.AllowPrivilegeEscalation = new(false) }),
+	}
+}
+
+// StopBeingPrivileged is for a privileged container.
+func StopBeingPrivileged() Remedy {
+	return Remedy{
+		Summary:   "stop being privileged",
+		GivesAway: "the program loses the devices and capabilities that it asked for",
+		Apply:     InContainers(func(c *corev1.SecurityContext) { c.Privileged = nil }),
+	}
+}
+
+// AddNoRefusedCapability takes out the capabilities that the message names.
+func AddNoRefusedCapability() Remedy {
+	return Remedy{Summary: "add no refused capability", GivesAway: "the program loses capabilities that it asked for", Apply: removeAddedCapabilities}
+}
+
+// RunAsNonRootUser is for a container that runs as root.
+func RunAsNonRootUser() Remedy {
+	return Remedy{Summary: fmt.Sprint("run as the uid ", nonRootUser), GivesAway: "a program that needs root will not run", Apply: runAsUser}
+}
+
+// NameNoAppArmor takes out the AppArmor profiles that were refused.
+func NameNoAppArmor() Remedy {
+	return Remedy{Summary: "name no AppArmor profile", GivesAway: "the pod gets the node's default, if it has one", Apply: nameNoAppArmor}
+}
+
+// NameNoSELinuxContext takes out seLinuxOptions.
+func NameNoSELinuxContext() Remedy {
+	return Remedy{Summary: "name no SELinux context", GivesAway: "the program is confined as other containers are", Apply: func(p Pod) {
+		p.Context().SELinuxOptions = nil
+		InContainers(func(c *corev1.SecurityContext) { c.SELinuxOptions = nil })(p)
+	}}
+}
+
+// SetNoRefusedSysctl takes out the sysctls that the message names.
+func SetNoRefusedSysctl() Remedy {
+	return Remedy{Summary: "set no refused sysctl", GivesAway: "those keep the node's defaults", Apply: func(p Pod) {
+		p.Context().Sysctls = slices.DeleteFunc(p.Context().Sysctls, func(sysctl corev1.Sysctl) bool { return p.isNamed(sysctl.Name) })
+	}}
+}
+
+func removeAddedCapabilities(p Pod) {
+	for _, c := range p.Contexts() {
+		if c.Capabilities != nil {
+			c.Capabilities.Add = slices.DeleteFunc(c.Capabilities.Add, func(added corev1.Capability) bool { return p.isNamed(string(added)) })
+		}
+	}
+}
+
+func runAsUser(p Pod) {
+	mend := func(user **int64, nonRoot **bool, isNeeded bool) {
+		if *user != nil && **user == 0 || *user == nil && isNeeded {
+			*user = new(int64(nonRootUser))
+		}
+		if *nonRoot != nil && !**nonRoot && p.Violation.Source == violation.PSP {
+			*nonRoot = nil
+		}
+	}
+	mend(&p.Context().RunAsUser, &p.Context().RunAsNonRoot, false)
+	for _, c := range p.Contexts() {
+		mend(&c.RunAsUser, &c.RunAsNonRoot, p.Violation.Source == violation.Kubelet && p.Context().RunAsUser == nil)
+	}
+}
+
+func nameNoAppArmor(p Pod) {
+	isRefused := func(profile *corev1.AppArmorProfile) bool {
+		return profile != nil && (profile.Type == corev1.AppArmorProfileTypeUnconfined) == (p.Violation.Source == violation.PSA)
+	}
+	if isRefused(p.Context().AppArmorProfile) {
+		p.Context().AppArmorProfile = nil
+	}
+	for _, c := range p.Contexts() {
+		if isRefused(c.AppArmorProfile) {
+			c.AppArmorProfile = nil
+		}
+	}
+	maps.DeleteFunc(p.Annotations, func(key, value string) bool {
+		return strings.HasPrefix(key, "container.apparmor.security.") && (value == "unconfined") == (p.Violation.Source == violation.PSA)
+	})
 }

@@ -1,3 +1,4 @@
+// Package runtime finds, in a container's output, the errors with which the kernel stopped the program.
 package runtime
 
 import (
@@ -7,13 +8,13 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-// A program's error line sets the C library's text off with punctuation or an error number; prose does not.
+// errnoPattern matches the C library's text where punctuation or an error number sets it off, as in a program's error line but not in prose.
 var errnoPattern = regexp.MustCompile(
 	`(?i)(?:: |\(\d+: |\(\d+\)|\[errno \d+\] |errno:? \d+ - |\(|message: \\?")(read-only file system|operation not permitted|permission denied)` +
 		`(?:$|[:,;)\\"'\]\t` + "`" + `]| [({]|\.(?: |$)|\s*$| at \S+ line| [@-] | in /| [\d.:]+:\d)`)
 
-// Prose puts the same words in parentheses, in lower case and after no path.
-var asidePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation|permission) `)
+// prosePattern matches the same words as prose has them: in parentheses, in lower case, and not after a path.
+var prosePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation|permission) `)
 
 // A line is about a system call if it names one, a path, or the address of a socket.
 var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exec(?:ve)?|bind|listen|socket|ch(?:own|mod|dir|root)|` +
@@ -21,7 +22,7 @@ var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exe
 	`mknod|mlock|mmap|mprotect|dial (?:tcp|udp)[46]?|sendto|setsockopt|l?setxattr|ptrace|unshare|rtnetlink|switching to|` +
 	`\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
 
-// These are other programs' verdicts on credentials, in the same words.
+// authorizationPattern matches a server's refusal of credentials, which is also worded "permission denied".
 var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
 
 // Rule is one error number with which the kernel stops a program.
@@ -65,7 +66,7 @@ func FromOutput(container, output string) []violation.Violation {
 		}
 		rest := strings.Replace(line, match[1], "", 1)
 		isAboutCredentials := strings.EqualFold(match[1], "permission denied") && authorizationPattern.MatchString(rest)
-		if operationPattern.MatchString(rest) && !isAboutCredentials && !asidePattern.MatchString(line) {
+		if operationPattern.MatchString(rest) && !isAboutCredentials && !prosePattern.MatchString(line) {
 			found = append(found, violation.Violation{Source: violation.Runtime, Rule: ids[strings.ToLower(match[1])], Containers: []string{container}, Message: line})
 		}
 	}

@@ -1,16 +1,19 @@
 package scc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 )
 
 const (
@@ -23,7 +26,7 @@ const (
 	subjectAnnotation = "security.openshift.io/validated-scc-subject-type"
 )
 
-// Subject is the one by whose rights an SCC is used.
+// Subject says whose rights allow the use of an SCC.
 type Subject string
 
 // The subjects.
@@ -33,7 +36,7 @@ const (
 	User           Subject = "user"
 )
 
-// Stage is a point at which a pod is looked at. It decides what an SCC may change.
+// Stage is the point in a pod's life at which it is admitted. It decides what an SCC may change.
 type Stage int
 
 // The stages.
@@ -52,7 +55,7 @@ const (
 type Request struct {
 	OpenShift release.Version
 	Stage     Stage
-	// Pod is left as it is. Old is set where it is being changed.
+	// Admit does not change Pod. Old is the pod before an update, and nil on creation.
 	Pod, Old    *corev1.Pod
 	Ranges      Ranges
 	Constraints []Constraints
@@ -60,7 +63,7 @@ type Request struct {
 	MayUse func(Constraints) Subject
 }
 
-// Admit returns the pod as the first SCC that may be used, and that fits, makes it. The error is the refusal.
+// Admit returns the pod as it is filled in by the first usable SCC that allows it. The error is OpenShift's refusal.
 func Admit(r Request) (*corev1.Pod, error) {
 	if r.isIgnored() {
 		return r.Pod, nil
@@ -76,7 +79,7 @@ func Admit(r Request) (*corev1.Pod, error) {
 		if subject == Nobody {
 			unusable[candidate.Name] = candidate
 			if r.OpenShift.AtLeast(4, 8, 0) {
-				faults = append(faults, forbidden(fmt.Sprintf("provider %q", candidate.Name), "not usable by user or serviceaccount")...)
+				faults = append(faults, forbidden(fmt.Sprintf("provider %q", candidate.Name), fielderror.NotUsable)...)
 			}
 			continue
 		}
@@ -93,7 +96,7 @@ func (r Request) isIgnored() bool {
 	if system := r.Pod.Spec.OS; system != nil && system.Name == corev1.Windows && r.OpenShift.AtLeast(4, 11, 0) {
 		return true
 	}
-	// Only owners or finalizers change.
+	// An update that changes only owners or finalizers is not checked.
 	return r.Old != nil && equality.Semantic.DeepEqual(r.Pod.Spec, r.Old.Spec) &&
 		maps.Equal(r.Pod.Labels, r.Old.Labels) && maps.Equal(r.Pod.Annotations, r.Old.Annotations)
 }
@@ -115,7 +118,7 @@ func (r Request) candidates() ([]Constraints, error) {
 }
 
 func (r Request) try(constraints Constraints) (*corev1.Pod, []fault) {
-	a := attempt{Constraints: constraints.in(r.Ranges), openShift: r.OpenShift, pod: r.Pod.DeepCopy()}
+	a := attempt{Constraints: constraints.withRanges(r.Ranges), openShift: r.OpenShift, pod: r.Pod.DeepCopy()}
 	a.fill()
 	return a.pod, a.check()
 }
@@ -139,7 +142,7 @@ func (r Request) annotate(pod *corev1.Pod, chosen string, subject Subject) *core
 	return pod
 }
 
-// hintAtRestricted is for a pod that the default of releases before 4.11 would have admitted.
+// hintAtRestricted returns OpenShift's hint for a pod that "restricted", the default SCC before 4.11, would have admitted.
 func (r Request) hintAtRestricted(unusable map[string]Constraints) []fault {
 	restricted, isUnusable := unusable["restricted"]
 	if !isUnusable || !slices.ContainsFunc(r.Constraints, func(c Constraints) bool { return c.Name == "restricted-v2" }) {
@@ -148,14 +151,68 @@ func (r Request) hintAtRestricted(unusable map[string]Constraints) []fault {
 	if _, faults := r.try(restricted); len(faults) > 0 {
 		return nil
 	}
-	return forbidden("no access to scc/restricted", "the pod fails to validate against the `restricted-v2` security context constraint, "+
+	return forbidden(NoAccessToRestricted, "the pod fails to validate against the `restricted-v2` security context constraint, "+
 		"but would validate successfully against the `restricted` security context constraint")
 }
 
 func (r Request) refusal(faults []fault) error {
-	format := listed
 	if r.OpenShift.AtLeast(4, 8, 0) && r.Stage != Validating {
-		format = aggregated
+		return errors.New(Opening + aggregated(faults))
 	}
-	return errors.New("unable to validate against any security context constraint: " + format(faults))
+	return errors.New(Opening + fmt.Sprint(faults))
+}
+
+// attempt tries one SCC, with its namespace's ranges filled in, on a copy of a pod.
+type attempt struct {
+	Constraints
+	openShift release.Version
+	pod       *corev1.Pod
+}
+
+// since reports whether the release is 4.minor or later.
+func (a attempt) since(minor int) bool {
+	return a.openShift.AtLeast(4, minor, 0)
+}
+
+// container points into a pod. place is its path there, such as initContainers[0].
+type container struct {
+	*corev1.Container
+	place string
+}
+
+func containersOf(pod *corev1.Pod) []container {
+	var all []container
+	for i := range pod.Spec.InitContainers {
+		all = append(all, container{&pod.Spec.InitContainers[i], fmt.Sprintf("initContainers[%d]", i)})
+	}
+	for i := range pod.Spec.Containers {
+		all = append(all, container{&pod.Spec.Containers[i], fmt.Sprintf("containers[%d]", i)})
+	}
+	for i := range pod.Spec.EphemeralContainers {
+		all = append(all, container{(*corev1.Container)(&pod.Spec.EphemeralContainers[i].EphemeralContainerCommon), fmt.Sprintf("ephemeralContainers[%d]", i)})
+	}
+	return all
+}
+
+// containers leaves out the ephemeral ones for a release that does not look at them.
+func (a attempt) containers() []container {
+	return slices.DeleteFunc(containersOf(a.pod), func(c container) bool { return !a.since(10) && strings.HasPrefix(c.place, "ephemeral") })
+}
+
+func (a attempt) podContext() corev1.PodSecurityContext {
+	return *cmp.Or(a.pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
+}
+
+// effective returns a container's settings, with the pod's where it has none.
+func (a attempt) effective(c container) corev1.SecurityContext {
+	own := *cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
+	pods := a.podContext()
+	own.RunAsUser = cmp.Or(own.RunAsUser, pods.RunAsUser)
+	own.RunAsNonRoot = cmp.Or(own.RunAsNonRoot, pods.RunAsNonRoot)
+	own.SELinuxOptions = cmp.Or(own.SELinuxOptions, pods.SELinuxOptions)
+	return own
+}
+
+func isTrue(flag *bool) bool {
+	return flag != nil && *flag
 }

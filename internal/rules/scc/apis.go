@@ -12,7 +12,7 @@ func ReleaseOf(kubernetes release.Version) release.Version {
 	return release.V(4, max(kubernetes.Minor-minorsApart, 1), 0)
 }
 
-// API is a kind of OpenShift's own, in its version v1.
+// API is a kind that only OpenShift has, in version v1.
 type API struct {
 	schema.GroupKind
 	Plural          string

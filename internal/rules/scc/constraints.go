@@ -132,8 +132,8 @@ func (c Constraints) allowsVolume(kind string) bool {
 	return c.Volumes == nil || slices.Contains(c.Volumes, anything) || slices.Contains(c.Volumes, kind)
 }
 
-// in returns the constraints with what they leave to the namespace filled in.
-func (c Constraints) in(namespace Ranges) Constraints {
+// withRanges returns the constraints with the namespace's ids and level filled in where they have none of their own.
+func (c Constraints) withRanges(namespace Ranges) Constraints {
 	if c.RunAsUser.Type == MustRunAsRange && c.RunAsUser.UIDRangeMin == nil {
 		c.RunAsUser.UIDRangeMin = &namespace.Users.Min
 		c.RunAsUser.UIDRangeMax = &namespace.Users.Max
@@ -143,7 +143,8 @@ func (c Constraints) in(namespace Ranges) Constraints {
 		options.Level = cmp.Or(options.Level, namespace.Level)
 		c.SELinuxContext.SELinuxOptions = &options
 	}
-	if first := namespace.Groups[0].Min; len(c.FSGroup.Ranges) == 0 {
+	if len(c.FSGroup.Ranges) == 0 {
+		first := namespace.Groups[0].Min
 		c.FSGroup.Ranges = []IDRange{{first, first}}
 	}
 	if len(c.SupplementalGroups.Ranges) == 0 {

@@ -8,8 +8,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
-// Everyone is the group of all who have logged in, service accounts included.
-const Everyone = "system:authenticated"
+// everyone is the group of all who have logged in, service accounts included.
+const everyone = "system:authenticated"
 
 // Defaults returns the SCCs of a new cluster of an OpenShift release.
 func Defaults(openShift release.Version) []Constraints {
@@ -40,7 +40,7 @@ func Defaults(openShift release.Version) []Constraints {
 	if openShift.AtLeast(4, 11, 0) {
 		later = []Constraints{restricted.variant("restricted-v2", tighten), nonRoot.variant("nonroot-v2", tighten), hostNetwork.variant("hostnetwork-v2", tighten)}
 	} else {
-		restricted.Groups = []string{Everyone}
+		restricted.Groups = []string{everyone}
 	}
 	if openShift.AtLeast(4, 18, 0) {
 		later = append(later, hostMount.variant("hostmount-anyuid-v2", func(c *Constraints) { c.SELinuxContext.Type = RunAsAny }))
@@ -54,7 +54,7 @@ func Defaults(openShift release.Version) []Constraints {
 	return append(later, restricted, nonRoot, anyUID, hostMount, hostNetwork, hostAccess, privileged)
 }
 
-// BoundToEveryone names the SCCs that a release grants to Everyone through RBAC.
+// BoundToEveryone names the SCCs that a release grants to everyone through RBAC.
 func BoundToEveryone(openShift release.Version) []string {
 	switch {
 	case openShift.AtLeast(4, 20, 0):

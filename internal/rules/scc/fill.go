@@ -11,7 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
-// fill gives the pod the SCC's choice for all that the pod leaves open.
+// fill sets the SCC's default for every field that the pod leaves unset.
 func (a attempt) fill() {
 	context := a.podContext()
 	if context.SupplementalGroups == nil && a.SupplementalGroups.Type == MustRunAs {
@@ -35,7 +35,7 @@ func (a attempt) fill() {
 	}
 }
 
-// ifChanged does not make an empty context out of none, which would count as a change to the pod.
+// ifChanged returns after, but keeps a nil context nil if after is empty. An empty one would count as a change to the pod.
 func ifChanged[T any](before *T, after T) *T {
 	if before == nil && reflect.ValueOf(after).IsZero() {
 		return nil
@@ -49,10 +49,10 @@ func (a attempt) filled(c container) corev1.SecurityContext {
 	if effective.RunAsUser == nil {
 		context.RunAsUser = a.RunAsUser.chosen()
 	}
-	if user := cmp.Or(effective.RunAsUser, context.RunAsUser); effective.RunAsNonRoot == nil {
-		if user == nil && a.RunAsUser.Type == MustRunAsNonRoot || user != nil && *user > 0 && a.since(11) {
-			context.RunAsNonRoot = new(true)
-		}
+	user := cmp.Or(effective.RunAsUser, context.RunAsUser)
+	isNonRoot := user == nil && a.RunAsUser.Type == MustRunAsNonRoot || user != nil && *user > 0 && a.since(11)
+	if isNonRoot && effective.RunAsNonRoot == nil {
+		context.RunAsNonRoot = new(true)
 	}
 	context.Capabilities = a.filledCapabilities(context.Capabilities)
 	if a.ReadOnlyRootFilesystem && context.ReadOnlyRootFilesystem == nil {

@@ -16,8 +16,8 @@ import (
 // The annotations of a namespace.
 const (
 	UsersAnnotation  = "openshift.io/sa.scc.uid-range"
-	GroupsAnnotation = "openshift.io/sa.scc.supplemental-groups"
-	LevelAnnotation  = "openshift.io/sa.scc.mcs"
+	groupsAnnotation = "openshift.io/sa.scc.supplemental-groups"
+	levelAnnotation  = "openshift.io/sa.scc.mcs"
 )
 
 // Ranges are the identities that a namespace has for its pods.
@@ -37,19 +37,19 @@ var (
 func ReadRanges(annotations map[string]string) (Ranges, error) {
 	var faults []error
 	check := func(key string, isValid bool, example string) {
-		if value, given := annotations[key]; !given && key != GroupsAnnotation {
+		if value, given := annotations[key]; !given && key != groupsAnnotation {
 			faults = append(faults, errors.New("unable to find annotation "+key))
 		} else if given && !isValid {
 			faults = append(faults, fmt.Errorf("metadata.annotations[%s]: Invalid value: %q: write it like %s", key, value, example))
 		}
 	}
-	ranges := Ranges{Level: annotations[LevelAnnotation]}
-	check(LevelAnnotation, levelPattern.MatchString(ranges.Level), "s0:c15,c5")
+	ranges := Ranges{Level: annotations[levelAnnotation]}
+	check(levelAnnotation, levelPattern.MatchString(ranges.Level), "s0:c15,c5")
 	var isValid bool
 	ranges.Users, isValid = readBlock(annotations[UsersAnnotation])
 	check(UsersAnnotation, isValid, "1000220000/10000, for the first id and their number")
 
-	groups, given := annotations[GroupsAnnotation]
+	groups, given := annotations[groupsAnnotation]
 	if !given {
 		groups = annotations[UsersAnnotation]
 	}
@@ -59,7 +59,7 @@ func ReadRanges(annotations map[string]string) (Ranges, error) {
 		ranges.Groups = append(ranges.Groups, block)
 		allValid = allValid && isValid
 	}
-	check(GroupsAnnotation, allValid, "1000220000/10000, with commas between blocks")
+	check(groupsAnnotation, allValid, "1000220000/10000, with commas between blocks")
 	return ranges, errors.Join(faults...)
 }
 
@@ -77,7 +77,7 @@ func readBlock(text string) (IDRange, bool) {
 	return block, cmp.Or(firstErr, secondErr) == nil && block.Min <= block.Max && block.Max <= math.MaxUint32
 }
 
-// Annotate returns a namespace's annotations with those that it lacks taken from OpenShift's block of that number.
+// Annotate adds the annotations that a namespace lacks, with the values that OpenShift gives to its namespace number block.
 func Annotate(annotations map[string]string, block int) map[string]string {
 	const firstID, ids, levels = 1_000_000_000, 10_000, 5
 	// Pairs of categories are numbered in the order c1,c0 and c2,c0 and c2,c1.
@@ -87,15 +87,15 @@ func Annotate(annotations map[string]string, block int) map[string]string {
 		low -= high
 	}
 	users := cmp.Or(annotations[UsersAnnotation], fmt.Sprintf("%d/%d", firstID+block*ids, ids))
-	all := map[string]string{UsersAnnotation: users, LevelAnnotation: fmt.Sprintf("s0:c%d,c%d", high, low)}
+	all := map[string]string{UsersAnnotation: users, levelAnnotation: fmt.Sprintf("s0:c%d,c%d", high, low)}
 	if _, isValid := readBlock(users); isValid {
-		all[GroupsAnnotation] = users
+		all[groupsAnnotation] = users
 	}
 	maps.Copy(all, annotations)
 	return all
 }
 
-// Move makes a pod that was admitted in a namespace with these ranges ask the same of one with others.
+// Move shifts the ids and the level of an admitted pod from these ranges to another namespace's, and removes its choice of SCC.
 func (r Ranges) Move(pod *corev1.Pod, to Ranges) {
 	delete(pod.Annotations, ChosenAnnotation)
 	delete(pod.Annotations, RequiredAnnotation)

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	corev1 "k8s.io/api/core/v1"
 )
 
-// OpenShift thinks of a profile in the annotations' terms, also once it reads the fields.
+// OpenShift names a profile as these annotations do, even in releases that read the seccompProfile fields.
 const (
 	podSeccompKey       = "seccomp.security.alpha.kubernetes.io/pod"
 	containerSeccompKey = "container.seccomp.security.alpha.kubernetes.io/"
@@ -61,19 +62,19 @@ func (c Constraints) namedProfiles() []string {
 
 func (a attempt) checkSeccomp(key, profile string) []fault {
 	path := "pod.metadata.annotations." + key
-	format := "%s is not a valid seccomp profile. Valid values are %v"
+	notAllowed := " is not a valid seccomp profile. Valid values are "
 	if a.since(11) {
 		path = "pod.metadata.annotations[" + key + "]"
-		format = "%s is not an allowed seccomp profile. Valid values are %v"
+		notAllowed = fielderror.SeccompNotAllowed
 	}
 	switch allowed := a.SeccompProfiles; {
 	case len(allowed) == 0 && profile != "":
-		return forbidden(path, "seccomp may not be set")
+		return forbidden(path, fielderror.NoSeccomp)
 	case len(allowed) == 0, slices.Contains(allowed, anything), slices.Contains(allowed, profile):
 		return nil
 	case a.since(11) && isRuntimeDefault(profile) && slices.ContainsFunc(allowed, isRuntimeDefault):
 		return nil
 	default:
-		return forbidden(path, fmt.Sprintf(format, profile, allowed))
+		return forbidden(path, fmt.Sprint(profile, notAllowed, allowed))
 	}
 }

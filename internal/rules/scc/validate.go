@@ -110,13 +110,13 @@ func (c Constraints) validateVolumes() field.ErrorList {
 	return faults
 }
 
-var sysctlPatternPattern = regexp.MustCompile(`^(?:[a-z0-9_-]+[./])*(?:[a-z0-9_-]*\*|[a-z0-9_-]+)$`)
+var sysctlGlobPattern = regexp.MustCompile(`^(?:[a-z0-9_-]+[./])*(?:[a-z0-9_-]*\*|[a-z0-9_-]+)$`)
 
 func (c Constraints) validateSysctls() field.ErrorList {
 	var faults field.ErrorList
 	check := func(name string, patterns []string) {
 		for i, pattern := range patterns {
-			if !sysctlPatternPattern.MatchString(pattern) {
+			if !sysctlGlobPattern.MatchString(pattern) {
 				faults = append(faults, field.Invalid(field.NewPath(name).Index(i), pattern, "must be a sysctl's name, or the start of one and *"))
 			}
 		}

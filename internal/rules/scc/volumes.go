@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	corev1 "k8s.io/api/core/v1"
 )
 
 func (a attempt) checkVolumes(path string) (faults []fault) {
 	for i, volume := range a.pod.Spec.Volumes {
-		// Before tokens were projected, every pod had a Secret in their place.
+		// The token used to be a Secret, so an SCC that allows Secrets allows the projected token too.
 		if kind := volumeType(volume); !a.allowsVolume(kind) && (!isToken(volume) || !a.allowsVolume("secret")) {
-			faults = append(faults, invalid(fmt.Sprintf("spec.volumes[%d]", i), kind, kind+" volumes are not allowed to be used")...)
+			faults = append(faults, invalid(fmt.Sprintf("spec.volumes[%d]", i), kind, kind+fielderror.NoVolumes)...)
 		}
 	}
 	for i, volume := range a.pod.Spec.Volumes {
@@ -26,7 +27,7 @@ func (a attempt) checkVolumes(path string) (faults []fault) {
 	return faults
 }
 
-// isToken reports whether a volume has no more than the one that gives a pod its service account.
+// isToken reports whether a volume projects only what the volume of a service account's token does.
 func isToken(volume corev1.Volume) bool {
 	return volume.Projected != nil && !slices.ContainsFunc(volume.Projected.Sources, func(source corev1.VolumeProjection) bool {
 		switch {

@@ -52,7 +52,7 @@ func ParseAudit(text string) []AuditEvent {
 	return events
 }
 
-// goesOnWith is for records with no stamp. The kernel writes denials, then their system call, and then the rest.
+// goesOnWith reports whether a record with no stamp belongs to the event. The kernel writes denials, then their system call, then the rest.
 func (e AuditEvent) goesOnWith(next AuditRecord) bool {
 	if next.Type != "AVC" && next.Type != "SYSCALL" {
 		return true

@@ -1,3 +1,4 @@
+// Package selinux reads SELinux denials from the kernel's audit records.
 package selinux
 
 import (
@@ -33,7 +34,7 @@ func (e AuditEvent) Denials() []violation.Violation {
 			continue
 		}
 		one := violation.Violation{Source: violation.SELinux, Rule: violation.Unknown, Message: record.Line, Enforced: new(e.enforced(record))}
-		parts := []string{ContextType(record.Fields["scontext"]), ContextType(record.Fields["tcontext"]), record.Fields["tclass"]}
+		parts := []string{contextType(record.Fields["scontext"]), contextType(record.Fields["tcontext"]), record.Fields["tclass"]}
 		permissions := strings.Fields(denied[1])
 		if slices.Contains(parts, "") || len(permissions) == 0 {
 			found = append(found, one)
@@ -47,7 +48,7 @@ func (e AuditEvent) Denials() []violation.Violation {
 	return found
 }
 
-// enforced goes by the system call where the kernel is too old to say.
+// enforced reports whether a denial was enforced. An old kernel does not say, so then it checks whether the system call failed.
 func (e AuditEvent) enforced(avc AuditRecord) bool {
 	if permissive, given := avc.Fields["permissive"]; given {
 		return permissive != "1"
@@ -61,7 +62,7 @@ func (e AuditEvent) IsEACCES() bool {
 	return exit == "-13" || strings.HasPrefix(exit, "EACCES") || strings.HasPrefix(exit, "-13(")
 }
 
-// Path returns the record of the file that the system call was about. One that creates a file also has its folder's.
+// Path returns the record of the file that the system call was about. A call that creates a file also has a record for the folder.
 func (e AuditEvent) Path() AuditRecord {
 	var chosen AuditRecord
 	for _, record := range e {
@@ -75,14 +76,14 @@ func (e AuditEvent) Path() AuditRecord {
 // SilentDenial returns a violation if a confined process got EACCES and the event has no AVC.
 func (e AuditEvent) SilentDenial() []violation.Violation {
 	unconfined := []string{"", "spc_t", "unconfined_t", "unconfined_service_t", "kernel_t", "container_runtime_t", "dockerd_t", "kubelet_t"}
-	if !e.IsEACCES() || len(e.Denials()) > 0 || slices.Contains(unconfined, ContextType(e.Record("SYSCALL").Fields["subj"])) {
+	if !e.IsEACCES() || len(e.Denials()) > 0 || slices.Contains(unconfined, contextType(e.Record("SYSCALL").Fields["subj"])) {
 		return nil
 	}
 	return []violation.Violation{{Source: violation.SELinux, Rule: SilentDenial, Message: e.Text("SYSCALL", "PATH")}}
 }
 
-// ContextType returns the type of user:role:type:level, or "" for any other text.
-func ContextType(context string) string {
+// contextType returns the type of user:role:type:level, or "" for any other text.
+func contextType(context string) string {
 	if parts := strings.Split(context, ":"); len(parts) >= 3 {
 		return parts[2]
 	}

@@ -24,29 +24,26 @@ const (
 // DefaultHostPort is for a message that names no port.
 const DefaultHostPort = 8080
 
-// Pod is one that is being built.
+// Pod is a pod that is being built. It and its containers always have a security context until Finish.
 type Pod struct {
 	corev1.PodTemplateSpec
 }
 
-// New has the containers that the violations name, or else one.
+// New returns a pod with the containers that the violations name, or with one container if they name none.
 func New(violations []violation.Violation, image string) *Pod {
 	var names []string
 	for _, one := range violations {
 		names = append(names, one.Containers...)
 	}
-	if len(names) == 0 {
-		names = []string{defaultContainer}
-	}
 	p := &Pod{}
 	p.Spec.SecurityContext = &corev1.PodSecurityContext{}
-	for _, name := range sorted.Set(names) {
+	for _, name := range sorted.Set(OrElse(names, defaultContainer)) {
 		p.Spec.Containers = append(p.Spec.Containers, corev1.Container{Name: name, Image: image, SecurityContext: &corev1.SecurityContext{}})
 	}
 	return p
 }
 
-// Containers returns those that are named, and the others. No name stands for all.
+// Containers returns the named containers, and the others. With no names, all count as named.
 func (p *Pod) Containers(names []string) (named, others []*corev1.Container) {
 	for i := range p.Spec.Containers {
 		if container := &p.Spec.Containers[i]; len(names) == 0 || slices.Contains(names, container.Name) {
@@ -58,6 +55,7 @@ func (p *Pod) Containers(names []string) (named, others []*corev1.Container) {
 	return named, others
 }
 
+// Change changes the security context of the named containers.
 func (p *Pod) Change(names []string, change func(*corev1.SecurityContext)) {
 	named, _ := p.Containers(names)
 	for _, container := range named {
@@ -65,6 +63,7 @@ func (p *Pod) Change(names []string, change func(*corev1.SecurityContext)) {
 	}
 }
 
+// AddCapabilities adds capabilities to the named containers.
 func (p *Pod) AddCapabilities(names, capabilities []string) {
 	p.Change(names, func(c *corev1.SecurityContext) {
 		c.Capabilities = cmp.Or(c.Capabilities, &corev1.Capabilities{})
@@ -74,13 +73,14 @@ func (p *Pod) AddCapabilities(names, capabilities []string) {
 	})
 }
 
+// AddSysctls sets the named sysctls, or an unsafe one if none is named.
 func (p *Pod) AddSysctls(names []string) {
 	for _, name := range sorted.Set(OrElse(names, defaultSysctl)) {
 		p.Spec.SecurityContext.Sysctls = append(p.Spec.SecurityContext.Sysctls, corev1.Sysctl{Name: name, Value: "1"})
 	}
 }
 
-// AddHostPorts gives each container a port, and each port a container. Those that share one have addresses of their own.
+// AddHostPorts spreads the ports over the named containers, so that each has at least one. A port that is reused gets its own host IP.
 func (p *Pod) AddHostPorts(names, numbers []string) {
 	named, _ := p.Containers(names)
 	numbers = OrElse(numbers, strconv.Itoa(DefaultHostPort))
@@ -94,13 +94,14 @@ func (p *Pod) AddHostPorts(names, numbers []string) {
 	}
 }
 
+// AddVolume adds a volume of a type, unless the pod has one with that name.
 func (p *Pod) AddVolume(name, kind string) {
 	if !slices.ContainsFunc(p.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name }) {
 		p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: volumeOf(kind)})
 	}
 }
 
-// volumeOf returns the least that the API server takes for a type of volume. NFS stands for the rare ones.
+// volumeOf returns the smallest valid source for a type of volume. A rare type becomes NFS.
 func volumeOf(kind string) corev1.VolumeSource {
 	const server = "storage.invalid"
 	switch strings.ToLower(kind) {
@@ -127,6 +128,7 @@ func volumeOf(kind string) corev1.VolumeSource {
 	}
 }
 
+// Finish returns the pod without its empty security contexts.
 func (p *Pod) Finish() corev1.PodTemplateSpec {
 	if reflect.ValueOf(*p.Spec.SecurityContext).IsZero() {
 		p.Spec.SecurityContext = nil
@@ -139,6 +141,7 @@ func (p *Pod) Finish() corev1.PodTemplateSpec {
 	return p.PodTemplateSpec
 }
 
+// OrElse returns the values, or only the fallback if there are none.
 func OrElse(values []string, fallback string) []string {
 	if len(values) == 0 {
 		return []string{fallback}

@@ -16,7 +16,7 @@ import (
 // IsPolicyOrBinding reports whether the object is a ValidatingAdmissionPolicy or a binding of one.
 func IsPolicyOrBinding(o manifest.Object) bool {
 	kind := o.GroupKind()
-	return kind.Group == admissionv1.GroupName && strings.HasPrefix(kind.Kind, "ValidatingAdmissionPolicy")
+	return kind.Group == admissionv1.GroupName && strings.HasPrefix(kind.Kind, Kind)
 }
 
 // Binds reports whether the object is a binding of that ValidatingAdmissionPolicy.

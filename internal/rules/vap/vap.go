@@ -1,3 +1,4 @@
+// Package vap reads the refusals and warnings of ValidatingAdmissionPolicies, and pairs policies with their bindings and parameters.
 package vap
 
 import (
@@ -8,12 +9,35 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-var (
-	refusalPattern = regexp.MustCompile(`(?s)ValidatingAdmissionPolicy '([^']+)'(?: with binding '[^']*')? denied request: (.*)`)
-	warningPattern = regexp.MustCompile(`(?s)^Validation failed for ValidatingAdmissionPolicy '([^']+)'(?: with binding '[^']*')?: (.*)`)
-	// With these, a policy refuses everything because it is broken itself.
-	brokenPolicyPattern = regexp.MustCompile(`^(?:failed to configure (?:policy|binding)|compilation error|paramKind kind)`)
+// The API server's words around the name of a policy. Denied follows it in a refusal, and Warned comes before it in a warning.
+const (
+	Kind   = "ValidatingAdmissionPolicy"
+	Denied = " denied request: "
+	Warned = "Validation failed for "
 )
+
+// EchoPrefix starts the name of an echo: a binding of gauntlet's that warns wherever one of the user's denies.
+const EchoPrefix = "gauntlet-echo-"
+
+var (
+	refusalPattern = regexp.MustCompile(`(?s)` + Kind + ` '([^']+)'(?: with binding '[^']*')?` + Denied + `(.*)`)
+	warningPattern = regexp.MustCompile(`(?s)^` + Warned + Kind + ` '([^']+)'(?: with binding '[^']*')?: (.*)`)
+	echoPattern    = regexp.MustCompile(`(?s)^` + Warned + Kind + ` '([^']+)' with binding '(` + EchoPrefix + `[^']*)': (.*)`)
+	brokenPattern  = regexp.MustCompile(`^(?:` + strings.Join(BrokenReasons(), "|") + `)`)
+)
+
+// BrokenReasons lists how the reason starts when a policy refuses everything because it is broken itself.
+func BrokenReasons() []string {
+	return []string{"failed to configure policy", "failed to configure binding", "compilation error", "paramKind kind"}
+}
+
+// Name returns a policy and its binding as the API server names them. The binding may be empty.
+func Name(policy, binding string) string {
+	if binding == "" {
+		return fmt.Sprintf("%s '%s'", Kind, policy)
+	}
+	return fmt.Sprintf("%s '%s' with binding '%s'", Kind, policy, binding)
+}
 
 // FromRefusal returns the violation in a refusal, and reports whether it is a policy's at all. A policy that is broken gives none.
 func FromRefusal(message string) ([]violation.Violation, bool) {
@@ -34,25 +58,19 @@ func IsEcho(message string) bool {
 // parse also reports whether the message is a policy's at all.
 func parse(pattern *regexp.Regexp, message string) ([]violation.Violation, bool) {
 	match := pattern.FindStringSubmatch(message)
-	if match == nil || brokenPolicyPattern.MatchString(match[2]) {
+	if match == nil || brokenPattern.MatchString(match[2]) {
 		return nil, match != nil
 	}
 	return []violation.Violation{{Source: violation.VAP, Rule: match[1], Message: message}}, true
 }
 
-// EchoPrefix starts the name of a binding of gauntlet's that warns wherever one of the user's denies.
-const EchoPrefix = "gauntlet-echo-"
-
-var echoPattern = regexp.MustCompile(`(?s)^Validation failed for ValidatingAdmissionPolicy '([^']+)' with binding '(` + EchoPrefix + `[^']*)': (.*)`)
-
 // FromEchoes returns the refusals that the warnings of echoes stand for, worded like the one refusal that the server gave.
 // Originals has the name of the user's binding for each echo.
 func FromEchoes(refusal string, warnings []string, originals map[string]string) (found []violation.Violation) {
-	opening, _, _ := strings.Cut(refusal, "ValidatingAdmissionPolicy '")
+	opening, _, _ := strings.Cut(refusal, Kind+" '")
 	for _, warning := range warnings {
 		if match := echoPattern.FindStringSubmatch(warning); match != nil && originals[match[2]] != "" {
-			message := fmt.Sprintf("%sValidatingAdmissionPolicy '%s' with binding '%s' denied request: %s", opening, match[1], originals[match[2]], match[3])
-			refusals, _ := parse(refusalPattern, message)
+			refusals, _ := FromRefusal(opening + Name(match[1], originals[match[2]]) + Denied + match[3])
 			found = append(found, refusals...)
 		}
 	}

@@ -18,7 +18,7 @@ var (
 	syscallPattern     = regexp.MustCompile(`^arch=\w+?syscall=\w+?(?:per=\w+?)?success=(?:yes|no)exit=`)
 )
 
-// These tell a line that ends between two words from one that ends inside a word.
+// The known permissions and classes. They show whether a line break fell between two words or inside one.
 const (
 	permissions = " accept add_name append associate audit_write bind chown connect connectto create dac_override dac_read_search entrypoint execmem " +
 		"execmod execstack execute execute_no_trans fowner fsetid getattr getopt ioctl kill link listen lock map map_create map_read map_write mknod " +
@@ -31,7 +31,7 @@ const (
 		"user_namespace "
 )
 
-// longestRecord is of a system call, with room for long paths.
+// longestRecord is the length of a SYSCALL record, with room for long paths.
 const longestRecord = 1500
 
 func (p *passage) auditForms() []form {
@@ -79,12 +79,13 @@ func (p *passage) readAVC(at int) (sighting, bool) {
 	if mode == "" && !strings.Contains(classes, " "+name+" ") && (strings.Contains(classes, " "+name) || p.isCutAt(s.end)) {
 		name = ""
 	}
-	s.Cut = name == "" || p.isCutAt(s.end+sharedShape(p.text[s.end:], "permissive="))
+	s.Cut = name == "" || p.isCutAt(s.end+sharedPrefix(p.text[s.end:], "permissive="))
 	s.Text = strings.TrimSpace(s.Text + " " + p.restoreFields(fields, at+class[0]) + " tclass=" + name + " " + mode)
-	s.end = s.end + len(mode)
+	s.end += len(mode)
 	return s, true
 }
 
+// permissionsAt returns the permissions between two offsets, joining the halves of any that a line break has split.
 func (p *passage) permissionsAt(from, to int) string {
 	isKnown := func(word string) bool { return strings.Contains(permissions, " "+word+" ") }
 	var words []string
@@ -102,7 +103,7 @@ func (p *passage) permissionsAt(from, to int) string {
 	return strings.Join(words, " ")
 }
 
-// endOfClass goes past the end of a line where that gives a known class, or leads to the next field.
+// endOfClass returns where the value of tclass ends. It reads past a line break if that completes a known class or reaches the next field.
 func (p *passage) endOfClass(from int) int {
 	isEnd := func(at int) bool {
 		return at == len(p.text) || p.gaps[at].isGap() || !isLetterOrDigit(p.text[at]) && p.text[at] != '_'
@@ -155,11 +156,11 @@ func (p *passage) readPath(at int) (sighting, bool) {
 	return s, true
 }
 
-// recordHeader starts a record with the type and stamp before an offset. The journal has no stamps.
+// recordHeader starts a record with the type and stamp that come before an offset. A record from the journal has no stamp.
 func (p *passage) recordHeader(at int, recordType string) sighting {
-	s := sighting{start: at, record: true, Message: Message{Text: "audit: " + recordType + " "}}
+	s := sighting{start: at, isRecord: true, Message: Message{Text: "audit: " + recordType + " "}}
 	before := p.behind(at, lookBack/5)
-	// A program that enforces a policy itself has fields of its own first.
+	// In a USER_AVC record, other fields stand between the header and the denial.
 	if hasAnySuffix(before, "msg='", `msg="`) {
 		before = p.behind(at, lookBack)
 	} else if !strings.HasSuffix(before, "):") {
@@ -167,12 +168,13 @@ func (p *passage) recordHeader(at int, recordType string) sighting {
 	}
 	before = before[max(strings.LastIndex(before, "type="), 0):]
 	if header := auditHeaderPattern.FindStringSubmatch(before); header != nil {
-		s.start, s.Text = at-len(before), fmt.Sprintf("type=%s %saudit(%s): ", header[1], header[2], strings.TrimSpace(header[3]+" "+header[4]))
+		s.start = at - len(before)
+		s.Text = fmt.Sprintf("type=%s %saudit(%s): ", header[1], header[2], strings.TrimSpace(header[3]+" "+header[4]))
 	}
 	return s
 }
 
-// restoreFields puts a space at the end of a line only between a whole field and the start of another.
+// restoreFields puts the spaces back between key=value fields. A line break becomes a space only if a new field starts after it.
 func (p *passage) restoreFields(from, to int) string {
 	var text []byte
 	hasValue := false

@@ -12,14 +12,14 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 )
 
-// heldRecords is how many are kept to be joined into events, and how many different denials and errors are kept to be compared.
+// heldRecords limits memory: it is the most records, different denials and different errors that an auditLog keeps.
 const heldRecords = 2048
 
 // auditLog joins audit records into events, and finds the errors of programs that these explain.
 type auditLog struct {
 	records []Message
 	denials map[denial]bool
-	// suspects are the lines with EACCES, by their text less its digits.
+	// suspects are the programs' "permission denied" lines that a denial may explain. The key is the text without its digits.
 	suspects map[string]Message
 }
 
@@ -32,7 +32,7 @@ func isEACCES(message Message) bool {
 	return len(message.Violations) == 1 && message.Violations[0].Name() == "runtime/permissionDenied"
 }
 
-// add returns the messages of events that no later record is going to be a part of.
+// add holds a record. When too many are held, it returns the messages of the oldest events.
 func (l *auditLog) add(record Message) []Message {
 	l.records = append(l.records, record)
 	if len(l.records) < heldRecords {
@@ -41,7 +41,7 @@ func (l *auditLog) add(record Message) []Message {
 	return l.settle(heldRecords * 3 / 4)
 }
 
-// settle ends the events that have a record among the first ones.
+// settle returns the messages of the events that start in the first count records, and drops their records.
 func (l *auditLog) settle(count int) (messages []Message) {
 	var text strings.Builder
 	indexes := map[string][]int{}
@@ -84,10 +84,8 @@ func (l *auditLog) messagesOf(event selinux.AuditEvent, recordOf func(line strin
 			continue
 		}
 		messages = append(messages, message)
-		if l.denials == nil {
-			l.denials = map[denial]bool{}
-		}
-		if fields := record.Fields; len(l.denials) < heldRecords {
+		if len(l.denials) < heldRecords {
+			fields := record.Fields
 			l.denials[denial{fields["comm"], cmp.Or(fields["path"], event.Path().Fields["name"]), fields["name"], fields["tclass"]}] = true
 		}
 	}
@@ -95,9 +93,6 @@ func (l *auditLog) messagesOf(event selinux.AuditEvent, recordOf func(line strin
 }
 
 func (l *auditLog) suspect(message Message) {
-	if l.suspects == nil {
-		l.suspects = map[string]Message{}
-	}
 	key := strings.Map(withoutDigits, message.Text)
 	if _, isKnown := l.suspects[key]; !isKnown && len(l.suspects) < heldRecords {
 		l.suspects[key] = message
@@ -120,7 +115,8 @@ var (
 	socketPattern   = regexp.MustCompile(`(?i)bind|listen|connect|dial|socket`)
 )
 
-// explains goes by the names in the record. A folder's may be that of a volume on the host, which the program never sees.
+// explains reports whether a denial can be the cause of a program's error line, going by the names in the record.
+// A folder's name need not be in the line: it may be the name of a volume on the host, which the program never sees.
 func (d denial) explains(line string) bool {
 	mentions := func(name string) bool { return len(name) > 1 && strings.Contains(squash(line), name) }
 	switch {

@@ -19,7 +19,7 @@ var (
 // cleaner undoes the damage that lies within a line.
 type cleaner struct {
 	margins margins
-	// openColour is the start of a colour that was wrapped.
+	// openColour is the first part of a colour code that a line break has split.
 	openColour string
 	// pending is the gap that blank lines have made so far.
 	pending gap
@@ -31,7 +31,7 @@ func (c *cleaner) clean(raw string, isWhole bool) line {
 	if isWhole {
 		bare = strings.TrimRightFunc(raw, isBorderOrSpace)
 	}
-	// Outside a box, a border at the end may be that of a margin.
+	// Drop a border at the end only if the line starts with one. Otherwise it may be the end of a margin.
 	if first, _ := utf8.DecodeRuneInString(strings.TrimLeft(raw, "> \t")); isBorder(first) {
 		raw = bare
 	}
@@ -53,7 +53,7 @@ func (c *cleaner) clean(raw string, isWhole bool) line {
 	if hasAnyPrefix(text, "```", "~~~", "{code", "{noformat") {
 		if fence := fencePattern.FindString(text); fence != "" {
 			text = text[len(fence):]
-			before = before | paragraph | fenced
+			before |= paragraph | fenced
 		}
 	}
 	text = strings.Trim(text, "`")
@@ -71,11 +71,6 @@ func (c *cleaner) clean(raw string, isWhole bool) line {
 	return line{text: text, width: width, before: before}
 }
 
-// cleanRest is for a later piece of a very long line.
-func (*cleaner) cleanRest(raw string) line {
-	return line{text: plainCharacters(withoutColour(raw))}
-}
-
 func withoutColour(text string) string {
 	if !mayHaveColour(text) {
 		return text
@@ -83,7 +78,7 @@ func withoutColour(text string) string {
 	return colourPattern.ReplaceAllString(text, "")
 }
 
-// mayHaveColour spares most lines the pattern, which is slow.
+// mayHaveColour is a quick check that keeps most lines from the slow colourPattern.
 func mayHaveColour(text string) bool {
 	for rest, found := text, true; found; {
 		if _, rest, found = strings.Cut(rest, "["); found {

@@ -13,7 +13,7 @@ var (
 	tagPattern    = regexp.MustCompile(`^<(?:br/?|/?(?:b|i|em|strong|mark|code|pre|tt|wbr)|/span|span(?:class|style)=[^>]{1,200})>`)
 )
 
-// replacement stands for some bytes of a passage.
+// replacement is the text or gap that replaces the next length bytes of a passage.
 type replacement struct {
 	length int
 	text   string
@@ -35,14 +35,10 @@ func (p *passage) unescape() {
 		pending |= p.gaps[at]
 		found := p.escapeAt(at, doubled)
 		if found.length == 0 {
-			text = append(text, p.text[at])
-			gaps = append(gaps, pending)
-			pending = 0
-			at = at + 1
-			continue
+			found = replacement{length: 1, text: p.text[at : at+1]}
 		}
-		pending = pending | found.gap
-		at = at + found.length
+		pending |= found.gap
+		at += found.length
 		for _, char := range []byte(found.text) {
 			text = append(text, char)
 			gaps = append(gaps, pending)
@@ -71,7 +67,7 @@ func (p *passage) escapeAt(at int, doubled map[byte]bool) replacement {
 		}
 	case '<':
 		tag := tagPattern.FindString(rest)
-		// If the rest of it was wrapped, that was taken for the mark of a quotation.
+		// If the line was wrapped before the ">", that was stripped as the mark of a quotation.
 		if tag == "" && strings.HasPrefix(rest, "<br") && p.gaps[at+len("<br")].has(broken) {
 			tag = "<br"
 		}
@@ -91,7 +87,7 @@ func (p *passage) backslashesAt(at int) replacement {
 	rest := strings.TrimLeft(p.text[at:], `\`)
 	count := len(p.text) - at - len(rest)
 	switch before := p.gaps[at+count]; {
-	// YAML and shells end a line with one, and YAML puts one before the space that opens the next.
+	// YAML and shells put a backslash at the end of a continued line, and YAML puts one before a space that starts the next.
 	case rest == "", before.has(spaced | paragraph), before.has(indented) && !before.has(wrapped) && rest[0] != '"':
 		return replacement{length: count}
 	case rest[0] == '"':
@@ -122,7 +118,7 @@ func character(length int, char string) replacement {
 	}
 }
 
-// doubledQuoteAt takes two quotes for one where they open a word, and then where they close it. Elsewhere they are an empty string.
+// doubledQuoteAt turns two quotes into one where they open a word, and again where they close it. Elsewhere they are an empty string.
 func (p *passage) doubledQuoteAt(at int, isOpen map[byte]bool) replacement {
 	quote := p.text[at]
 	if at+1 >= len(p.text) || p.text[at+1] != quote || p.gaps[at+1].has(spaced) {

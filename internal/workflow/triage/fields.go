@@ -9,22 +9,21 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psp"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
 var (
 	faultPattern = regexp.MustCompile(`:(?:Invalidvalue|Forbidden|Requiredvalue)`)
-	// Nothing sets a path off from the error before it but a space, so it is known by how it starts.
-	fieldPathPattern = regexp.MustCompile(`(?:provider["']([a-z0-9.-]+)["']|(noaccesstoscc/restricted)|(?:provider([a-z0-9.-]+):)?(` +
+	// Only a space separates a path from the error before it, and a passage has no spaces, so a path is recognised by how it starts.
+	fieldPathPattern = regexp.MustCompile(`(?:provider["']([a-z0-9.-]+)["']|(` + squash(scc.NoAccessToRestricted) + `)|(?:provider([a-z0-9.-]+):)?(` +
 		`(?:\.?spec\.|pod\.|metadata\.|\.?(?:initC|ephemeralC|c)ontainers\[|capabilities\.|fsGroup|supplementalGroups|securityContext\.|seLinuxOptions\.)` +
 		`[\w./\[\]-]*))$`)
 	providerPattern = regexp.MustCompile(`^provider(?:["'][a-z0-9.-]+["']:Forbidden:notusable|[a-z0-9.-]+:\.[\w./\[\]-]+:(?:Invalidvalue|Forbidden))`)
 )
 
-const (
-	sccOpening = "unable to validate against any security context constraint: "
-	// longestError is of those that OpenShift and PodSecurityPolicy print, with room to spare.
-	longestError = 400
-)
+// longestError is the length of the longest error that OpenShift or PodSecurityPolicy prints, with room to spare.
+const longestError = 400
 
 // fieldReader reads the lists of refused fields that SCCs and PodSecurityPolicy give.
 type fieldReader struct {
@@ -33,32 +32,27 @@ type fieldReader struct {
 }
 
 func (p *passage) fieldForms() []form {
-	r := fieldReader{passage: p, details: newVocabulary(
-		": Invalid value: ", ": Forbidden: ", ": Required value", ": ", "not usable by user or serviceaccount", "must be in the ranges: ",
-		"seccomp may not be set", " is not an allowed seccomp profile. Valid values are ", " is not an allowed group", "capability may not be added",
-		" volumes are not allowed to be used", "running with the root UID is forbidden", "Privileged containers are not allowed",
-		"Host network is not allowed to be used", "Host PID is not allowed to be used", "Host IPC is not allowed to be used",
-		"Host ports are not allowed to be used", "Allowing privilege escalation for containers is not allowed", "unsafe sysctl ", " is not allowed",
-	)}
-	const noPolicy = "no providers available to validate pod request"
+	r := fieldReader{passage: p, details: newVocabulary(fielderror.Phrases()...)}
 	return []form{
-		r.form(sccOpening, "securitycontextconstraint:"),
-		r.form("PodSecurityPolicy: unable to admit pod: ", "unabletoadmitpod:"),
-		r.form("PodSecurityPolicy: unable to validate pod: ", "unabletovalidatepod:"),
-		r.form("unable to validate against any pod security policy: ", "anypodsecuritypolicy:"),
+		r.form(scc.Opening, 3),
+		r.form(psp.Plugin+psp.NotAdmitted, 4),
+		r.form(psp.Plugin+psp.NotValidated, 4),
+		r.form(psp.NoneFits, 4),
 		{anchors: []string{"provider"}, read: r.readWithoutOpening},
-		{anchors: []string{squash(noPolicy)}, read: func(at int) (sighting, bool) {
-			s := sighting{start: at, end: at + len(squash(noPolicy)), refusal: true, Message: Message{Text: noPolicy}}
-			return s.parsed(rules.FromRefusal("is forbidden: "+noPolicy, release.Version{}), "is forbidden: "+noPolicy)
+		{anchors: []string{squash(psp.NoPolicy)}, read: func(at int) (sighting, bool) {
+			s := sighting{start: at, end: at + len(squash(psp.NoPolicy)), isRefusal: true, Message: Message{Text: psp.NoPolicy}}
+			return s.parsedAsRefusal("is forbidden: " + psp.NoPolicy)
 		}},
 	}
 }
 
-// form is anchored at the end of the opening, whose start may be lost.
-func (r fieldReader) form(opening, anchor string) form {
+// form finds a list by the last words of its opening, since a paste may have lost the first.
+func (r fieldReader) form(opening string, lastWords int) form {
+	words := strings.Fields(opening)
+	anchor := strings.Join(words[len(words)-lastWords:], "")
 	return form{anchors: []string{anchor}, read: func(at int) (sighting, bool) {
 		from := at + len(anchor)
-		s := sighting{start: at, refusal: true}
+		s := sighting{start: at, isRefusal: true}
 		isWhole := strings.HasSuffix(r.text[:from], squash(opening))
 		if isWhole {
 			s.start = from - len(squash(opening))
@@ -79,10 +73,10 @@ func (r fieldReader) readWithoutOpening(at int) (sighting, bool) {
 	}
 	list := r.readList(at)
 	list.isCut = true
-	return list.sighting(sighting{start: at}, sccOpening)
+	return list.sighting(sighting{start: at}, scc.Opening)
 }
 
-// fieldList has its errors as they were printed, each with the separator after it.
+// fieldList is a list of refused fields. Each error is as it was printed, with the separator after it.
 type fieldList struct {
 	errors                 []string
 	end                    int
@@ -130,19 +124,21 @@ func (r fieldReader) nextError(from int) (start int, path string, fault int) {
 		return 0, "", 0
 	}
 	fault = from + found[0]
-	start = max(r.previous(fault-1, spaced|broken|newline, reach), from)
+	start = max(r.previous(fault-1, spaced|broken|newline, longestMessage), from)
 	path = r.text[start:fault]
 	if match := fieldPathPattern.FindStringSubmatch(r.text[from:fault]); match != nil {
-		switch start, path = fault-len(match[0]), match[4]; {
+		start = fault - len(match[0])
+		path = match[4]
+		switch {
 		case match[1] != "":
 			path = fmt.Sprintf("provider %q", match[1])
 		case match[2] != "":
-			path = "no access to scc/restricted"
+			path = scc.NoAccessToRestricted
 		case match[3] != "":
 			path = "provider " + match[3] + ": " + path
 		// A path may start with a dot, but not with the last of an ellipsis.
 		case strings.HasSuffix(r.text[:start+1], "...") && !strings.HasSuffix(r.text[:start], "..."):
-			start = start + 1
+			start++
 			path = path[1:]
 		}
 	}
@@ -163,7 +159,7 @@ func (r fieldReader) endOfError(from int, isInString bool) int {
 	return min(from+len(text), r.endOfText(from, isInString))
 }
 
-// closingBracket returns the offset of the first that closes no bracket of the text's own, or -1.
+// closingBracket returns the offset of the first "]" that has no "[" before it in the text, or -1.
 func closingBracket(text string) int {
 	depth := 0
 	for at, char := range text {

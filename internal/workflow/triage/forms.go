@@ -7,20 +7,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
-// sighting is a message in a passage.
+// sighting is a message that was found in a passage, between two offsets.
 type sighting struct {
 	Message
 	start, end int
-	// refusal is set where the text comes after "is forbidden: ", and record for one of the audit system, which has no violations yet.
-	refusal, record bool
-	// isFree is set for a message whose end is a guess, so that another may start inside it.
-	isFree bool
+	// isRefusal is set for a text that follows "is forbidden: ". isRecord is set for an audit record, which has no violations yet.
+	isRefusal, isRecord bool
+	// isEndGuessed is set for a message whose end is a guess, so that another may start inside it.
+	isEndGuessed bool
 }
 
-// form is a kind of message. Its reader is given each offset at which one of its squashed anchors is.
+// form is a kind of message. read is called at each offset where one of the anchors is. Anchors have no spaces, like the passage.
 type form struct {
 	anchors []string
 	read    func(at int) (sighting, bool)
@@ -39,7 +41,8 @@ func (p *passage) sightings(from, to int) (found []sighting) {
 		for _, anchor := range one.anchors {
 			for at := from; at < to; at++ {
 				distance := strings.Index(p.text[at:], anchor)
-				if at += distance; distance < 0 || at >= to {
+				at += distance
+				if distance < 0 || at >= to {
 					break
 				}
 				hits = append(hits, hit{at, i})
@@ -54,10 +57,10 @@ func (p *passage) sightings(from, to int) (found []sighting) {
 		}
 		if one, ok := forms[next.form].read(next.at); ok {
 			taken = next.at + 1
-			if !one.isFree {
+			if !one.isEndGuessed {
 				taken = max(taken, one.end)
 			}
-			if one.record || len(one.Violations) > 0 {
+			if one.isRecord || len(one.Violations) > 0 {
 				found = append(found, one)
 			}
 		}
@@ -65,7 +68,8 @@ func (p *passage) sightings(from, to int) (found []sighting) {
 	return found
 }
 
-// parsed gives the sighting what a parser found in its text, which may have had to be completed for that parser.
+// parsed stores the violations that a parser found in completed, which is the sighting's text with any missing parts supplied.
+// The violations get the sighting's own text as their message.
 func (s sighting) parsed(found []violation.Violation, completed string) (sighting, bool) {
 	for i := range found {
 		if found[i].Message == completed {
@@ -74,6 +78,11 @@ func (s sighting) parsed(found []violation.Violation, completed string) (sightin
 	}
 	s.Violations = found
 	return s, true
+}
+
+// parsedAsRefusal is parsed, for a text that is worded as the API server refuses an object.
+func (s sighting) parsedAsRefusal(completed string) (sighting, bool) {
+	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
 }
 
 var (
@@ -85,11 +94,13 @@ var (
 // describe adds where the message is, and what the text before it says of its pod.
 func (p *passage) describe(s sighting) Message {
 	before := p.behind(s.start, lookBack)
-	if s.refusal {
+	if s.isRefusal {
 		before = p.text[p.previous(s.start, paragraph, lookBack):s.start]
 		if match := refusedPodPattern.FindStringSubmatch(before); match != nil {
 			bare := s.Text
-			s.Pod, s.Text, s.start = match[1], fmt.Sprintf("pods %q is forbidden: %s", match[1], bare), s.start-len(match[0])
+			s.Pod = match[1]
+			s.Text = fmt.Sprintf("pods %q is forbidden: %s", s.Pod, bare)
+			s.start -= len(match[0])
 			s, _ = s.parsed(s.Violations, bare)
 		}
 		if match := controllerPattern.FindStringSubmatch(before); match != nil {
@@ -98,7 +109,7 @@ func (p *passage) describe(s sighting) Message {
 			}[strings.ToLower(match[1]+match[2])]
 		}
 	}
-	if match := requestPathPattern.FindStringSubmatch(before); match != nil && s.refusal {
+	if match := requestPathPattern.FindStringSubmatch(before); match != nil && s.isRefusal {
 		s.Namespace = match[1]
 	}
 	s.Line = p.lines[p.indexAt(s.start)].number

@@ -5,58 +5,56 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/kyverno"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/webhook"
 )
 
 var (
-	blockedPattern    = regexp.MustCompile(`^(?:resource([\w./-]+?))?wasblockedduetothefollowingpolicies|^policy([\w./-]+?)forresource(\w+):`)
+	blockedPattern    = regexp.MustCompile(`^(?:resource([\w./-]+?))?` + squash(kyverno.Blocked) + `|^policy([\w./-]+?)forresource(\w+):`)
 	celPolicyPattern  = regexp.MustCompile(`Policy([a-z0-9.-]+?)failed:`)
 	kyvernoKeyPattern = regexp.MustCompile(`^['"]?([A-Za-z0-9][\w.-]{0,252})['"]?:`)
 	// A policy whose action is Audit gives a warning and an event.
 	auditedRulePattern = regexp.MustCompile(`^policy([a-z0-9][a-z0-9.-]*)(?:/([\w.-]+?)fail|\.([\w-]+)):([vV]alidation(?:error|failure|rule))`)
 )
 
-const kyvernoWebhook = "validate.kyverno.svc"
-
 func (p *passage) kyvernoForms() []form {
 	return []form{
-		{anchors: []string{".kyverno.svc"}, read: p.readKyverno},
-		{anchors: []string{"wasblockedduetothefollowingpolicies"}, read: func(at int) (sighting, bool) { return p.readBlocked(kyvernoWebhook, at, at) }},
+		{anchors: []string{kyverno.Domain}, read: p.readKyverno},
+		{anchors: []string{squash(kyverno.Blocked)}, read: func(at int) (sighting, bool) { return p.readBlocked(kyverno.Webhook, at, at) }},
 		{anchors: []string{"policy"}, read: p.readAuditedRule},
 	}
 }
 
 func (p *passage) readKyverno(at int) (sighting, bool) {
-	webhook, start, from := p.readDenial(at)
-	// These guard Kyverno's own objects.
-	if webhook == "" || strings.Contains(webhook, "policy.kyverno") || strings.HasPrefix(webhook, "kyverno-") {
+	name, start, from := p.readDenial(at)
+	// These webhooks guard Kyverno's own objects.
+	if name == "" || strings.Contains(name, "policy.kyverno") || strings.HasPrefix(name, "kyverno-") {
 		return sighting{}, false
 	}
-	return p.readBlocked(webhook, start, from)
+	return p.readBlocked(name, start, from)
 }
 
-func (p *passage) readBlocked(webhook string, start, from int) (sighting, bool) {
+func (p *passage) readBlocked(name string, start, from int) (sighting, bool) {
 	s := sighting{start: start}
 	isInString := p.isInString(from)
 	var reason string
 	if match := blockedPattern.FindStringSubmatch(p.ahead(from, lookBack)); match != nil {
-		reason = "\n\nresource " + match[1] + " was blocked due to the following policies \n\n"
+		reason = "\n\nresource " + match[1] + " " + kyverno.Blocked + " \n\n"
 		if match[2] != "" {
 			reason = "\n\npolicy " + match[2] + " for resource " + match[3] + ": \n\n"
 		}
 		var rules string
 		rules, s.end = p.readRules(from+len(match[0]), isInString)
-		reason = reason + rules
+		reason += rules
 		s.Cut = rules == ""
 	} else {
 		s.end = p.endOfText(from, isInString)
-		s.isFree = true
+		s.isEndGuessed = true
 		reason = p.restoreCEL(from, s.end)
 	}
-	s.Text = fmt.Sprintf("admission webhook %q denied the request: %s", webhook, reason)
+	s.Text = webhook.Denial(name, reason)
 	s.Cut = s.Cut || reason == "" || strings.HasSuffix(strings.TrimSpace(reason), "...")
-	return s.parsed(rules.FromRefusal(s.Text, release.Version{}), s.Text)
+	return s.parsedAsRefusal(s.Text)
 }
 
 func (p *passage) restoreCEL(from, to int) string {
@@ -67,8 +65,8 @@ func (p *passage) restoreCEL(from, to int) string {
 	return p.restore(from, to, newVocabulary(append(phrases, "; ")...))
 }
 
-// readRules writes the mapping from policy to rule to text again. Its indentation is the first thing that a paste loses, so a key is a
-// policy's if another follows it at once.
+// readRules rebuilds Kyverno's YAML mapping from policy to rule to text. A paste often loses the indentation,
+// so a key is taken for a policy if another key follows it directly.
 func (p *passage) readRules(at int, isInString bool) (text string, end int) {
 	for hasPolicy := false; ; {
 		key, after := p.keyAt(at)
@@ -76,7 +74,7 @@ func (p *passage) readRules(at int, isInString bool) (text string, end int) {
 			return text, at
 		}
 		if rule, _ := p.keyAt(after); rule != "" && key == strings.ToLower(key) && !strings.Contains(key, " ") && !hasAnyPrefix(squash(rule), "validationerror", "validationfailure") {
-			text = text + key + ":\n"
+			text += key + ":\n"
 			at = after
 			hasPolicy = true
 			continue
@@ -89,7 +87,7 @@ func (p *passage) readRules(at int, isInString bool) (text string, end int) {
 			return text + "...", after
 		}
 		end, goesOn := p.endOfRule(after, isInString)
-		text = text + "  " + key + ": " + strings.ReplaceAll(p.restore(after, end, nil), "\n", "\n    ") + "\n"
+		text += "  " + key + ": " + strings.ReplaceAll(p.restore(after, end, nil), "\n", "\n    ") + "\n"
 		at = end
 		if !goesOn {
 			return text, at
@@ -97,7 +95,7 @@ func (p *passage) readRules(at int, isInString bool) (text string, end int) {
 	}
 }
 
-// keyAt returns a key and the offset after its colon. One with spaces in it must open a line.
+// keyAt returns the YAML key at an offset, and the offset after its colon. A key with spaces counts only at the start of a line.
 func (p *passage) keyAt(at int) (key string, after int) {
 	match := kyvernoKeyPattern.FindStringSubmatch(p.ahead(at, lookBack))
 	if match == nil {
@@ -155,9 +153,9 @@ func (p *passage) readAuditedRule(at int) (sighting, bool) {
 	}
 	from := at + len(match[0]) - len(match[4])
 	s := sighting{start: at, end: p.endOfText(from, false)}
-	// What it quotes of Pod Security is no refusal by that.
-	s.isFree = !strings.Contains(p.text[from:s.end], "ItviolatesPodSecurity")
-	completed := fmt.Sprintf("admission webhook %q denied the request: \n%s:\n  %s: ", kyvernoWebhook, match[1], match[2]+match[3])
+	// The text may quote Pod Security, and that must not be read as a refusal by Pod Security.
+	s.isEndGuessed = !strings.Contains(p.text[from:s.end], "ItviolatesPodSecurity")
+	completed := webhook.Denial(kyverno.Webhook, fmt.Sprintf("\n%s:\n  %s: ", match[1], match[2]+match[3]))
 	s.Text = p.restore(at, s.end, nil)
-	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
+	return s.parsedAsRefusal(completed)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 )
 
-// line has had its own damage undone.
+// line is one line of the input, without its colours and margins.
 type line struct {
 	number int
 	text   string
@@ -21,37 +21,37 @@ type line struct {
 
 const (
 	readBytes = 64 << 10
-	// fullRead is less than a source that has plenty gives at a time, once it is decoded.
+	// fullRead is the least that one read returns, after decoding, from a source that has more data waiting.
 	fullRead = 1 << 10
 	// pieceBytes is the most that is taken of a line at a time.
 	pieceBytes = 8 << 10
 )
 
-// lineReader takes any encoding and any line ends, and a line of any length.
+// lineReader reads lines of any length, in any encoding and with any line endings.
 type lineReader struct {
-	source  *patientReader
+	source  *shortReadDetector
 	text    *bufio.Reader
 	cleaner cleaner
 	number  int
-	// isInside is set between the pieces of one line, and afterCR where a line feed would end no other.
+	// isInside is set between the pieces of a long line. afterCR is set after a carriage return, where a line feed ends no new line.
 	isInside, afterCR bool
 }
 
-// patientReader notices that its source had less than it was asked for.
-type patientReader struct {
+// shortReadDetector records whether the last read returned little, which means that a live source has nothing more yet.
+type shortReadDetector struct {
 	io.Reader
 	wasShort bool
 }
 
-func (r *patientReader) Read(buffer []byte) (int, error) {
+func (r *shortReadDetector) Read(buffer []byte) (int, error) {
 	count, err := r.Reader.Read(buffer)
 	r.wasShort = count < min(len(buffer), fullRead)
 	return count, err
 }
 
 func newLineReader(source io.Reader) *lineReader {
-	patient := &patientReader{Reader: text.NewReader(source)}
-	return &lineReader{source: patient, text: bufio.NewReaderSize(patient, readBytes)}
+	detector := &shortReadDetector{Reader: text.NewReader(source)}
+	return &lineReader{source: detector, text: bufio.NewReaderSize(detector, readBytes)}
 }
 
 // isIdle reports whether the next line may be long in coming.
@@ -66,7 +66,7 @@ func (r *lineReader) next() (line, error) {
 	}
 	var cleaned line
 	if r.isInside {
-		cleaned = r.cleaner.cleanRest(raw)
+		cleaned = line{text: plainCharacters(withoutColour(raw))}
 	} else {
 		r.number++
 		cleaned = r.cleaner.clean(raw, isWhole)
@@ -102,14 +102,15 @@ func (r *lineReader) piece() (text string, isWhole bool, err error) {
 			_, _ = r.text.Discard(end + 1)
 			return string(piece), true, nil
 		}
-		// A piece ends at a space where it can, and so not inside a character or a colour.
+		// End a piece at a space if possible, so that it does not end inside a character or a colour code.
 		isLast := len(piece)+len(buffered) >= pieceBytes
 		if space := bytes.LastIndexByte(buffered, ' '); isLast && space >= 0 {
 			buffered = buffered[:space+1]
 		}
 		piece = append(piece, buffered...)
 		r.afterCR = false
-		if _, _ = r.text.Discard(len(buffered)); isLast {
+		_, _ = r.text.Discard(len(buffered))
+		if isLast {
 			return string(piece), false, nil
 		}
 	}

@@ -13,7 +13,7 @@ const (
 	stamp = `\d{4}[-/]\d\d[-/]\d\d[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d| UTC)?`
 )
 
-// These are what tools put before every line of another program's output.
+// A margin is the prefix that a tool puts before every line of another program's output.
 var (
 	timeMarginPattern = regexp.MustCompile(`^(?:` +
 		`(?:\w{3} )?\w{3} [ \d]\d ` + clock + ` [\w.-]+ [\w.@()/-]+(?:\[\d+\])?:|` + stamp + ` [\w.-]+ (?:[\w.@()/-]+\[\d+\]|kernel):|` + // the journal and syslog
@@ -21,30 +21,30 @@ var (
 		`\[(?:` + stamp + `|` + clock + `|\w{3} \w{3} [ \d]\d ` + clock + ` \d{4}| *\d+\.\d+)\]:?|` + clock + // Jenkins and dmesg
 		`)(?: |$)`)
 	toolMarginPattern = regexp.MustCompile(`^(?:##\[\w+\]|::(?:error|warning)::|(?:\[pod/[\w./-]+\]|#\d+ \d+\.\d+|remote:|==> [\w.-]+:|[\w.-]+ +\||#|//)(?: |$))`)
-	// A margin of another tool ends in a mark, and is known by being the same as in the line above.
+	// The margin of an unknown tool ends in punctuation, and is recognised because the line above has it too.
 	repeatedMarginPattern = regexp.MustCompile(`^[^\s"'={/](?:[^"'={/]|\w/){1,78}[\]:|>)](?: |$)`)
-	// Tools that follow several pods put the names of the pod and the container, and perhaps the namespace's, with no mark.
+	// Tools that follow the logs of several pods print the pod, the container and perhaps the namespace, with no punctuation.
 	podMarginPattern = regexp.MustCompile(`^(?:[a-z0-9-]+ )??[a-z0-9]+(?:-[a-z0-9]+)+ [a-z0-9-]+(?: |$)`)
 )
 
 // margins strips what is not the text from the start of each line.
 type margins struct {
 	above string
-	// length is that of the repeated margin above. One that seems longer has words of the text in it.
+	// length is the length of the repeated margin in the line above. A longer match would include words of the text.
 	length int
-	// timed is the start of the last line that had a time in its margin, and timedLength that margin's.
+	// timed is the start of the last line whose margin had a time, and timedLength is the length of that margin.
 	timed       string
 	timedLength int
 }
 
-// strip also returns how far the text is indented.
+// strip returns a line without its margins, and how far the rest is indented.
 func (m *margins) strip(text string) (_ string, indent int) {
 	text, indent = m.stripKnown(text)
 	above := m.above
 	length := m.length
 	m.above = text
 	m.length = 0
-	shared := sharedShape(above, text)
+	shared := sharedPrefix(above, text)
 	if shared < len("a: ") {
 		return text, indent
 	}
@@ -57,7 +57,7 @@ func (m *margins) strip(text string) (_ string, indent int) {
 	}
 	margin := cmp.Or(podMarginPattern.FindString(text[:shared]), repeatedMarginPattern.FindString(text[:shared]))
 	isOneWord := !strings.ContainsAny(strings.TrimRight(margin, ": "), " :")
-	if !namesATool(margin) || isOneWord && !strings.HasPrefix(above, strings.TrimSpace(margin)) || !strings.HasSuffix(margin, " ") && margin != text {
+	if !isToolMargin(margin) || isOneWord && !strings.HasPrefix(above, strings.TrimSpace(margin)) || !strings.HasSuffix(margin, " ") && margin != text {
 		return text, indent
 	}
 	m.length = len(strings.TrimSuffix(margin, " ")) + 1
@@ -82,14 +82,14 @@ func (m *margins) marginOf(text string) int {
 		return 0
 	case first == '>' || isBorder(first):
 		return len(text) - len(strings.TrimPrefix(text[size:], " "))
-	case m.timed != "" && sharedShape(m.timed, text) == len(m.timed):
+	case m.timed != "" && sharedPrefix(m.timed, text) == len(m.timed):
 		return m.timedLength
 	}
 	// Each pattern is tried only where it has a chance, since it is slow.
 	head := text[:min(len(text), 100)]
 	if colon := strings.IndexByte(head, ':'); first == '[' || colon > 0 && (isDigit(head[colon-1]) || strings.Contains(head, "\t")) {
 		if margin := timeMarginPattern.FindStringIndex(text); margin != nil {
-			// What follows shows that the margin does not go on.
+			// Remember the margin with the next character, which shows where it ends, so that like lines skip the pattern.
 			if margin[1] < len(text) && !isLetterOrDigit(text[margin[1]]) {
 				m.timed = text[:margin[1]+1]
 				m.timedLength = margin[1]
@@ -103,16 +103,16 @@ func (m *margins) marginOf(text string) int {
 	return 0
 }
 
-// sharedShape returns how many bytes two lines have alike at their start, where any digit is like any other.
-func sharedShape(a, b string) (length int) {
+// sharedPrefix returns how many bytes two lines have alike at their start, where any digit is like any other.
+func sharedPrefix(a, b string) (length int) {
 	for length < min(len(a), len(b)) && (a[length] == b[length] || isDigit(a[length]) && isDigit(b[length])) {
 		length++
 	}
 	return length
 }
 
-// namesATool tells a margin from the first words of a message that is repeated.
-func namesATool(margin string) bool {
+// isToolMargin tells a tool's margin from the first words of a message that is repeated.
+func isToolMargin(margin string) bool {
 	isMessage := func(word string) bool { return strings.Contains(margin, word) }
 	return strings.ContainsAny(margin, "0123456789[.-_") && !slices.ContainsFunc([]string{"audit(", "Warning", "warnings.go", "kernel flag"}, isMessage)
 }

@@ -20,7 +20,7 @@ func Nearest(cases []scenario.Case, found []violation.Violation, anyRule bool) (
 	return selector
 }
 
-// likeness is a list of counts, the weightiest first.
+// likeness scores how like the violations a case's expectations are. Scores are compared in order, so the first count matters most.
 func likeness(c scenario.Case, found []violation.Violation) []int {
 	var expected []violation.Violation
 	for _, step := range c.Steps {

@@ -3,94 +3,96 @@ package triage
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
 )
 
-// sentence is a message of a kubelet or of RKE2 that has a fixed wording.
+// sentence is a fixed message of a kubelet or of RKE2, and how much of it a paste must have.
 type sentence struct {
-	// anchor is the squashed start of pattern, and printed has its groups as $1 and so on.
-	anchor  string
-	pattern *regexp.Regexp
+	// printed is the whole message, in which $1 and so on stand for the values. values has a pattern for each.
 	printed string
-	parse   func(string) []violation.Violation
+	values  []string
+	// A paste may lack the text before from, and may end before any of the cuts.
+	from string
+	cuts []string
+	// variants has pairs of a text and the pattern to match in its place.
+	variants []string
 }
 
-var (
-	rootImagePattern   = regexp.MustCompile(`^runAsNonRootandimagewill(?:runasroot)?`)
-	namedUserPattern   = regexp.MustCompile(`^runAsNonRootandimagehas(?:non-numericuser\(([\w.$-]+)\)(?:,cannotverifyuserisnon-root)?)?`)
-	rootUserPattern    = regexp.MustCompile(`^runAsUserbreaksnon-root(?:policy)?`)
-	sysctlPattern      = regexp.MustCompile(`^forbiddensysctl:["']?([\w./-]+?)["']?not(allowlisted|whitelisted)`)
-	hostSysctlPattern  = regexp.MustCompile(`^forbiddensysctl:["']?([\w./-]+?)["']?notallowedwithhost(net|ipc)enabled`)
-	cutSysctlPattern   = regexp.MustCompile(`^forbiddensysctl:["']([a-z0-9_./-]*)`)
-	appArmorPattern    = regexp.MustCompile(`^CannotenforceAppArmor:(?:AppArmorisnotenabledonthehost)?`)
-	badProfilePattern  = regexp.MustCompile(`^invalidvalueprovidedfor-{1,4}profile(?:flag)?`)
-	oldProfilePattern  = regexp.MustCompile(`^cis-([\d.]+)profileisdeprecated\.Please(?:use'cis'instead\.)?`)
-	unprotectedPattern = regexp.MustCompile(`^mustbetruewhenusing-{1,4}profile(=cis(?:-[\d.]+)?)?`)
-	etcdUserPattern    = regexp.MustCompile(`^missingrequired:?(user|group):unknown(?:user|group)etcd`)
-	rke2SysctlPattern  = regexp.MustCompile(`^invalidkernelparametervalue([\w.]+)=(-?\d*)(?:-{1,2}expected(-?\d+))?`)
-	kernelFlagPattern  = regexp.MustCompile(`^nvalidkernelflag:([\w/.-]+),(?:expectedvalue:(-?\d+),actualvalue:(-?\d+))?`)
-	containerPattern   = regexp.MustCompile(`^\(pod:["']?([a-z0-9.-]+)_([a-z0-9-]+)\(([\w-]*)\)["']?,container:([a-z0-9-]+)\)`)
-)
+// cutSysctl is all that is left of a sentence that was cut inside the sysctl's name.
+const cutSysctl = kubelet.ForbiddenSysctl + `"$1`
 
-func sentences() []sentence {
-	kubelet := kubelet.FromMessage
-	start := cis.FromNodeCheck
-	return []sentence{
-		{"runAsNonRootandimagewill", rootImagePattern, "container has runAsNonRoot and image will run as root", kubelet},
-		{"runAsNonRootandimagehas", namedUserPattern, "container has runAsNonRoot and image has non-numeric user ($1), cannot verify user is non-root", kubelet},
-		{"runAsUserbreaks", rootUserPattern, "container's runAsUser breaks non-root policy", kubelet},
-		{"forbiddensysctl:", sysctlPattern, `forbidden sysctl: "$1" not $2`, kubelet},
-		{"forbiddensysctl:", hostSysctlPattern, `forbidden sysctl: "$1" not allowed with host $2 enabled`, kubelet},
-		{"forbiddensysctl:", cutSysctlPattern, `forbidden sysctl: "$1`, kubelet},
-		{"CannotenforceAppArmor:", appArmorPattern, "Cannot enforce AppArmor: AppArmor is not enabled on the host", kubelet},
-		{"invalidvalueprovidedfor", badProfilePattern, "invalid value provided for --profile flag", start},
-		{"cis-", oldProfilePattern, "cis-$1 profile is deprecated. Please use 'cis' instead.", start},
-		{"mustbetruewhenusing", unprotectedPattern, "--protect-kernel-defaults must be true when using --profile$1", start},
-		{"missingrequired", etcdUserPattern, "missing required: $1: unknown $1 etcd", start},
-		{"invalidkernelparametervalue", rke2SysctlPattern, "invalid kernel parameter value $1=$2 - expected $3", start},
-		{"nvalidkernelflag:", kernelFlagPattern, "invalid kernel flag: $1, expected value: $2, actual value: $3", start},
-	}
-}
+var containerPattern = regexp.MustCompile(`^\(pod:["']?([a-z0-9.-]+)_([a-z0-9-]+)\(([\w-]*)\)["']?,container:([a-z0-9-]+)\)`)
 
 func (p *passage) nodeForms() (forms []form) {
-	for _, one := range sentences() {
-		forms = append(forms, form{anchors: []string{one.anchor}, read: func(at int) (sighting, bool) { return p.readSentence(one, at) }})
+	const sysctl, number = `([\w./-]+?)`, `(-?\d+)`
+	for _, one := range []sentence{
+		{printed: kubelet.RootImage, from: "runAs", cuts: []string{" run as"}},
+		{printed: kubelet.NamedUser, from: "runAs", cuts: []string{" non-numeric", ", cannot"}, values: []string{`([\w.$-]+)`}},
+		{printed: kubelet.RootUser, from: "runAs", cuts: []string{" policy"}},
+		{printed: kubelet.UnsafeSysctl, values: []string{sysctl, `(allowlisted|whitelisted)`}},
+		{printed: kubelet.HostSysctl, values: []string{sysctl, `(net|ipc)`}},
+		{printed: cutSysctl, values: []string{`([a-z0-9_./-]*)`}, variants: []string{`"`, `["']`}},
+		{printed: kubelet.NoAppArmor, cuts: []string{" AppArmor is"}},
+		{printed: cis.BadProfile, cuts: []string{" flag"}},
+		{printed: cis.OldProfile, cuts: []string{" use"}, values: []string{`([\d.]+)`}},
+		{printed: cis.UnprotectedKernel, from: "must", values: []string{`(=cis(?:-[\d.]+)?)?`}},
+		{printed: cis.NoEtcdUser, values: []string{`(user|group)`}, variants: []string{"required:", "required:?"}},
+		{printed: cis.KernelParameter, cuts: []string{" - "}, values: []string{`([\w.]+)`, `(-?\d*)`, number}},
+		// Some versions start this one with a capital.
+		{printed: cis.KernelFlag, from: "nvalid", cuts: []string{" expected"}, values: []string{`([\w/.-]+)`, number, number}},
+	} {
+		pattern := one.pattern()
+		anchor, _ := pattern.LiteralPrefix()
+		forms = append(forms, form{anchors: []string{anchor}, read: func(at int) (sighting, bool) { return p.readSentence(one, pattern, at) }})
 	}
 	return forms
 }
 
-func (p *passage) readSentence(one sentence, at int) (sighting, bool) {
+// pattern matches the sentence in a passage: with no spaces, with any quotes or none, and with dashes that an editor has changed.
+func (s sentence) pattern() *regexp.Regexp {
+	text := regexp.QuoteMeta(s.printed[strings.Index(s.printed, s.from):])
+	for _, cut := range s.cuts {
+		text = strings.Replace(text, cut, "(?:"+cut, 1) + ")?"
+	}
+	pairs := slices.Concat(s.variants, []string{`"`, `["']?`, "--", "-{1,4}", " - ", "-{1,2}", " ", ""})
+	for i, value := range s.values {
+		pairs = append(pairs, fmt.Sprint(`\$`, i+1), value)
+	}
+	return regexp.MustCompile(strings.NewReplacer(pairs...).Replace(text))
+}
+
+func (p *passage) readSentence(one sentence, pattern *regexp.Regexp, at int) (sighting, bool) {
 	ahead := p.ahead(at, lookBack)
-	match := one.pattern.FindStringSubmatchIndex(ahead)
-	if match == nil {
+	match := pattern.FindStringSubmatchIndex(ahead)
+	if match == nil || match[0] > 0 {
 		return sighting{}, false
 	}
 	s := sighting{start: at, end: at + match[1]}
-	completed := string(one.pattern.ExpandString(nil, one.printed, ahead, match))
-	// The text is only as much of the sentence as was there.
+	completed := string(pattern.ExpandString(nil, one.printed, ahead, match))
+	// Show only as much of the sentence as the paste has.
 	s.Text = completed
-	if !strings.HasSuffix(squash(completed), strings.Trim(ahead[max(match[1]-4, 0):match[1]], `"'`)) || one.pattern == cutSysctlPattern {
+	if !strings.HasSuffix(squash(completed), strings.Trim(ahead[max(match[1]-4, 0):match[1]], `"'`)) || one.printed == cutSysctl {
 		end := p.endOfText(at, p.isInString(at))
-		// Prose starts like a sentence too, and goes on in another way.
+		// Prose may start with the same words and continue differently.
 		rest, _, _ := strings.Cut(p.text[s.end:max(min(end, p.next(s.end-1, broken)), s.end)], "...")
-		if strings.HasPrefix(one.anchor, "runAs") && !strings.Contains(squash(one.printed), strings.Split(rest, "(")[0]) {
+		if one.from == "runAs" && !strings.Contains(squash(one.printed), strings.Split(rest, "(")[0]) {
 			return s, false
 		}
 		s.Text = p.restore(at, end, nil)
-		s.Cut = one.pattern != appArmorPattern
+		s.Cut = one.printed != kubelet.NoAppArmor
 	}
 	if names := containerPattern.FindStringSubmatch(p.ahead(s.end, 2*lookBack)); names != nil {
 		where := fmt.Sprintf(` (pod: "%s_%s(%s)", container: %s)`, names[1], names[2], names[3], names[4])
 		s.Pod = names[1]
 		s.Namespace = names[2]
-		s.Text = s.Text + where
-		completed = completed + where
-		s.end = s.end + len(names[0])
+		s.Text += where
+		completed += where
+		s.end += len(names[0])
 	}
 	s.Cut = s.Cut || p.isCutAt(s.end) || strings.HasPrefix(p.text[s.end:], "(pod")
-	return s.parsed(one.parse(completed), completed)
+	return s.parsed(slices.Concat(kubelet.FromMessage(completed), cis.FromNodeCheck(completed)), completed)
 }

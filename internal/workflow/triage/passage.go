@@ -1,18 +1,19 @@
 package triage
 
 import (
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"regexp"
 	"slices"
 	"sort"
 	"strings"
 )
 
-// gap is what stood before a character.
+// gap says what white space or break stood before a character.
 type gap uint8
 
 const (
 	spaced gap = 1 << iota
-	// broken is the end of a line of the text, and wrapped one at the very edge of a screen.
+	// broken is a line break. wrapped is a line break at the edge of a screen, which may be inside a word.
 	broken
 	wrapped
 	indented
@@ -32,7 +33,7 @@ func (g gap) isGap() bool {
 	return g&^escaped != 0
 }
 
-// passage is lines with their spacing taken out.
+// passage is a run of lines with all spacing and escapes removed. gaps records what stood before each byte.
 type passage struct {
 	text string
 	// gaps has one more entry than text, for its end.
@@ -42,8 +43,8 @@ type passage struct {
 	starts []int
 }
 
-// narrowest is the width below which lines of the same length are taken for chance.
-const narrowest = 20
+// minWrapWidth is the least width of a screen. Shorter lines of equal length are taken for chance.
+const minWrapWidth = 20
 
 func newPassage(lines []line) *passage {
 	p := &passage{lines: lines, starts: make([]int, len(lines))}
@@ -51,8 +52,8 @@ func newPassage(lines []line) *passage {
 	var pending gap
 	for i, one := range lines {
 		p.starts[i] = len(text)
-		pending = pending | one.before
-		if one.before.has(broken) && !one.before.has(paragraph) && endsAtEdge(lines, i-1) {
+		pending |= one.before
+		if one.before.has(broken) && !one.before.has(paragraph) && isWrapped(lines, i-1) {
 			pending |= wrapped
 		}
 		for _, char := range []byte(one.text) {
@@ -71,14 +72,14 @@ func newPassage(lines []line) *passage {
 	return p
 }
 
-// endsAtEdge reports whether a line is just as wide as one beside it, and the one below is no wider.
-func endsAtEdge(lines []line, index int) bool {
+// isWrapped reports whether a line ends at the edge of a screen: a neighbour is exactly as wide, and the line below is no wider.
+func isWrapped(lines []line, index int) bool {
 	if index < 0 {
 		return false
 	}
 	width := lines[index].width
 	below := lines[index+1].width
-	return width >= narrowest && (below == width || below < width && index > 0 && lines[index-1].width == width)
+	return width >= minWrapWidth && (below == width || below < width && index > 0 && lines[index-1].width == width)
 }
 
 func (p *passage) startOf(index int) int {
@@ -101,12 +102,12 @@ func (p *passage) ahead(at, length int) string {
 	return p.text[at:min(at+length, len(p.text))]
 }
 
-// next returns the first offset after one that has such a gap before it, or else the furthest that a message can reach.
+// next returns the first offset after at that has one of these gaps before it. It looks no further than the longest message.
 func (p *passage) next(at int, kinds gap) int {
-	return p.nextWithin(at, kinds, reach)
+	return p.nextWithin(at, kinds, longestMessage)
 }
 
-// nextWithin looks no further than it has to, since a whole log may be on one line.
+// nextWithin is next with a limit of its own, since a whole log may be on one line.
 func (p *passage) nextWithin(at int, kinds gap, length int) int {
 	limit := min(at+length, len(p.text))
 	for at++; at < limit && !p.gaps[at].has(kinds); {
@@ -115,7 +116,7 @@ func (p *passage) nextWithin(at int, kinds gap, length int) int {
 	return min(at, limit)
 }
 
-// previous returns the last offset, up to this one and no more than a length before it, that has such a gap before it.
+// previous returns the last offset up to at that has one of these gaps before it. It looks back no further than length.
 func (p *passage) previous(at int, kinds gap, length int) int {
 	for limit := max(at-length, 0); at > limit && !p.gaps[at].has(kinds); {
 		at--
@@ -123,16 +124,17 @@ func (p *passage) previous(at int, kinds gap, length int) int {
 	return at
 }
 
+// spans reports whether one of these gaps lies between two offsets.
 func (p *passage) spans(from, to int, kinds gap) bool {
 	return from < to && slices.ContainsFunc(p.gaps[from+1:to], func(g gap) bool { return g.has(kinds) })
 }
 
-// isCutAt reports whether the text says here that something was left out.
+// isCutAt reports whether a mark of omission, such as "..." or "[truncated]", starts at an offset.
 func (p *passage) isCutAt(at int) bool {
 	return hasAnyPrefix(p.text[at:], "...", "[...]", "(...)", "[truncated", "(truncated", "<truncated", "<snip", "[snip")
 }
 
-// isInString reports whether the quote nearest before an offset was escaped.
+// isInString reports whether an offset is inside a quoted string, which it is if the nearest quote before it was escaped.
 func (p *passage) isInString(at int) bool {
 	before := p.behind(at, lookBack/4)
 	quote := strings.LastIndexByte(before, '"')
@@ -143,7 +145,7 @@ func (p *passage) endsString(at int) bool {
 	return at < len(p.text) && p.text[at] == '"' && !p.gaps[at].has(escaped)
 }
 
-// These open a line that is no part of the message above it.
+// newRecordPattern matches the start of a line that does not continue the message above it.
 var newRecordPattern = regexp.MustCompile(`^(?:\$|\[[\w.-]+@|\[Pipeline\]|make(?:\[\d+\])?:|\{"\w+":|[IWEF]\d{4}|\d{4}[-/]\d\d|(?:time|level|ts|type)=|Warning|Normal|Error|error:|\d+[smhd](?:\d+[smh])?(?:Warning|Normal)|` +
 	`-?(?:reason|status|type|message|kind|count|metadata|source|involvedObject|observedGeneration|(?:last|first)\w*Time\w*):|[\w./-]+(?:created|configured|unchanged)\b)`)
 
@@ -156,17 +158,17 @@ func (p *passage) opensRecord(at int) bool {
 // endOfText returns where free text ends: with the string that holds it, or else with its last line.
 // Folded YAML writes a line end as a blank line, so an indented paragraph goes on.
 func (p *passage) endOfText(from int, isInString bool) int {
-	for at := from; at < min(from+reach, len(p.text)); at++ {
+	for at := from; at < min(from+longestMessage, len(p.text)); at++ {
 		before := p.gaps[at]
 		switch {
-		case isInString && p.endsString(at), before.has(fenced), hasAnyPrefix(p.text[at:], "ValidatingAdmissionPolicy'", `admissionwebhook"`):
+		case isInString && p.endsString(at), before.has(fenced), hasAnyPrefix(p.text[at:], vap.Kind+"'", `admissionwebhook"`):
 			return at
 		case !before.has(broken) || at == from && !before.has(paragraph):
 		case before.has(paragraph) && !before.has(indented), (!isInString || !before.has(wrapped)) && p.opensRecord(at):
 			return at
 		}
 	}
-	return min(from+reach, len(p.text))
+	return min(from+longestMessage, len(p.text))
 }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {

@@ -1,30 +1,27 @@
 package triage
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/gatekeeper"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/webhook"
 )
 
 var (
-	vapPattern = regexp.MustCompile(`^ValidatingAdmissionPolicy['"]([\w.-]+)['"](?:(?:withbinding['"]([\w.-]*)['"])?(deniedrequest:?|:))?`)
-	// Up to v3.3 the bracket opens with "denied by".
-	constraintPattern = regexp.MustCompile(`^\[(deniedby)?([a-z0-9][a-z0-9.-]*)\]`)
-	// Loggers and people put these in brackets too.
+	vapPattern        = regexp.MustCompile(`^` + vap.Kind + `['"]([\w.-]+)['"](?:(?:withbinding['"]([\w.-]*)['"])?(deniedrequest:?|:))?`)
+	constraintPattern = regexp.MustCompile(`^\[(` + squash(gatekeeper.DeniedBy) + `)?([a-z0-9][a-z0-9.-]*)\]`)
+	// Loggers and people put these words in brackets too, so they are not taken for constraints.
 	tagInBracketsPattern = regexp.MustCompile(`^(?:[\d.-]+|x|trace|debug|info|notice|warn|warning|error|emerg|alert|crit|fatal|main|edit|edited|update|note|deprecated|snip|truncated|redacted)$`)
 	aboutObjectsPattern  = regexp.MustCompile(`(?i)container|pod|label|annotation|image|volume|namespace|privileg|host|capabilit|replica|ingress|service|probe|limit|registr`)
 	auditedPattern       = regexp.MustCompile(`^constraint_name["']?[:=]["']?([a-z0-9][a-z0-9.-]*)`)
 )
 
-const gatekeeperOpening = `admission webhook "validation.gatekeeper.sh" denied the request`
-
 func (p *passage) policyForms() []form {
 	return []form{
-		{anchors: []string{"ValidatingAdmissionPolicy"}, read: p.readVAP},
-		{anchors: []string{"gatekeeper.sh"}, read: p.readGatekeeper},
+		{anchors: []string{vap.Kind}, read: p.readVAP},
+		{anchors: []string{gatekeeper.Domain}, read: p.readGatekeeper},
 		{anchors: []string{"Warning:[", "warnings.go:"}, read: p.readConstraintWarning},
 		{anchors: []string{"constraint_name"}, read: p.readAuditedConstraint},
 	}
@@ -37,59 +34,55 @@ func (p *passage) readVAP(at int) (sighting, bool) {
 	}
 	before := p.behind(at, 20)
 	from := at + len(match[0])
-	isWarning := strings.HasSuffix(before, "Validationfailedfor")
+	isWarning := strings.HasSuffix(before, squash(vap.Warned))
 	if !isWarning && !strings.HasPrefix(match[3], "denied") && !hasAnySuffix(before, "forbidden:", "invalid::") {
 		return sighting{}, false
 	}
-	s := sighting{start: at, end: p.endOfText(from, p.isInString(at)), refusal: !isWarning, isFree: true}
-	policy := fmt.Sprintf("ValidatingAdmissionPolicy '%s'", match[1])
-	if match[2] != "" {
-		policy += fmt.Sprintf(" with binding '%s'", match[2])
-	}
-	reason := p.restore(from, s.end, newVocabulary("failed to configure policy", "failed to configure binding", "compilation error", "paramKind kind"))
-	completed := policy + " denied request: " + reason
+	s := sighting{start: at, end: p.endOfText(from, p.isInString(at)), isRefusal: !isWarning, isEndGuessed: true}
+	policy := vap.Name(match[1], match[2])
+	reason := p.restore(from, s.end, newVocabulary(vap.BrokenReasons()...))
+	completed := policy + vap.Denied + reason
 	s.Text = completed
 	s.Cut = match[3] == "" || reason == "" || strings.HasSuffix(reason, "...")
 	switch {
 	case match[3] == "":
 		s.Text = policy
 	case isWarning:
-		s.Text = "Validation failed for " + policy + ": " + reason
+		s.Text = vap.Warned + policy + ": " + reason
 	}
-	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
+	return s.parsedAsRefusal(completed)
 }
 
 var deniedRequestPattern = regexp.MustCompile(`^([\w.-]*)["']?deniedtherequest(?::|withoutexplanation)?`)
 
-// readDenial returns a webhook's name, and the offsets around the words with which it denies a request. The anchor is in the name.
-func (p *passage) readDenial(at int) (webhook string, start, end int) {
+// readDenial returns a webhook's name, and the offsets around `admission webhook "NAME" denied the request`. at is inside the name.
+func (p *passage) readDenial(at int) (name string, start, end int) {
 	match := deniedRequestPattern.FindStringSubmatch(p.ahead(at, lookBack))
 	if match == nil {
 		return "", 0, 0
 	}
 	before := p.behind(at, 60)
 	start = at
-	webhook = match[1]
+	name = match[1]
 	if opening := strings.LastIndex(before, "admissionwebhook"); opening >= 0 {
 		start = at - len(before) + opening
-		webhook = strings.Trim(before[opening+len("admissionwebhook"):], `"'`) + webhook
+		name = strings.Trim(before[opening+len("admissionwebhook"):], `"'`) + name
 	}
-	return webhook, start, at + len(match[0])
+	return name, start, at + len(match[0])
 }
 
 func (p *passage) readGatekeeper(at int) (sighting, bool) {
-	// Gatekeeper's other webhooks guard its own objects.
-	webhook, start, from := p.readDenial(at)
-	if webhook != "validation.gatekeeper.sh" && webhook != "gatekeeper.sh" {
+	name, start, from := p.readDenial(at)
+	if name != gatekeeper.Webhook && name != gatekeeper.Domain {
 		return sighting{}, false
 	}
 	lines, end := p.readConstraints(from, p.isInString(from))
-	s := sighting{start: start, end: end, isFree: true, Message: Message{Text: gatekeeperOpening + ": " + strings.Join(lines, "\n")}}
+	s := sighting{start: start, end: end, isEndGuessed: true, Message: Message{Text: webhook.Denial(gatekeeper.Webhook, strings.Join(lines, "\n"))}}
 	s.Cut = len(lines) == 0 || strings.HasPrefix(lines[0], "[") && !strings.Contains(lines[0], "]") || strings.HasSuffix(s.Text, "...")
-	return s.parsed(rules.FromRefusal(s.Text, release.Version{}), s.Text)
+	return s.parsedAsRefusal(s.Text)
 }
 
-// readConstraints returns a line for each constraint. Where the line ends are lost, one is known by the dash in its name.
+// readConstraints returns a line for each constraint. If the line breaks are lost, a constraint is recognised by a dash in its name.
 func (p *passage) readConstraints(from int, isInString bool) (lines []string, end int) {
 	start := from
 	opening := ""
@@ -114,11 +107,12 @@ func (p *passage) readConstraints(from int, isInString bool) (lines []string, en
 		if at == from || at < end && (opensLine && p.text[at-1] != ':' || hasDash && opensSentence) || hasDash && opensLine && !p.gaps[at].has(fenced) {
 			flush(at)
 			start = at + len(match[0])
-			opening = "[" + strings.Replace(match[1], "deniedby", "denied by ", 1) + match[2] + "] "
+			opening = "[" + strings.Replace(match[1], squash(gatekeeper.DeniedBy), gatekeeper.DeniedBy, 1) + match[2] + "] "
 			end = p.endOfText(start, isInString)
 		}
 	}
-	if flush(max(start, end)); len(lines) > 0 && strings.HasSuffix(lines[len(lines)-1], "]") {
+	flush(max(start, end))
+	if len(lines) > 0 && strings.HasSuffix(lines[len(lines)-1], "]") {
 		lines[len(lines)-1] += " "
 	}
 	return lines, end
@@ -140,7 +134,8 @@ func (p *passage) constraintAt(at int) []string {
 	return match
 }
 
-// readConstraintWarning reads a constraint whose action is warn. Nothing names Gatekeeper there, so it must be about an object.
+// readConstraintWarning reads the warning of a constraint whose action is warn. The warning does not name Gatekeeper,
+// so it counts only if its text is about a Kubernetes object.
 func (p *passage) readConstraintWarning(at int) (sighting, bool) {
 	bracket := strings.IndexByte(p.ahead(at, len("warnings.go:110][")), '[')
 	if bracket < 0 || p.constraintAt(at+bracket) == nil {
@@ -148,7 +143,7 @@ func (p *passage) readConstraintWarning(at int) (sighting, bool) {
 	}
 	match := p.constraintAt(at + bracket)
 	from := at + bracket + len(match[0])
-	s := sighting{start: at, end: p.endOfText(from, false), isFree: true}
+	s := sighting{start: at, end: p.endOfText(from, false), isEndGuessed: true}
 	reason := p.restore(from, s.end, nil)
 	if !aboutObjectsPattern.MatchString(squash(reason)) {
 		return s, false
@@ -156,7 +151,7 @@ func (p *passage) readConstraintWarning(at int) (sighting, bool) {
 	return s.constraint(match[2], "["+match[2]+"] "+reason)
 }
 
-// readAuditedConstraint reads Gatekeeper's own log, which also names a constraint when it loads one.
+// readAuditedConstraint reads a violation in Gatekeeper's own log. It skips other events, such as the loading of a constraint.
 func (p *passage) readAuditedConstraint(at int) (sighting, bool) {
 	match := auditedPattern.FindStringSubmatch(p.ahead(at, lookBack))
 	before := p.behind(at, lookBack)
@@ -175,7 +170,6 @@ func (p *passage) readAuditedConstraint(at int) (sighting, bool) {
 }
 
 func (s sighting) constraint(name, text string) (sighting, bool) {
-	completed := gatekeeperOpening + ": [" + name + "] "
 	s.Text = text
-	return s.parsed(rules.FromRefusal(completed, release.Version{}), completed)
+	return s.parsedAsRefusal(webhook.Denial(gatekeeper.Webhook, "["+name+"] "))
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
-// These are from the user's own machine.
+// clientErrorPattern matches errors of tools on the user's own machine, which are not violations.
 var clientErrorPattern = regexp.MustCompile(`(?i)error loading config file|kubernetes cluster unreachable|docker daemon socket|/\.kube/|/etc/rancher/\w+/(?:rke2|k3s)\.yaml`)
 
-// freshLinePattern is how a program's line starts, where the rest of a wrapped one does not.
+// freshLinePattern matches how a program's line usually starts, and the rest of a wrapped line does not.
 var freshLinePattern = regexp.MustCompile(`^(?:[{\[$#]|\d{4}|error|fatal|panic|[A-Z])`)
 
 func (p *passage) runtimeForms() []form {
@@ -29,7 +29,7 @@ func (p *passage) runtimeForms() []form {
 // readErrno reads the line that has the words of an error number, or else the lines that were one before it was wrapped.
 func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
 	const mostWraps, longestLine = 4, 1000
-	s := sighting{start: p.previous(from, broken|newline, longestLine), end: p.nextWithin(to-1, broken|newline, longestLine+1), isFree: true}
+	s := sighting{start: p.previous(from, broken|newline, longestLine), end: p.nextWithin(to-1, broken|newline, longestLine+1), isEndGuessed: true}
 	if s.end-s.start > longestLine {
 		s.start, s.end = p.recordAround(from, to, s.start, s.end)
 	}
@@ -54,7 +54,8 @@ func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
 	return s, false
 }
 
-// recordAround narrows a line that holds many records to one: to its own object in JSON, and to what follows the same error's last mention.
+// recordAround narrows a line that holds many records to the one with the error: to its JSON object,
+// and to the text after the previous mention of the same error.
 func (p *passage) recordAround(from, to, start, end int) (int, int) {
 	for _, border := range []string{`{"`, p.text[from:to]} {
 		if before := strings.LastIndex(p.text[start:from], border); before >= 0 && border[0] == '{' {
@@ -77,5 +78,5 @@ func (p *passage) isRestOfLine(start, errno int) bool {
 	if start == 0 || !before.has(broken) || before.has(paragraph|newline) {
 		return false
 	}
-	return before.has(wrapped) || start == errno || p.lines[p.indexAt(start-1)].width >= 2*narrowest && !freshLinePattern.MatchString(p.ahead(start, 5))
+	return before.has(wrapped) || start == errno || p.lines[p.indexAt(start-1)].width >= 2*minWrapWidth && !freshLinePattern.MatchString(p.ahead(start, 5))
 }

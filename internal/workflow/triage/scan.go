@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// windowBytes of text are read at a time, of which the last reach are read again with what follows them.
+	// windowBytes is how much text is read at a time. The last longestMessage bytes are read again with the next window.
 	windowBytes = 512 << 10
 	// reach is the length of the longest message.
-	reach = 32 << 10
-	// lookBack is how far before a message its envelope can start.
+	longestMessage = 32 << 10
+	// lookBack is how far before a message its context, such as the pod's name, can start.
 	lookBack = 400
 )
 
 // Scan reads a text to its end. Its memory grows with the number of different messages, and not with the text.
-// While a live source has nothing to read, early gets the whole messages so far, some of them again. It may be nil.
+// While a live source has nothing to read, Scan calls early with the whole messages so far, some of them repeatedly. early may be nil.
 func Scan(source io.Reader, early func(Message)) (Report, error) {
-	s := &scanner{seen: map[string]bool{}}
+	s := &scanner{seen: map[string]bool{}, audit: auditLog{denials: map[denial]bool{}, suspects: map[string]Message{}}}
 	lines := newLineReader(source)
 	for {
 		next, err := lines.next()
@@ -33,7 +33,7 @@ func Scan(source io.Reader, early func(Message)) (Report, error) {
 			return Report{}, err
 		}
 		s.window = append(s.window, next)
-		s.size = s.size + len(next.text) + 1
+		s.size += len(next.text) + 1
 		switch {
 		case s.size >= windowBytes:
 			s.advance()
@@ -41,14 +41,14 @@ func Scan(source io.Reader, early func(Message)) (Report, error) {
 			s.preview(early)
 		}
 	}
-	s.read(s.window, len(s.window))
+	s.read(len(s.window))
 	return s.finish(), nil
 }
 
 type scanner struct {
 	window []line
 	size   int
-	// done is how many of the window's lines are only there to be looked back at.
+	// done is how many lines at the start of the window have been read already, and are kept only as context.
 	done     int
 	messages []Message
 	seen     map[string]bool
@@ -58,10 +58,10 @@ type scanner struct {
 // advance reads the messages that start early enough in the window to end in it.
 func (s *scanner) advance() {
 	limit := len(s.window)
-	for ahead := 0; limit > s.done+1 && ahead < reach; ahead += len(s.window[limit].text) + 1 {
+	for ahead := 0; limit > s.done+1 && ahead < longestMessage; ahead += len(s.window[limit].text) + 1 {
 		limit--
 	}
-	limit = max(limit, s.read(s.window, limit))
+	limit = max(limit, s.read(limit))
 	keep := limit
 	for behind := 0; keep > 0 && behind < lookBack; behind += len(s.window[keep].text) + 1 {
 		keep--
@@ -74,12 +74,12 @@ func (s *scanner) advance() {
 	}
 }
 
-// read takes the messages that start before a line, and returns the number of lines up to the end of the last.
-func (s *scanner) read(lines []line, limit int) (through int) {
-	p := newPassage(lines)
+// read collects the messages that start before the line limit, and returns the index of the line on which the last one ends.
+func (s *scanner) read(limit int) (through int) {
+	p := newPassage(s.window)
 	for _, found := range p.sightings(p.startOf(s.done), p.startOf(limit)) {
 		through = max(through, p.indexAt(found.end-1))
-		if found.record {
+		if found.isRecord {
 			s.addAll(s.audit.add(p.describe(found)))
 		} else if !s.seen[found.identity()] {
 			s.addAll([]Message{p.describe(found)})
@@ -90,7 +90,8 @@ func (s *scanner) read(lines []line, limit int) (through int) {
 
 func (s *scanner) addAll(messages []Message) {
 	for _, message := range messages {
-		if key := message.identity(); isEACCES(message) {
+		key := message.identity()
+		if isEACCES(message) {
 			s.audit.suspect(message)
 		} else if !s.seen[key] {
 			s.messages = append(s.messages, message)
@@ -99,7 +100,7 @@ func (s *scanner) addAll(messages []Message) {
 	}
 }
 
-// preview leaves out what later text could still complete or explain.
+// preview passes the messages so far to early, except those that later text could still complete or explain.
 func (s *scanner) preview(early func(Message)) {
 	for _, message := range s.messages {
 		if !message.Cut {
@@ -109,7 +110,7 @@ func (s *scanner) preview(early func(Message)) {
 	p := newPassage(s.window)
 	for _, found := range p.sightings(p.startOf(s.done), len(p.text)) {
 		message := p.describe(found)
-		if found.record {
+		if found.isRecord {
 			message.Violations = slices.DeleteFunc(selinux.FromAudit(message.Text), func(one violation.Violation) bool { return one.Rule == selinux.SilentDenial })
 		}
 		if !message.Cut && !isEACCES(message) && len(message.Violations) > 0 {

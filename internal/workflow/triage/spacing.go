@@ -25,11 +25,12 @@ func newVocabulary(printed ...string) vocabulary {
 	return v
 }
 
+// squash removes the spaces from a text, so that it can be found in a passage.
 func squash(text string) string {
 	return strings.ReplaceAll(text, " ", "")
 }
 
-// opening returns the longest phrase that a squashed text starts with.
+// opening returns the longest phrase that a text with no spaces starts with.
 func (v vocabulary) opening(text string) (phrase, bool) {
 	if text != "" {
 		for _, one := range v[text[0]] {
@@ -61,7 +62,7 @@ func (p *passage) restore(from, to int, known vocabulary) string {
 			text = append(text, p.spacingAt(at)...)
 		}
 		text = append(text, word...)
-		at = at + length
+		at += length
 	}
 	return strings.TrimSpace(string(text))
 }

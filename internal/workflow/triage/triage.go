@@ -1,8 +1,8 @@
 // Package triage finds violations in text as people paste it.
 //
-// Damage is undone in two stages. Each line loses its colour, typography and margins. The lines then become a passage, which has
-// no escapes and no spacing, so that it reads the same wherever it was wrapped. A reader for each form of message finds where one
-// ends, gives it its spacing back, and hands it to the parsers of the package violation.
+// It undoes the damage in two stages. First each line loses its colours, typography and margins. Then the lines become a passage,
+// which has no escapes and no spacing, so that it reads the same wherever it was wrapped. A reader for each form of message finds
+// where one ends, puts its spacing back, and hands it to the parsers in internal/rules, which also supply the wordings.
 package triage
 
 import (
@@ -22,7 +22,7 @@ type Finding struct {
 	EndLine int `json:"endLine"`
 	// Cut is set where the text lacks a part of the message, which may have named more violations or containers.
 	Cut bool `json:"cut,omitempty"`
-	// Level is that of Pod Security, where the message names it.
+	// Level is the Pod Security level, if the message names it.
 	Level       string `json:"level,omitempty"`
 	Explanation string `json:"explanation"`
 	// Scenario is a built-in case that expects this rule.
@@ -35,9 +35,9 @@ type Message struct {
 	Line, EndLine int
 	Cut           bool
 	Violations    []violation.Violation
-	// Level and Version are those of Pod Security, where the message names them.
+	// Level and Version are the Pod Security policy, if the message names it.
 	Level, Version string
-	// Pod and Namespace are as far as the text around the message names them, and Controller is the kind that created the pod.
+	// Pod and Namespace are set if the text around the message names them. Controller is the kind that created the pod.
 	Pod, Namespace, Controller string
 }
 
@@ -46,7 +46,8 @@ type Report struct {
 	Messages []Message
 }
 
-// Findings returns each violation once, and as enforced if it ever was. What a cut message names is left out if a whole one has it.
+// Findings returns each violation once, as enforced if any message has it enforced.
+// It leaves out a violation of a cut message if a whole message has it too.
 func (r Report) Findings() []Finding {
 	whole := map[string][]violation.Violation{}
 	hasWhole := map[violation.Source]bool{}
@@ -86,7 +87,7 @@ func (m Message) Findings() []Finding {
 	return findings
 }
 
-// Covers reports whether a message that was cut may have been this one.
+// Covers reports whether this message has every violation of a cut one, and so may be the whole of it.
 func (m Message) Covers(cut Message) bool {
 	return !slices.ContainsFunc(cut.Violations, func(part violation.Violation) bool {
 		return !slices.ContainsFunc(m.Violations, func(whole violation.Violation) bool { return isPartOf(part, whole) })

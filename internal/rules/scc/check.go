@@ -3,9 +3,12 @@ package scc
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 )
 
 // check returns what the SCC does not allow of a pod that it has filled in.
@@ -49,7 +52,7 @@ func (a attempt) checkGroups(strategy GroupStrategy, path string, groups []int64
 	}
 	for _, group := range groups {
 		if !slices.ContainsFunc(strategy.Ranges, func(ids IDRange) bool { return ids.has(group) }) {
-			faults = append(faults, refuse(fmt.Sprintf("%d is not an allowed group", group))...)
+			faults = append(faults, refuse(fmt.Sprint(group, fielderror.GroupNotAllowed))...)
 		}
 	}
 	return faults
@@ -80,13 +83,13 @@ func sameLevel(a, b string) bool {
 }
 
 func (a attempt) checkHostNetwork(path string) []fault {
-	return invalidIf(a.pod.Spec.HostNetwork && !a.AllowHostNetwork, path+"hostNetwork", "Host network is not allowed to be used")
+	return invalidIf(a.pod.Spec.HostNetwork && !a.AllowHostNetwork, path+"hostNetwork", fielderror.NoHostNetwork)
 }
 
 func (a attempt) checkHostProcesses(path string) []fault {
 	return slices.Concat(
-		invalidIf(a.pod.Spec.HostPID && !a.AllowHostPID, path+"hostPID", "Host PID is not allowed to be used"),
-		invalidIf(a.pod.Spec.HostIPC && !a.AllowHostIPC, path+"hostIPC", "Host IPC is not allowed to be used"),
+		invalidIf(a.pod.Spec.HostPID && !a.AllowHostPID, path+"hostPID", fielderror.NoHostPID),
+		invalidIf(a.pod.Spec.HostIPC && !a.AllowHostIPC, path+"hostIPC", fielderror.NoHostIPC),
 	)
 }
 
@@ -112,9 +115,9 @@ func (a attempt) checkSysctls(sysctls []corev1.Sysctl) (faults []fault) {
 		}
 		switch path := fmt.Sprintf("pod.spec.securityContext.sysctls[%d]", i); {
 		case slices.ContainsFunc(a.ForbiddenSysctls, matches):
-			faults = append(faults, forbidden(path, fmt.Sprintf("sysctl %q is not allowed", sysctl.Name))...)
+			faults = append(faults, forbidden(path, "sysctl "+strconv.Quote(sysctl.Name)+fielderror.NotAllowed)...)
 		case !a.isSafeSysctl(sysctl.Name) && !slices.ContainsFunc(a.AllowedUnsafeSysctls, matches):
-			faults = append(faults, forbidden(path, fmt.Sprintf("unsafe sysctl %q is not allowed", sysctl.Name))...)
+			faults = append(faults, forbidden(path, fielderror.UnsafeSysctl+strconv.Quote(sysctl.Name)+fielderror.NotAllowed)...)
 		}
 	}
 	return faults
@@ -128,4 +131,76 @@ func (a attempt) isSafeSysctl(name string) bool {
 		"net.ipv4.ip_local_reserved_ports": 21, "net.ipv4.tcp_rmem": 21, "net.ipv4.tcp_wmem": 21,
 	}[name]
 	return known && (firstMinor == 0 || a.since(firstMinor))
+}
+
+func (a attempt) checkContainer(c container) []fault {
+	path := "spec." + c.place + ".securityContext."
+	if a.since(10) {
+		path = "provider " + a.Name + ": ." + c.place + "."
+	}
+	userPath := path
+	capabilitiesPath := path
+	if !a.since(6) {
+		userPath = path + "securityContext."
+		capabilitiesPath = ""
+	}
+	context := a.effective(c)
+	faults := slices.Concat(
+		a.RunAsUser.check(userPath, context),
+		a.checkSELinux(path, context.SELinuxOptions),
+		a.checkSeccomp(containerSeccompKey+c.Name, a.containerProfile(c)),
+		invalidIf(isTrue(context.Privileged) && !a.AllowPrivilegedContainer, path+"privileged", fielderror.NoPrivileged),
+		a.checkCapabilities(capabilitiesPath, context.Capabilities),
+		a.checkHostNetwork(path), a.checkHostPorts(path), a.checkHostProcesses(path),
+	)
+	if a.ReadOnlyRootFilesystem && !isTrue(context.ReadOnlyRootFilesystem) {
+		faults = append(faults, invalid(path+"readOnlyRootFilesystem", false, "ReadOnlyRootFilesystem must be set to true")...)
+	}
+	return append(faults, invalidIf(isTrue(context.AllowPrivilegeEscalation) && !a.allowsEscalation(),
+		path+"allowPrivilegeEscalation", fielderror.NoEscalation)...)
+}
+
+func (s UserStrategy) check(path string, context corev1.SecurityContext) []fault {
+	switch user := context.RunAsUser; {
+	case s.Type == MustRunAs && *user != *s.UID:
+		return invalid(path+"runAsUser", *user, fmt.Sprint("must be: ", *s.UID))
+	case s.Type == MustRunAsRange && !(IDRange{*s.UIDRangeMin, *s.UIDRangeMax}).has(*user):
+		return invalid(path+"runAsUser", *user, fmt.Sprintf(fielderror.UserNotInRanges+"[%d, %d]", *s.UIDRangeMin, *s.UIDRangeMax))
+	case s.Type == MustRunAsNonRoot && context.RunAsNonRoot != nil && !*context.RunAsNonRoot:
+		return invalid(path+"runAsNonRoot", false, "must be true")
+	case s.Type == MustRunAsNonRoot && user != nil && *user == 0:
+		return invalid(path+"runAsUser", *user, fielderror.RootUser)
+	default:
+		return nil
+	}
+}
+
+// checkCapabilities need not look at what is dropped, since filling in adds all that must be.
+func (c Constraints) checkCapabilities(path string, capabilities *corev1.Capabilities) (faults []fault) {
+	if capabilities == nil || slices.Contains(c.AllowedCapabilities, anything) {
+		return nil
+	}
+	for _, added := range capabilities.Add {
+		if !slices.Contains(c.AllowedCapabilities, added) && !slices.Contains(c.DefaultAddCapabilities, added) {
+			faults = append(faults, invalid(path+"capabilities.add", string(added), fielderror.NoCapability)...)
+		}
+	}
+	return faults
+}
+
+// checkHostPorts lists every container's ports under each container, as OpenShift does.
+func (a attempt) checkHostPorts(path string) (faults []fault) {
+	all := a.containers()
+	if !a.since(10) {
+		firstRegular := slices.IndexFunc(all, func(c container) bool { return strings.HasPrefix(c.place, "containers") })
+		all = slices.Concat(all[max(firstRegular, 0):], all[:max(firstRegular, 0)])
+	}
+	for _, c := range all {
+		for _, port := range c.Ports {
+			if port.HostPort > 0 && !a.AllowHostPorts {
+				faults = append(faults, invalid(path+c.place+".hostPort", port.HostPort, fielderror.NoHostPorts)...)
+			}
+		}
+	}
+	return faults
 }

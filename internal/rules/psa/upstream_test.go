@@ -1,4 +1,4 @@
-package rules
+package psa_test
 
 import (
 	"fmt"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 )
 
@@ -73,7 +74,7 @@ func TestParserAgreesWithUpstreamOnRandomPods(t *testing.T) {
 				want = append(want, violation.Violation{Source: violation.PSA, Rule: outcome.ForbiddenReason, Containers: named})
 			}
 		}
-		g.Expect(described(FromRefusal(message, release.V(1, 37, 0)))).To(Equal(described(violation.Set(want))), message)
+		g.Expect(described(rules.FromRefusal(message, release.V(1, 37, 0)))).To(Equal(described(violation.Set(want))), message)
 	}
 	g.Expect(seen).To(HaveLen(len(upstreamRules())), "the random pods must break every check")
 }

@@ -1,4 +1,4 @@
-package rules
+package psa_test
 
 import (
 	"testing"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 )
 
 func described(violations []violation.Violation) []string {
@@ -62,7 +63,7 @@ func TestPSARefusals(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(described(FromRefusal(test.message, release.V(1, test.minor, 0)))).To(Equal(test.want))
+			NewWithT(t).Expect(described(rules.FromRefusal(test.message, release.V(1, test.minor, 0)))).To(Equal(test.want))
 		})
 	}
 }
@@ -74,15 +75,29 @@ func TestWarnings(t *testing.T) {
 		`would violate "latest" version of "restricted" PodSecurity profile: ` + list: "psa/runAsUser [a]",
 		`beta.kubernetes.io/os is deprecated`:                                         `"beta.kubernetes.io/os is deprecated"`,
 	} {
-		NewWithT(t).Expect(described(FromWarning(message, release.V(1, 30, 0)))).To(Equal([]string{want}))
+		NewWithT(t).Expect(described(rules.FromWarning(message, release.V(1, 30, 0)))).To(Equal([]string{want}))
 	}
 }
 
-func TestSetCountsRepeatsOnce(t *testing.T) {
-	repeated := []violation.Violation{
-		{Source: violation.PSA, Rule: "privileged", Workload: "a/Pod/x", Message: "first"},
-		{Source: violation.PSA, Rule: "privileged", Workload: "a/Pod/y"},
-		{Source: violation.PSA, Rule: "privileged", Workload: "a/Pod/x", Message: "second"},
+func TestTheEdgesOfRefusals(t *testing.T) {
+	const (
+		psa      = `pods "a" is forbidden: violates PodSecurity "restricted:latest": `
+		baseline = `pods "a" is forbidden: violates PodSecurity "baseline:latest": `
+	)
+	for message, want := range map[string][]string{
+		`privileged (container "a" must not set securityContext.privileged=true)`: {},
+		psa + `new (value "(" and "a), b"), other (c)`:                            {`psa/unknown "new (value "(" and "a), b")"`, `psa/unknown "other (c)"`},
+		psa + `new (value ")", b), other (c)`:                                     {`psa/unknown "new (value ")", b)"`, `psa/unknown "other (c)"`},
+		psa + `new "a, b", other`:                                                 {`psa/unknown "new "a, b""`, `psa/unknown "other"`},
+		psa + `new (a (b), privileged`:                                            {`psa/unknown "new (a (b), privileged"`},
+		psa + `new (a (b)privileged (c), d`:                                       {`psa/unknown "new (a (b)privileged (c), d"`},
+		psa + `new (a b, privileged (c))`:                                         {`psa/unknown "new (a b, privileged (c))"`},
+		psa:                                                                       {`psa/unknown "` + psa + `"`},
+		baseline + "procMount (a), procMount (b)":                                 {"psa/procMount", "psa/procMount_restricted"},
+		baseline + "procMount (pod must set it)":                                  {"psa/procMount_restricted"},
+		baseline + "runAsUser=0 (a), procMount (b)":                               {"psa/procMount_restricted", "psa/runAsUser"},
+		baseline + "unrestricted capabilities (a), procMount (b)":                 {"psa/capabilities_restricted", "psa/procMount_restricted"},
+	} {
+		NewWithT(t).Expect(described(rules.FromRefusal(message, release.V(1, 30, 3)))).To(Equal(want), message)
 	}
-	NewWithT(t).Expect(violation.Set(repeated)).To(Equal(repeated[:2]))
 }
