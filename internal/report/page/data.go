@@ -47,7 +47,7 @@ func newData(results []result.Result, artifacts fs.FS) data {
 
 func newCell(r result.Result, reader *evidenceReader) cell {
 	c := cell{Result: r, Status: report.StatusOf(r), Column: report.ColumnOf(r), Command: report.Command(r.Rerun), Evidence: reader.list(r.Artifacts)}
-	// An only step repeats its case, which would nearly double the page.
+	// A single step repeats the outcome of its case. Keeping both would nearly double the page.
 	if len(r.Steps) == 1 && reflect.DeepEqual(r.Steps[0].Outcome, r.Outcome) {
 		c.Steps = []result.Step{{Action: r.Steps[0].Action, Outcome: result.Outcome{Verdict: r.Verdict, Observation: result.Observation{State: r.State}}}}
 	}

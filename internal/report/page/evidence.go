@@ -35,7 +35,7 @@ type tail struct {
 	Cut bool `json:"cut,omitempty"`
 }
 
-// evidenceReader passes over what it cannot read: a report without some evidence is better than none.
+// evidenceReader skips what it cannot read: a report without some evidence is better than none.
 type evidenceReader struct {
 	artifacts fs.FS
 	tailBytes int

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"html/template"
 	"io"
@@ -32,16 +33,10 @@ type document struct {
 
 // Write writes the page, which is to be saved at the top of the artifacts folder. Evidence is that folder, or nil.
 func Write(out io.Writer, results resultfile.Results, conclusion report.Conclusion, evidence fs.FS) error {
-	layout, err := template.ParseFS(files, "assets/page.html")
-	if err != nil {
-		return err
-	}
-	style, err := concatenate("page.css")
-	if err != nil {
-		return err
-	}
-	script, err := concatenate("elements.js", "details.js", "grid.js", "main.js")
-	if err != nil {
+	layout, layoutErr := template.ParseFS(files, "assets/page.html")
+	style, styleErr := concatenate("page.css")
+	script, scriptErr := concatenate("elements.js", "details.js", "grid.js", "main.js")
+	if err := errors.Join(layoutErr, styleErr, scriptErr); err != nil {
 		return err
 	}
 	page := document{

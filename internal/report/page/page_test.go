@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp/kb"
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -85,19 +88,19 @@ func filters(t *testing.T, browser *chromium) {
 		{"provider", "k", []string{flakyID}},
 	} {
 		p.focus("[name=" + filter.name + "]")
-		p.write(filter.typed)
+		p.press(filter.typed)
 		p.Expect(p.linkedIDs("#grid a")).To(ConsistOf(filter.want), filter.name)
 		p.Expect(p.linkedIDs("#attention a")).To(ConsistOf(filter.want), filter.name)
 		p.focus("#clear")
-		p.press("Enter")
+		p.press(kb.Enter)
 		p.Expect(p.text("#shown")).To(Equal("6 of 6 shown"))
 	}
 
 	p.focus("#counts [value=fail]")
-	p.press("Enter")
+	p.press(kb.Enter)
 	p.Expect(p.all("#grid th", "textContent")).To(HaveExactElements("Component and case", "1.34", "restricted", "fleet-agent 0.10.2 admission"))
 	p.focus("[name=provider]")
-	p.write("k")
+	p.press("k")
 	p.Expect(p.text("#grid")).To(Equal("No cell matches."))
 }
 
@@ -106,27 +109,27 @@ func keyboard(t *testing.T, browser *chromium) {
 	p.press("/")
 	p.Expect(p.all(":focus", "name")).To(HaveExactElements("text"))
 	for range len(p.all("select, #clear, #attention a", "tagName")) + 1 {
-		p.press("Tab")
+		p.press(kb.Tab)
 		p.Expect(evaluate[string](p, "getComputedStyle(document.activeElement).outlineStyle")).To(Equal("solid"))
 	}
 	p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(flakyID))
 	for _, move := range []struct{ key, to string }{
-		{"ArrowDown", passedID},
-		{"ArrowDown", knownID},
-		{"ArrowUp", passedID},
-		{"ArrowDown", knownID},
-		{"ArrowRight", failedID},
-		{"Home", knownID},
-		{"Tab", skippedID},
-		{"End", erroredID},
-		{"ArrowLeft", skippedID},
+		{kb.ArrowDown, passedID},
+		{kb.ArrowDown, knownID},
+		{kb.ArrowUp, passedID},
+		{kb.ArrowDown, knownID},
+		{kb.ArrowRight, failedID},
+		{kb.Home, knownID},
+		{kb.Tab, skippedID},
+		{kb.End, erroredID},
+		{kb.ArrowLeft, skippedID},
 	} {
 		p.press(move.key)
-		p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(move.to), move.key)
+		p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(move.to), "%+q", move.key)
 	}
 	// The second time shows that closing has let go of the fragment.
-	for _, closer := range []string{"Escape", "Enter"} {
-		p.press("Enter")
+	for _, closer := range []string{kb.Escape, kb.Enter} {
+		p.press(kb.Enter)
 		p.Eventually(p.openID, eventBound).Should(Equal(skippedID))
 		p.press(closer)
 		p.Eventually(p.openID, eventBound).Should(BeEmpty())
@@ -161,7 +164,7 @@ func bothSchemesAreReadable(t *testing.T, browser *chromium) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	p := browser.open(t, save(t, night(), nil)+"#cell="+failedID)
 	for scheme, brightness := range map[string]OmegaMatcher{"light": BeNumerically(">", 0.9), "dark": BeNumerically("<", 0.1)} {
-		p.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+		call(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 		measured := evaluate[struct{ PageLuminance, LeastContrast float64 }](p, string(measure))
 		p.Expect(measured.PageLuminance).To(brightness, scheme)
 		p.Expect(measured.LeastContrast).To(BeNumerically(">=", 4.5), "WCAG's level AA, in %s", scheme)
@@ -188,7 +191,7 @@ func hostileTextStaysText(t *testing.T, browser *chromium) {
 
 	p := browser.open(t, save(t, results, map[string]string{r.Artifacts + "/events.log": hostile, r.Artifacts + "/<img src=x>": ""}))
 	p.focus("#grid a")
-	p.press("Enter")
+	p.press(kb.Enter)
 	p.Eventually(p.openID, eventBound).Should(Equal("javascript:alert(1)//" + markup + `\u202e`))
 	for _, part := range []string{"title", "h1", "#filters", "#attention", "#grid", "dialog"} {
 		p.Expect(p.text(part)).To(And(ContainSubstring(markup), Not(ContainSubstring("\u202e"))), part)
@@ -207,7 +210,7 @@ func thePolicyRefusesAdditions(t *testing.T, browser *chromium) {
 		try { document.body.innerHTML = "<b></b>"; } catch {}
 	})`)).To(ConsistOf("connect-src", "style-src-attr", "require-trusted-types-for"))
 	p.Expect(p.text("#shown")).To(Equal("6 of 6 shown"))
-	p.faults = nil
+	p.Expect(p.takeFaults()).NotTo(BeEmpty())
 }
 
 func aPlainRun(t *testing.T, browser *chromium) {
@@ -237,14 +240,14 @@ func fiveThousandCells(t *testing.T, browser *chromium) {
 	p.Expect(p.text("dialog")).To(BeEmpty(), "details are drawn on demand")
 
 	p.focus("#more")
-	p.press("Enter")
+	p.press(kb.Enter)
 	p.Expect(p.linkedIDs("#attention :focus")).To(HaveExactElements(cells[80].ID))
 	p.Expect(p.text("#more")).To(Equal("Show 200 of 292 more"))
 
 	p.press("/")
-	p.call("Input.insertText", object{"text": "1.34,restricted,agent=2.249.0"})
+	call(p, input.InsertText, input.InsertTextParams{Text: "1.34,restricted,agent=2.249.0"})
 	p.Expect(p.text("#shown")).To(Equal("1 of 5000 shown"))
 	p.focus("#grid a")
-	p.press("Enter")
+	p.press(kb.Enter)
 	p.Eventually(p.openID, eventBound).Should(Equal(cells[4999].ID))
 }
