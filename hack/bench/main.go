@@ -1,4 +1,4 @@
-// Command bench measures gauntlet beside its peers, and prints Markdown. It runs in hack/sandbox; see docs/performance.md.
+// Command bench measures gauntlet beside its peers, and prints Markdown. It runs in hack/sandbox; see docs/reference/performance.md.
 package main
 
 import (
@@ -20,7 +20,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := measureAll(ctx, *runs, *only)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

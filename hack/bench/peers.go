@@ -19,15 +19,15 @@ func (b *bench) peerRows() []row {
 	deleteKind := call{arguments: []string{b.kind, "delete", "cluster", "--name", "gauntlet-bench"}}
 	coldStart := b.timed(call{arguments: []string{"gauntlet", "run", reportedCase}, says: "1 passed"})
 	checkChart := []string{"gauntlet", "check", "chart", "--kubernetes", kubernetes, "-n", "app"}
-	ours := func(c call) func(context.Context) (cost, error) {
-		return b.onKept(func(record ledger.Record) func(context.Context) (cost, error) {
+	ours := func(c call) task {
+		return b.onKept(func(record ledger.Record) task {
 			own := c
 			own.arguments = slices.Concat(c.arguments, []string{"--cluster", record.Name})
 			return b.timed(own)
 		})
 	}
-	theirs := func(c call) func(context.Context) (cost, error) {
-		return b.onKept(func(record ledger.Record) func(context.Context) (cost, error) {
+	theirs := func(c call) task {
+		return b.onKept(func(record ledger.Record) task {
 			c.kubeconfig = record.Kubeconfig
 			return b.timed(c)
 		})
@@ -35,17 +35,17 @@ func (b *bench) peerRows() []row {
 	return []row{
 		{name: "cold verdict", sides: []side{
 			{name: "gauntlet run", run: coldStart},
-			{name: "kind, Chainsaw, delete", run: b.timed(createKind, b.test("agent", "Passed  tests 1", "--skip-delete"), deleteKind), atMost: 1.0 / 5},
+			{name: "kind, Chainsaw, delete", run: b.timed(createKind, b.chainsawTest("agent", "Passed  tests 1", "--skip-delete"), deleteKind), atMost: 1.0 / 5},
 			{name: "a bare kube-apiserver", run: b.bareAPIServer, atMost: 1.1},
 		}},
 		{name: "100 cases", sides: []side{
 			{name: "gauntlet run --cluster", run: ours(call{arguments: []string{"gauntlet", "run", "cases.yaml"}, says: "100 passed"})},
-			{name: "Chainsaw", run: theirs(b.test("cases", "Passed  tests 100")), atMost: 1.0 / 8},
-			{name: "Chainsaw with no clean-up", run: theirs(b.test("cases", "Passed  tests 100", "--skip-delete")), atMost: 1},
+			{name: "Chainsaw", run: theirs(b.chainsawTest("cases", "Passed  tests 100")), atMost: 1.0 / 8},
+			{name: "Chainsaw with no clean-up", run: theirs(b.chainsawTest("cases", "Passed  tests 100", "--skip-delete")), atMost: 1},
 		}},
 		{name: "wrong expectation", sides: []side{
 			{name: "gauntlet run --cluster", run: ours(call{arguments: []string{"gauntlet", "run", "wrong.yaml"}, status: 1, says: "seccompProfile_restricted"})},
-			{name: "Chainsaw", run: theirs(failing(b.test("wrong", "Failed  tests 1", "--skip-delete"))), atMost: 1.0 / 50},
+			{name: "Chainsaw", run: theirs(failing(b.chainsawTest("wrong", "Failed  tests 1", "--skip-delete"))), atMost: 1.0 / 50},
 		}},
 		{name: "one chart", sides: []side{
 			{name: "gauntlet check --cluster", run: ours(call{arguments: checkChart, status: 1, says: "seccompProfile_restricted"})},
@@ -63,7 +63,7 @@ func (b *bench) peerRows() []row {
 	}
 }
 
-func (b *bench) test(dir, says string, flags ...string) call {
+func (b *bench) chainsawTest(dir, says string, flags ...string) call {
 	return call{arguments: append([]string{b.chainsaw, "test", dir, "--parallel", "32", "--no-color"}, flags...), says: says}
 }
 
@@ -76,7 +76,7 @@ func checkMany(count int) call {
 	return call{arguments: []string{"gauntlet", "check", manyFile(count), "--kubernetes", kubernetes, "-n", "app"}, status: 1, says: fmt.Sprintf("; %d unexpected violations", count)}
 }
 
-func (b *bench) untimedAfter(work, cleanUp call) func(context.Context) (cost, error) {
+func (b *bench) untimedAfter(work, cleanUp call) task {
 	return func(ctx context.Context) (cost, error) {
 		measured, err := b.timed(work)(ctx)
 		_, cleanUpErr := b.timed(cleanUp)(ctx)
@@ -85,7 +85,7 @@ func (b *bench) untimedAfter(work, cleanUp call) func(context.Context) (cost, er
 }
 
 // createAndWait asks until every Deployment has a refusal in its status, which is quicker than kubectl wait.
-func (b *bench) createAndWait(record ledger.Record) func(context.Context) (cost, error) {
+func (b *bench) createAndWait(record ledger.Record) task {
 	return func(ctx context.Context) (cost, error) {
 		began := time.Now()
 		_, _, err := b.run(ctx, call{arguments: []string{b.kubectl, "create", "-f", manyFile(1000)}, kubeconfig: record.Kubeconfig})

@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -57,14 +59,14 @@ func newBench(ctx context.Context) (*bench, error) {
 	return b, b.writeInputs()
 }
 
-// call is one program's run, and how it must end.
+// call is one run of a program, with the exit status and output that it must end with.
 type call struct {
 	arguments []string
 	status    int
 	// says must be in its output.
 	says       string
 	kubeconfig string
-	// weigh has its memory measured, which costs a little time.
+	// weigh turns on measuring the program's memory, which costs a little time.
 	weigh bool
 }
 
@@ -96,10 +98,10 @@ func (b *bench) run(ctx context.Context, c call) (measured cost, output []byte, 
 }
 
 // timed returns the work of running the programs in turn.
-func (b *bench) timed(calls ...call) func(context.Context) (cost, error) {
+func (b *bench) timed(calls ...call) task {
 	return func(ctx context.Context) (total cost, _ error) {
 		var faults []error
-		// The last may be a clean-up.
+		// Run every call even after a failure or an interrupt, since the last may be a clean-up.
 		for _, c := range calls {
 			measured, _, err := b.run(context.WithoutCancel(ctx), c)
 			total = cost{total.time + measured.time, max(total.megabytes, measured.megabytes)}
@@ -110,7 +112,7 @@ func (b *bench) timed(calls ...call) func(context.Context) (cost, error) {
 }
 
 // onKept does some work on a new cluster from gauntlet up, whose start and end are not timed.
-func (b *bench) onKept(work func(ledger.Record) func(context.Context) (cost, error)) func(context.Context) (cost, error) {
+func (b *bench) onKept(work func(ledger.Record) task) task {
 	return func(ctx context.Context) (cost, error) {
 		var record ledger.Record
 		_, output, err := b.run(ctx, call{arguments: []string{"gauntlet", "up", "--kubernetes", kubernetes, "-o", "json"}})
@@ -121,4 +123,29 @@ func (b *bench) onKept(work func(ledger.Record) func(context.Context) (cost, err
 		_, _, downErr := b.run(context.WithoutCancel(ctx), call{arguments: []string{"gauntlet", "down", record.Name}})
 		return measured, errors.Join(err, downErr)
 	}
+}
+
+var peakPattern = regexp.MustCompile(`(?s)^Name:\s+gauntlet\n.*VmHWM:\s+(\d+)`)
+
+// peakMegabytes adds up the peak memory of a gauntlet process and its workers, until the context ends. A worker includes its etcd.
+func peakMegabytes(ctx context.Context, pid int) (total int) {
+	peaks := map[string]int{}
+	for tick := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-tick {
+		pids := []string{strconv.Itoa(pid)}
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid)) // the pattern is well formed
+		for _, list := range lists {
+			children, _ := os.ReadFile(list) // a thread may have ended
+			pids = append(pids, strings.Fields(string(children))...)
+		}
+		for _, one := range pids {
+			status, _ := os.ReadFile("/proc/" + one + "/status") // so may a process
+			if match := peakPattern.FindSubmatch(status); match != nil {
+				peaks[one], _ = strconv.Atoi(string(match[1]))
+			}
+		}
+	}
+	for _, kilobytes := range peaks {
+		total += kilobytes / 1024
+	}
+	return total
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// row is one piece of work, and the sides that do it. The first is the one that the others' targets are about.
+// row is one piece of work, and the sides that do it. The targets compare the first side with each of the others.
 type row struct {
 	name  string
 	sides []side
@@ -22,10 +22,13 @@ type row struct {
 // side does the work, and fails unless the verdict is right.
 type side struct {
 	name string
-	run  func(context.Context) (cost, error)
+	run  task
 	// atMost is how many times as long as this side the first may take. Zero is no target.
 	atMost float64
 }
+
+// task does some work, and returns what that cost.
+type task func(context.Context) (cost, error)
 
 type cost struct {
 	time time.Duration
@@ -35,7 +38,7 @@ type cost struct {
 
 const mostMegabytes = 500
 
-// measure lets the sides take turns, so that a slow minute of the machine is not one side's alone.
+// measure returns each side's median. The sides take turns, so that a slow minute of the machine affects them all.
 func (r row) measure(ctx context.Context, runs int) ([]cost, error) {
 	if r.once {
 		runs = 1
@@ -61,11 +64,7 @@ func (r row) measure(ctx context.Context, runs int) ([]cost, error) {
 
 func (r row) print(out io.Writer, medians []cost) {
 	for i, one := range r.sides {
-		name := ""
-		memory := ""
-		target := ""
-		measured := ""
-		met := ""
+		var name, memory, target, measured, met string
 		if i == 0 {
 			name = r.name
 		}
@@ -74,7 +73,8 @@ func (r row) print(out io.Writer, medians []cost) {
 			target = fmt.Sprintf("under %d MB", mostMegabytes)
 			met = yesOrNo(megabytes < mostMegabytes)
 		}
-		if ratio := medians[0].time.Seconds() / medians[i].time.Seconds(); one.atMost > 0 {
+		if one.atMost > 0 {
+			ratio := medians[0].time.Seconds() / medians[i].time.Seconds()
 			target = inWords(one.atMost)
 			measured = inWords(ratio)
 			met = yesOrNo(ratio <= one.atMost)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ const slack = 1.1
 
 func (b *bench) scaleRows() []row {
 	tenfold := func(name, large, small string, callFor func(tenths int) call) row {
-		weighed := func(tenths int) func(context.Context) (cost, error) {
+		weighed := func(tenths int) task {
 			c := callFor(tenths)
 			c.weigh = true
 			return b.timed(c)

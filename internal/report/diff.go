@@ -42,7 +42,7 @@ type Change struct {
 	Gaps     []result.Gap          `json:"gaps,omitempty"`
 }
 
-// NewChange compares violations only where both runs observed something. Their messages, which name pods, play no part.
+// NewChange compares two results of a cell. It compares violations only if both were tested, and ignores their messages, which name pods.
 func NewChange(older, newer result.Result) Change {
 	change := Change{ID: cmp.Or(newer.ID, older.ID), Old: older.Verdict, New: newer.Verdict, Reason: newer.Reason}
 	if older.WasTested() && newer.WasTested() {
@@ -52,7 +52,7 @@ func NewChange(older, newer result.Result) Change {
 	return change
 }
 
-// withWaivers adds what the cell has gained over those that it is compared with.
+// withWaivers adds the exemptions, acceptances and gaps that newer has and none of the older results has.
 func (c Change) withWaivers(newer result.Result, older []result.Result) Change {
 	c.Exempted = newer.Exempted
 	c.Accepted = newer.Accepted
@@ -62,7 +62,7 @@ func (c Change) withWaivers(newer result.Result, older []result.Result) Change {
 			return slices.ContainsFunc(earlier, func(other result.Gap) bool { return other.Object == gap.Object && other.Kind == gap.Kind })
 		})
 	}
-	for i := 0; i < len(older) && len(c.Exempted)+len(c.Accepted)+len(c.Gaps) > 0; i++ {
+	for i := 0; i < len(older) && c.hasWaivers(); i++ {
 		c.Exempted = lacking(c.Exempted, older[i].Exempted)
 		c.Accepted = without(c.Accepted, older[i].Accepted)
 		c.Gaps = without(c.Gaps, older[i].Gaps)
@@ -70,6 +70,11 @@ func (c Change) withWaivers(newer result.Result, older []result.Result) Change {
 	return c
 }
 
+func (c Change) hasWaivers() bool {
+	return len(c.Exempted)+len(c.Accepted)+len(c.Gaps) > 0
+}
+
+// lacking returns the violations of list that from does not have.
 func lacking(list, from []violation.Violation) []violation.Violation {
 	known := map[string]bool{}
 	for _, v := range from {
@@ -105,12 +110,12 @@ func Compare(older, newer resultfile.Results) Diff {
 		if len(change.Gained)+len(change.Lost) > 0 {
 			diff.ChangedViolations = append(diff.ChangedViolations, change)
 		}
-		// A cell with no past of its own has gained only what no cell had.
+		// A cell that the older run did not observe is compared with all of that run's cells.
 		past := []result.Result{then}
 		if then.State == "" {
 			past = older.Results
 		}
-		if waived := change.withWaivers(now, past); len(waived.Exempted)+len(waived.Accepted)+len(waived.Gaps) > 0 {
+		if waived := change.withWaivers(now, past); waived.hasWaivers() {
 			diff.NewlyWaived = append(diff.NewlyWaived, waived)
 		}
 	}
@@ -126,7 +131,7 @@ func isBroken(r result.Result) bool {
 	return r.Verdict == result.Error || r.Verdict == result.Fail && !r.IsExcused()
 }
 
-// NeedsALook reports whether anything has changed but for cells that newly pass, or are new.
+// NeedsALook reports whether anything has changed, apart from cells that newly pass or were added.
 func (d Diff) NeedsALook() bool {
 	mended := func(change Change) bool { return change.Old != result.Pass && change.New == result.Pass }
 	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished)+len(d.NewlyWaived)+len(d.Otherwise) > 0 ||

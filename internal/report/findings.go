@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -23,7 +22,7 @@ const (
 	severityNote    severity = "note"
 )
 
-// finding is something to say at a line of the user's files.
+// finding is a remark on a line of the user's files, for SARIF and GitHub's annotations.
 type finding struct {
 	severity          severity
 	rule, explanation string
@@ -37,7 +36,7 @@ func (f finding) text() string {
 	return fmt.Sprintf("%s (%s). %s", f.subject, strings.Join(f.clusters, "; "), f.explanation)
 }
 
-// findingsOf has each once, however many clusters agree on it.
+// findingsOf returns each finding once, with all the clusters on which it was found.
 func findingsOf(results resultfile.Results) (findings []finding) {
 	indexes := map[string]int{}
 	exemption := severityNote
@@ -64,7 +63,7 @@ func findingsOf(results resultfile.Results) (findings []finding) {
 		for _, one := range r.Exempted {
 			add(exemption, one, one.Name(), "Admitted only by an exemption, a label or a grant: "+one.String(), rules.Explain(one))
 		}
-		for _, one := range slices.DeleteFunc(slices.Clone(r.Warnings), func(one violation.Violation) bool { return one.Source != violation.VAP }) {
+		for _, one := range policyWarnings(r) {
 			add(severityWarning, one, one.Name(), "Warned of: "+one.String(), rules.Explain(one))
 		}
 		addGap := func(level severity, gap result.Gap, subject string) {

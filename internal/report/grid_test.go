@@ -36,12 +36,12 @@ func TestTheGridIsInVersionOrderAndATableHasOnlyItsOwnColumns(t *testing.T) {
 }
 
 func TestOnlyAnExcusedFailureIsKnown(t *testing.T) {
-	for standing, want := range map[result.Standing]Status{result.Excused: Known, result.Expired: Failed, result.Gone: Failed} {
+	for standing, want := range map[result.Standing]Status{result.Excused: statusKnown, result.Expired: statusFailed, result.Gone: statusFailed} {
 		r := result.Result{KnownFailure: &result.KnownFailure{Standing: standing}}.Ended(result.Fail, "")
 		NewWithT(t).Expect(StatusOf(r)).To(Equal(want), string(standing))
 	}
 }
 
 func TestAVerdictThatIsNotKnownIsNoPass(t *testing.T) {
-	NewWithT(t).Expect(StatusOf(result.Result{Flaky: true}.Ended("fine", ""))).To(Equal(Untested))
+	NewWithT(t).Expect(StatusOf(result.Result{Flaky: true}.Ended("fine", ""))).To(Equal(statusUntested))
 }

@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 )
 
-// JSON writes a value as one indented document. It says the same as any other encoding, and is Printable as it stands.
+// JSON writes a value as one indented document. It uses JSON's own escapes for all that Printable would escape, so it is safe to print.
 func JSON[T any](out io.Writer, value T) error {
 	var encoded, escaped strings.Builder
 	encoder := json.NewEncoder(&encoded)

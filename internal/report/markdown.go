@@ -32,7 +32,7 @@ func Markdown(out io.Writer, results resultfile.Results, conclusion Conclusion) 
 	tallies := Tallies(results.Results)
 	writeHeadline(&summary, results, conclusion, tallies)
 	for _, tally := range tallies {
-		if tally.Status != Passed && len(tally.Indexes) > 0 {
+		if tally.Status != statusPassed && len(tally.Indexes) > 0 {
 			writeList(&summary, results.Results, tally)
 		}
 	}
@@ -48,7 +48,7 @@ func writeHeadline(summary *strings.Builder, results resultfile.Results, conclus
 	fmt.Fprintf(summary, "# %s: %s\n\n", strings.TrimSpace("gauntlet "+quote(matrix.Name)), conclusion.Text)
 	var counts []string
 	for _, tally := range tallies {
-		if len(tally.Indexes) > 0 || tally.Status == Failed || tally.Status == Passed {
+		if len(tally.Indexes) > 0 || tally.Status == statusFailed || tally.Status == statusPassed {
 			counts = append(counts, fmt.Sprintf("%d %s", len(tally.Indexes), tally.Label))
 		}
 	}
@@ -170,9 +170,9 @@ func squareText(results []result.Result, square []int, symbols map[Status]string
 	marks := make([]string, len(square))
 	for position, i := range square {
 		r := results[i]
-		status := StatusOf(results[i])
+		status := StatusOf(r)
 		mark := strings.TrimSpace(symbols[status] + " " + word(string(r.State)))
-		if status == Flaky || status == Known {
+		if status == statusFlaky || status == statusKnown {
 			mark += " (" + string(status) + ")"
 		}
 		if len(r.Modelled) > 0 {
@@ -186,7 +186,7 @@ func squareText(results []result.Result, square []int, symbols map[Status]string
 	return strings.Join(marks, "; ")
 }
 
-// tableLine writes a bar as Printable writes a control character: renderers disagree on "\|" after a backslash.
+// tableLine returns a row of a table. It writes "|" as \x7c, because renderers disagree on "\|" after a backslash.
 func tableLine(texts []string) string {
 	var line strings.Builder
 	for _, text := range texts {
@@ -216,13 +216,13 @@ func quote(text string) string {
 	return codeSpan(text)
 }
 
-// codeSpan is the only escape that also stops GitHub's mentions, references and emoji.
+// codeSpan puts a text in backticks, which is the only escape that also stops GitHub's mentions, references and emoji.
 func codeSpan(text string) string {
 	text = strings.TrimSpace(strings.ReplaceAll(Printable(text), "\n", `\n`))
 	if text == "" {
 		return ""
 	}
-	// Renderers limit the length of a delimiter, so runs of backticks are escaped rather than outdone.
+	// Renderers limit the length of a delimiter, so escape runs of backticks instead of using a longer one.
 	text = strings.ReplaceAll(text, "``", `\x60\x60`)
 	if strings.Contains(text, "`") {
 		return "`` " + text + " ``"

@@ -67,7 +67,7 @@ func checkShard(source, first Source) error {
 	return nil
 }
 
-// Foreign says how results come from another run than the wanted one, or is empty. The shard's own number may differ.
+// Foreign says why results are not from the wanted run, or returns "" if they are. The shard's number may differ.
 func Foreign(own, wanted resultfile.Matrix) string {
 	switch {
 	case own.Name != wanted.Name:

@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
+// restPerWrite is how many times as long as a write took the recorder waits before the next.
 const restPerWrite = 10
 
 // Recorder keeps results.json and junit.xml up to date, so that a run which is killed leaves whole files, with the
@@ -31,7 +32,7 @@ type Recorder struct {
 	closed, idle chan struct{}
 }
 
-// NewRecorder writes the files for a run in which nothing has happened yet. Document is given the results so far at each write.
+// NewRecorder writes the files for a run in which nothing has happened yet. It calls document with the results so far at each write.
 func NewRecorder(dir string, planned []result.Result, document func([]result.Result) resultfile.Results) (*Recorder, error) {
 	r := &Recorder{
 		dir: dir, document: document, results: slices.Clone(planned), indexes: map[string]int{},
@@ -71,7 +72,7 @@ func (r *Recorder) Record(outcome result.Result) {
 	}
 }
 
-// Results returns a copy of those so far, in the order of the plan.
+// Results returns a copy of the results so far, in the order of the plan.
 func (r *Recorder) Results() []result.Result {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

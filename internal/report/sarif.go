@@ -62,7 +62,7 @@ type sarifLocation struct {
 	} `json:"physicalLocation"`
 }
 
-// SARIF writes the violations with their files and lines. A run that could not test everything says so, lest it read as clean.
+// SARIF writes the violations with their files and lines. It marks a run that could not test everything, so that it does not look clean.
 func SARIF(w io.Writer, results resultfile.Results, version string) error {
 	// A message is plain text in which brackets make links, and braces placeholders.
 	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")

@@ -66,6 +66,7 @@ func isShown(char rune) bool {
 // Printer makes Printable all that is written to it.
 type Printer struct{ io.Writer }
 
+// Write escapes the text, and writes it.
 func (p Printer) Write(text []byte) (int, error) {
 	if _, err := io.WriteString(p.Writer, Printable(string(text))); err != nil {
 		return 0, err
@@ -78,7 +79,7 @@ func Command(arguments []string) string {
 	return shellescape.QuoteCommand(arguments)
 }
 
-// OneLine is Printable, and keeps a text from passing for another line of a report.
+// OneLine is Printable for a single line. It joins the lines of a text, so that none can pass for a line of the report.
 func OneLine(text string) string {
 	return Printable(strings.Join(strings.Fields(text), " "))
 }

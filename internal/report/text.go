@@ -28,7 +28,7 @@ type detail struct {
 // Result returns a headline and, below it, what the reader needs next.
 func (t Text) Result(r result.Result) string {
 	headline := t.paint(colorOf(r.Verdict), fmt.Sprintf("%-5s", strings.ToUpper(string(r.Verdict)))) + " " + Printable(r.ID)
-	if where := circumstances(r); where != "" {
+	if where := clusterOf(r); where != "" {
 		headline += " " + t.paint(faint, "("+Printable(where)+")")
 	}
 	return headline + "\n" + indented(t.details(r))
@@ -42,7 +42,7 @@ func indented(details []detail) string {
 	return out.String()
 }
 
-func circumstances(r result.Result) string {
+func clusterOf(r result.Result) string {
 	text := strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Provider, r.Kubernetes, strings.Join(r.Profiles, "+")))
 	if len(r.Modelled) > 0 {
 		text += "; modelled: " + strings.Join(r.Modelled, ", ")
@@ -61,10 +61,11 @@ func (t Text) details(r result.Result) []detail {
 	if r.Flaky && len(r.Earlier) > 0 {
 		details = append(details, detail{"flaky", fmt.Sprintf("it passed at attempt %d; before that: %s", r.Attempts, r.Earlier[len(r.Earlier)-1].Reason)})
 	}
-	details = append(details, workloadDetails(r)...)
-	details = append(details, otherViolations(r)...)
-	details = slices.Concat(details, locationDetails(r), benchmarkDetails(r.CIS))
-	details = slices.Concat(details, warningDetails(r), gapDetails(r))
+	details = slices.Concat(details, workloadDetails(r), otherViolations(r), locationDetails(r), benchmarkDetails(r.CIS))
+	for _, warning := range policyWarnings(r) {
+		details = append(details, detail{"warning", warning.String() + ": " + warning.Message})
+	}
+	details = append(details, gapDetails(r)...)
 	for _, object := range r.NotChecked {
 		details = append(details, detail{"unchecked", object.Object + " (" + object.Reason + ")"})
 	}
@@ -81,14 +82,9 @@ func (t Text) details(r result.Result) []detail {
 	return details
 }
 
-// warningDetails leaves out Pod Security's, which repeat its refusals.
-func warningDetails(r result.Result) (details []detail) {
-	for _, warning := range r.Warnings {
-		if warning.Source == violation.VAP {
-			details = append(details, detail{"warning", warning.String() + ": " + warning.Message})
-		}
-	}
-	return details
+// policyWarnings leaves out the warnings of Pod Security, which repeat its refusals.
+func policyWarnings(r result.Result) []violation.Violation {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(one violation.Violation) bool { return one.Source != violation.VAP })
 }
 
 func gapDetails(r result.Result) (details []detail) {
@@ -103,12 +99,12 @@ func gapDetails(r result.Result) (details []detail) {
 
 func mismatchDetails(r result.Result) []detail {
 	return slices.Concat(
-		each("missing", "", r.Missing), each("unexpected", "", r.Unexpected),
-		each("missing", "warning ", r.MissingWarnings), each("unexpected", "warning ", r.UnexpectedWarnings),
+		violationDetails("missing", "", r.Missing), violationDetails("unexpected", "", r.Unexpected),
+		violationDetails("missing", "warning ", r.MissingWarnings), violationDetails("unexpected", "warning ", r.UnexpectedWarnings),
 	)
 }
 
-func each(label, prefix string, list []violation.Violation) []detail {
+func violationDetails(label, prefix string, list []violation.Violation) []detail {
 	details := make([]detail, len(list))
 	for i, v := range list {
 		details[i] = detail{label, prefix + v.String()}
@@ -141,7 +137,7 @@ func workloadDetails(r result.Result) []detail {
 		}
 		separator := "; its pods never reached "
 		for _, layer := range workload.NotReached {
-			text = text + separator + string(layer)
+			text += separator + string(layer)
 			separator = ", "
 		}
 		details = append(details, detail{string(workload.State), text})
@@ -153,7 +149,7 @@ func isStopped(workload result.Workload) bool {
 	return workload.State == result.Blocked || workload.State == result.Stuck
 }
 
-// otherViolations are those of a node, of earlier steps, and of workloads that run all the same.
+// otherViolations lists the violations of a node, of earlier steps, and of workloads that run despite them.
 func otherViolations(r result.Result) []detail {
 	var details []detail
 	for _, v := range r.Violations {
@@ -184,7 +180,8 @@ func benchmarkDetails(controls []result.CISControl) []detail {
 	counts := map[result.Compliance]int{}
 	var unmet []string
 	for _, control := range controls {
-		if counts[control.Status]++; control.Status == result.Unmet {
+		counts[control.Status]++
+		if control.Status == result.Unmet {
 			unmet = append(unmet, control.ID)
 		}
 	}
@@ -234,7 +231,7 @@ func (t Text) Summary(results resultfile.Results) string {
 	return leftOut(results.LeftOut) + advice + t.paint(colorOf(results.Overall()), text) + "\n"
 }
 
-// leftOut has each reason once, with its cases.
+// leftOut lists each reason for leaving cases out once, with its cases.
 func leftOut(cases []resultfile.LeftOut) string {
 	if len(cases) == 0 {
 		return ""
@@ -264,4 +261,31 @@ func locationDetails(r result.Result) (details []detail) {
 		}
 	}
 	return details
+}
+
+// Fix returns the changes that are proposed for a result, and what the cluster did when they were tried.
+func (t Text) Fix(r result.Result) string {
+	fix := r.Fix
+	var details []detail
+	for _, change := range fix.Changes {
+		details = append(details, detail{"change", change.Object + ": " + change.Summary}, detail{"gives away", change.GivesAway})
+	}
+	switch {
+	case fix.Verdict != result.Pass:
+		details = slices.Concat(details, []detail{{"no fix", fix.Reason}}, violationDetails("remaining", "", fix.Violations))
+	case fix.State == result.Ready:
+		details = append(details, detail{"seen", "Ready on " + r.Provider})
+	default:
+		details = append(details, detail{"seen", "admitted on " + r.Provider + ". No pod ran, and one that is admitted may still not start"})
+	}
+	if fix.Verdict == result.Pass && fix.Reason != "" {
+		details = append(details, detail{"as before", fix.Reason})
+	}
+	if len(fix.Modelled) > 0 {
+		details = append(details, detail{"modelled", strings.Join(fix.Modelled, ", ")})
+	}
+	for _, file := range fix.Files {
+		details = append(details, detail{"file", file})
+	}
+	return fmt.Sprintf("%s %s\n%s", t.paint(colorOf(fix.Verdict), "FIX  "), Printable(r.ID), indented(details))
 }

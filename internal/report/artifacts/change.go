@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // ErrTaken is wrapped by the error for a name that is not gauntlet's to use.
@@ -20,7 +23,7 @@ func (f *Folder) taken(name string) error {
 	return fmt.Errorf("%s is in the way: %w; move it, or name another folder with --artifacts", f.path(name), ErrTaken)
 }
 
-// below returns the files at or below a name, links and all.
+// below returns the files at or below a name, symbolic links included.
 func (f *Folder) below(name string) (files []string) {
 	_ = filepath.WalkDir(f.path(name), func(file string, entry fs.DirEntry, err error) error {
 		if !errors.Is(err, fs.ErrNotExist) && (err != nil || !entry.IsDir()) {
@@ -32,14 +35,14 @@ func (f *Folder) below(name string) (files []string) {
 }
 
 // Check returns an error if one of the names, of files or of folders of evidence, has anything that is not gauntlet's.
-// The hidden files that file managers leave in a folder are in nobody's way.
+// It ignores hidden files, such as those that file managers leave.
 func (f *Folder) Check(names ...string) error {
 	for _, name := range names {
 		info, err := os.Lstat(f.path(name))
 		if errors.Is(err, syscall.ENOTDIR) {
 			return f.taken(f.fileAbove(name))
 		}
-		if err == nil && info.IsDir() != IsEvidenceDir(name) {
+		if err == nil && info.IsDir() != isEvidenceDir(name) {
 			return f.taken(name)
 		}
 		for _, file := range f.below(name) {
@@ -92,11 +95,11 @@ func (f *Folder) Reopen(dirs ...string) error {
 	if err := f.Check(dirs...); err != nil {
 		return err
 	}
-	f.record.Open = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.record.Open, dirs))))
+	f.record.Open = sorted.Set(f.record.Open, dirs)
 	return f.save()
 }
 
-// CheckFile is Check for a file that may just as well stay, if it has this content already.
+// CheckFile is Check for one file, and also accepts any file that already has this content.
 func (f *Folder) CheckFile(name string, content []byte) error {
 	if present, err := os.ReadFile(f.path(name)); err == nil && bytes.Equal(present, content) {
 		return nil
@@ -152,18 +155,18 @@ func (f *Folder) transfer(source *Folder, from, to string, carry func(source, ta
 	return nil
 }
 
-// EvidenceDirs returns the folders that have any.
+// EvidenceDirs returns the folders that hold evidence.
 func (f *Folder) EvidenceDirs() []string {
 	dirs := slices.Clone(f.record.Open)
 	for name := range f.record.Files {
-		if dir := evidenceDirOf(name); IsEvidenceDir(dir) {
+		if dir := evidenceDirOf(name); isEvidenceDir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(dirs)))
+	return sorted.Set(dirs)
 }
 
-// Vacate empties a case's folder for a suite in Go, which keeps no record. It deletes nothing if the folder has more than evidence.
+// Vacate empties a case's folder for a suite written in Go, which keeps no record. It deletes nothing if the folder holds more than evidence.
 func Vacate(dir string) error {
 	root := filepath.Join(dir, "..", "..", "..")
 	name, err := filepath.Rel(root, dir)
@@ -179,4 +182,33 @@ func Vacate(dir string) error {
 		return err
 	}
 	return f.Remove(name)
+}
+
+// Withdraw deletes gauntlet's own files of these names at once, and holds them open so that restore can put them back.
+// If the process ends without calling restore, even by being killed, the files stay deleted.
+func (f *Folder) Withdraw(names ...string) (restore func() error, _ error) {
+	held := map[string]*os.File{}
+	var faults []error
+	for _, name := range names {
+		if !f.Owns(name) {
+			continue
+		}
+		file, err := os.Open(f.path(name))
+		if err == nil {
+			held[name] = file
+			err = os.Remove(f.path(name))
+		}
+		faults = append(faults, err)
+	}
+	return func() error {
+		var faults []error
+		for name, file := range held {
+			if _, err := os.Lstat(f.path(name)); err != nil {
+				content, err := io.ReadAll(file)
+				faults = append(faults, err, WriteWhole(f.path(name), content))
+			}
+			file.Close()
+		}
+		return errors.Join(faults...)
+	}, errors.Join(faults...)
 }

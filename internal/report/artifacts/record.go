@@ -21,7 +21,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
-// RecordFile is not hidden, since CI systems leave hidden files out of what they upload.
+// RecordFile lists what gauntlet has written. It is not hidden, since CI systems leave hidden files out of what they upload.
 const RecordFile = "gauntlet-files.json"
 
 const recordKind = "Artifacts"
@@ -29,7 +29,7 @@ const recordKind = "Artifacts"
 type record struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
-	// Files have the checksum of what was written. The logs of a kept cluster have none, since it goes on writing them.
+	// Files maps each name to its checksum. The logs of a kept cluster have none, since the cluster goes on writing them.
 	Files map[string]string `json:"files"`
 	// Open are the folders of evidence that a run is still filling, or was when it was killed.
 	Open []string `json:"open,omitempty"`
@@ -41,7 +41,7 @@ type Folder struct {
 	// HasKeptCluster is set if a cluster outlives the run.
 	HasKeptCluster bool
 	record         record
-	// checksums spare reading a cluster's logs again in each case's folder, where they are hard links.
+	// checksums is a cache, so that a cluster's logs are not read again for their hard links in each case's folder.
 	checksums map[fileState]summedFile
 }
 
@@ -52,7 +52,7 @@ type summedFile struct {
 	sum  string
 }
 
-// Open reads the folder's record. Evidence of which that says nothing is known by its shape.
+// Open reads the folder's record. It recognises evidence that is not in the record by the names of its files.
 func Open(dir string) (*Folder, error) {
 	f := &Folder{Dir: dir, record: record{APIVersion: resultfile.APIVersion, Kind: recordKind, Files: map[string]string{}}}
 	data, err := limit.ReadFileUpTo(f.path(RecordFile), limit.ResultsBytes)
@@ -67,8 +67,8 @@ func Open(dir string) (*Folder, error) {
 	if json.Unmarshal(data, &f.record) != nil || f.record.Kind != recordKind || f.record.Files == nil {
 		return nil, f.taken(RecordFile)
 	}
-	f.record.Open = slices.DeleteFunc(f.record.Open, func(name string) bool { return !IsEvidenceDir(name) })
-	// Another file may come to have the name of one that the user has deleted.
+	f.record.Open = slices.DeleteFunc(f.record.Open, func(name string) bool { return !isEvidenceDir(name) })
+	// Forget the files that the user has deleted, since another file may later get the same name.
 	maps.DeleteFunc(f.record.Files, func(name, _ string) bool {
 		_, err := os.Lstat(f.path(name))
 		return err != nil

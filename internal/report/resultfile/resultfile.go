@@ -1,3 +1,4 @@
+// Package resultfile defines results.json, and derives the verdict of a whole run from it.
 package resultfile
 
 import (
@@ -9,9 +10,9 @@ import (
 // Matrix says which run of which matrix a document is from, and how much of it.
 type Matrix struct {
 	Name string `json:"name"`
-	// Digest stands for the matrix file, its scenarios and its cells.
+	// Digest is a hash of the matrix file, its scenarios and its cells.
 	Digest string `json:"digest"`
-	// Files stands for the manifests, charts and settings that the scenarios name.
+	// Files is a hash of the manifests, charts and settings that the scenarios name.
 	Files string `json:"files"`
 	// Run is the user's name for this run, which tells its shards from those of another night.
 	Run      string `json:"run,omitempty"`
@@ -26,14 +27,14 @@ type Matrix struct {
 // APIVersion is the version of the results format.
 const APIVersion = "gauntlet/v1"
 
-// Name is that of the document in an artifacts folder.
+// Name is the file name of the document in an artifacts folder.
 const Name = "results.json"
 
 // Results is the document in results.json.
 type Results struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
-	// Matrix is set for the results of one.
+	// Matrix is set for the results of a matrix.
 	Matrix *Matrix `json:"matrix,omitempty"`
 	Terms
 	Results []result.Result `json:"results"`
@@ -108,20 +109,17 @@ func orEmpty[T any](list []T) []T {
 
 // Count returns how many results have the verdict.
 func (r Results) Count(verdict result.Verdict) int {
-	count := 0
-	for _, result := range r.Results {
-		if result.Verdict == verdict {
-			count++
-		}
-	}
-	return count
+	return r.countFunc(func(one result.Result) bool { return one.Verdict == verdict })
 }
 
 // Excused returns how many of the failures are known ones.
 func (r Results) Excused() int {
-	count := 0
-	for _, result := range r.Results {
-		if result.IsExcused() {
+	return r.countFunc(result.Result.IsExcused)
+}
+
+func (r Results) countFunc(counts func(result.Result) bool) (count int) {
+	for _, one := range r.Results {
+		if counts(one) {
 			count++
 		}
 	}

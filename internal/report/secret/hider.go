@@ -39,7 +39,7 @@ type Hider struct {
 	asWords, asQuotes map[string]bool
 }
 
-// NewHider hides the values that are left out, unless they are a part of those that are kept.
+// NewHider returns a Hider for the values in leftOut, except those that are part of a value in kept.
 func NewHider(kept, leftOut map[string]bool) *Hider {
 	shown := strings.Join(slices.Collect(maps.Keys(kept)), "\x00")
 	words := strings.Fields(vocabulary)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // AddFrom adds the data of the Secrets among the objects. A value that is also the name of one of them, or of its namespace, is no secret.
@@ -43,7 +45,7 @@ func (s *Set) AddPatch(patch manifest.Patch) {
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	// It is one or the other.
+	// The patch is either a merge patch or a list of JSON Patch operations, so one of these fails.
 	_ = json.Unmarshal(patch.Content, &merge)
 	_ = json.Unmarshal(patch.Content, &operations)
 	values := dataOf(merge)
@@ -82,7 +84,7 @@ func (s *Set) hideLeaves(value any) any {
 	return value
 }
 
-// dataOf takes the data of a malformed Secret too, since that is the one that errors quote.
+// dataOf returns a Secret's values, decoded. It accepts a malformed Secret too, since that is the kind that errors quote.
 func dataOf(fields map[string]any) []string {
 	encoded := leaves(fields["data"])
 	values := slices.Concat(encoded, leaves(fields["stringData"]))
@@ -120,4 +122,31 @@ func leaves(value any) (found []string) {
 		found = append(found, fmt.Sprint(typed))
 	}
 	return found
+}
+
+// Redacted returns the object fit to be written to an artifact: a Secret keeps its keys and loses its values.
+func Redacted(o manifest.Object) manifest.Object {
+	if o.GroupKind().String() != "Secret" {
+		return o
+	}
+	o.Body = o.Body.DeepCopy()
+	// kubectl apply keeps a copy of the whole object there.
+	unstructured.RemoveNestedField(o.Body.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	for field := range o.Body.Object {
+		if field != "apiVersion" && field != "kind" && field != "metadata" && field != "type" && field != "immutable" {
+			o.Body.Object[field] = redact(o.Body.Object[field])
+		}
+	}
+	return o
+}
+
+func redact(value any) any {
+	entries, isMapping := value.(map[string]any)
+	if !isMapping {
+		return Mark
+	}
+	for key := range entries {
+		entries[key] = Mark
+	}
+	return entries
 }

@@ -2,12 +2,9 @@
 package secret
 
 import (
-	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -15,7 +12,7 @@ import (
 // Set is the texts to hide. The zero value is ready, and safe for concurrent use.
 type Set struct {
 	mutex sync.Mutex
-	// texts says of each whether it is only one line of a value.
+	// texts maps each secret text to whether it is only one line of a value.
 	texts map[string]bool
 	// longestFirst is nil after a change.
 	longestFirst []entry
@@ -45,15 +42,8 @@ func (s *Set) addValue(value string) {
 	if len(trimmed) < minLength {
 		return
 	}
-	encoded, _ := json.Marshal(trimmed) // a string always encodes
-	asJSON := string(encoded[1 : len(encoded)-1])
-	s.add(minLength, false, trimmed, quoted(trimmed), asJSON, quoted(asJSON), base64.StdEncoding.EncodeToString([]byte(value)))
+	s.add(minLength, false, append(quotedForms(trimmed), base64.StdEncoding.EncodeToString([]byte(value)))...)
 	s.add(minLineLength, true, strings.Split(trimmed, "\n")...)
-}
-
-func quoted(text string) string {
-	text = strconv.Quote(text)
-	return text[1 : len(text)-1]
 }
 
 func (s *Set) add(shortest int, areLines bool, forms ...string) {
@@ -71,7 +61,7 @@ func (s *Set) add(shortest int, areLines bool, forms ...string) {
 	}
 }
 
-// Each of these starts with plain text, which keeps the search quick. Its first group stays.
+// Each pattern starts with plain text, which keeps the search quick. Its first group is not hidden.
 var (
 	privateKeyPattern = regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:(?:\s|\\n)*[A-Za-z0-9+/=]{4,})+`)
 	keyDataPattern    = regexp.MustCompile(`(client-key-data\\?"?: *\\?"?)[A-Za-z0-9+/=]+`)
@@ -82,18 +72,18 @@ var (
 	bootstrapPattern  = regexp.MustCompile(`(Bootstrap Password: )[a-zA-Z0-9]+`)
 )
 
-// Hide also hides what it has not been given and knows by its form: private keys, service accounts' tokens, and those of Rancher.
+// Hide replaces the secrets in a text. It also hides what it recognises by form: private keys, and service accounts' and Rancher's tokens.
 func (s *Set) Hide(text string) string {
 	return s.hide(text, true)
 }
 
-// HideValues is Hide for manifests, whose lines a Secret that holds a file may well have too.
+// HideValues is Hide for manifests. It hides only whole values, since a manifest may share single lines with a file in a Secret.
 func (s *Set) HideValues(text string) string {
 	return s.hide(text, false)
 }
 
 func (s *Set) hide(text string, withLines bool) string {
-	// Those that are known by their form go first, since a Secret may have the very words that open one.
+	// Hide by form first. A Secret may hold the very words that a pattern starts with, and hiding those would stop the match.
 	for _, pattern := range []*regexp.Regexp{privateKeyPattern, keyDataPattern, webTokenPattern, bearerPattern, tokenStartPattern, importPattern, bootstrapPattern} {
 		text = pattern.ReplaceAllString(text, "${1}"+Mark)
 	}
@@ -117,7 +107,7 @@ func (s *Set) sorted() []entry {
 		for text, isLine := range s.texts {
 			s.longestFirst = append(s.longestFirst, entry{text, isLine})
 		}
-		slices.SortFunc(s.longestFirst, func(a, b entry) int { return cmp.Or(len(b.text)-len(a.text), strings.Compare(a.text, b.text)) })
+		slices.SortFunc(s.longestFirst, func(a, b entry) int { return longestFirst(a.text, b.text) })
 	}
 	return s.longestFirst
 }
@@ -127,7 +117,7 @@ func (s *Set) Has(value string) bool {
 	return s.Hide(value) != value || slices.ContainsFunc(s.sorted(), func(secret entry) bool { return strings.Contains(secret.text, value) })
 }
 
-// LongestPiece returns the most of a text that hiding has left as it was.
+// LongestPiece returns the longest part of a text that has no Mark in it.
 func LongestPiece(text string) string {
 	return slices.MaxFunc(strings.Split(text, Mark), func(a, b string) int { return len(a) - len(b) })
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
@@ -30,36 +29,24 @@ func HideSettings(err error, given, defaults []json.RawMessage) error {
 	return WithText(err, NewHider(nil, leavesOf(slices.Concat(given, defaults))).Hide(message))
 }
 
-// leavesOf returns the texts and numbers of JSON documents. A flag's value may be quoted without the flag, so it is one too.
+// leavesOf returns the scalars of JSON documents. For "--flag=value" it also returns "value", which an error may quote alone.
 func leavesOf(documents []json.RawMessage) map[string]bool {
-	leaves := map[string]bool{}
-	var visit func(any)
-	visit = func(value any) {
-		switch typed := value.(type) {
-		case map[string]any:
-			visit(slices.Collect(maps.Values(typed)))
-		case []any:
-			for _, item := range typed {
-				visit(item)
-			}
-		case float64:
-			leaves[strconv.FormatFloat(typed, 'f', -1, 64)] = true
-		case string:
-			_, afterKey, _ := strings.Cut(typed, "=")
-			leaves[strings.TrimSpace(typed)] = true
-			leaves[strings.TrimSpace(afterKey)] = true
-		}
-	}
+	found := map[string]bool{}
 	for _, document := range documents {
 		var value any
-		if json.Unmarshal(document, &value) == nil {
-			visit(value)
+		if json.Unmarshal(document, &value) != nil {
+			continue
+		}
+		for _, leaf := range leaves(value) {
+			_, afterKey, _ := strings.Cut(leaf, "=")
+			found[strings.TrimSpace(leaf)] = true
+			found[strings.TrimSpace(afterKey)] = true
 		}
 	}
-	return leaves
+	return found
 }
 
-// WithText gives an error another text. It stays what it is to errors.Is.
+// WithText returns an error with another text that still wraps err.
 func WithText(err error, text string) error {
 	return hiddenError{text: text, cause: err}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
 
@@ -21,22 +22,27 @@ func accountOf(spec corev1.PodSpec) string {
 	return cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")
 }
 
-// neighbours returns the workloads of a namespace, in this case and in the run's others, that have a pod of some kind.
+// neighbours returns the workloads of a namespace that have a wanted pod, in this case and in the run's other cases.
 func (s *Search) neighbours(namespace string, isWanted func(*corev1.Pod) bool) (ids []string) {
 	for _, object := range slices.Concat(s.objects(), s.Others) {
 		if object.Namespace() == namespace && slices.ContainsFunc(podtemplate.Of(object).Pods, isWanted) {
 			ids = append(ids, object.ID())
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(ids)))
+	return sorted.Set(ids)
 }
 
-// ownAccount returns an account that only this workload uses, and the part of a change that makes one where there is none.
-// The account default is shared by every pod that names no other, also by those that the input does not have.
+// usersOf counts the workloads that run as a service account.
+func (s *Search) usersOf(namespace, account string) int {
+	return len(s.neighbours(namespace, func(pod *corev1.Pod) bool { return accountOf(pod.Spec) == account }))
+}
+
+// ownAccount returns a service account that only this workload uses. If it has none, the change creates one.
+// The account "default" always counts as shared, because pods outside the input may use it.
 func (s *Search) ownAccount(w workload) (change result.Change, name string, err error) {
 	namespace := namespaceOf(w.id)
 	shared := accountOf(w.template.Spec)
-	if shared != "default" && len(s.neighbours(namespace, func(pod *corev1.Pod) bool { return accountOf(pod.Spec) == shared })) <= 1 {
+	if shared != "default" && s.usersOf(namespace, shared) <= 1 {
 		return change, shared, nil
 	}
 	name = s.freeAccountName(w)
@@ -60,13 +66,13 @@ func (s *Search) freeAccountName(w workload) string {
 	for number := 1; ; number++ {
 		// With the kind in it, workloads of one name do not come to share the account.
 		name := strings.TrimSuffix(fmt.Sprintf("%s-%s-%d", own, kind, number), "-1")
-		if s.find(namespace+"/ServiceAccount/"+name).Body == nil && len(s.neighbours(namespace, func(pod *corev1.Pod) bool { return accountOf(pod.Spec) == name })) == 0 {
+		if s.find(namespace+"/ServiceAccount/"+name).Body == nil && s.usersOf(namespace, name) == 0 {
 			return name
 		}
 	}
 }
 
-// copyAccount gives the new account what the workload's program may need of the old one.
+// copyAccount returns a new service account with the old one's pull secrets and token setting, and copies of its role bindings.
 func (s *Search) copyAccount(namespace, from, to string) ([]json.RawMessage, error) {
 	account := corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: metav1.ObjectMeta{Name: to, Namespace: namespace}}
 	if old := s.find(namespace + "/ServiceAccount/" + from); old.Body != nil {
@@ -84,7 +90,8 @@ func (s *Search) copyAccount(namespace, from, to string) ([]json.RawMessage, err
 			continue
 		}
 		binding, decodeErr := manifest.Decode[rbacv1.RoleBinding](object)
-		if err = errors.Join(err, decodeErr); slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool {
+		err = errors.Join(err, decodeErr)
+		if slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool {
 			return subject.Kind == rbacv1.ServiceAccountKind && subject.Name == from && cmp.Or(subject.Namespace, binding.Namespace) == namespace
 		}) {
 			copied, bindErr := bind(binding.Kind, metav1.ObjectMeta{Name: binding.Name + "-" + to, Namespace: binding.Namespace}, binding.RoleRef, namespace, to)

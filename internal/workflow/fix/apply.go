@@ -16,7 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
-// Apply returns the case as it is with the changes, but for exemptions, which are part of the cluster.
+// Apply returns the case with the changes made. It ignores exemptions, which change the cluster and not the case.
 func Apply(c scenario.Case, changes []result.Change) (scenario.Case, error) {
 	added, err := addedBy(changes)
 	if err != nil {
@@ -72,7 +72,7 @@ func patchStep(step *scenario.Step, change result.Change) error {
 		if index < 0 || err != nil {
 			return false
 		}
-		// One with a generated name has none that a patch could go by.
+		// An object with a generated name has an empty name, and the patch must match that.
 		own := patch
 		own.Object.Name = (*objects)[index].Body.GetName()
 		var patched []manifest.Object
@@ -84,7 +84,8 @@ func patchStep(step *scenario.Step, change result.Change) error {
 	apply(&step.Deploy)
 	for i := range step.Installs {
 		install := &step.Installs[i]
-		if apply(&install.Then); apply(&install.Preview) && install.Chart != nil {
+		apply(&install.Then)
+		if apply(&install.Preview) && install.Chart != nil {
 			release := *install.Chart
 			release.Patches = append(slices.Clone(release.Patches), patch)
 			install.Chart = &release
@@ -110,7 +111,8 @@ func Patches(c scenario.Case, changes []result.Change) ([]byte, error) {
 			return nil, err
 		}
 		patch.SetGroupVersionKind(object.Body.GroupVersionKind())
-		if patch.SetName(object.Body.GetName()); !object.Placed {
+		patch.SetName(object.Body.GetName())
+		if !object.Placed {
 			patch.SetNamespace(object.Body.GetNamespace())
 		}
 		text, err := kubeyaml.Marshal(patch.Object)

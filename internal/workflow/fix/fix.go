@@ -22,19 +22,19 @@ type Search struct {
 	Case scenario.Case
 	// Others are the objects of the run's other cases, which a change to a namespace or an account reaches too.
 	Others []manifest.Object
-	// KeepPods rules out changes to what the pods ask for, for programs that need it.
+	// KeepPods forbids changes to the pods' security contexts, for programs that need what they ask for.
 	KeepPods bool
-	// Obstacle says why a workload has no fix, where Next knows.
+	// Obstacle says why a workload has no fix, if Next knows why.
 	Obstacle string
 
 	// refused has all that each workload has been refused for.
 	refused map[string][]violation.Violation
-	// kept are the workloads that a change to their pods did not help, and exempt the namespaces that a label did not.
+	// kept has the workloads that a change to their pods did not help. exempt has the namespaces that a label did not help.
 	kept, exempt map[string]bool
 	changes      []result.Change
 }
 
-// Next is given what the case did with the last changes, or at first with none. It returns other changes, or none if it knows no more.
+// Next takes what was observed with the last changes, or with none at first. It returns the next changes to try, or nil if it has no more.
 func (s *Search) Next(observed result.Observation) ([]result.Change, error) {
 	s.learn(observed)
 	changes, err := s.propose()
@@ -80,10 +80,10 @@ func namespaceOf(workload string) string {
 	return namespace
 }
 
-// workload is one that was refused.
+// workload is a workload that was refused.
 type workload struct {
 	id string
-	// object has no body for one that an operator has made.
+	// object has no body if an operator made the workload.
 	object     manifest.Object
 	template   corev1.PodTemplateSpec
 	violations []violation.Violation
@@ -102,7 +102,7 @@ func (s *Search) workloads() (all []workload, err error) {
 		}
 		w.isKept = s.KeepPods || s.kept[id] || w.object.Body == nil
 		if w.isKept {
-			// What a kubelet made of a changed pod says nothing of the pod as it was.
+			// The kubelet's violations were of the changed pod, and do not apply to the original.
 			w.violations = slices.DeleteFunc(slices.Clone(w.violations), func(one violation.Violation) bool { return one.Source == violation.Kubelet })
 		}
 		all = append(all, w)
@@ -133,7 +133,8 @@ func (s *Search) propose() (changes []result.Change, _ error) {
 	}
 	levels := map[string]api.Level{}
 	for _, w := range workloads {
-		if level, namespace := w.neededLevel(), namespaceOf(w.id); level != "" && levels[namespace] != api.LevelPrivileged {
+		namespace := namespaceOf(w.id)
+		if level := w.neededLevel(); level != "" && levels[namespace] != api.LevelPrivileged {
 			levels[namespace] = level
 		}
 	}
@@ -163,7 +164,7 @@ func (s *Search) propose() (changes []result.Change, _ error) {
 // toMend returns the violations that neither the namespace's new level nor a grant takes care of.
 func (w workload) toMend(level api.Level, isGranted bool) (left []violation.Violation) {
 	for _, one := range w.violations {
-		// At restricted, these checks stand for their namesakes at baseline too.
+		// At the level restricted, these checks replace the baseline checks of the same name, which apply again at baseline.
 		if level == api.LevelBaseline && one.Source == violation.PSA {
 			one.Rule = strings.NewReplacer("procMount_restricted", "procMount", "_restricted", "_baseline").Replace(one.Rule)
 		}
@@ -173,4 +174,9 @@ func (w workload) toMend(level api.Level, isGranted bool) (left []violation.Viol
 		}
 	}
 	return left
+}
+
+// Outcome describes a fix by its changes and by the result of the case that tried them.
+func Outcome(changes []result.Change, tried result.Result) *result.Fix {
+	return &result.Fix{Changes: changes, Verdict: tried.Verdict, State: tried.State, Reason: tried.Reason, Violations: tried.Violations, Modelled: tried.Modelled}
 }

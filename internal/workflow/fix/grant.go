@@ -49,7 +49,7 @@ func (s *Search) grant(w workload) ([]result.Change, error) {
 			return nil, nil
 		}
 		rule.APIGroups = []string{scc.Group}
-		rule.Resources = []string{"securitycontextconstraints"}
+		rule.Resources = []string{scc.Resource}
 		rule.ResourceNames = []string{least.Name}
 		what = "SCC"
 		allows = allowedBy(least)

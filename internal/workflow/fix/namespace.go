@@ -34,7 +34,7 @@ func (w workload) neededLevel() api.Level {
 			return api.LevelPrivileged
 		}
 	}
-	// The library only saves a round here. The server is asked all the same.
+	// Asking Pod Security's library here only saves a round. The API server still judges the result.
 	checks, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	if level != "" && err == nil &&
 		!policy.AggregateCheckResults(checks.EvaluatePod(api.LevelVersion{Level: level, Version: api.LatestVersion()}, &mended.ObjectMeta, &mended.Spec)).Allowed {
@@ -65,12 +65,12 @@ func (s *Search) relax(namespace string, level api.Level) (change result.Change,
 	labelled.APIVersion = "v1"
 	labelled.Kind = "Namespace"
 	labelled.Name = namespace
-	change.Objects = make([]json.RawMessage, 1)
-	change.Objects[0], err = json.Marshal(labelled)
+	encoded, err := json.Marshal(labelled)
+	change.Objects = []json.RawMessage{encoded}
 	return change, err
 }
 
-// withFreed names the workloads that the change lets go although they do not need it.
+// withFreed adds to a change the other workloads of the namespace for which it lowers the level needlessly.
 func (s *Search) withFreed(change result.Change, namespace string, level api.Level, refused []workload) result.Change {
 	change.Frees = slices.DeleteFunc(s.neighbours(namespace, func(*corev1.Pod) bool { return true }), func(id string) bool {
 		return slices.ContainsFunc(refused, func(w workload) bool { return w.id == id && w.neededLevel() == level })

@@ -29,7 +29,8 @@ func (w workload) mend(violations []violation.Violation) ([]result.Change, error
 			continue
 		}
 		change.Apply(remedy.Pod{PodTemplateSpec: mended, Violation: one})
-		if dropEmptyContexts(mended, w.template); !equality.Semantic.DeepEqual(before, mended) && !slices.Contains(summaries, change.Summary) {
+		dropEmptyContexts(mended, w.template)
+		if !equality.Semantic.DeepEqual(before, mended) && !slices.Contains(summaries, change.Summary) {
 			summaries = append(summaries, change.Summary)
 			losses = append(losses, change.GivesAway)
 		}
@@ -44,7 +45,7 @@ func (w workload) mend(violations []violation.Violation) ([]result.Change, error
 	}}, err
 }
 
-// dropEmptyContexts takes out those that a remedy has added and not filled in.
+// dropEmptyContexts removes the security contexts that a remedy added and left empty.
 func dropEmptyContexts(mended *corev1.PodTemplateSpec, original corev1.PodTemplateSpec) {
 	if original.Spec.SecurityContext == nil && equality.Semantic.DeepEqual(mended.Spec.SecurityContext, &corev1.PodSecurityContext{}) {
 		mended.Spec.SecurityContext = nil
@@ -58,7 +59,8 @@ func dropEmptyContexts(mended *corev1.PodTemplateSpec, original corev1.PodTempla
 	}
 }
 
-// patchTo names every container of a list that it changes, in order. Kustomize would move those that it names to the front.
+// patchTo returns a strategic merge patch from the workload's pod to the mended one. If it changes a container, it names all containers
+// of that list in order, because Kustomize moves the ones that a patch names to the front.
 func (w workload) patchTo(mended corev1.PodTemplateSpec) (json.RawMessage, error) {
 	before, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&w.template)
 	after, afterErr := runtime.DefaultUnstructuredConverter.ToUnstructured(&mended)
@@ -77,7 +79,8 @@ func (w workload) patchTo(mended corev1.PodTemplateSpec) (json.RawMessage, error
 			name := map[string]any{"name": one.(map[string]any)["name"]}
 			order[slices.IndexFunc(order, func(other any) bool { return reflect.DeepEqual(other, name) })] = one
 		}
-		if delete(spec, "$setElementOrder/"+list); len(changed) > 0 {
+		delete(spec, "$setElementOrder/"+list)
+		if len(changed) > 0 {
 			spec[list] = order
 		}
 	}

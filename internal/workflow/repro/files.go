@@ -18,11 +18,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 )
 
-// ScenarioFile is the name of the file that names the others.
+// ScenarioFile is the name of a reproduction's scenario file.
 const ScenarioFile = "scenario.yaml"
 
 // The types below are the part of the scenario format that a reproduction needs.
@@ -99,8 +100,8 @@ func (c Case) summary() string {
 	return c.Summary + " refuses " + strings.Join(names, " and ") + "."
 }
 
-// FixedName is that of the case with the fix.
-func (c Case) FixedName() string {
+// fixedName returns the name of the second case, which has the fix.
+func (c Case) fixedName() string {
 	return strings.Replace(c.Name, "as-reported", "fixed", 1)
 }
 
@@ -108,13 +109,13 @@ func (w Workload) file() string {
 	return w.Name + "." + strings.ToLower(w.Kind) + ".yaml"
 }
 
-// writer keeps the first fault.
+// writer collects the files of a reproduction, and the first error in encoding them.
 type writer struct {
 	files map[string][]byte
 	fault error
 }
 
-func (w *writer) tidy(content []byte) *yaml.Node {
+func (w *writer) toYAML(content []byte) *yaml.Node {
 	node, err := yamlfile.FromJSON(content)
 	w.fault = cmp.Or(w.fault, err)
 	return node
@@ -123,7 +124,7 @@ func (w *writer) tidy(content []byte) *yaml.Node {
 func (w *writer) addManifest(name string, object runtime.Object) {
 	content, err := json.Marshal(object)
 	w.fault = cmp.Or(w.fault, err)
-	node := w.tidy(content)
+	node := w.toYAML(content)
 	yamlfile.Remove(node, "status")
 	w.files[name], err = yamlfile.Encode(yamlfile.WithoutEmpty(node, "resources", "strategy", "updateStrategy", "metadata", "spec"))
 	w.fault = cmp.Or(w.fault, err)
@@ -153,7 +154,7 @@ func (w *writer) fixed(c Case) caseEntry {
 	additions, err := fix.Additions(c.Fix)
 	w.fault = cmp.Or(w.fault, err)
 	if len(additions) > 0 {
-		name := c.FixedName() + ".yaml"
+		name := c.fixedName() + ".yaml"
 		w.files[name] = additions
 		step.Deploy = append(step.Deploy, deployEntry{Manifest: name})
 	}
@@ -161,7 +162,7 @@ func (w *writer) fixed(c Case) caseEntry {
 	for _, change := range c.Fix {
 		sentences = append(sentences, fmt.Sprintf("For %s, %s.", change.Object, change.Summary))
 	}
-	entry := w.entry(c, c.FixedName(), strings.Join(sentences, " "), step)
+	entry := w.entry(c, c.fixedName(), strings.Join(sentences, " "), step)
 	entry.Cluster.ExemptNamespaces = fix.Exempted(c.Fix)
 	return entry
 }
@@ -169,11 +170,11 @@ func (w *writer) fixed(c Case) caseEntry {
 func (w *writer) entry(c Case, name, summary string, step stepEntry) caseEntry {
 	entry := caseEntry{Name: name, Summary: summary, Cluster: clusterEntry{Kubernetes: c.Kubernetes, Profile: strings.Split(c.Profile, ",")}}
 	if c.Gate != "" {
-		entry.Cluster.RKE2 = w.tidy(fmt.Appendf(nil, `{"config":{"kube-apiserver-arg":["feature-gates=%s=true"]}}`, c.Gate))
+		entry.Cluster.RKE2 = w.toYAML(fmt.Appendf(nil, `{"config":{"kube-apiserver-arg":["feature-gates=%s=true"]}}`, c.Gate))
 	}
 	switch {
 	case c.Patch != "":
-		entry.Steps = []stepEntry{{Patch: &patchEntry{Object: c.Policy, With: w.tidy([]byte(c.Patch))}}, step}
+		entry.Steps = []stepEntry{{Patch: &patchEntry{Object: c.Policy, With: w.toYAML([]byte(c.Patch))}}, step}
 	case c.Policy != "":
 		entry.Steps = []stepEntry{{Delete: &patchEntry{Object: c.Policy}}, step}
 	default:
@@ -188,19 +189,19 @@ func (w *writer) deploy(c Case, changes []result.Change) (entries []deployEntry)
 		entry := deployEntry{Manifest: file, Namespace: namespace}
 		for _, change := range changes {
 			if change.Object == id && change.Patch != nil {
-				entry.Patches = append(entry.Patches, patchEntry{Object: id, With: w.tidy(change.Patch)})
+				entry.Patches = append(entry.Patches, patchEntry{Object: id, With: w.toYAML(change.Patch)})
 			}
 		}
 		entries = append(entries, entry)
 	}
 	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: c.Namespace}}
-	if level, version, isPinned := strings.Cut(c.Pinned, ":"); isPinned {
-		namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": level, "pod-security.kubernetes.io/enforce-version": version}
+	if level, version, isPinned := strings.Cut(c.PinnedPolicy, ":"); isPinned {
+		namespace.Labels = map[string]string{admission.EnforceLabel: level, admission.EnforceLabel + "-version": version}
 	}
-	if c.Users != "" {
-		namespace.Annotations = map[string]string{scc.UsersAnnotation: c.Users}
+	if c.UIDRange != "" {
+		namespace.Annotations = map[string]string{scc.UsersAnnotation: c.UIDRange}
 	}
-	if c.Pinned+c.Users != "" {
+	if c.PinnedPolicy+c.UIDRange != "" {
 		add(strings.Replace(c.Name, "as-reported", "namespace", 1)+".yaml", "", "Namespace/"+c.Namespace, namespace)
 	}
 	for _, one := range c.Workloads {

@@ -14,22 +14,24 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
 
-// Controllers make their suffixes of these characters, which spell no words.
+// generated matches a character of the random suffixes that controllers add to names.
 const generated = `[bcdfghjklmnpqrstvwxz2456789]`
 
 var (
 	replicaPattern   = regexp.MustCompile(`^(.+)-` + generated + `{8,10}-(?:` + generated + `{5})?$`)
 	generatedPattern = regexp.MustCompile(`^(.+?)(?:-\d{8,})?-(?:` + generated + `{5})?$`)
 	ordinalPattern   = regexp.MustCompile(`^(.+)-\d+$`)
-	// A controller adds to a name, and the whole must be a label's value.
+	// namePattern keeps a name short enough to be a label's value once a controller has added its suffix.
 	namePattern = regexp.MustCompile(`^[a-z0-9](?:[a-z0-9-]{0,45}[a-z0-9])?`)
 )
 
-// ownerOf returns the workload that the pod of a message is from. Where nothing tells, it is the pod itself.
+// ownerOf guesses from a pod's name and controller which workload it belongs to. With no clue, it returns the pod itself.
 func ownerOf(message triage.Message, template corev1.PodTemplateSpec) (kind, name string) {
 	kind = cmp.Or(message.Controller, "Pod")
 	name = message.Pod
-	switch replica, ordinal := replicaPattern.FindStringSubmatch(name), ordinalPattern.FindStringSubmatch(name); {
+	replica := replicaPattern.FindStringSubmatch(name)
+	ordinal := ordinalPattern.FindStringSubmatch(name)
+	switch {
 	case replica != nil && (kind == "Pod" || kind == "ReplicaSet"):
 		kind = "Deployment"
 		name = replica[1]
@@ -38,7 +40,7 @@ func ownerOf(message triage.Message, template corev1.PodTemplateSpec) (kind, nam
 	default:
 		name = generatedPattern.ReplaceAllString(name, "$1")
 	}
-	// An SCC or a PodSecurityPolicy also goes by who creates the pod, and in a report that is a controller.
+	// SCCs and PodSecurityPolicies also depend on who creates the pod. In a report that is a controller, so let one create it here.
 	if source := message.Violations[0].Source; kind == "Pod" && (source == violation.SCC || source == violation.PSP) {
 		kind = "Deployment"
 	}

@@ -14,13 +14,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
 
-// Options are what the text does not say.
+// Options has the settings that the report's text does not give.
 type Options struct {
 	Name string
 	// Namespace is for pods whose message names none.
@@ -47,7 +45,7 @@ type Case struct {
 	Fix []result.Change
 }
 
-// Setting is all that is around a workload.
+// Setting is the cluster, namespace and policy in which a workload is refused.
 type Setting struct {
 	// Summary says who refuses.
 	Summary             string
@@ -55,17 +53,17 @@ type Setting struct {
 	// Gate is a feature gate that the API server needs.
 	Gate      string
 	Namespace string
-	// Pinned is a Pod Security policy with its version, and Users an SCC's range. The namespace has them.
-	Pinned, Users string
+	// PinnedPolicy is the namespace's Pod Security "level:version", and UIDRange is its range for SCCs. Either may be empty.
+	PinnedPolicy, UIDRange string
 	// Policy is patched with Patch, as JSON, before the workloads are deployed. With no patch, it is deleted.
 	Policy, Patch string
 }
 
-// Workload is the smallest that gives one message.
+// Workload is the smallest workload that is refused with one message.
 type Workload struct {
 	Kind, Name string
 	Template   corev1.PodTemplateSpec
-	// Policy is that of Pod Security, which the server must name too.
+	// Policy is the Pod Security "level:version" in the report, which the server's refusal must name too.
 	Policy string
 	// IsCut is set where the report has only a part of the message.
 	IsCut    bool
@@ -123,7 +121,7 @@ func (r *Reproduction) omitUnknown(message triage.Message) triage.Message {
 	return message
 }
 
-// omit keeps each violation once.
+// omit records violations that were not rebuilt, leaving out those that it has recorded before.
 func (r *Reproduction) omit(line int, violations []violation.Violation, reason string) {
 	violations = slices.DeleteFunc(slices.Clone(violations), func(one violation.Violation) bool {
 		return slices.ContainsFunc(r.Omitted, func(earlier Omission) bool {
@@ -135,34 +133,15 @@ func (r *Reproduction) omit(line int, violations []violation.Violation, reason s
 	}
 }
 
-func rebuild(message triage.Message) (Setting, corev1.PodTemplateSpec, bool) {
-	var setting Setting
-	var p *specimen.Pod
-	switch message.Violations[0].Source {
-	case violation.PSA:
-		setting, p = forPodSecurity(message)
-	case violation.SCC:
-		setting, p = forSCC(message)
-	case violation.PSP:
-		setting, p = forPSP(message)
-	case violation.Kubelet:
-		setting, p = forKubelet(message)
-	default:
-		return Setting{}, corev1.PodTemplateSpec{}, false
-	}
-	return setting, p.Finish(), true
-}
-
 func (r *Reproduction) add(setting Setting, template corev1.PodTemplateSpec, message triage.Message) {
 	index := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Setting == setting })
 	if index < 0 {
 		index = len(r.Cases)
 		r.Cases = append(r.Cases, Case{Name: numbered("as-reported", len(r.Cases)+1), Setting: setting})
 	}
-	w := Workload{Template: template, IsCut: message.Cut}
 	kind, name := ownerOf(message, template)
+	w := Workload{Kind: kind, Template: template, IsCut: message.Cut}
 	for number := 1; w.Name == "" || r.hasFile(w.file()); number++ {
-		w.Kind = kind
 		w.Name = numbered(name, number)
 	}
 	w.Expected = violation.On(setting.Namespace+"/"+w.Kind+"/"+w.Name, message.Violations)
@@ -203,7 +182,7 @@ func (c Case) Gaps() (gaps []result.NotChecked) {
 	return gaps
 }
 
-// Resolve returns the cases as they are read back from the files, so that what runs is what is kept.
+// Resolve reads the cases back from the generated files, so that the run tests exactly what the user gets.
 func (r Reproduction) Resolve() ([]scenario.Case, error) {
 	files, err := r.Files()
 	if err != nil || len(r.Cases) == 0 {
@@ -228,8 +207,4 @@ func (r *Reproduction) AddFixes(keepPods bool) error {
 		r.Cases[i].Fix, err = search.Next(result.Observation{Violations: r.Cases[i].Expected()})
 	}
 	return err
-}
-
-func newPod(message triage.Message) *specimen.Pod {
-	return specimen.New(message.Violations, image.Toolbox("1000"))
 }

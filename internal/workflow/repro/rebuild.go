@@ -14,6 +14,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
@@ -21,15 +23,15 @@ import (
 
 var (
 	valuePattern       = regexp.MustCompile(`Invalid value: (?:\[\]int64\{|\[|")?([\w.:,/-]*\w)`)
-	rangePattern       = regexp.MustCompile(`must be in the ranges: \[(\d+, \d+)\]`)
+	rangePattern       = regexp.MustCompile(fielderror.UserNotInRanges + `\[(\d+, \d+)\]`)
 	namedSysctlPattern = regexp.MustCompile(`sysctl:? "([\w./-]+)"`)
 	imageUserPattern   = regexp.MustCompile(`non-numeric user \((\w[\w.-]*)\)`)
 )
 
-// fieldPod has the fields that an SCC or a PodSecurityPolicy refused.
+// fieldPod is a pod that is being given the fields that an SCC or a PodSecurityPolicy refused.
 type fieldPod struct {
 	*specimen.Pod
-	// stricter has the entries of the policy's patch, for what the default one allows.
+	// stricter has the JSON fields to patch into the default policy, where that would allow what the message refused.
 	stricter []string
 }
 
@@ -37,16 +39,16 @@ func forSCC(message triage.Message) (Setting, *specimen.Pod) {
 	p := &fieldPod{Pod: newPod(message)}
 	setting := Setting{Summary: "The SCC restricted", Profile: string(profile.OpenShift311), Kubernetes: "1.30"}
 	policy := "restricted"
-	switch has := func(text string) bool { return strings.Contains(message.Text, text) }; {
+	switch {
 	case message.Violations[0].Rule == fielderror.NoneUsable:
 		setting.Summary = "With no SCC to use, OpenShift"
 		p.stricter = []string{`"groups":[]`}
-	case has("hostUsers"):
+	case strings.Contains(message.Text, "hostUsers"):
 		setting.Summary = "The SCCs of OpenShift 4.21"
 		setting.Profile = string(profile.OpenShift4)
 		setting.Kubernetes = "1.34"
 		policy = "restricted-v2"
-	case has("-v2"):
+	case strings.Contains(message.Text, "-v2"):
 		setting.Summary = "The SCC restricted-v2"
 		setting.Profile = string(profile.OpenShift4)
 		policy = "restricted-v2"
@@ -54,7 +56,7 @@ func forSCC(message triage.Message) (Setting, *specimen.Pod) {
 	for _, one := range message.Violations {
 		said := fielderror.Of(one)
 		if ranges := specimen.Captures(rangePattern, said...); one.Rule == "runAsUser" && len(ranges) > 0 {
-			setting.Users = strings.Replace(slices.MaxFunc(ranges, func(a, b string) int { return cmp.Compare(len(a), len(b)) }), ", ", "-", 1)
+			setting.UIDRange = strings.Replace(slices.MaxFunc(ranges, func(a, b string) int { return cmp.Compare(len(a), len(b)) }), ", ", "-", 1)
 		}
 		p.setField(one, specimen.Captures(valuePattern, said...))
 		switch {
@@ -105,7 +107,7 @@ func forPSP(message triage.Message) (Setting, *specimen.Pod) {
 	return setting, p.Pod
 }
 
-// setField is given the values that were refused, as far as the message has them. No policy allows an id of 0.
+// setField sets the field that a violation is about to the refused value. If the message has no id, it uses 0, which no policy allows.
 func (p *fieldPod) setField(one violation.Violation, values []string) {
 	context := p.Spec.SecurityContext
 	first := []string{p.Spec.Containers[0].Name}
@@ -123,7 +125,7 @@ func (p *fieldPod) setField(one violation.Violation, values []string) {
 		p.AddCapabilities(first, specimen.OrElse(slices.DeleteFunc(values, func(name string) bool { return name != strings.ToUpper(name) || name == "NET_BIND_SERVICE" }), "NET_ADMIN"))
 	case "volumes":
 		for _, kind := range specimen.OrElse(values, "hostPath") {
-			p.AddVolume(strings.ToLower(cmp.Or(namePattern.FindString(strings.ToLower(kind)), "data")), kind)
+			p.AddVolume(cmp.Or(namePattern.FindString(strings.ToLower(kind)), "data"), kind)
 		}
 	case "hostNetwork":
 		p.Spec.HostNetwork = true
@@ -156,11 +158,11 @@ func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 	case one.Rule == "appArmor":
 		context.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeRuntimeDefault}
 	case one.Rule == "nonNumericUser":
-		// The toolbox of the user root has no USER at all.
+		// The toolbox image for "root" has no USER at all, so it would get a different message.
 		users := slices.DeleteFunc(specimen.Captures(imageUserPattern, one.Message), func(user string) bool { return user == "root" || user == "latest" })
 		context.RunAsNonRoot = new(true)
 		container.Image = image.Toolbox(specimen.OrElse(users, "nobody")[0])
-	case strings.Contains(one.Message, "runAsUser breaks"):
+	case strings.Contains(one.Message, kubelet.RootUser):
 		context.RunAsNonRoot = new(true)
 		context.RunAsUser = new(int64(0))
 	default:
@@ -168,4 +170,42 @@ func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 		container.Image = image.Toolbox("root")
 	}
 	return Setting{Summary: "The kubelet", Profile: string(profile.Privileged), Kubernetes: release.DefaultKubernetes}, p
+}
+
+// forPodSecurity uses the message's level. If it names none, it uses the lowest level that has all of the message's rules.
+func forPodSecurity(message triage.Message) (Setting, *specimen.Pod) {
+	level := cmp.Or(message.Level, string(profile.Baseline))
+	if message.Level == "" && slices.ContainsFunc(message.Violations, psa.IsRestrictedOnly) {
+		level = string(profile.Restricted)
+	}
+	pod := newPod(message)
+	server := psa.Provoke(pod, message.Violations, level == string(profile.Restricted), message.Version)
+	setting := Setting{Summary: "Pod Security at " + level, Profile: level, Kubernetes: server.Kubernetes, Gate: server.Gate}
+	if message.Version != "" && message.Version != "latest" {
+		setting.PinnedPolicy = level + ":" + message.Version
+	}
+	return setting, pod
+}
+
+// rebuild returns the smallest pod that gets a message, and the setting in which it does. It reports false for a source that it does not know.
+func rebuild(message triage.Message) (Setting, corev1.PodTemplateSpec, bool) {
+	var setting Setting
+	var p *specimen.Pod
+	switch message.Violations[0].Source {
+	case violation.PSA:
+		setting, p = forPodSecurity(message)
+	case violation.SCC:
+		setting, p = forSCC(message)
+	case violation.PSP:
+		setting, p = forPSP(message)
+	case violation.Kubelet:
+		setting, p = forKubelet(message)
+	default:
+		return Setting{}, corev1.PodTemplateSpec{}, false
+	}
+	return setting, p.Finish(), true
+}
+
+func newPod(message triage.Message) *specimen.Pod {
+	return specimen.New(message.Violations, image.Toolbox("1000"))
 }

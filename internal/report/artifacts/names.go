@@ -10,11 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
-// The reports of a run, besides result.FileName.
+// The reports of a run, besides resultfile.Name.
 const (
 	JUnitFile         = "junit.xml"
 	SARIFFile         = "results.sarif"
@@ -23,7 +24,7 @@ const (
 	QualificationFile = "qualification.json"
 )
 
-// Reports returns the names of all that says how a run ended.
+// Reports returns the names of all files that say how a run ended.
 func Reports() []string {
 	return append(DerivedReports(), resultfile.Name)
 }
@@ -33,17 +34,17 @@ func DerivedReports() []string {
 	return []string{JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile}
 }
 
-// logs are the names that a run and its providers give theirs. A node's name may come before one.
+// logs matches the names of the logs that a run and its providers write. A node's name may come before one.
 const logs = "events|suite|audit|rancher|console|etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet|kubeadm|containerd|coredns|auditd|rke2"
 
 var (
 	evidenceDirPattern = regexp.MustCompile(`^(?:cases/[^/]+|clusters)/[^/]+`)
-	// What follows a case's or a cluster's folder.
+	// evidenceFilePattern matches the rest of a name after a case's or a cluster's folder.
 	evidenceFilePattern = regexp.MustCompile(`^/(?:applied\.yaml|fix-patch\.yaml|fix-objects\.yaml|pods/[^/_]+_[^/_]+_[^/_]+\.log|(?:\d+/)?(?:[a-z0-9-]+-)?(?:` + logs + `)\.log)$`)
 )
 
-// IsEvidenceDir reports whether a name is that of a case's or a cluster's folder.
-func IsEvidenceDir(name string) bool {
+// isEvidenceDir reports whether a name is that of a case's or a cluster's folder.
+func isEvidenceDir(name string) bool {
 	return fs.ValidPath(name) && evidenceDirOf(name) == name
 }
 
@@ -72,7 +73,8 @@ func hasOwnApplied(dir string) bool {
 	return err == nil && (head == "" || strings.HasPrefix(head, "---\n# from "))
 }
 
-// isReport goes by how each begins. It is for those that are written over and over, or by a release that kept no record.
+// isReport recognises one of gauntlet's reports by how it begins. It is for reports that have no checksum in the record,
+// because they are rewritten during a run or come from a release that kept no record.
 func isReport(dir, name string) bool {
 	marks := map[string]string{
 		resultfile.Name:   `"apiVersion":\s*"gauntlet/`,
@@ -98,4 +100,14 @@ func headOf(file string) (string, error) {
 	defer content.Close()
 	head, err := io.ReadAll(io.LimitReader(text.NewReader(content), headBytes))
 	return string(head), err
+}
+
+// ClusterDir is the folder for the logs of a group's clusters.
+func ClusterDir(artifactsDir string, group plan.Group) string {
+	return filepath.Join(artifactsDir, "clusters", group.Name)
+}
+
+// DirOf is the folder for the evidence of a case, or of a matrix's cell, with the given id.
+func DirOf(artifacts, id string) string {
+	return filepath.Join(artifacts, "cases", id)
 }

@@ -1,0 +1,101 @@
+package repro
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
+)
+
+// Omissions returns a skipped result for each part of the report that was not rebuilt. file is the name of the report.
+func Omissions(built Reproduction, file string) (skips []result.Result, _ error) {
+	if len(built.Omitted) == 0 {
+		return nil, nil
+	}
+	builtIn, err := builtin.Cases()
+	for i, omission := range built.Omitted {
+		var names []string
+		for _, one := range omission.Violations {
+			names = append(names, one.Name())
+		}
+		reason := fmt.Sprintf("%s:%d: %s was not rebuilt: %s", file, omission.Line, strings.Join(names, ", "), omission.Reason)
+		if nearest := triage.Nearest(builtIn, omission.Violations, true); nearest != "" {
+			reason += "; the nearest built-in scenario is " + nearest
+		}
+		skip := result.Result{Scenario: built.Name, Case: fmt.Sprint("not-rebuilt-", i+1)}
+		skip.ID = skip.Scenario + "/" + skip.Case
+		// Leave out the message: a ticket's text could contain anything, and the reason already points at its line.
+		for _, one := range omission.Violations {
+			skip.Missing = append(skip.Missing, violation.Violation{Source: one.Source, Rule: one.Rule, Containers: one.Containers})
+		}
+		skips = append(skips, skip.Ended(result.Skip, reason))
+	}
+	return skips, err
+}
+
+// ShowFixes adds the outcome of each fixed case to the result of the case that it fixes, and prints it.
+func ShowFixes(followUp execute.FollowUp, built Reproduction) {
+	index := func(name string) int {
+		return slices.IndexFunc(followUp.Results, func(r result.Result) bool { return r.Case == name })
+	}
+	for _, c := range built.Cases {
+		if len(c.Fix) > 0 {
+			reported := &followUp.Results[index(c.Name)]
+			reported.Fix = fix.Outcome(c.Fix, followUp.Results[index(c.fixedName())])
+			followUp.Screen.Fix(*reported)
+		}
+	}
+}
+
+// Dir is the folder, below the artifacts folder, that a reproduction is written to by default.
+const Dir = "repro"
+
+// CheckNothingIsLost returns an error if writing the files into dir would replace one with other content.
+// Identical files are fine, so the same command can run twice.
+func CheckNothingIsLost(dir string, files map[string][]byte) error {
+	if info, err := os.Stat(dir); dir == "" || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil || !info.IsDir() {
+		return fmt.Errorf("--out: %s is not a folder; name one, or a new one", dir)
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if content, err := os.ReadFile(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) && !bytes.Equal(content, files[name]) {
+			return fmt.Errorf("--out: %s is there already, and would be replaced; remove it, or name another folder", filepath.Join(dir, name))
+		}
+	}
+	return nil
+}
+
+// Write puts the files into dir. out is the value of --out; if it is empty, dir is in the artifacts folder.
+func Write(followUp execute.FollowUp, out, dir string, files map[string][]byte) error {
+	if len(files) == 0 {
+		return nil
+	}
+	// Check again, since a file may have appeared during the run.
+	err := CheckNothingIsLost(out, files)
+	for name, content := range files {
+		if err == nil && out == "" {
+			err = followUp.Execution.Folder.Write(Dir+"/"+name, content)
+		} else if err == nil {
+			err = artifacts.WriteWhole(filepath.Join(dir, name), content)
+		}
+	}
+	if err == nil {
+		fmt.Fprintf(followUp.Screen, "\nThe scenario is in %s\n", report.Printable(filepath.Join(dir, ScenarioFile)))
+	}
+	return err
+}
