@@ -1,8 +1,11 @@
 GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
+# Its summary lists the tests that were skipped, and why. make lint runs go vet.
+GOTESTSUM := go tool -modfile=hack/gotestsum/go.mod gotestsum --format-hide-empty-pkg
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
-GO_TEST := go test -count=1 -timeout=45m
+TEST_FLAGS := -count=1 -vet=off -timeout=45m
+GO_TEST := go test $(TEST_FLAGS)
 
-.PHONY: build install dist run test test-race test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint bench
+.PHONY: build install dist run docs test test-unit test-race test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint bench
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -18,7 +21,14 @@ run: build
 	bin/gauntlet run $(ARGS)
 
 test:
-	$(GO_TEST) -skip '^TestNightly' ./...
+	$(GOTESTSUM) -- $(TEST_FLAGS) -skip '^TestNightly' ./...
+
+# These start no cluster, so Go may reuse their results.
+test-unit:
+	$(GOTESTSUM) --hide-summary=skipped -- -short -vet=off ./framework/... ./internal/... ./scenarios ./suites
+
+docs:
+	GAUNTLET_UPDATE_DOCS=1 $(GO_TEST) -run '^TestTheReferenceOfCommandsIsCurrent$$' ./internal/cli
 
 test-race:
 	GOFLAGS=-race $(MAKE) test
@@ -41,7 +51,7 @@ test-nodes-scenarios:
 	$(IN_SANDBOX) -run '^TestNodes' ./suites -ginkgo.label-filter='!gatekeeper-ready'
 
 test-nodes-library:
-	$(IN_SANDBOX) -run '^TestNodes' ./internal/cli ./internal/prove/cis ./internal/provider/kind ./internal/provider/rke2 ./internal/run/image ./framework/runner
+	$(IN_SANDBOX) -run '^TestNodes' ./internal/cli ./internal/prove/cisaudit ./internal/provider/kind ./internal/provider/rke2 ./internal/run/image ./framework/runner
 
 test-guest:
 	$(IN_SANDBOX) -run '^TestGuest' ./internal/cli ./internal/provider/vm/... ./framework/runner

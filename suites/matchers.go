@@ -35,7 +35,7 @@ func BeBlockedBy(violations ...violation.Violation) types.GomegaMatcher {
 func meet(expectation verdict.Expectation) types.GomegaMatcher {
 	return resultMatcher{judge: func(r result.Result) result.Result {
 		r.Outcome = verdict.Judge(expectation, r.Observation)
-		return verdict.Account(r, nil, nil)
+		return verdict.AddGaps(r, nil, nil)
 	}}
 }
 

@@ -49,6 +49,7 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 	g.Expect(err).NotTo(HaveOccurred())
 
 	images := image.Options{Dir: os.Getenv("GAUNTLET_IMAGES"), Offline: assets.Offline}
+	var leftOut []string
 	specs.Suite{
 		Plan: planned,
 		Options: func(plan.Group) runner.Options {
@@ -56,9 +57,13 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 		},
 		// An offline machine without the upstream material has no manifest of Gatekeeper, and no chart of Fleet.
 		MaySkip: func(skipped result.Result) bool {
+			leftOut = append(leftOut, skipped.ID)
 			return os.Getenv("CI") == "" && strings.Contains(skipped.Reason, "--mirror")
 		},
 	}.Run(t.Context(), t, "gauntlet")
+	if len(leftOut) > 0 {
+		testenv.Lacking(t, "all other specs ran, but these need upstream's files: "+strings.Join(leftOut, ", "))
+	}
 }
 
 func needsNode(c scenario.Case) bool {

@@ -14,7 +14,7 @@ const (
 	SELinux        Capability = "a kernel that enforces SELinux"
 	SCC            Capability = "OpenShift's SCC admission"
 	RKE2           Capability = "RKE2 itself"
-	Borrowed       Capability = "a cluster of your own"
+	UserCluster    Capability = "a cluster of your own"
 	MutatingPolicy Capability = "a way to wait for a MutatingAdmissionPolicy"
 )
 

@@ -73,8 +73,8 @@ type Cluster interface {
 type Traits struct {
 	// Slowdown multiplies the default bounds on waiting for pods. Zero means 1.
 	Slowdown int
-	// Isolated is set if the nodes reach no registry.
-	Isolated bool
+	// NoRegistry is set if the nodes reach no registry.
+	NoRegistry bool
 	// ControlPlane is the machine that runs the control plane. If that machine is shared with other clusters, it gives
 	// each command this cluster's work folder in the variable CONTROL_PLANE_FOLDER.
 	ControlPlane Machine
@@ -84,16 +84,16 @@ type Traits struct {
 	Etcd Machine
 	// Network is the Docker or Podman network of the nodes, if they are containers.
 	Network string
-	// SelfHardened is set if the cluster enforces its profile by itself, so gauntlet must not install the profile's objects.
-	SelfHardened bool
-	// Borrowed is set for the user's own cluster. gauntlet runs no command on its nodes, and changes only what it has created.
-	Borrowed bool
-	// Genuine lists the entries of Profile.Modelled that this cluster really has, so that they are not imitated.
-	Genuine []string
-	// Cleared is set for a cluster that later runs will reuse. A run calls it after it has removed everything that it created.
-	Cleared func() error
-	// Keep, if set, is called before the cluster is left running for later runs.
-	Keep func(context.Context) error
+	// EnforcesOwnProfile is set if the cluster enforces its profile by itself, so gauntlet must not install the profile's objects.
+	EnforcesOwnProfile bool
+	// UserOwned is set for the user's own cluster. gauntlet runs no command on its nodes, and changes only what it has created.
+	UserOwned bool
+	// NotModelled lists the entries of Profile.Modelled that this cluster really has, so that they are not imitated.
+	NotModelled []string
+	// MarkClean is set for a cluster that later runs will reuse. A run calls it after it has removed everything that it created.
+	MarkClean func() error
+	// BeforeKeep, if set, is called before the cluster is left running for later runs.
+	BeforeKeep func(context.Context) error
 }
 
 // ErrLeftovers is wrapped by the error when a provider could not remove what it had created.

@@ -88,7 +88,7 @@ func TestAPatchNamesOnlyItsOwnObject(t *testing.T) {
 		"A/x": {true, true}, "app/A.a.io/x": {true, true}, "other/A/x": {false, true}, "app/A.b.io/x": {false, false}, "app/B/x": {false, false},
 	} {
 		ref, err := manifest.ParseRef(text)
-		NewWithT(t).Expect([2]bool{manifest.Patch{Object: ref}.Names(objects[0]), manifest.Patch{Object: ref}.Names(objects[1])}, err).To(Equal(want), text)
+		NewWithT(t).Expect([2]bool{manifest.Patch{Object: ref}.Targets(objects[0]), manifest.Patch{Object: ref}.Targets(objects[1])}, err).To(Equal(want), text)
 	}
 	NewWithT(t).Expect(manifest.Ref{Namespace: "app", Kind: "A", Name: "x"}.String()).To(Equal("app/A/x"))
 }

@@ -31,8 +31,8 @@ func (p Patch) IsJSONPatch() bool {
 	return bytes.HasPrefix(p.Content, []byte("["))
 }
 
-// Names reports whether the patch is for an object. The namespace counts only if both have one.
-func (p Patch) Names(object Object) bool {
+// Targets reports whether the patch is for an object. The namespace counts only if both have one.
+func (p Patch) Targets(object Object) bool {
 	namespace := object.Body.GetNamespace()
 	return object.Body.GetKind() == p.Object.Kind && object.Body.GetName() == p.Object.Name &&
 		(p.Object.Group == "" || p.Object.Group == object.GroupKind().Group) &&
@@ -46,7 +46,7 @@ func (p Patch) Apply(objects []Object) ([]Object, error) {
 	var ids []string
 	for i, object := range objects {
 		ids = append(ids, object.ID())
-		if p.Names(object) {
+		if p.Targets(object) {
 			matches = append(matches, i)
 		}
 	}

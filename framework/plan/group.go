@@ -16,8 +16,8 @@ type Group struct {
 	Name     string `json:"name"`
 	Provider string `json:"provider"`
 	scenario.Cluster
-	// Genuine lists the entries of the profile's Modelled that this cluster really has, so that they are not imitated.
-	Genuine []string `json:"genuine,omitempty"`
+	// NotModelled lists the entries of the profile's Modelled that this cluster really has, so that they are not imitated.
+	NotModelled []string `json:"genuine,omitempty"`
 	// MemoryMB estimates the memory that the cluster needs.
 	MemoryMB int             `json:"memoryMB,omitempty"`
 	Cases    []scenario.Case `json:"cases"`
@@ -30,5 +30,5 @@ func (g Group) Title() string {
 
 // Modelled lists the parts of a profile that are imitated on this cluster.
 func (g Group) Modelled(hardening profile.Profile) []string {
-	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.Genuine, entry) })
+	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.NotModelled, entry) })
 }

@@ -190,7 +190,7 @@ const (
 // Modelled lists what the profile imitates when it is laid over upstream Kubernetes.
 func (p Profile) Modelled() []string {
 	var modelled []string
-	if p.Has(RKE2CIS) || p.RKE2.MayBeRefused() {
+	if p.Has(RKE2CIS) || p.RKE2.MayRefuseStart() {
 		modelled = append(modelled, ModelledRKE2)
 	}
 	if p.OpenShift != nil {

@@ -25,8 +25,8 @@ func (r RKE2) ReleaseFor(kubernetes release.Version) release.RKE2 {
 	return cmp.Or(r.Release, release.RKE2{Kubernetes: kubernetes, Revision: 1})
 }
 
-// MayBeRefused reports whether the scenario changes something that RKE2 checks at start, so that it may refuse to start.
-func (r RKE2) MayBeRefused() bool {
+// MayRefuseStart reports whether the scenario changes something that RKE2 checks at start, so that it may refuse to start.
+func (r RKE2) MayRefuseStart() bool {
 	return r.Config != nil || r.NoEtcdUser
 }
 

@@ -124,7 +124,7 @@ func (b *batch) run(ctx context.Context, waiting []waitingCase) []waitingCase {
 
 func (b *batch) discard(ctx context.Context, cause error, waiting int) {
 	traits := b.session.site.Cluster.Traits()
-	if !b.discarded && ctx.Err() == nil && (waiting > 0 || traits.Cleared != nil) && !traits.Borrowed {
+	if !b.discarded && ctx.Err() == nil && (waiting > 0 || traits.MarkClean != nil) && !traits.UserOwned {
 		b.session.options.Progress.Begin("discarding the cluster after " + cause.Error())
 	}
 	b.discarded = true
@@ -133,7 +133,7 @@ func (b *batch) discard(ctx context.Context, cause error, waiting int) {
 func (b *batch) runCase(ctx context.Context, c waitingCase) finishedCase {
 	done := b.session.run(ctx, c.Case)
 	b.report(done.Result)
-	if b.allStarted.Load() && b.session.site.Cluster.Traits().Cleared == nil {
+	if b.allStarted.Load() && b.session.site.Cluster.Traits().MarkClean == nil {
 		return finishedCase{waitingCase: c}
 	}
 	return finishedCase{waitingCase: c, run: done, cleanupErr: b.session.onLiveCluster(ctx, done.Empty)}
@@ -160,7 +160,7 @@ func (b *batch) removeNamespaces(ctx context.Context, footprint planner.Footprin
 
 // handBack removes the cases' namespaces from a cluster that outlasts the run.
 func (b *batch) handBack(ctx context.Context) error {
-	if b.session.site.Cluster.Traits().Cleared != nil || b.session.options.Keep != nil {
+	if b.session.site.Cluster.Traits().MarkClean != nil || b.session.options.Keep != nil {
 		if err := b.removeNamespaces(ctx, planner.Footprint{Whole: true}); err != nil {
 			return err
 		}

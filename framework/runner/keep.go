@@ -31,7 +31,7 @@ func (s *Session) Keep() (ledger.Record, error) {
 }
 
 func (s *Session) prepareForReuse() error {
-	keep := s.site.Cluster.Traits().Keep
+	keep := s.site.Cluster.Traits().BeforeKeep
 	if keep == nil {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (s *Session) Wait(ctx context.Context) {
 
 // handBack leaves a cluster that later runs will use as this session found it.
 func (s *Session) handBack(ctx context.Context) error {
-	cleared := s.site.Cluster.Traits().Cleared
+	cleared := s.site.Cluster.Traits().MarkClean
 	if cleared == nil {
 		return nil
 	}

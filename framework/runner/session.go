@@ -117,8 +117,8 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 	}
 	traits := started.Traits()
 	s.options.Timeouts = chosen.SlowedBy(traits.Slowdown)
-	s.options.Images.Offline = s.options.Images.Offline || traits.Isolated
-	s.group.Genuine = slices.Concat(s.group.Genuine, traits.Genuine)
+	s.options.Images.Offline = s.options.Images.Offline || traits.NoRegistry
+	s.group.NotModelled = slices.Concat(s.group.NotModelled, traits.NotModelled)
 	s.site = run.Site{Cluster: started, Timeouts: s.options.Timeouts, Progress: s.options.Progress}
 	s.site.Images = image.NewSupplier(s.site.OwnNodes(), s.options.Images)
 	s.rancher = rancher.Link{
@@ -141,8 +141,8 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	ctx, cancel := timeout.Within(ctx, s.options.Timeouts.Control, "connecting")
 	defer cancel()
 	owner := ""
-	isBorrowed := s.site.Cluster.Traits().Borrowed
-	if isBorrowed {
+	isUserOwned := s.site.Cluster.Traits().UserOwned
+	if isUserOwned {
 		owner = s.Name
 	}
 	if s.Client, err = kube.ConnectAs(ctx, s.site.Cluster.RESTConfig(), owner); err != nil {
@@ -153,7 +153,7 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	got := s.Client.Version
 	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
 		err = fmt.Errorf("the API server is %s, not the %s that was asked for", got, wanted)
-		if isBorrowed {
+		if isUserOwned {
 			return cluster.Unprovable(err.Error())
 		}
 		return err

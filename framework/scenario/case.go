@@ -39,8 +39,8 @@ type Case struct {
 	// Gaps are the files in the case's input that it cannot judge.
 	Gaps            []result.Gap         `json:"gaps,omitempty"`
 	AcceptUnchecked []verdict.Acceptance `json:"acceptUnchecked,omitempty"`
-	// Beside are the policies and webhooks from the run's other cases that cannot be installed in this case's cluster.
-	Beside []manifest.Object `json:"beside,omitempty"`
+	// OtherPolicies are the policies and webhooks from the run's other cases that cannot be installed in this case's cluster.
+	OtherPolicies []manifest.Object `json:"beside,omitempty"`
 	// Selector is the argument that selects this case on the command line.
 	Selector string `json:"selector"`
 	// Unrunnable is set if a manifest or a chart could not be downloaded.

@@ -108,8 +108,8 @@ type Written struct {
 	Step, Alternative int
 	// IsBlank is set if the expectation is empty and has yet to be recorded.
 	IsBlank bool
-	// IsOfAnotherProfile is set if the run overrides the case's profiles and the expectation has no when.
-	IsOfAnotherProfile bool
+	// ProfilesOverridden is set if the run overrides the case's profiles and the expectation has no when.
+	ProfilesOverridden bool
 }
 
 // Install is a deploy entry whose objects are known for sure only once there is a cluster. It has either Chart or Import.

@@ -42,8 +42,8 @@ func (a Acceptance) coversFile(file string) bool {
 	return a.Name != "" && cmp.Or(namedErr, fileErr, err) == nil && filepath.IsLocal(below)
 }
 
-// Account adds gaps to a result, under Accepted if an acceptance names them. Any other gap turns a pass or a skip into an error.
-func Account(r result.Result, gaps []result.Gap, acceptances []Acceptance) result.Result {
+// AddGaps adds gaps to a result, under Accepted if an acceptance names them. Any other gap turns a pass or a skip into an error.
+func AddGaps(r result.Result, gaps []result.Gap, acceptances []Acceptance) result.Result {
 	gaps = slices.Concat(r.Gaps, gaps)
 	slices.SortFunc(gaps, func(a, b result.Gap) int {
 		return cmp.Or(cmp.Compare(a.Object, b.Object), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.File, b.File))
@@ -105,8 +105,8 @@ func joinShort(names []string, separator string) string {
 // ExemptionUnknown starts the reason in NotChecked if the API server gave no clear answer on whether a workload is exempt.
 const ExemptionUnknown = "whether it needs an exemption is not known"
 
-// Strictly applies --strict to a result. A workload that needs an exemption fails the case, and an accepted gap makes it an error.
-func Strictly(r result.Result) result.Result {
+// ApplyStrict applies --strict to a result. A workload that needs an exemption fails the case, and an accepted gap makes it an error.
+func ApplyStrict(r result.Result) result.Result {
 	if r.Verdict != result.Pass && !HasOnlyGaps(r) {
 		return r
 	}

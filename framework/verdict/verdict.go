@@ -75,9 +75,9 @@ func counted(list []violation.Violation, noun string) []string {
 	}
 }
 
-// JudgeUnexpecting judges a step that has no expectation. The step fails on a violation that no earlier step saw and that the next
+// JudgeWithoutExpectation judges a step that has no expectation. The step fails on a violation that no earlier step saw and that the next
 // expectation does not list.
-func JudgeUnexpecting(observed result.Observation, seen []violation.Violation, next Expectation) result.Outcome {
+func JudgeWithoutExpectation(observed result.Observation, seen []violation.Violation, next Expectation) result.Outcome {
 	known := map[string]bool{}
 	for _, one := range seen {
 		known[one.String()] = true
@@ -117,5 +117,5 @@ func Decide(r result.Result, ending Ending) result.Result {
 	case ending.Fault != nil:
 		r = r.Ended(result.Error, ending.Fault.Error())
 	}
-	return Account(r, ending.Gaps, ending.Acceptances)
+	return AddGaps(r, ending.Gaps, ending.Acceptances)
 }

@@ -68,7 +68,6 @@ func filesOfTheGuides(t *testing.T) map[string]string {
 
 // TestGettingStarted runs the commands in the first guides' console blocks, and looks for each line that they show.
 func TestGettingStarted(t *testing.T) {
-	testenv.NeedsCluster(t)
 	w := newWorkplace(t, filesOfTheGuides(t))
 	var last finished
 	for _, page := range []string{"guides/getting-started.md", "guides/write-a-scenario.md", "guides/run-a-matrix.md"} {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,6 +21,11 @@ import (
 const programVariable = "GAUNTLET_TEST_PROGRAM"
 
 func TestMain(m *testing.M) {
+	// These tests run the built program, and most of them start a cluster.
+	flag.Parse()
+	if testing.Short() {
+		return
+	}
 	dir, err := os.MkdirTemp("", "gauntlet-test-")
 	if err != nil {
 		panic(err)

@@ -41,7 +41,7 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 	if err != nil {
 		return err
 	}
-	if candidates[0].Capabilities().Has(capability.Borrowed) {
+	if candidates[0].Capabilities().Has(capability.UserCluster) {
 		return fmt.Errorf("--provider %s is a cluster that is up already; use it with gauntlet run", u.provider)
 	}
 	wanted, err := u.wantedCase(selectors)

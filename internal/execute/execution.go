@@ -170,7 +170,7 @@ func (e *Execution) finalize(outcome result.Result) result.Result {
 
 func (e *Execution) applyStrict(outcome result.Result) result.Result {
 	if e.Terms.Strict {
-		return verdict.Strictly(outcome)
+		return verdict.ApplyStrict(outcome)
 	}
 	return outcome
 }

@@ -56,7 +56,7 @@ func (p Provider) cannotProve(c scenario.Case, noDownload bool) string {
 		return fmt.Sprintf("the case needs %s, which %s does not have", lacking[0], p.Name)
 	case p.Unavailable != "":
 		return fmt.Sprintf("%s cannot run here: %s", p.Name, p.Unavailable)
-	case p.Capabilities.Has(capability.Borrowed) && change != "":
+	case p.Capabilities.Has(capability.UserCluster) && change != "":
 		return fmt.Sprintf("the case %s, and %s changes no setting of your cluster", change, p.Name)
 	case p.Serves == nil:
 		return ""

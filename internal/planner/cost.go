@@ -16,7 +16,7 @@ type cost struct {
 
 func costOf(provider capability.Set) cost {
 	switch {
-	case provider.Has(capability.Borrowed):
+	case provider.Has(capability.UserCluster):
 		return cost{startSeconds: 5, caseSeconds: 20}
 	case provider.Has(capability.RKE2):
 		return cost{startSeconds: 240, caseSeconds: 20, nodeMB: 3072}

@@ -33,7 +33,7 @@ func FootprintOf(c scenario.Case) Footprint {
 		}
 		for _, install := range step.Installs {
 			// Rancher installs more once it is connected, and a chart that queries the cluster may render more than its preview.
-			footprint.Whole = footprint.Whole || install.Chart == nil || install.Chart.AsksTheCluster()
+			footprint.Whole = footprint.Whole || install.Chart == nil || install.Chart.QueriesCluster()
 		}
 		switch {
 		case step.Patch != nil:

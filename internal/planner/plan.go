@@ -41,7 +41,7 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 			return Plan{}, err
 		}
 		if runsRKE2 {
-			group.Genuine = []string{profile.ModelledRKE2}
+			group.NotModelled = []string{profile.ModelledRKE2}
 		}
 		blank := Blank(group, c)
 		unrunnable := c.Unrunnable
@@ -50,7 +50,7 @@ func Make(cases []scenario.Case, providers []Provider) (Plan, error) {
 		}
 		if unrunnable != nil {
 			blank.Inert = unrunnable.Verdict == result.Pass
-			blank = verdict.Account(blank.Ended(unrunnable.Verdict, unrunnable.Reason), c.Gaps, c.AcceptUnchecked)
+			blank = verdict.AddGaps(blank.Ended(unrunnable.Verdict, unrunnable.Reason), c.Gaps, c.AcceptUnchecked)
 			made.Unrun = append(made.Unrun, blank)
 		} else {
 			group.MemoryMB = costOf(provider.Capabilities).memoryFor(c)
@@ -93,7 +93,7 @@ func Blank(g plan.Group, c scenario.Case) result.Result {
 		ID: c.ID(), Scenario: c.Scenario, Case: c.Name, Components: c.Components,
 		Provider: g.Provider, Kubernetes: g.Kubernetes.String(), Profiles: g.Profile.Labels(), Modelled: g.Modelled(g.Profile),
 	}
-	if g.Profile.RKE2.MayBeRefused() || slices.Contains(g.Genuine, profile.ModelledRKE2) {
+	if g.Profile.RKE2.MayRefuseStart() || slices.Contains(g.NotModelled, profile.ModelledRKE2) {
 		blank.RKE2 = g.Profile.RKE2.ReleaseFor(g.Kubernetes).String()
 	}
 	return blank.Ended(result.Error, Unfinished)

@@ -24,6 +24,8 @@ type Provable interface {
 	Engine
 	// DefinesKindOf reports whether the policy's kind exists only after the running engine has defined it.
 	DefinesKindOf(policy manifest.Object) bool
+	// IsTemplate reports whether an object defines a kind of policy.
+	IsTemplate(object manifest.Object) bool
 	// Answers returns nil if the API server can reach the engine's webhook.
 	Answers(ctx context.Context, client *kube.Client) error
 	// Enforces returns nil if a policy, as the server has it now, is loaded in each of the named pods.
@@ -54,4 +56,10 @@ func EngineOf(object manifest.Object) Engine {
 func IsDefinedByEngine(object manifest.Object) bool {
 	engine, isProvable := EngineOf(object).(Provable)
 	return isProvable && engine.DefinesKindOf(object)
+}
+
+// IsTemplate reports whether an object defines a kind of an engine's policies.
+func IsTemplate(object manifest.Object) bool {
+	engine, isProvable := EngineOf(object).(Provable)
+	return isProvable && engine.IsTemplate(object)
 }

@@ -12,21 +12,23 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 )
 
-// product is what gauntlet knows of one product. Either part may be missing.
+// product is what gauntlet knows of one product. Any part may be missing.
 type product struct {
 	// components can be deployed by name in a scenario.
 	components []component.Definition
 	// engine is set for a product that enforces policies.
 	engine Engine
+	// imageUsers has the USER of its images, by repository, so that a stand-in can run as the same.
+	imageUsers map[string]string
 }
 
 // products lists every product. To add one, give it a folder and a line here.
 func products() []product {
 	return []product{
-		{components: fleet.Components()},
-		{components: gatekeeper.Components(), engine: gatekeeper.Engine{}},
+		{components: fleet.Components(), imageUsers: fleet.ImageUsers()},
+		{components: gatekeeper.Components(), engine: gatekeeper.Engine{}, imageUsers: gatekeeper.ImageUsers()},
 		{engine: kyverno.Engine{}},
-		{components: rancher.Components()},
+		{components: rancher.Components(), imageUsers: rancher.ImageUsers()},
 	}
 }
 
@@ -84,4 +86,14 @@ func Resolve(request component.Request) (parts component.Parts, err error) {
 		parts.Server = target.Tag
 	}
 	return parts, err
+}
+
+// ImageUser returns the USER of a product's image.
+func ImageUser(repository string) (user string, isKnown bool) {
+	for _, one := range products() {
+		if user, isKnown = one.imageUsers[repository]; isKnown {
+			break
+		}
+	}
+	return user, isKnown
 }

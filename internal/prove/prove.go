@@ -85,7 +85,7 @@ func (t Target) prepare(ctx context.Context, hardening profile.Profile) (proved 
 	if proved.Prover, err = control.NewProver(ctx, t.Client, hardening, t.Timeouts); err != nil {
 		return proved, err
 	}
-	if t.Cluster.Traits().Borrowed {
+	if t.Cluster.Traits().UserOwned {
 		if proved.Profile, err = proved.Prover.Learn(ctx); err != nil {
 			return proved, fmt.Errorf("learning what the cluster enforces: %w", err)
 		}
@@ -135,7 +135,7 @@ func (t Target) unapplied(hardening profile.Profile) (gaps []result.NotChecked) 
 	for _, key := range hardening.RKE2.Unapplied(t.IsRKE2) {
 		gaps = append(gaps, result.NotChecked{Object: "RKE2's setting " + key, Reason: "it has no effect on this cluster"})
 	}
-	if t.Cluster.Traits().Borrowed && hardening.HardensNodes() {
+	if t.Cluster.Traits().UserOwned && hardening.HardensNodes() {
 		gaps = append(gaps, result.NotChecked{Object: "profile " + string(profile.RKE2CIS), Reason: "only its admission side was proved; the nodes were not read"})
 	}
 	return gaps
@@ -143,7 +143,7 @@ func (t Target) unapplied(hardening profile.Profile) (gaps []result.NotChecked) 
 
 func (t Target) install(ctx context.Context, hardening profile.Profile) error {
 	objects, err := hardening.Objects()
-	if err != nil || t.Cluster.Traits().SelfHardened {
+	if err != nil || t.Cluster.Traits().EnforcesOwnProfile {
 		return err
 	}
 	policies := t.NewDeployment(nil)

@@ -40,7 +40,7 @@ func CheckHost(ctx context.Context, wanted scenario.Cluster, started cluster.Clu
 	switch {
 	case !wanted.Profile.Needs().Has(capability.Node) || len(started.Nodes()) == 0:
 		return nil
-	case started.Traits().Borrowed:
+	case started.Traits().UserOwned:
 		return imitateRKE2(wanted, nil)
 	default:
 		return imitateRKE2(wanted, nodeFiles{ctx: ctx, node: started.Nodes()[0]})
@@ -49,7 +49,7 @@ func CheckHost(ctx context.Context, wanted scenario.Cluster, started cluster.Clu
 
 func imitateRKE2(wanted scenario.Cluster, root fs.FS) error {
 	hardening := wanted.Profile
-	if !hardening.RKE2.MayBeRefused() {
+	if !hardening.RKE2.MayRefuseStart() {
 		return nil
 	}
 	refusal, err := preflight.Refusal(preflight.Request{

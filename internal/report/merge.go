@@ -58,7 +58,7 @@ func checkShard(source, first Source) error {
 	if own == nil || own.Shard < 1 || own.Shard > own.Shards {
 		return fmt.Errorf("%s is no shard of a matrix, so it cannot be merged; name it alone", source.File)
 	}
-	if difference := Foreign(*own, *first.Matrix); difference != "" {
+	if difference := RunMismatch(*own, *first.Matrix); difference != "" {
 		return fmt.Errorf("%s does not belong with %s: %s", source.File, first.File, difference)
 	}
 	if own.Files != first.Matrix.Files {
@@ -67,8 +67,8 @@ func checkShard(source, first Source) error {
 	return nil
 }
 
-// Foreign says why results are not from the wanted run, or returns "" if they are. The shard's number may differ.
-func Foreign(own, wanted resultfile.Matrix) string {
+// RunMismatch says why results are not from the wanted run, or returns "" if they are. The shard's number may differ.
+func RunMismatch(own, wanted resultfile.Matrix) string {
 	switch {
 	case own.Name != wanted.Name:
 		return fmt.Sprintf("it is from the matrix %q, not %q", own.Name, wanted.Name)

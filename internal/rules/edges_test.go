@@ -50,7 +50,7 @@ func TestWhatIsReadBackFromAMessage(t *testing.T) {
 	g.Expect(FromRefusal(message, release.Version{})).To(HaveEach(HaveField("Message", message)))
 
 	const fields = "unable to admit pod: [spec.hostPID: Forbidden: one spec.hostIPC: Forbidden: two spec.hostPID: Forbidden: three]"
-	g.Expect(fielderror.Of(violation.Violation{Rule: "hostPID", Message: fields})).To(HaveExactElements("spec.hostPID: Forbidden: one", HavePrefix("spec.hostPID: Forbidden: three")))
+	g.Expect(fielderror.ErrorsAbout(violation.Violation{Rule: "hostPID", Message: fields})).To(HaveExactElements("spec.hostPID: Forbidden: one", HavePrefix("spec.hostPID: Forbidden: three")))
 
 	g.Expect(cis.FromRKE2(`level=fatal msg="no \"such\" flag"`)).To(ConsistOf(HaveField("Message", `no "such" flag`)))
 

@@ -62,7 +62,7 @@ func TestLayersThatWereNotReached(t *testing.T) {
 	for source, want := range map[violation.Source][]violation.Source{
 		violation.SCC: layers[1:], violation.VAP: layers[2:], violation.Kyverno: layers[3:], violation.Kubelet: layers[4:], violation.Runtime: {}, violation.CIS: {},
 	} {
-		NewWithT(t).Expect(After([]violation.Violation{{Source: source}}, layers)).To(Equal(want), string(source))
+		NewWithT(t).Expect(LayersNotReached([]violation.Violation{{Source: source}}, layers)).To(Equal(want), string(source))
 	}
 }
 

@@ -23,8 +23,8 @@ func Sources() []violation.Source {
 	}
 }
 
-// Of lists the rules of a source. It returns nil for a source whose rules are named after the user's policies, types or sysctls.
-func Of(source violation.Source) []string {
+// RuleIDs lists the rules of a source. It returns nil for a source whose rules are named after the user's policies, types or sysctls.
+func RuleIDs(source violation.Source) []string {
 	var ids []string
 	switch source {
 	case violation.PSA:
@@ -99,8 +99,8 @@ func Layers() []violation.Source {
 	return []violation.Source{violation.PSP, violation.SCC, violation.PSA, violation.VAP, violation.Webhook, violation.Kubelet, violation.Runtime, violation.SELinux}
 }
 
-// After returns those of the layers that a pod never reached, because these violations stopped it earlier.
-func After(violations []violation.Violation, layers []violation.Source) []violation.Source {
+// LayersNotReached returns those of the layers that a pod never reached, because these violations stopped it earlier.
+func LayersNotReached(violations []violation.Violation, layers []violation.Source) []violation.Source {
 	stop := len(Layers())
 	for _, one := range violations {
 		layer := one.Source

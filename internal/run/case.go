@@ -91,7 +91,7 @@ func (c *Case) checkBeforehand(ctx context.Context) error {
 	if !slices.ContainsFunc(c.spec.Steps, scenario.Step.Checks) {
 		return errors.New("the case has no step that checks anything")
 	}
-	if c.Cluster.Traits().Borrowed && !c.RunsPods() && c.needsNode {
+	if c.Cluster.Traits().UserOwned && !c.RunsPods() && c.needsNode {
 		return cluster.Unprovable("the case needs " + string(capability.Node) + ", and the cluster has none that is Ready")
 	}
 	var objects []manifest.Object
@@ -162,7 +162,7 @@ func (c *Case) Empty(ctx context.Context) error {
 	if c.Result.Verdict == result.Error && !verdict.HasOnlyGaps(c.Result) {
 		return errors.New("the case ended in an error, so what it left is not known")
 	}
-	if err := c.agent.Traces(); err != nil {
+	if err := c.agent.CheckNoTraces(); err != nil {
 		return err
 	}
 	if c.guard.isReconfigured {

@@ -17,7 +17,7 @@ import (
 
 // runningOn asks a node which containers it runs now, since a pod's status can be out of date.
 func (w *workspace) runningOn(ctx context.Context, name string) (observe.Running, error) {
-	if w.Cluster.Traits().Borrowed {
+	if w.Cluster.Traits().UserOwned {
 		return w.runningByName(ctx, name)
 	}
 	nodes := w.Cluster.Nodes()

@@ -40,7 +40,7 @@ func newCase(job Job) *Case {
 	spec := job.Case
 	w := &workspace{
 		Site: job.Site, followsPods: job.NeedsNode && job.Site.RunsPods(),
-		coverage: account.NewCoverage(spec.Beside), journal: &journal{started: time.Now(), result: job.Blank},
+		coverage: account.NewCoverage(spec.OtherPolicies), journal: &journal{started: time.Now(), result: job.Blank},
 	}
 	g := &guard{workspace: w, group: job.Group, prove: job.Prove, isAsController: spec.AsController, isNearestSCC: spec.NearestSCC}
 	w.deployment = job.Site.NewDeployment(g.awaitPolicies)
@@ -70,12 +70,12 @@ func newCase(job Job) *Case {
 type Agent interface {
 	// Register imports the cluster, and returns the agent's manifest and the controls that were run. A later call is for the same import.
 	Register(ctx context.Context, wanted scenario.Import) ([]manifest.Object, []result.Control, error)
-	// Is reports whether an object is the agent's workload.
-	Is(object manifest.Object) bool
+	// IsAgent reports whether an object is the agent's workload.
+	IsAgent(object manifest.Object) bool
 	// Confirm changes the state of an agent that is Ready if the server does not see it, and returns what it could not check.
 	Confirm(ctx context.Context, agent *result.Workload) ([]result.NotChecked, error)
-	// Traces returns an error if the server may have changed the cluster, which then cannot be reused.
-	Traces() error
+	// CheckNoTraces returns an error if the server may have changed the cluster, which then cannot be reused.
+	CheckNoTraces() error
 	// Logs returns what can be read of the server's logs, by the name of their file.
 	Logs(ctx context.Context) map[string]string
 }

@@ -37,7 +37,7 @@ func (g *guard) addNotReached(findings []observe.Finding) {
 		layers := g.layersIn(ref.Namespace, labels[ref.Namespace], kinds)
 		switch role, isRefused := refused[ref.String()]; {
 		case !isRefused || ref.Kind == "Pod":
-			finding.NotReached = rules.After(finding.Violations, layers)
+			finding.NotReached = rules.LayersNotReached(finding.Violations, layers)
 		// The object that would have made the pods was refused itself.
 		case role == manifest.Workload:
 			finding.NotReached = layers

@@ -105,7 +105,7 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 	o.scope.Namespaces = o.deployment.NamespaceNames()
 	o.scope.Everywhere = o.isAlone
 	// On the user's own cluster, others add workloads too. Only those in the case's namespaces or named in expect count.
-	if o.Cluster.Traits().Borrowed {
+	if o.Cluster.Traits().UserOwned {
 		o.scope.Namespaces = o.deployment.OwnNamespaces()
 		o.scope.Everywhere = false
 		if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
@@ -185,7 +185,7 @@ func (o *observer) confirmAgent(ctx context.Context, findings []observe.Finding)
 	applied := o.deployment.Current()
 	index := slices.IndexFunc(findings, func(finding observe.Finding) bool {
 		return finding.State == result.Ready && slices.ContainsFunc(applied, func(one deploy.Applied) bool {
-			return o.agent.Is(one.Object) && one.Object.ID() == finding.Workload.Workload
+			return o.agent.IsAgent(one.Object) && one.Object.ID() == finding.Workload.Workload
 		})
 	})
 	if index < 0 {

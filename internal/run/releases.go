@@ -73,7 +73,7 @@ func (r *releases) checkPatches(step scenario.Step) error {
 			continue
 		}
 		for _, patch := range install.Chart.Patches {
-			if len(r.failed) == 0 && !slices.ContainsFunc(known, patch.Names) {
+			if len(r.failed) == 0 && !slices.ContainsFunc(known, patch.Targets) {
 				return fmt.Errorf("%s has no object named %s to patch; check the name, and the values that turn it on", install.Chart.Origin, patch.Object)
 			}
 		}

@@ -68,7 +68,7 @@ func (r *releases) rehearseRelease(ctx context.Context, release chart.Release, i
 	}
 	later := slices.DeleteFunc(objects[len(rendered.Installed):], isAboutToRun)
 	// A chart that uses lookup may render more once its objects exist. The next upgrade would send that.
-	if !hasFailed && release.AsksTheCluster() {
+	if !hasFailed && release.QueriesCluster() {
 		later = slices.Concat(later, slices.DeleteFunc(objects[:len(rendered.Installed)], func(object manifest.Object) bool {
 			return !account.MayMakePods(object) || slices.ContainsFunc(r.coverage.Objects, func(sent manifest.Object) bool { return sent.ID() == object.ID() })
 		}))

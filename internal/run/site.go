@@ -45,7 +45,7 @@ func (s Site) RunsPods() bool {
 
 // OwnNodes returns the nodes on which commands may be run.
 func (s Site) OwnNodes() []cluster.Node {
-	if s.Cluster.Traits().Borrowed {
+	if s.Cluster.Traits().UserOwned {
 		return nil
 	}
 	return s.Cluster.Nodes()

@@ -63,7 +63,7 @@ func (c *Case) judgeWithoutExpect(ctx context.Context, step scenario.Step) (resu
 		seen = append(seen, earlier.Violations...)
 	}
 	observation, err := c.observer.observeAdmission(ctx)
-	return verdict.JudgeUnexpecting(observation, seen, next), err
+	return verdict.JudgeWithoutExpectation(observation, seen, next), err
 }
 
 func failed(reason string) result.Outcome {

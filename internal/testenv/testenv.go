@@ -12,9 +12,10 @@ import (
 )
 
 // Assets returns the store that the command would use in this environment, with the upstream material beside the
-// checkout as its mirror.
+// checkout as its mirror. A test that needs it is no unit test.
 func Assets(t testing.TB) asset.Store {
 	t.Helper()
+	NeedsCluster(t)
 	store, err := environment.Flags{}.Assets()
 	if err != nil {
 		t.Fatal(err)

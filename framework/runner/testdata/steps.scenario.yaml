@@ -25,7 +25,7 @@ cases:
     steps:
       - patch: {object: app/Deployment/web, with: {spec: {template: {spec: {containers: [{name: web, image: other}]}}}}}
       - deploy: [{name: web}]
-      - probe: {object: app/Deployment/web, field: ".spec.template.spec.containers[0].image", contains: toolbox, timeout: 200ms}
+      - probe: {object: app/Deployment/web, field: ".spec.template.spec.containers[0].image", contains: toolbox, timeout: 2s}
 
   - name: wrong-absent-workload
     expect: {state: admitted, workloads: [app/Deployment/web, app/Deployment/agent]}
@@ -51,7 +51,7 @@ cases:
 
   - name: wrong-field
     steps:
-      - probe: {object: app/Deployment/web, field: .spec.replicas, equals: "2", timeout: 200ms}
+      - probe: {object: app/Deployment/web, field: .spec.replicas, equals: "2", timeout: 2s}
 
   - name: wrong-object
     steps:

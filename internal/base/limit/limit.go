@@ -65,8 +65,8 @@ func tooLarge(name string, most int64) error {
 	return fmt.Errorf("%s: its size %w of %d MB; check that it is the right file, or split it", name, ErrExceeded, most>>20)
 }
 
-// Computed rewords a bounded.Exceeded to match the other limits' errors. It returns any other error unchanged.
-func Computed(what string, err error) error {
+// ExplainExceeded rewords a bounded.Exceeded to match the other limits' errors. It returns any other error unchanged.
+func ExplainExceeded(what string, err error) error {
 	if bound, isExceeded := errors.AsType[bounded.Exceeded](err); isExceeded {
 		return fmt.Errorf("%s %w of %s; look for a loop or a recursion that does not end", what, ErrExceeded, bound.Error())
 	}

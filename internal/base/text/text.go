@@ -15,14 +15,14 @@ func NewReader(source io.Reader) io.Reader {
 	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 }
 
-// Of is NewReader for a slice of bytes.
-func Of(data []byte) string {
+// Decode is NewReader for a slice of bytes.
+func Decode(data []byte) string {
 	decoded, _ := io.ReadAll(NewReader(bytes.NewReader(data))) // what cannot be decoded becomes U+FFFD, and is no error
 	return string(decoded)
 }
 
-// Like encodes the content in the encoding that the original's byte order mark names, so that an edited file keeps it.
-func Like(original []byte, content string) ([]byte, error) {
+// EncodeLike encodes the content in the encoding that the original's byte order mark names, so that an edited file keeps it.
+func EncodeLike(original []byte, content string) ([]byte, error) {
 	for _, marked := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
 		if mark, err := marked.NewEncoder().Bytes(nil); err == nil && len(mark) > 0 && bytes.HasPrefix(original, mark) {
 			return marked.NewEncoder().Bytes([]byte(content))

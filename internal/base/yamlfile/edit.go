@@ -35,10 +35,10 @@ func Edit(file string, data []byte, place Place, change func(*yaml.Node) error) 
 	}
 	// Give the file back its own line ends, encoding and byte order mark.
 	edited := strings.Join(e.lines, "\n")
-	if strings.Contains(text.Of(data), "\r\n") {
+	if strings.Contains(text.Decode(data), "\r\n") {
 		edited = strings.ReplaceAll(edited, "\n", "\r\n")
 	}
-	return text.Like(data, edited)
+	return text.EncodeLike(data, edited)
 }
 
 type editor struct {

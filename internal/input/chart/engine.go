@@ -79,7 +79,7 @@ func (j renderJob) run(ctx context.Context) (renderOutput, error) {
 	if out.IsTooLarge {
 		err = bounded.Exceeded(fmt.Sprintf("%d MB of text", limit.FileBytes>>20))
 	}
-	return out, limit.Computed("what its templates compute", err)
+	return out, limit.ExplainExceeded("what its templates compute", err)
 }
 
 func (j renderJob) compute() renderOutput {

@@ -71,7 +71,7 @@ func (r Release) Adopt(objects []manifest.Object) ([]manifest.Object, error) {
 		objects[i].File = r.Path
 		objects[i].Component = r.Component
 		for _, patch := range r.Patches {
-			if !patch.Names(objects[i]) {
+			if !patch.Targets(objects[i]) {
 				continue
 			}
 			patched, err := patch.Apply(objects[i : i+1])
@@ -86,15 +86,15 @@ func (r Release) Adopt(objects []manifest.Object) ([]manifest.Object, error) {
 
 var clusterQueryPattern = regexp.MustCompile(`\{\{[^}]*(?:\blookup\s|\.APIVersions\b)`)
 
-// AsksTheCluster reports whether what the chart renders may depend on what a cluster holds.
-func (r Release) AsksTheCluster() bool {
+// QueriesCluster reports whether what the chart renders may depend on what a cluster holds.
+func (r Release) QueriesCluster() bool {
 	loaded, err := r.Files.load()
 	return err == nil && len(templatesThatQuery(loaded)) > 0
 }
 
 // MayRenderMore reports whether a preview may lack some of the release's objects.
 func (r Release) MayRenderMore() bool {
-	return r.AsksTheCluster() || r.mayDifferOnUpgrade()
+	return r.QueriesCluster() || r.mayDifferOnUpgrade()
 }
 
 // templatesThatQuery returns the templates that use lookup or APIVersions, named as in Helm's errors.

@@ -37,7 +37,7 @@ func Trace(dir string) (_ []manifest.Object, read map[string]string, _ error) {
 	out, err := bounded.Run[output](context.Background(), jobName, dir)
 	switch {
 	case err != nil:
-		return nil, nil, limit.Computed("what "+dir+" builds", err)
+		return nil, nil, limit.ExplainExceeded("what "+dir+" builds", err)
 	case out.Fault != "":
 		return nil, nil, childError(out)
 	}
@@ -74,7 +74,7 @@ func compute(dir string) (out output) {
 		out.YAML, err = built.AsYaml()
 	}
 	if len(out.YAML) > limit.FileBytes {
-		err = limit.Computed("what "+dir+" builds", bounded.Exceeded(fmt.Sprintf("%d MB of text", limit.FileBytes>>20)))
+		err = limit.ExplainExceeded("what "+dir+" builds", bounded.Exceeded(fmt.Sprintf("%d MB of text", limit.FileBytes>>20)))
 		return output{Fault: err.Error(), IsExceeded: true}
 	}
 	if err = cmp.Or(disk.fault, withoutSecrets(err, &disk.secrets)); err != nil {

@@ -99,7 +99,7 @@ func (r *resolver) preview(entry deploySource, releases []chart.Release, namespa
 		installs = append(installs, scenario.Install{Chart: &release, Preview: objects})
 	}
 	for i, patch := range patches {
-		if isComplete && !slices.ContainsFunc(all, patch.Names) {
+		if isComplete && !slices.ContainsFunc(all, patch.Targets) {
 			return nil, entry.Patches[i].Position.Errorf("this entry has no object named %s; check the name, and the values that turn it on", patch.Object)
 		}
 	}

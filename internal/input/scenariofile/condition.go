@@ -90,7 +90,7 @@ func (r *resolver) readExpectation(step *scenario.Step, alternatives []expectSou
 		if step.Expect == nil && conditionErr == nil && condition.Holds(r.at) {
 			step.Expect = expectation
 			step.Written = scenario.Written{File: r.file, Alternative: i, IsBlank: isBlank}
-			step.Written.IsOfAnotherProfile = r.hasOtherProfiles() && len(alternatives) == 1 && len(alternative.When.Fields) == 0
+			step.Written.ProfilesOverridden = r.hasOtherProfiles() && len(alternatives) == 1 && len(alternative.When.Fields) == 0
 		}
 	}
 	err := errors.Join(faults...)

@@ -121,7 +121,7 @@ func (v violationSource) checkDenial() error {
 
 func (v violationSource) check() error {
 	source := violation.Source(v.Source.Value)
-	switch known := rules.Of(source); {
+	switch known := rules.RuleIDs(source); {
 	case !v.Source.IsSet() || !v.Rule.IsSet():
 		return v.Position.Errorf("this entry needs a source and a rule, such as source: psa and rule: runAsNonRoot")
 	case !slices.Contains(rules.Sources(), source):

@@ -34,7 +34,7 @@ func looksLikeScenario(path string, data []byte) bool {
 	documents, err := yamlfile.Documents(path, data)
 	if err != nil {
 		// A binary file may be a scenario in an unknown encoding, so it is reported too.
-		return scenarioMarkPattern.MatchString(text.Of(data)) || errors.Is(err, yamlfile.ErrBinary)
+		return scenarioMarkPattern.MatchString(text.Decode(data)) || errors.Is(err, yamlfile.ErrBinary)
 	}
 	return slices.ContainsFunc(documents, func(document yamlfile.Document) bool {
 		gotKind := document.Get("kind").Value

@@ -16,7 +16,7 @@ var schema string
 func Schema() string {
 	lists := map[string][]string{"components": product.ComponentNames()}
 	for _, source := range rules.Sources() {
-		lists[string(source)+" rules"] = rules.Of(source)
+		lists[string(source)+" rules"] = rules.RuleIDs(source)
 	}
 	filled := schema
 	for name, list := range lists {

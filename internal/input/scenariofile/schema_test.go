@@ -60,7 +60,7 @@ func TestSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 	g.Expect(defs["expect"].Properties["state"].Enum).To(ConsistOf(texts(expectableStates())))
 	g.Expect(defs["violation"].Properties["source"].Enum).To(ConsistOf(texts(rules.Sources())))
 	for _, source := range []violation.Source{violation.PSA, violation.PSP, violation.Kubelet, violation.Runtime} {
-		g.Expect(defs[string(source)+"Rule"].Enum).To(ConsistOf(rules.Of(source)))
+		g.Expect(defs[string(source)+"Rule"].Enum).To(ConsistOf(rules.RuleIDs(source)))
 	}
 }
 

@@ -41,7 +41,7 @@ func Read(path string) File {
 		return file
 	}
 	if file.Text, err = yamlfile.Text(path, data); err != nil {
-		file.Text = text.Of(data)
+		file.Text = text.Decode(data)
 	}
 	if HasYAMLName(path) && errors.Is(err, yamlfile.ErrBinary) {
 		return file.withGap(err.Error())

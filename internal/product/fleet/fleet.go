@@ -67,3 +67,8 @@ func fleetChart(target component.Target, name string) (files chart.Files, err er
 	}
 	return files, err
 }
+
+// ImageUsers returns the USER of each image, by repository.
+func ImageUsers() map[string]string {
+	return map[string]string{"docker.io/rancher/fleet": "1000", "docker.io/rancher/fleet-agent": "1000"}
+}

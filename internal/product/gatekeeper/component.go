@@ -60,3 +60,8 @@ func fetchGatekeeper(target component.Target) ([]manifest.Object, error) {
 	}
 	return manifest.Read(file.MirrorPath, data)
 }
+
+// ImageUsers returns the USER of each image, by repository.
+func ImageUsers() map[string]string {
+	return map[string]string{"docker.io/openpolicyagent/gatekeeper": "65532:65532"}
+}

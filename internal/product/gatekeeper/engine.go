@@ -37,6 +37,11 @@ func (Engine) IsPolicy(object manifest.Object) bool {
 	return slices.Contains([]string{constraintsGroup, mutationsGroup}, object.GroupKind().Group)
 }
 
+// IsTemplate is true of a ConstraintTemplate.
+func (Engine) IsTemplate(object manifest.Object) bool {
+	return object.GroupKind().Group == templatesGroup
+}
+
 // Serves recognises the webhook names in Gatekeeper's manifest and chart.
 func (Engine) Serves(webhook string) bool {
 	return slices.Contains([]string{"validation.gatekeeper.sh", "mutation.gatekeeper.sh", "check-ignore-label.gatekeeper.sh"}, webhook)

@@ -137,3 +137,8 @@ func (v agentValues) load(target component.Target) (name string, data []byte, er
 	data, err = target.Fetch.Get(asset.File{URL: v.Manifest.Value, MirrorPath: name, Private: true, Authority: string(authority)})
 	return name, data, err
 }
+
+// ImageUsers returns the USER of each image, by repository.
+func ImageUsers() map[string]string {
+	return map[string]string{"docker.io/rancher/rancher-agent": "root"}
+}

@@ -60,8 +60,8 @@ func (c *Connection) mustBeInactive(ctx context.Context) (string, error) {
 	return "the cluster is " + status.Text, err
 }
 
-// Is reports whether an object is the workload of Rancher's agent.
-func (*Connection) Is(object manifest.Object) bool {
+// IsAgent reports whether an object is the workload of Rancher's agent.
+func (*Connection) IsAgent(object manifest.Object) bool {
 	return IsAgent(object)
 }
 
@@ -87,8 +87,8 @@ func (c *Connection) Confirm(ctx context.Context, agent *result.Workload) ([]res
 	}}, nil
 }
 
-// Traces returns an error if the cluster was imported, because Rancher may then have left objects anywhere in it.
-func (c *Connection) Traces() error {
+// CheckNoTraces returns an error if the cluster was imported, because Rancher may then have left objects anywhere in it.
+func (c *Connection) CheckNoTraces() error {
 	if c.imported != nil {
 		return errors.New("the cluster was imported into Rancher, which may have left anything anywhere")
 	}

@@ -40,7 +40,7 @@ func (l *Link) connect(ctx context.Context, version string) error {
 		ctx, cancel := timeout.Within(ctx, l.Timeouts.Connect, "connecting to Rancher")
 		defer cancel()
 		return l.use(Connect(ctx, l.Options, l.Timeouts.Download, l.Secrets))
-	case traits.Borrowed || len(l.Cluster.Nodes()) > 0 && traits.Network == "":
+	case traits.UserOwned || len(l.Cluster.Nodes()) > 0 && traits.Network == "":
 		return cluster.Unprovable("these nodes could not reach a Rancher server in a container; name one with --rancher-url")
 	}
 	ctx, cancel := timeout.Within(ctx, l.Timeouts.Boot, "starting the Rancher server")

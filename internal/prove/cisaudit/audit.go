@@ -72,7 +72,7 @@ func (a *auditor) audit(ctx context.Context) (Report, error) {
 	controls, failed := a.prove(ctx)
 	benchmark, unmet := evaluate(a.found, a.hardening)
 	// A cluster that hardens itself chooses its own settings, so unmet controls are only reported. The proofs still have to pass.
-	if a.traits.SelfHardened {
+	if a.traits.EnforcesOwnProfile {
 		unmet = nil
 	}
 	report := Report{Benchmark: benchmark, Controls: controls}

@@ -59,7 +59,7 @@ func (c *ControlPlane) RESTConfig() *rest.Config {
 func (c *ControlPlane) Traits() cluster.Traits {
 	return cluster.Traits{
 		ControlPlane: Host(c.spec.WorkDir), EmbeddedEtcd: c.path("etcd"),
-		Keep: func(ctx context.Context) error { return saveInventory(ctx, c.RESTConfig(), c.spec.WorkDir) },
+		BeforeKeep: func(ctx context.Context) error { return saveInventory(ctx, c.RESTConfig(), c.spec.WorkDir) },
 	}
 }
 

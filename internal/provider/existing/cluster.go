@@ -26,7 +26,7 @@ func newUserCluster(ctx context.Context, client *kube.Client) (cluster.Cluster, 
 	if err != nil {
 		return nil, fmt.Errorf("listing the nodes: %w", err)
 	}
-	c := &userCluster{client: client, traits: cluster.Traits{SelfHardened: true, Borrowed: true, ControlPlane: node("the control plane")}}
+	c := &userCluster{client: client, traits: cluster.Traits{EnforcesOwnProfile: true, UserOwned: true, ControlPlane: node("the control plane")}}
 	for _, one := range listed.Items {
 		if nodes.CheckReady(&one) == nil {
 			c.nodes = append(c.nodes, node(one.Name))
@@ -34,7 +34,7 @@ func newUserCluster(ctx context.Context, client *kube.Client) (cluster.Cluster, 
 	}
 	// gauntlet's imitation of OpenShift also serves the SCCs' API group, but only the real one serves this group.
 	if client.Serves(ctx, "project.openshift.io") {
-		c.traits.Genuine = []string{profile.ModelledSCC}
+		c.traits.NotModelled = []string{profile.ModelledSCC}
 	}
 	return c, nil
 }

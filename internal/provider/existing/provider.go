@@ -46,7 +46,7 @@ func (Provider) Name() string {
 
 // Capabilities are those that a cluster may have. The controls show which it does.
 func (Provider) Capabilities() capability.Set {
-	return capability.Set{capability.Admission, capability.Node, capability.SCC, capability.Borrowed}
+	return capability.Set{capability.Admission, capability.Node, capability.SCC, capability.UserCluster}
 }
 
 // Available fails only if no cluster is named.

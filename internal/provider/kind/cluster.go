@@ -69,7 +69,7 @@ func (c *kindCluster) Nodes() []cluster.Node {
 }
 
 func (c *kindCluster) Traits() cluster.Traits {
-	return cluster.Traits{Isolated: c.offline, ControlPlane: c.controlPlane(), Network: "kind"}
+	return cluster.Traits{NoRegistry: c.offline, ControlPlane: c.controlPlane(), Network: "kind"}
 }
 
 func (c *kindCluster) Stop(ctx context.Context) error {

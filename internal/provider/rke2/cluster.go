@@ -87,8 +87,8 @@ func (c *rke2Cluster) Nodes() []cluster.Node {
 
 func (c *rke2Cluster) Traits() cluster.Traits {
 	return cluster.Traits{
-		Isolated: c.provider.Assets.Offline, ControlPlane: c.controlPlane(), Etcd: c.nodes[0], Network: "bridge",
-		SelfHardened: true,
+		NoRegistry: c.provider.Assets.Offline, ControlPlane: c.controlPlane(), Etcd: c.nodes[0], Network: "bridge",
+		EnforcesOwnProfile: true,
 	}
 }
 

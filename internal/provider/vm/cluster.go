@@ -150,7 +150,7 @@ func (c *vmCluster) Nodes() []cluster.Node {
 
 func (c *vmCluster) Traits() cluster.Traits {
 	traits := c.plane.Traits()
-	traits.Isolated = !c.network
+	traits.NoRegistry = !c.network
 	if c.machine.Emulated {
 		traits.Slowdown = emulatedSlowdown
 	}

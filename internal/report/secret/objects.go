@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
 // AddFrom adds the data of the Secrets among the objects. A value that is also the name of one of them, or of its namespace, is no secret.

@@ -103,8 +103,8 @@ func ruleForField(path string) string {
 	return violation.Unknown
 }
 
-// Of returns the errors in a violation's message that are about its rule. Each starts with the field's path.
-func Of(v violation.Violation) (found []string) {
+// ErrorsAbout returns the errors in a violation's message that are about its rule. Each starts with the field's path.
+func ErrorsAbout(v violation.Violation) (found []string) {
 	for _, one := range split(strings.Replace(v.Message, ": [", ": ", 1)) {
 		if one.rule == v.Rule {
 			found = append(found, one.text)

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 )
 
 // OpenShift names a profile as these annotations do, even in releases that read the seccompProfile fields.

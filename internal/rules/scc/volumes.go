@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 )
 
 func (a attempt) checkVolumes(path string) (faults []fault) {

@@ -25,7 +25,7 @@ var errForeign = errors.New("was there before this run, which changes and remove
 
 // CheckAbsent fails, on a cluster that is the user's, if one of the objects is there already.
 func (d *Deployment) CheckAbsent(ctx context.Context, objects []manifest.Object) error {
-	if !d.isBorrowed() {
+	if !d.isUserOwned() {
 		return nil
 	}
 	var faults []error
@@ -47,7 +47,7 @@ func (d *Deployment) CheckAbsent(ctx context.Context, objects []manifest.Object)
 	return errors.Join(faults...)
 }
 
-func (d *Deployment) isBorrowed() bool {
+func (d *Deployment) isUserOwned() bool {
 	return d.Client.Owner != ""
 }
 
@@ -68,7 +68,7 @@ func (d *Deployment) live(ctx context.Context, object manifest.Object) (manifest
 func (d *Deployment) checkOwn(live manifest.Object) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if !d.isBorrowed() || d.Client.Owns(live.Body.GetKind(), live.Body) || d.ownsNamespace(live.Namespace()) {
+	if !d.isUserOwned() || d.Client.Owns(live.Body.GetKind(), live.Body) || d.ownsNamespace(live.Namespace()) {
 		return nil
 	}
 	return fmt.Errorf("%s %w", live.ID(), errForeign)
@@ -104,7 +104,7 @@ func (d *Deployment) checkAdoption(ctx context.Context, workload manifest.Object
 	d.mutex.Lock()
 	isOwn := d.ownsNamespace(workload.Namespace())
 	d.mutex.Unlock()
-	if !d.isBorrowed() || isOwn {
+	if !d.isUserOwned() || isOwn {
 		return nil
 	}
 	for _, kind := range []string{

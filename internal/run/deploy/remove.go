@@ -22,7 +22,7 @@ import (
 //
 // It empties them itself, since the namespace controller waits five seconds before it starts.
 func (d *Deployment) Empty(ctx context.Context) error {
-	if d.isBorrowed() {
+	if d.isUserOwned() {
 		return errors.New("on a cluster of your own, the provider removes what a run made")
 	}
 	if d.irreversible != "" {

@@ -43,7 +43,7 @@ func (d *Deployment) triggerPods(ctx context.Context, applied Applied) (Applied,
 	case applied.Stored.Role() != manifest.Workload:
 	case kind == "CronJob" && !applied.Stored.IsSuspended():
 		applied.TriggeredJob, err = d.createJob(ctx, applied.Stored)
-	case kind == "DaemonSet" && !d.runsPods() && !d.isBorrowed():
+	case kind == "DaemonSet" && !d.runsPods() && !d.isUserOwned():
 		applied.HasPlaceholder, err = d.createPlaceholder(ctx, applied.Stored)
 	}
 	if kube.IsRefusal(err) {

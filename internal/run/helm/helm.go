@@ -57,7 +57,7 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 		return err
 	}
 	// Helm renders in this process with no limit. A chart that uses lookup may now take another path, so render it with limits first.
-	if release.AsksTheCluster() {
+	if release.QueriesCluster() {
 		if _, err := r.Render(ctx, release); errors.Is(err, limit.ErrExceeded) {
 			return err
 		}

@@ -17,17 +17,6 @@ type standIn struct {
 	user     string
 }
 
-// knownUser returns the USER of the images that gauntlet's own components use.
-func knownUser(image reference) (user string, known bool) {
-	user, known = map[string]string{
-		"docker.io/rancher/rancher-agent":      "root",
-		"docker.io/rancher/fleet":              "1000",
-		"docker.io/rancher/fleet-agent":        "1000",
-		"docker.io/openpolicyagent/gatekeeper": "65532:65532",
-	}[image.repository]
-	return user, known
-}
-
 // usersByReference normalizes the stand-ins that a case asks for.
 func usersByReference(standIns map[string]string) (map[reference]string, error) {
 	users := map[reference]string{}

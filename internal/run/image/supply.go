@@ -9,6 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 
 // The sources of an image, besides the name of an archive.
@@ -107,7 +108,7 @@ func (s *Supplier) provide(ctx context.Context, written string, image reference,
 
 // provideForeign is for an image that gauntlet was not given.
 func (s *Supplier) provideForeign(ctx context.Context, written string, image reference) (origin, error) {
-	user, known := knownUser(image)
+	user, known := product.ImageUser(image.repository)
 	replaceable := known && s.options.StandIns
 	if !replaceable && !s.options.Offline {
 		return origin{}, nil

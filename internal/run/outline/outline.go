@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 )
@@ -44,7 +45,7 @@ func Of(object manifest.Object) manifest.Object {
 func (w *walk) object(object manifest.Object) map[string]any {
 	body := builtIn
 	switch kind := object.GroupKind(); {
-	case account.IsPolicy(object) && object.Role() != manifest.Callout, kind.Group == "rbac.authorization.k8s.io", kind.Group == "templates.gatekeeper.sh",
+	case account.IsPolicy(object) && object.Role() != manifest.Callout, kind.Group == "rbac.authorization.k8s.io", product.IsTemplate(object),
 		slices.Contains([]string{"PodSecurityPolicy.policy", "SecurityContextConstraints.security.openshift.io", "ResourceQuota", "LimitRange"}, kind.String()):
 		body = whole
 	case kind.String() == "Secret", kind.String() == "ConfigMap":

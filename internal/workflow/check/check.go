@@ -190,7 +190,7 @@ func (c Cell) Amend(r result.Result) result.Result {
 		r.State = ""
 		r.Inert = true
 		r.Steps = nil
-		r = verdict.Account(r.Ended(ending.Verdict, ending.Reason), nil, nil)
+		r = verdict.AddGaps(r.Ended(ending.Verdict, ending.Reason), nil, nil)
 	default:
 		r.Verdict = result.Error
 	}

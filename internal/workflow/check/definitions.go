@@ -84,7 +84,7 @@ func sharedDefinitions(cells []Cell) (definitions []policy) {
 
 // needed returns the CRDs of the case's own objects. A chart that queries the cluster gets them all.
 func (c Cell) needed(definitions []policy) []policy {
-	if len(definitions) == 0 || c.input.Release != nil && c.input.Release.AsksTheCluster() {
+	if len(definitions) == 0 || c.input.Release != nil && c.input.Release.QueriesCluster() {
 		return definitions
 	}
 	objects := c.Steps[0].Objects()

@@ -89,7 +89,7 @@ func TestAPolicyOfOneInputIsForEveryCase(t *testing.T) {
 			ids = append(ids, object.ID())
 		}
 		g.Expect(ids).To(ConsistOf("app/Pod/web", "ValidatingAdmissionPolicy/p", "ValidatingAdmissionPolicyBinding/b", "app/ConfigMap/limits"))
-		g.Expect(cell.Beside).To(ConsistOf(HaveField("ID()", "app/ClusterPolicy/k")))
+		g.Expect(cell.OtherPolicies).To(ConsistOf(HaveField("ID()", "app/ClusterPolicy/k")))
 		g.Expect(filepath.Base(cell.Paths[len(cell.Paths)-1])).To(Equal("policies"))
 	}
 }

@@ -67,7 +67,7 @@ func (c *Cell) addPolicies(policies []policy) {
 		cannotBeSent := hasNamesake || added[key(one.Object)] || isOfEngine && !mayHaveEngine || !isOfEngine && account.IsPolicy(one.Object) && !vap.IsPolicyOrBinding(one.Object)
 		switch {
 		case cannotBeSent && account.IsPolicy(one.Object):
-			c.Beside = append(c.Beside, one.Object)
+			c.OtherPolicies = append(c.OtherPolicies, one.Object)
 		case cannotBeSent:
 			continue
 		// The chart may install the engine itself, so the policy is applied after it.

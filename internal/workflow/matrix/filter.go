@@ -29,7 +29,7 @@ func readFilter(node yamlfile.Node, providers []string) (filter, error) {
 	cases, casesErr := yamlfile.Decode[[]yamlfile.String](node.Get("scenario"))
 	named, namedErr := yamlfile.Decode[[]yamlfile.String](node.Get("provider"))
 	return filter{Position: node.Position, Condition: condition, cases: cases, providers: yamlfile.Values(named)},
-		cmp.Or(checkFilled(node), errors.Join(conditionErr, casesErr, namedErr, checkProviders(named, providers)))
+		cmp.Or(node.CheckFilled(), errors.Join(conditionErr, casesErr, namedErr, checkProviders(named, providers)))
 }
 
 // picks reports whether the filter matches a cell. It uses the provider that the matrix names, since auto differs between machines.

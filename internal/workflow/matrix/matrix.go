@@ -116,17 +116,6 @@ func checkKeys(node yamlfile.Node, known []string) error {
 	return errors.Join(faults...)
 }
 
-// checkFilled refuses an empty value, such as a template gives for an unset variable. Ignoring it would test something else.
-func checkFilled(node yamlfile.Node) error {
-	var faults []error
-	for _, field := range node.Fields {
-		if value := field.Value; len(value.Value)+len(value.Items)+len(value.Fields) == 0 {
-			faults = append(faults, field.Errorf("%s is empty; fill it in or remove it", field.Key))
-		}
-	}
-	return errors.Join(faults...)
-}
-
 func checkProviders(names []yamlfile.String, known []string) error {
 	for _, name := range names {
 		if !slices.Contains(known, name.Value) {
@@ -144,5 +133,5 @@ func readBlock(node, scenarios yamlfile.Node, providers []string) (block, error)
 			err = node.Errorf("this needs scenarios: a list of built-in names, files or folders")
 		}
 	}
-	return read, errors.Join(err, checkFilled(node), checkFilled(read.Components), checkProviders(read.Providers, providers))
+	return read, errors.Join(err, node.CheckFilled(), read.Components.CheckFilled(), checkProviders(read.Providers, providers))
 }

@@ -47,7 +47,7 @@ func Merge(paths []string, terms resultfile.Terms) (Merged, error) {
 	if results.Strict {
 		results.Results = slices.Clone(results.Results)
 		for i, one := range results.Results {
-			results.Results[i] = verdict.Strictly(one)
+			results.Results[i] = verdict.ApplyStrict(one)
 		}
 	}
 	merged := Merged{Results: results, Conclusion: conclusionOf(sources, results), sources: sources}

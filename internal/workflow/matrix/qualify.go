@@ -155,7 +155,7 @@ func (m Matrix) Qualify(claim Claim) (Qualification, error) {
 	for _, cell := range claim.Cells {
 		if outcome, found := byID[cell.ID]; found {
 			if claim.Strict {
-				outcome = verdict.Strictly(outcome)
+				outcome = verdict.ApplyStrict(outcome)
 			}
 			m.addCell(&q, m.Judge(cell, outcome, claim.Now), claim)
 		} else {

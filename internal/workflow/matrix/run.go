@@ -137,7 +137,7 @@ func (o Options) resume(e *execute.Execution, cases []scenario.Case) error {
 		if own.Shard != wanted.Shard && own.Shards == wanted.Shards {
 			difference = fmt.Sprintf("it is shard %d", own.Shard)
 		} else {
-			difference = report.Foreign(*own, *wanted)
+			difference = report.RunMismatch(*own, *wanted)
 		}
 	}
 	if difference != "" {

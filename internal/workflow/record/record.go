@@ -70,7 +70,7 @@ func Check(cases []scenario.Case) error {
 		if c.Selector == c.ID() {
 			return fmt.Errorf("--record writes to a scenario's file, and %s is built in; name a file or a folder", c.Scenario)
 		}
-		if slices.ContainsFunc(c.Steps, func(step scenario.Step) bool { return step.Written.IsOfAnotherProfile }) {
+		if slices.ContainsFunc(c.Steps, func(step scenario.Step) bool { return step.Written.ProfilesOverridden }) {
 			return fmt.Errorf("--record would write what holds under --profile into %s, which has another profile; change it in the file, or add an expectation with when", c.Selector)
 		}
 	}

@@ -54,7 +54,7 @@ func forSCC(message triage.Message) (Setting, *specimen.Pod) {
 		policy = "restricted-v2"
 	}
 	for _, one := range message.Violations {
-		said := fielderror.Of(one)
+		said := fielderror.ErrorsAbout(one)
 		if ranges := specimen.Captures(rangePattern, said...); one.Rule == "runAsUser" && len(ranges) > 0 {
 			setting.UIDRange = strings.Replace(slices.MaxFunc(ranges, func(a, b string) int { return cmp.Compare(len(a), len(b)) }), ", ", "-", 1)
 		}
@@ -86,7 +86,7 @@ func forPSP(message triage.Message) (Setting, *specimen.Pod) {
 	p := &fieldPod{Pod: newPod(message)}
 	setting := Setting{Summary: "RKE2's PodSecurityPolicy", Profile: string(profile.RKE2CIS), Kubernetes: "1.24"}
 	for _, one := range message.Violations {
-		values := specimen.Captures(valuePattern, fielderror.Of(one)...)
+		values := specimen.Captures(valuePattern, fielderror.ErrorsAbout(one)...)
 		switch one.Rule {
 		case fielderror.NoneUsable:
 			setting.Summary = "With no PodSecurityPolicy to use, the cluster"

@@ -1,11 +1,12 @@
 package triage
 
 import (
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"regexp"
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
 
 // gap says what white space or break stood before a character.

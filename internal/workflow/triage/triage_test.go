@@ -277,7 +277,7 @@ func TestADenialCountsAsEnforcedIfItEverWas(t *testing.T) {
 
 func TestEveryRuleIsExplained(t *testing.T) {
 	for _, source := range rules.Sources() {
-		for _, rule := range rules.Of(source) {
+		for _, rule := range rules.RuleIDs(source) {
 			NewWithT(t).Expect(rules.Explain(violation.Violation{Source: source, Rule: rule})).To(MatchRegexp(`^\w.{25,}\w\.$`), rule)
 		}
 	}

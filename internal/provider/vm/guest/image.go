@@ -49,7 +49,7 @@ func (i Image) Kubernetes() (release.Version, error) {
 	if err != nil {
 		return release.Version{}, err
 	}
-	version, err := release.Parse(strings.TrimSpace(text.Of(data)))
+	version, err := release.Parse(strings.TrimSpace(text.Decode(data)))
 	if err != nil {
 		return version, fmt.Errorf("%s: %w", i.versionFile(), err)
 	}
