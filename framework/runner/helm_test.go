@@ -138,7 +138,7 @@ func TestNightlyEveryChartAndKustomizationOfTheCorpusIsJudged(t *testing.T) {
 			entries = fmt.Sprintf("{chart: %q, %s}", full, cmp.Or(settings[path.Base(dir)], "namespace: app"))
 		}
 		names = append(names, name)
-		text = text + fmt.Sprintf("  - {name: %s, deploy: [%s], expect: {state: admitted}}\n", name, entries)
+		text += fmt.Sprintf("  - {name: %s, deploy: [%s], expect: {state: admitted}}\n", name, entries)
 	}
 	g.Expect(names).To(ContainElements(compliant))
 	results := runPlan(t, planOf(t, testenv.WriteFiles(t, map[string]string{"s.yaml": text}), scenariofile.Overrides{Fetch: fetchFrom(t)}), localOptions(t))

@@ -64,7 +64,7 @@ func workload(kind, spec, podSpec string) string {
 	if kind == "Job" {
 		apiVersion = "batch/v1"
 		selector = ""
-		podSpec = podSpec + "restartPolicy: Never, "
+		podSpec += "restartPolicy: Never, "
 	}
 	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: w}, spec: {%s%stemplate: {metadata: {labels: {app: w}}, spec: {%s%s}}}}\n",
 		apiVersion, kind, spec, selector, podSpec, containers)

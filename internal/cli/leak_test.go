@@ -104,7 +104,7 @@ func TestNoFreeTextOfAChartIsWritten(t *testing.T) {
 			source := random.IntN(len(sources))
 			forms := []string{"PLANT%d-x", "--password=PLANT%d", "postgres://me:PLANT%d@db/x?a=<b>&c", `say "PLANT%d" twice`, "é PLANT%d: y"}
 			sources[source][name] = fmt.Sprintf(forms[random.IntN(len(forms))], count)
-			count = count + 1
+			count++
 			return "{{ toJson .Values." + name + " }} "
 		})
 		own, ownErr := json.Marshal(sources[0])

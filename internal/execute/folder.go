@@ -170,7 +170,7 @@ func WithoutEarlierReports(dir string, resumes bool, run func() error) error {
 // withdraw returns no restore function if it leaves the folder alone.
 func withdraw(dir string, reports []string) (restore func() error, _ error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, nil //nolint:nilerr // Claim reports a folder that cannot be used
+		return nil, nil
 	}
 	lock := folderLock(dir)
 	defer func() { _ = lock.Close() }()

@@ -125,22 +125,23 @@ func workloadDetails(r result.Result) []detail {
 		if i == maxWorkloadLines {
 			return append(details, detail{"and", fmt.Sprintf("%d more workloads, listed in results.json", len(r.Workloads)-i)})
 		}
-		text := workload.Workload
+		var text strings.Builder
+		text.WriteString(workload.Workload)
 		if names := ruleNames(r.Violations, workload.Workload); names != "" && isStopped(workload) {
-			text += " by " + names
+			text.WriteString(" by " + names)
 		}
 		if names := ruleNames(r.Exempted, workload.Workload); names != "" {
-			text += ", exempt from " + names
+			text.WriteString(", exempt from " + names)
 		}
 		if workload.NearestSCC != "" {
-			text += " (the nearest SCC is " + workload.NearestSCC + ")"
+			text.WriteString(" (the nearest SCC is " + workload.NearestSCC + ")")
 		}
 		separator := "; its pods never reached "
 		for _, layer := range workload.NotReached {
-			text += separator + string(layer)
+			text.WriteString(separator + string(layer))
 			separator = ", "
 		}
-		details = append(details, detail{string(workload.State), text})
+		details = append(details, detail{string(workload.State), text.String()})
 	}
 	return details
 }

@@ -19,6 +19,7 @@ import (
 const (
 	constraintsGroup = "constraints.gatekeeper.sh"
 	mutationsGroup   = "mutations.gatekeeper.sh"
+	templatesGroup   = "templates.gatekeeper.sh"
 )
 
 // Engine is Gatekeeper.

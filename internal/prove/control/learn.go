@@ -62,7 +62,7 @@ func (p *Prover) enforcedIn(ctx context.Context, namespace string) (policy admis
 
 // learnNamespace records what holds in a namespace whose exemption, if it has one, cannot be known beforehand.
 func (p *Prover) learnNamespace(name string) proof.Proof {
-	return proof.Proof{"psa is read in namespace " + name, func(ctx context.Context) (string, error) {
+	return proof.Proof{Name: "psa is read in namespace " + name, Prove: func(ctx context.Context) (string, error) {
 		// This proof waits for admission to see a new label. It never passes in an exempt namespace, whose policy is read below.
 		if answer, err := p.namespaceProof(name).Prove(ctx); err == nil {
 			return answer, nil

@@ -15,7 +15,7 @@ import (
 func (p *Prover) Controllers(ctx context.Context) ([]result.Control, error) {
 	ctx, cancel := timeout.Within(ctx, p.timeouts.CatchUp, "waiting for the controller manager")
 	defer cancel()
-	return proof.Run(ctx, []proof.Proof{{"the controllers are at work", func(ctx context.Context) (string, error) {
+	return proof.Run(ctx, []proof.Proof{{Name: "the controllers are at work", Prove: func(ctx context.Context) (string, error) {
 		namespace, err := CreateNamespace(ctx, p.client, nil)
 		if err != nil {
 			return "", err
@@ -30,7 +30,7 @@ func (p *Prover) Kubelets(ctx context.Context, nodes []string) ([]result.Control
 	defer cancel()
 	var proofs []proof.Proof
 	for _, node := range nodes {
-		proofs = append(proofs, proof.Proof{"the node " + node + " is at work", func(ctx context.Context) (string, error) {
+		proofs = append(proofs, proof.Proof{Name: "the node " + node + " is at work", Prove: func(ctx context.Context) (string, error) {
 			_, err := p.client.RunningPods(ctx, node)
 			return "its kubelet and its container runtime answer", err
 		}})

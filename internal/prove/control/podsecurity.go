@@ -23,17 +23,17 @@ import (
 func (p *Prover) podSecurityProofs() []proof.Proof {
 	settings := p.profile.PodSecurity
 	level := settings.Enforce.Level
-	refuses := proof.Proof{"psa refuses a pod below " + string(level), func(ctx context.Context) (string, error) {
+	refuses := proof.Proof{Name: "psa refuses a pod below " + string(level), Prove: func(ctx context.Context) (string, error) {
 		return p.mustEnforce(ctx, p.namespace, settings.Enforce)
 	}}
 	if level == admission.LevelPrivileged {
-		refuses = proof.Proof{"psa refuses a pod where a label asks it to", p.mustEnforceLabel}
+		refuses = proof.Proof{Name: "psa refuses a pod where a label asks it to", Prove: p.mustEnforceLabel}
 	}
-	proofs := []proof.Proof{refuses, {"psa allows a " + string(level) + " pod", func(ctx context.Context) (string, error) {
+	proofs := []proof.Proof{refuses, {Name: "psa allows a " + string(level) + " pod", Prove: func(ctx context.Context) (string, error) {
 		return p.mustAdmit(ctx, podAt(level))
 	}}}
 	if settings.Warn.Level != admission.LevelPrivileged {
-		proofs = append(proofs, proof.Proof{"psa warns of a template below " + string(settings.Warn.Level), p.mustWarn})
+		proofs = append(proofs, proof.Proof{Name: "psa warns of a template below " + string(settings.Warn.Level), Prove: p.mustWarn})
 	}
 	if slices.Contains(settings.ExemptNamespaces, metav1.NamespaceSystem) {
 		proofs = append(proofs, p.namespaceProof(metav1.NamespaceSystem))
@@ -63,7 +63,7 @@ func (p *Prover) namespaceProof(name string) proof.Proof {
 	if slices.Contains(settings.ExemptNamespaces, name) {
 		title = "psa exempts namespace " + name
 	}
-	return proof.Proof{title, func(ctx context.Context) (answer string, err error) {
+	return proof.Proof{Name: title, Prove: func(ctx context.Context) (answer string, err error) {
 		namespace, err := p.client.Typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return "", err

@@ -23,8 +23,8 @@ func (p *Prover) mustPassPSP(ctx context.Context, client kubernetes.Interface, p
 
 func (p *Prover) pspProofs() []proof.Proof {
 	return []proof.Proof{
-		{"psp refuses a privileged pod", func(ctx context.Context) (string, error) { return p.mustRefusePrivileged(ctx, violation.PSP) }},
-		{"psp allows an unprivileged pod", func(ctx context.Context) (string, error) {
+		{Name: "psp refuses a privileged pod", Prove: func(ctx context.Context) (string, error) { return p.mustRefusePrivileged(ctx, violation.PSP) }},
+		{Name: "psp allows an unprivileged pod", Prove: func(ctx context.Context) (string, error) {
 			return "admitted", p.mustPassPSP(ctx, p.ordinary, podAt(admission.LevelBaseline))
 		}},
 	}

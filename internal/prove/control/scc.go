@@ -21,8 +21,8 @@ import (
 
 func (p *Prover) sccProofs() []proof.Proof {
 	return []proof.Proof{
-		{"scc refuses a privileged pod", func(ctx context.Context) (string, error) { return p.mustRefusePrivileged(ctx, violation.SCC) }},
-		{"scc gives a plain pod a uid of its namespace", p.mustAssignUser},
+		{Name: "scc refuses a privileged pod", Prove: func(ctx context.Context) (string, error) { return p.mustRefusePrivileged(ctx, violation.SCC) }},
+		{Name: "scc gives a plain pod a uid of its namespace", Prove: p.mustAssignUser},
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 // unhardenedProofs are for a server from before Pod Security, with no policy at all.
 func (p *Prover) unhardenedProofs() []proof.Proof {
 	return []proof.Proof{
-		{"admission allows a privileged pod", func(ctx context.Context) (string, error) {
+		{Name: "admission allows a privileged pod", Prove: func(ctx context.Context) (string, error) {
 			return p.mustAdmit(ctx, podAt(admission.LevelPrivileged))
 		}},
-		{"admission refuses an unknown service account", func(ctx context.Context) (string, error) {
+		{Name: "admission refuses an unknown service account", Prove: func(ctx context.Context) (string, error) {
 			pod := podAt(admission.LevelBaseline)
 			pod.Spec.ServiceAccountName = "absent"
 			refusal, err := dryRunPod(ctx, p.client.Typed, p.namespace, pod)

@@ -23,7 +23,7 @@ var policyFenceTemplate string
 // AwaitPolicies proves that the server has loaded every change so far to ValidatingAdmissionPolicies and their bindings. The server loads
 // them in order, about once a second, so it is enough to see that one new policy works.
 func (p *Prover) AwaitPolicies(ctx context.Context) ([]result.Control, error) {
-	return proof.Run(ctx, []proof.Proof{{"admission policies are in force", func(ctx context.Context) (string, error) {
+	return proof.Run(ctx, []proof.Proof{{Name: "admission policies are in force", Prove: func(ctx context.Context) (string, error) {
 		name := kube.FencePrefix + rand.String(8)
 		return "a policy that came after them warned", withObjects(ctx, p, policyFenceTemplate, name, func(ctx context.Context) error {
 			return p.mustWarnOf(ctx, name)

@@ -144,7 +144,7 @@ func (c Case) Run(ctx context.Context, e *execute.Execution, rerun func(scenario
 	}
 	finding, err := Search(c.axis.versions, func(version string) (result.Result, error) {
 		if why := c.unresolved[version]; why != nil {
-			return result.Result{ID: c.selector + "@" + version}.Ended(result.Skip, why.Error()), nil //nolint:nilerr // the search steps over it
+			return result.Result{ID: c.selector + "@" + version}.Ended(result.Skip, why.Error()), nil
 		}
 		resolved, err := c.resolve(version, fetch)
 		if err != nil {

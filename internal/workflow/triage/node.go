@@ -54,7 +54,8 @@ func (p *passage) nodeForms() (forms []form) {
 
 // pattern matches the sentence in a passage: with no spaces, with any quotes or none, and with dashes that an editor has changed.
 func (s sentence) pattern() *regexp.Regexp {
-	text := regexp.QuoteMeta(s.printed[strings.Index(s.printed, s.from):])
+	_, rest, _ := strings.Cut(s.printed, s.from)
+	text := regexp.QuoteMeta(s.from + rest)
 	for _, cut := range s.cuts {
 		text = strings.Replace(text, cut, "(?:"+cut, 1) + ")?"
 	}
