@@ -10,9 +10,12 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
 )
 
@@ -48,6 +51,11 @@ func (c *Cluster) Deploy(ctx context.Context, workload Workload) (Result, error)
 	defer c.mutex.Unlock()
 	c.deployed++
 	cell.Variant = strconv.Itoa(c.deployed)
+	cell.OtherPolicies = slices.Concat(cell.OtherPolicies, c.unproved)
+	// The API server enforces its own policies. Of a webhook or an engine, only the call that deploys it can show that it is in force.
+	c.unproved = append(c.unproved, slices.DeleteFunc(cell.Steps[0].Objects(), func(object manifest.Object) bool {
+		return !account.IsPolicy(object) || vap.IsPolicyOrBinding(object)
+	})...)
 	outcome, cleanup := c.session.Run(ctx, cell.Case)
 	c.cleanups = append(c.cleanups, cleanup)
 	return cell.Amend(outcome), nil
@@ -58,7 +66,7 @@ func (c *Cluster) read(ctx context.Context, workload Workload) (check.Cell, erro
 		return check.Cell{}, errors.New("give the workload either a Path or a Manifest")
 	}
 	inputs, err := check.Read(check.Request{
-		Paths: []string{cmp.Or(workload.Path, "-")}, Stdin: strings.NewReader(workload.Manifest), Namespace: workload.Namespace,
+		Paths: []string{cmp.Or(workload.Path, "-")}, Stdin: strings.NewReader(workload.Manifest), Namespace: workload.Namespace, Artifacts: c.artifacts,
 		Chart: check.ChartOptions{
 			Release: workload.Release, ValuesFiles: workload.ValuesFiles, Set: workload.Set,
 			Fetch: func(file asset.File) ([]byte, error) { return c.assets.File(ctx, file) },
@@ -90,5 +98,6 @@ func (c *Cluster) Reset(ctx context.Context) error {
 		faults = append(faults, cleanup(ctx))
 	}
 	c.cleanups = nil
+	c.unproved = nil
 	return errors.Join(faults...)
 }

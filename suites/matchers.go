@@ -21,9 +21,15 @@ func BeAdmitted() types.GomegaMatcher {
 	return meet(verdict.Expectation{State: result.Admitted})
 }
 
-// BeReady succeeds for a result.Result whose pods all ran and stayed up. That takes a provider with nodes.
+// BeReady succeeds for a result.Result whose pods all ran and stayed up. It is an error for one whose pods were only admitted, as on a provider with no nodes.
 func BeReady() types.GomegaMatcher {
-	return meet(verdict.Expectation{State: result.Ready})
+	ready := meet(verdict.Expectation{State: result.Ready})
+	return resultMatcher{judge: func(r result.Result) result.Result {
+		if r.State == result.Admitted {
+			return r.Ended(result.Skip, "its pods were admitted and not run; that takes a provider with nodes")
+		}
+		return ready.judge(r)
+	}}
 }
 
 // BeBlockedBy succeeds for a result.Result with exactly these violations, whatever its case expected.
@@ -32,7 +38,7 @@ func BeBlockedBy(violations ...violation.Violation) types.GomegaMatcher {
 	return meet(verdict.Expectation{Violations: violations})
 }
 
-func meet(expectation verdict.Expectation) types.GomegaMatcher {
+func meet(expectation verdict.Expectation) resultMatcher {
 	return resultMatcher{judge: func(r result.Result) result.Result {
 		r.Outcome = verdict.Judge(expectation, r.Observation)
 		return verdict.AddGaps(r, nil, nil)

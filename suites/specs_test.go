@@ -63,10 +63,23 @@ func describePodSecurity() {
 
 		It("judges a chart with the values that it is given", func(ctx context.Context) {
 			chart := suites.Workload{Path: filepath.Join("testdata", "chart"), Namespace: "app"}
-			Expect(cluster.Deploy(ctx, chart)).To(And(suites.Pass(), suites.BeAdmitted(), Not(suites.BeReady())))
+			outcome, err := cluster.Deploy(ctx, chart)
+			Expect(outcome, err).To(And(suites.Pass(), suites.BeAdmitted()))
+			Expect(suites.BeReady().Match(outcome)).Error().To(MatchError(ContainSubstring("admitted and not run")))
 			Expect(cluster.Reset(ctx)).To(Succeed())
 			chart.Set = []string{"hostNetwork=true"}
 			Expect(cluster.Deploy(ctx, chart)).To(suites.BeBlockedBy(hostNamespaces))
+		})
+
+		It("holds a workload to the webhook of an earlier call, until the cluster is reset", func(ctx context.Context) {
+			const webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: corp}, webhooks: [{
+  name: pods.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: corp, namespace: corp}},
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}]}`
+			web := suites.Workload{Manifest: deploymentWith(""), Namespace: "app"}
+			Expect(cluster.Deploy(ctx, suites.Workload{Manifest: webhook})).To(HaveField("Inert", true))
+			Expect(cluster.Deploy(ctx, web)).To(HaveField("Gaps", ConsistOf(HaveField("Accept", "ValidatingWebhookConfiguration/corp"))))
+			Expect(cluster.Reset(ctx)).To(Succeed())
+			Expect(cluster.Deploy(ctx, web)).To(suites.BeAdmitted())
 		})
 
 		It("passes nothing that it has not judged", func(ctx context.Context) {

@@ -21,6 +21,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -58,11 +59,15 @@ type Cluster struct {
 	target  check.Target
 	assets  asset.Store
 	close   func() error
+	// artifacts may lie inside a workload's folder, and is no input.
+	artifacts string
 
 	mutex sync.Mutex
 	// deployed counts the calls of Deploy, and cleanups has those that Reset has yet to undo.
 	deployed int
 	cleanups []runner.Cleanup
+	// unproved are the policies of earlier calls. Each is a gap for a later workload to which it applies.
+	unproved []manifest.Object
 }
 
 // Start returns once the cluster has shown that it enforces the profiles. It stops when the context ends, or when it is closed.
@@ -90,7 +95,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", group.Title(), err)
 	}
-	c := &Cluster{session: session, assets: assets, target: check.Target{Cluster: wanted, State: result.Admitted}}
+	c := &Cluster{session: session, artifacts: options.Artifacts, assets: assets, target: check.Target{Cluster: wanted, State: result.Admitted}}
 	if chosen.Capabilities().Has(capability.Node) {
 		c.target.State = result.Ready
 	}

@@ -97,8 +97,8 @@ func (c *Case) checkBeforehand(ctx context.Context) error {
 	var objects []manifest.Object
 	for _, step := range c.spec.Steps {
 		objects = append(objects, step.Objects()...)
-		c.evidence.LearnStep(step)
 	}
+	c.evidence.LearnSteps(c.spec.Steps)
 	return c.deployment.CheckAbsent(ctx, objects)
 }
 
@@ -132,7 +132,7 @@ func (c *Case) learnSecrets(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.CatchUp)
 	defer cancel()
 	if c.RunsPods() {
-		c.evidence.LearnSecretsIn(ctx, c.Client, c.deployment.NamespaceNames())
+		c.evidence.LearnSecretsIn(ctx, c.Client, c.deployment.NamespaceNames(), objects)
 	}
 }
 

@@ -26,23 +26,24 @@ func (c *Case) Secrets() *secret.Set {
 	return &c.cluster.Secrets
 }
 
-// LearnStep records the values and the secrets that a step is about to send, so that they can be hidden.
-func (c *Case) LearnStep(step scenario.Step) {
-	c.LearnObjects(step.Objects())
-	if step.Patch != nil {
-		c.Secrets().AddPatch(*step.Patch)
-	}
-	if c.cluster.IsFull {
-		return
-	}
-	if step.Patch != nil {
-		c.values.AddDocument(step.Patch.Content)
-	}
-	for _, install := range step.Installs {
-		if install.Chart != nil {
-			c.values.AddSettings(install.Chart.GivenValues()...)
+// LearnSteps records the values and the secrets that the steps are about to send, so that they can be hidden.
+func (c *Case) LearnSteps(steps []scenario.Step) {
+	var objects []manifest.Object
+	for _, step := range steps {
+		objects = append(objects, step.Objects()...)
+		if step.Patch != nil {
+			c.Secrets().AddPatch(*step.Patch)
+		}
+		if step.Patch != nil && !c.cluster.IsFull {
+			c.values.AddDocument(step.Patch.Content)
+		}
+		for _, install := range step.Installs {
+			if install.Chart != nil && !c.cluster.IsFull {
+				c.values.AddSettings(install.Chart.GivenValues()...)
+			}
 		}
 	}
+	c.LearnObjects(objects)
 }
 
 // LearnObjects records the values and the secrets of objects, so that they can be hidden.
@@ -54,8 +55,9 @@ func (c *Case) LearnObjects(objects []manifest.Object) {
 }
 
 // LearnSecretsIn records the Secrets that the namespaces have now, as far as they can be read.
-func (c *Case) LearnSecretsIn(ctx context.Context, server *kube.Client, namespaces []string) {
-	var found []manifest.Object
+// A value that is the name of one of the known objects is no secret.
+func (c *Case) LearnSecretsIn(ctx context.Context, server *kube.Client, namespaces []string, known []manifest.Object) {
+	found := slices.Clone(known)
 	for _, namespace := range namespaces {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
@@ -80,12 +82,7 @@ var freeTextPattern = regexp.MustCompile(`"(?:message|reason|text|detail|path)":
 
 // WithoutSecrets hides secrets in the free text of a result, any of which may quote a container's log.
 func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
-	isAuditRecord := map[string]bool{}
-	for _, step := range outcome.Steps {
-		for _, one := range slices.Concat(step.Violations, step.Warnings) {
-			isAuditRecord[one.Message] = one.Source == violation.SELinux
-		}
-	}
+	isAuditRecord := auditRecordsOf(outcome)
 	encoded, err := json.Marshal(outcome)
 	cleaned := freeTextPattern.ReplaceAllFunc(encoded, func(field []byte) []byte {
 		key, literal, _ := bytes.Cut(field, []byte(":"))
@@ -114,4 +111,19 @@ func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
 		hidden.Steps[i].MissingWarnings = step.MissingWarnings
 	}
 	return hidden
+}
+
+func auditRecordsOf(outcome result.Result) map[string]bool {
+	records := map[string]bool{}
+	for _, step := range outcome.Steps {
+		for _, one := range step.Violations {
+			records[one.Message] = one.Source == violation.SELinux
+			if one.Diagnosis != nil {
+				for _, hidden := range one.Diagnosis.Denials {
+					records[hidden.Message] = true
+				}
+			}
+		}
+	}
+	return records
 }

@@ -48,7 +48,7 @@ func (c Cell) pathsTo(object manifest.Object) []string {
 }
 
 // addPolicies gives a case the policies of the run's other inputs. If the case has its own of the same name, that one is deployed.
-// A policy that the cluster cannot enforce goes into Beside, and becomes a gap if it applies.
+// A policy that the cluster cannot enforce goes into OtherPolicies, and becomes a gap if it applies.
 func (c *Cell) addPolicies(policies []policy) {
 	step := &c.Steps[0]
 	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
