@@ -58,7 +58,7 @@ func (c *Cluster) Deploy(ctx context.Context, workload Workload) (Result, error)
 	})...)
 	outcome, cleanup := c.session.Run(ctx, cell.Case)
 	c.cleanups = append(c.cleanups, cleanup)
-	return cell.Amend(outcome), nil
+	return cell.Amend(ctx, outcome), nil
 }
 
 func (c *Cluster) read(ctx context.Context, workload Workload) (check.Cell, error) {

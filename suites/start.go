@@ -30,7 +30,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/environment"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
@@ -44,6 +46,8 @@ type Options struct {
 	// Profiles are combined, as with --profile.
 	Profiles         []string
 	ExemptNamespaces []string
+	// Policies are paths, as with --policy.
+	Policies []string
 	// Provider defaults to the cheapest one that has the profiles. Name one with nodes, such as kind, to run pods.
 	Provider string
 	// StableFor is how long pods must stay up to be ready. It defaults to 30 seconds.
@@ -72,13 +76,13 @@ type Cluster struct {
 
 // Start returns once the cluster has shown that it enforces the profiles. It stops when the context ends, or when it is closed.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	wanted, err := options.cluster()
-	if err != nil {
-		return nil, err
-	}
 	assets, assetsErr := environment.Flags{}.Assets()
 	images, imagesErr := environment.Flags{}.Folder("images")
 	if err := errors.Join(assetsErr, imagesErr); err != nil {
+		return nil, err
+	}
+	wanted, err := options.cluster(func(file asset.File) ([]byte, error) { return assets.File(ctx, file) })
+	if err != nil {
 		return nil, err
 	}
 	chosen, group, err := options.chooseProvider(ctx, wanted, provider.Config{Assets: assets})
@@ -118,7 +122,7 @@ func (c *Cluster) Client() klient.Client {
 	return c.client
 }
 
-func (o Options) cluster() (wanted scenario.Cluster, err error) {
+func (o Options) cluster(fetch chart.Fetch) (wanted scenario.Cluster, err error) {
 	version := cmp.Or(o.Kubernetes, release.DefaultKubernetes)
 	wanted.AnyPatch = !release.NamesPatch(version)
 	if wanted.Kubernetes, err = release.Kubernetes(version); err != nil {
@@ -131,6 +135,9 @@ func (o Options) cluster() (wanted scenario.Cluster, err error) {
 			return wanted, fmt.Errorf("the option Profiles: %w", err)
 		}
 		request.Names = append(request.Names, name)
+	}
+	if request.Policies, err = (policies.Reader{Kubernetes: wanted.Kubernetes, Fetch: fetch}).ReadAll(o.Policies); err != nil {
+		return wanted, fmt.Errorf("the option Policies: %w", err)
 	}
 	wanted.Profile, err = profile.Resolve(request)
 	return wanted, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,20 +17,6 @@ import (
 )
 
 const kubernetesUpstream = "https://dl.k8s.io"
-
-// request asks a source to put programs and their checksums into a folder of the cache.
-type request struct {
-	version release.Version
-	names   []string
-	dir     string
-	report  progress.Func
-}
-
-// source is one place that programs can come from.
-type source struct {
-	name  string
-	fetch func(context.Context, request) error
-}
 
 // Kubernetes returns a folder that holds the named programs of a release, for Linux on this machine's architecture.
 // It looks in the user's folder, the cache, the mirror, micromamba and the upstream site, in that order.
@@ -58,35 +43,15 @@ func (s Store) Kubernetes(ctx context.Context, version release.Version, names []
 	if len(wanted.names) == 0 {
 		return wanted.dir, nil
 	}
-	if err := s.fetch(ctx, wanted, notes); err != nil {
+	err = s.fetchFromFirst(ctx, s.sources(), wanted, shortage{
+		what:     "the programs of Kubernetes " + version.String(),
+		advice:   "name a mirror with --mirror, or a folder that holds " + strings.Join(wanted.names, " and ") + " with --binaries",
+		isPlural: true, notes: notes,
+	})
+	if err != nil {
 		return "", err
 	}
 	return wanted.dir, nil
-}
-
-func (s Store) fetch(ctx context.Context, wanted request, notes []string) error {
-	onlyAbsent := s.Offline
-	for _, source := range s.sources() {
-		err := source.fetch(ctx, wanted)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, errChecksum):
-			return fmt.Errorf("%s: %w", source.name, err)
-		}
-		onlyAbsent = onlyAbsent && errors.Is(err, errAbsent)
-		notes = append(notes, source.name+": "+err.Error())
-	}
-	advice := "name a mirror with --mirror, or a folder that holds " + strings.Join(wanted.names, " and ") + " with --binaries"
-	if len(notes) > 0 {
-		advice += " (" + strings.Join(notes, "; ") + ")"
-	}
-	if onlyAbsent {
-		return fmt.Errorf("the programs of Kubernetes %s are %w; %s", wanted.version, ErrUnavailable, advice)
-	}
-	return fmt.Errorf("cannot get the programs of Kubernetes %s; %s", wanted.version, advice)
 }
 
 func (s Store) sources() []source {

@@ -15,6 +15,7 @@ const (
 	SCC            Capability = "OpenShift's SCC admission"
 	RKE2           Capability = "RKE2 itself"
 	UserCluster    Capability = "a cluster of your own"
+	PolicyEngine   Capability = "a policy engine beside the API server"
 	MutatingPolicy Capability = "a way to wait for a MutatingAdmissionPolicy"
 )
 

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
@@ -90,6 +91,10 @@ type Traits struct {
 	UserOwned bool
 	// NotModelled lists the entries of Profile.Modelled that this cluster really has, so that they are not imitated.
 	NotModelled []string
+	// OnLoopback is set if the API server can call a program on this machine's loopback, such as a policy engine.
+	// Assets is where such programs come from. It is nil if a run may start none.
+	OnLoopback bool
+	Assets     *asset.Store
 	// MarkClean is set for a cluster that later runs will reuse. A run calls it after it has removed everything that it created.
 	MarkClean func() error
 	// BeforeKeep, if set, is called before the cluster is left running for later runs.

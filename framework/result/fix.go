@@ -16,8 +16,35 @@ type Fix struct {
 	// Violations are those that remain.
 	Violations []violation.Violation `json:"violations,omitempty"`
 	Modelled   []string              `json:"modelled,omitempty"`
+	// Values is set for a chart. It is another way than Changes, and is tried apart from them.
+	Values *FixValues `json:"values,omitempty"`
+	// NoDiff says why changes to manifests that have worked could not be written as a diff.
+	NoDiff string `json:"noDiff,omitempty"`
+	// DiffDir is the folder in which the diff applies, unless that is the working folder.
+	DiffDir string `json:"diffDir,omitempty"`
 	// Files are the files to which the changes were written.
 	Files []string `json:"files,omitempty"`
+}
+
+// FixValues are the fewest values that get a chart's refused workloads through, as far as values can.
+type FixValues struct {
+	Values []Value `json:"values"`
+	// Fixed are the workloads that were seen to reach State with the values.
+	Fixed   []string  `json:"fixed"`
+	State   State     `json:"state,omitempty"`
+	Unfixed []Unfixed `json:"unfixed,omitempty"`
+}
+
+// Value is one of a chart's values. It is null where the chart's default has to go.
+type Value struct {
+	Key   string          `json:"key"`
+	Value json.RawMessage `json:"value"`
+}
+
+// Unfixed is a workload that no value helps.
+type Unfixed struct {
+	Workload string `json:"workload"`
+	Reason   string `json:"reason"`
 }
 
 // ChangeKind is a way to get a workload admitted.

@@ -57,7 +57,9 @@ type Result struct {
 	// Inert is set if this part of the input to gauntlet check has no pod to judge. It passes, but a run with only inert cases does not.
 	Inert bool `json:"inert,omitempty"`
 	// OverLimit is set for an error from input that exceeded a limit only when it was rendered against the cluster.
-	OverLimit bool      `json:"overLimit,omitempty"`
+	OverLimit bool `json:"overLimit,omitempty"`
+	// BadPolicy is set for an error from a policy that does not compile.
+	BadPolicy bool      `json:"badPolicy,omitempty"`
 	Started   time.Time `json:"started,omitzero"`
 	Seconds   float64   `json:"seconds"`
 	Attempts  int       `json:"attempts"`
@@ -76,7 +78,8 @@ type Result struct {
 	CIS      []CISControl `json:"cis,omitempty"`
 	Images   []Image      `json:"images,omitempty"`
 	Steps    []Step       `json:"steps"`
-	// Locations and Fix are set by check and repro.
+	// Locations, Causes and Fix are set by check and repro.
+	Causes    []Cause    `json:"causes,omitempty"`
 	Locations []Location `json:"locations,omitempty"`
 	Fix       *Fix       `json:"fix,omitempty"`
 	// Artifacts is the case's folder, relative to the one that holds results.json.
@@ -130,6 +133,11 @@ func (r Result) Ended(verdict Verdict, reason string) Result {
 	return r
 }
 
+// HasBadInput reports whether the case is an error because of input that only a cluster could show to be wrong.
+func (r Result) HasBadInput() bool {
+	return r.OverLimit || r.BadPolicy
+}
+
 // WasTested reports whether the verdict rests on an observation.
 func (r Result) WasTested() bool {
 	return r.Verdict == Pass || r.Verdict == Fail
@@ -178,6 +186,24 @@ type Location struct {
 	Container string `json:"container,omitempty"`
 	File      string `json:"file"`
 	Line      int    `json:"line"`
+}
+
+// Cause is one field that a violation is about. If the rule names no field, as a policy's does not, it has the Message instead.
+type Cause struct {
+	// Rule is source/rule.
+	Rule     string `json:"rule"`
+	Workload string `json:"workload"`
+	// Containers has the one that Field is in or, if IsOfPod is set, those that take the field from their pod.
+	Containers []string `json:"containers,omitempty"`
+	IsOfPod    bool     `json:"ofPod,omitempty"`
+	Field      string   `json:"field,omitempty"`
+	Is         string   `json:"is,omitempty"`
+	MustBe     string   `json:"mustBe,omitempty"`
+	Message    string   `json:"message,omitempty"`
+	File       string   `json:"file"`
+	Line       int      `json:"line"`
+	// Value is the key of a chart's values that sets the field, if one was found.
+	Value string `json:"value,omitempty"`
 }
 
 // Locate returns where the first container of a violation is written, or else its workload.

@@ -37,6 +37,9 @@ func (s *Session) prepareForReuse() error {
 	}
 	ctx, cancel := timeout.Within(s.life, s.options.Timeouts.Control, "reading the cluster that is to be kept")
 	defer cancel()
+	if err := s.site.Engines.Release(ctx); err != nil {
+		return err
+	}
 	return keep(ctx)
 }
 
@@ -56,7 +59,7 @@ func (s *Session) handBack(ctx context.Context) error {
 	}
 	ctx, cancel := timeout.Within(context.WithoutCancel(ctx), s.options.Timeouts.Cleanup, "removing the controls' namespace")
 	defer cancel()
-	if err := s.hardening.Prover.Close(ctx); err != nil {
+	if err := errors.Join(s.hardening.Prover.Close(ctx), s.site.Engines.Release(ctx)); err != nil {
 		return err
 	}
 	return cleared()

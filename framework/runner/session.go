@@ -21,6 +21,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/run"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/evidence"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 )
 
@@ -149,6 +150,12 @@ func (s *Session) connect(ctx context.Context) (err error) {
 		return timeout.Cause(ctx, err)
 	}
 	s.site.Client = s.Client
+	if traits := s.site.Cluster.Traits(); traits.OnLoopback {
+		s.site.Engines = &host.Host{Config: host.Config{
+			Client: s.Client, Assets: traits.Assets, WorkDir: s.workDir, LogDir: s.evidence.LogDir,
+			Timeouts: s.options.Timeouts, Progress: s.options.Progress, Fail: s.end,
+		}}
+	}
 	wanted := s.group.Kubernetes
 	got := s.Client.Version
 	if got != wanted && (!s.group.AnyPatch || got.Series() != wanted.Series()) {
@@ -176,7 +183,7 @@ func (s *Session) whileAlive(ctx context.Context) (context.Context, func()) {
 // The ledger keeps the record of a cluster that could not be removed.
 func (s *Session) Close(ctx context.Context) error {
 	s.end(errors.New("the cluster was stopped"))
-	err := s.rancher.Close(ctx)
+	err := errors.Join(s.rancher.Close(ctx), s.site.Engines.Close())
 	if s.site.Cluster != nil {
 		ctx, cancel := timeout.Within(context.WithoutCancel(ctx), s.options.Timeouts.Cleanup, "stopping the cluster")
 		defer cancel()

@@ -74,3 +74,11 @@ func (c Case) ReadsDenials() bool {
 		return step.Probe != nil || step.Expect != nil && step.Expect.NeedsRunningPods()
 	})
 }
+
+// Objects returns all that the case's steps are expected to deploy.
+func (c Case) Objects() (objects []manifest.Object) {
+	for _, step := range c.Steps {
+		objects = append(objects, step.Objects()...)
+	}
+	return objects
+}

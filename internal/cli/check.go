@@ -4,19 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
@@ -25,10 +30,12 @@ import (
 type checkFlags struct {
 	executionFlags
 	fixFlags
-	kubernetes, profiles, exempt []string
-	namespace, admissionConfig   string
-	chart                        check.ChartOptions
-	annotations                  bool
+	policyFlags
+	kubernetes, profiles, exempt     []string
+	namespace, admissionConfig, rke2 string
+	with                             []string
+	chart                            check.ChartOptions
+	annotations, watch               bool
 }
 
 func newCheckCommand(global *globalFlags) *cobra.Command {
@@ -42,6 +49,8 @@ The exit status is 0 if all got through, 1 if there is a violation, with or with
 Anything in the input that may make or refuse a pod, and that nothing judged, is a gap and exits with 3 until --accept-unchecked names it.`,
 		Example: `  gauntlet check ./chart -f ci-values.yaml -n app
   gauntlet check deploy --kubernetes 1.30,1.34 --profile restricted --profile openshift-4
+  gauntlet check ./chart --with ./chart-crds --policy customer/policies --fix
+  gauntlet check ./chart --each-values 'ci/*-values.yaml' --watch
   helm template ./chart | gauntlet check - --fix`,
 		Args: func(command *cobra.Command, paths []string) error {
 			if len(paths) == 0 || slices.Contains(paths, "") {
@@ -55,14 +64,23 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 	}
 	options.executionFlags.register(command)
 	options.fixFlags.register(command)
+	options.policyFlags.register(command)
 	flags := command.Flags()
 	flags.StringSliceVar(&options.kubernetes, "kubernetes", nil, "Kubernetes `versions`, such as 1.30,1.34")
+	flags.StringVar(&options.rke2, "rke2", "", "`release` of RKE2, such as v1.30.3+rke2r1; it sets the version of Kubernetes, and the default profile is rke2-cis")
 	flags.StringArrayVar(&options.profiles, "profile", nil, "`profiles`; a list combines them, and each repeat of the flag is another cluster (default restricted)")
 	flags.StringVarP(&options.namespace, "namespace", "n", "", "`namespace` for objects that name none")
 	flags.StringSliceVar(&options.exempt, "exempt-namespace", nil, "`namespaces` that the cluster exempts")
 	flags.StringVar(&options.admissionConfig, "admission-config", "", "the API server's admission `file`, in the place of the profile's")
 	flags.StringArrayVarP(&options.chart.ValuesFiles, "values", "f", nil, "`file` of values for a chart; can be repeated")
 	flags.StringArrayVar(&options.chart.Set, "set", nil, "`key=value` for a chart, as with helm; can be repeated")
+	flags.StringArrayVar(&options.chart.SetString, "set-string", nil, "`key=value` whose value stays text, as with helm; can be repeated")
+	flags.StringArrayVar(&options.chart.SetJSON, "set-json", nil, "`key=JSON` for a chart, as with helm; can be repeated")
+	flags.StringArrayVar(&options.chart.SetFile, "set-file", nil, "`key=file` whose value is the file's content, as with helm; can be repeated")
+	flags.StringArrayVar(&options.chart.EachValues, "each-values", nil, "`pattern` for files of values, such as 'ci/*-values.yaml'; each file makes a case")
+	flags.StringSliceVarP(&options.chart.APIVersions, "api-versions", "a", nil, "`APIs` that a chart finds in its Capabilities, such as monitoring.coreos.com/v1")
+	flags.StringArrayVar(&options.with, "with", nil, "`path` of a chart or of manifests to install first, such as a chart of CRDs; can be repeated")
+	flags.BoolVar(&options.watch, "watch", false, "keep the cluster, and check again whenever a file changes")
 	flags.StringVar(&options.chart.Release, "release", "", "`name` of a chart's release (default the chart's)")
 	flags.StringVar(&options.chart.Repository, "repo", "", "`URL` of the repository that has the named chart")
 	flags.StringVar(&options.chart.Version, "version", "", "`version` of a chart from a repository or a registry")
@@ -73,18 +91,51 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 
 func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []string) error {
 	e, err := f.prepare(command, global)
-	if err = errors.Join(err, f.checkFix(), check.RefuseHiddenSettings(f.chart.Set)); err != nil {
+	if err = errors.Join(err, f.checkFix(), check.RefuseHiddenSettings(slices.Concat(f.chart.Set, f.chart.SetString, f.chart.SetJSON))); err != nil {
 		return err
 	}
-	targets, err := f.targets(len(e.Candidates) == 1 && e.Candidates[0].Capabilities().Has(capability.Node))
+	if f.watch && (slices.Contains(paths, "-") || f.cluster != "" || f.kubeconfig != "") {
+		return errors.New("--watch needs files, and starts a cluster of its own; leave out -, --cluster and --provider existing")
+	}
+	interrupts := execute.WatchInterrupts(command.Context())
+	fetch := e.Fetcher(interrupts.Stop)
+	f.chart.Fetch = func(file asset.File) ([]byte, error) {
+		content, err := fetch(file)
+		return content, exit.Untested(err)
+	}
+	prepare := func() (check.Options, error) {
+		targets, err := f.targets(len(e.Candidates) == 1 && e.Candidates[0].Capabilities().Has(capability.Node))
+		return check.Options{
+			Request: check.Request{Paths: paths, With: f.with, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Artifacts: f.artifacts},
+			Targets: targets, Fix: f.fix, KeepPods: f.keepPods, Annotations: f.annotations,
+			Version: buildVersion(), RerunFlags: rerunFlags(command, "kubernetes", "profile", "annotations", "each-values", "watch"),
+		}, err
+	}
+	if f.watch {
+		return check.Watch(interrupts, e, slices.Concat(paths, f.namedFiles()), prepare, command.ErrOrStderr())
+	}
+	options, err := prepare()
 	if err != nil {
 		return err
 	}
-	return check.Run(command.Context(), e, check.Options{
-		Request: check.Request{Paths: paths, Stdin: command.InOrStdin(), Namespace: f.namespace, Chart: f.chart, Artifacts: f.artifacts},
-		Targets: targets, Fix: f.fix, KeepPods: f.keepPods, Annotations: f.annotations,
-		Version: buildVersion(), RerunFlags: rerunFlags(command, "kubernetes", "profile", "annotations"),
-	})
+	return check.Run(interrupts, e, options)
+}
+
+// namedFiles returns the files and folders that the flags name.
+func (f *checkFlags) namedFiles() []string {
+	files := slices.Concat(f.with, f.policies, f.policyValues, f.chart.ValuesFiles)
+	if f.admissionConfig != "" {
+		files = append(files, f.admissionConfig)
+	}
+	settings, _ := chart.ReadSettings(chart.SetFile, f.chart.SetFile) // the check reports a fault
+	for _, setting := range settings {
+		files = slices.AppendSeq(files, maps.Keys(setting.Files))
+	}
+	for _, pattern := range f.chart.EachValues {
+		matches, _ := filepath.Glob(pattern) // as above
+		files = append(files, matches...)
+	}
+	return files
 }
 
 // targets returns a cluster for each version and each --profile. Where there are nodes, workloads must become Ready.
@@ -112,6 +163,7 @@ func (f *checkFlags) targets(providerHasNodes bool) (targets []check.Target, err
 			if providerHasNodes || target.Profile.Needs().Has(capability.Node) || target.Profile.Has(profile.SELinux) {
 				target.State = result.Ready
 			}
+			target.StartsEngines = target.State == result.Admitted && !target.IsExisting && f.cluster == ""
 			if !slices.ContainsFunc(targets, func(other check.Target) bool { return other.Name() == target.Name() }) {
 				targets = append(targets, target)
 			}
@@ -130,11 +182,14 @@ func orUnset(values []string) []string {
 // target returns the cluster for one value of --kubernetes and one of --profile. Either may be empty.
 func (f *checkFlags) target(base profile.Request, version, names string) (target check.Target, err error) {
 	target = check.Target{State: result.Admitted, IsExisting: f.existingVersion != release.Version{}, Accept: f.acceptances()}
-	flags := overrideFlags{kubernetes: strings.TrimSpace(version), namespace: f.namespace}
+	flags := overrideFlags{kubernetes: strings.TrimSpace(version), rke2: f.rke2, namespace: f.namespace}
 	if version != "" {
 		target.Flags = append(target.Flags, "--kubernetes="+version)
-	} else if target.IsExisting {
+	} else if target.IsExisting && f.rke2 == "" {
 		flags.kubernetes = f.existingVersion.String()
+	}
+	if names == "" && f.rke2 != "" {
+		flags.profiles = []string{string(profile.RKE2CIS)}
 	}
 	if names != "" {
 		flags.profiles = strings.Split(strings.ReplaceAll(names, " ", ""), ",")
@@ -143,7 +198,10 @@ func (f *checkFlags) target(base profile.Request, version, names string) (target
 	if target.Cluster, target.Request, err = flags.describeCluster(base); err != nil {
 		return target, err
 	}
-	if target.IsExisting && names == "" && len(base.ExemptNamespaces) == 0 && base.AdmissionFile == nil {
+	if target.Request.Policies, err = f.readPolicies(target.Kubernetes, f.chart.Fetch); err != nil {
+		return target, err
+	}
+	if target.IsExisting && len(flags.profiles)+len(f.policies) == 0 && len(base.ExemptNamespaces) == 0 && base.AdmissionFile == nil {
 		target.Profile.AsFound = true
 		return target, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
@@ -52,7 +53,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 				checkWritable("cache", assets.Cache, "--cache"),
 				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
 				checkSources(assets),
-			})
+			}, checkEngines(assets))
 			err = global.print(command, doctorReport{Checks: checks}, func(out io.Writer) error { return printChecks(out, checks) })
 			if slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkFailed }) {
 				return exit.Error{Status: exit.CouldNotTest, Cause: err}
@@ -112,6 +113,20 @@ func checkSources(assets asset.Store) doctorCheck {
 		return doctorCheck{Name: "kubernetes", Status: checkFailed, Detail: "offline with an empty cache; use --mirror or --binaries, or install micromamba"}
 	}
 	return doctorCheck{Name: "kubernetes", Status: checkOK, Detail: "looked for in " + strings.Join(sources, ", then ")}
+}
+
+func checkEngines(assets asset.Store) (checks []doctorCheck) {
+	for _, engine := range product.HostedEngines() {
+		program := engine.Program()
+		sources := assets.ProgramSources(program)
+		check := doctorCheck{Name: program.Name, Status: checkOK, Detail: program.Version + ", looked for in " + strings.Join(sources, ", then ")}
+		if len(sources) == 0 {
+			check.Status = checkMissing
+			check.Detail = "offline and not in the cache; use --mirror, or install Go, which builds it"
+		}
+		checks = append(checks, check)
+	}
+	return checks
 }
 
 func printChecks(out io.Writer, checks []doctorCheck) error {

@@ -1,17 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
 )
 
@@ -22,40 +27,83 @@ type fetchedRelease struct {
 
 type fetchReport struct {
 	Releases []fetchedRelease `json:"releases"`
+	Engines  []fetchedEngine  `json:"engines,omitempty"`
+}
+
+type fetchedEngine struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Folder  string `json:"folder"`
 }
 
 func newFetchCommand(global *globalFlags) *cobra.Command {
 	return &cobra.Command{
-		Use:     "fetch VERSION...",
-		Short:   "Cache the control plane's programs, for use without a network",
-		Example: "  gauntlet fetch 1.30 1.34.3",
+		Use:     "fetch VERSION... | ENGINE...",
+		Short:   "Cache the programs of a control plane or of a policy engine, for use without a network",
+		Example: "  gauntlet fetch 1.30 1.34.3\n  gauntlet fetch gatekeeper kyverno",
 		Args:    withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(command *cobra.Command, arguments []string) error {
-			releases := make([]fetchedRelease, len(arguments))
-			assets, err := given(command).Assets()
-			for i := 0; err == nil && i < len(arguments); i++ {
-				releases[i].Kubernetes, err = release.Kubernetes(arguments[i])
-			}
-			if err != nil {
+			versions, programs, err := parseFetched(arguments)
+			assets, assetsErr := given(command).Assets()
+			if err = cmp.Or(assetsErr, err); err != nil {
 				return err
 			}
-			ctx := execute.WatchInterrupts(command.Context()).Stop
-			for i, wanted := range releases {
-				err := showProgress(ctx, "Kubernetes "+wanted.Kubernetes.String(), func(report progress.Func) (err error) {
-					releases[i].Folder, err = assets.Kubernetes(ctx, wanted.Kubernetes, []string{"kube-apiserver", "kube-controller-manager"}, report)
-					return err
-				})
-				if err != nil {
-					return exit.Untested(err)
-				}
+			fetched, err := fetchAll(execute.WatchInterrupts(command.Context()).Stop, assets, versions, programs)
+			if err != nil {
+				return exit.Untested(err)
 			}
 			var text strings.Builder
-			for _, fetched := range releases {
-				fmt.Fprintln(&text, fetched.Kubernetes, fetched.Folder)
+			for _, one := range fetched.Releases {
+				fmt.Fprintln(&text, one.Kubernetes, one.Folder)
 			}
-			return exit.Untested(global.print(command, fetchReport{Releases: releases}, printText(text.String())))
+			for _, one := range fetched.Engines {
+				fmt.Fprintln(&text, one.Name, one.Version, one.Folder)
+			}
+			return exit.Untested(global.print(command, fetched, printText(text.String())))
 		},
 	}
+}
+
+func parseFetched(arguments []string) (versions []release.Version, programs []asset.Program, _ error) {
+	known := map[string]asset.Program{}
+	for _, engine := range product.HostedEngines() {
+		known[engine.Program().Name] = engine.Program()
+	}
+	for _, argument := range arguments {
+		if program, isEngine := known[argument]; isEngine {
+			programs = append(programs, program)
+			continue
+		}
+		version, err := release.Kubernetes(argument)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%w; for a policy engine, write %s", err, strings.Join(slices.Sorted(maps.Keys(known)), " or "))
+		}
+		versions = append(versions, version)
+	}
+	return versions, programs, nil
+}
+
+func fetchAll(ctx context.Context, assets asset.Store, versions []release.Version, programs []asset.Program) (fetchReport, error) {
+	fetched := fetchReport{Releases: []fetchedRelease{}}
+	for _, version := range versions {
+		if err := showProgress(ctx, "Kubernetes "+version.String(), func(report progress.Func) error {
+			folder, err := assets.Kubernetes(ctx, version, []string{"kube-apiserver", "kube-controller-manager"}, report)
+			fetched.Releases = append(fetched.Releases, fetchedRelease{Kubernetes: version, Folder: folder})
+			return err
+		}); err != nil {
+			return fetched, err
+		}
+	}
+	for _, program := range programs {
+		if err := showProgress(ctx, program.Name, func(report progress.Func) error {
+			folder, err := assets.Program(ctx, program, report)
+			fetched.Engines = append(fetched.Engines, fetchedEngine{Name: program.Name, Version: program.Version, Folder: folder})
+			return err
+		}); err != nil {
+			return fetched, err
+		}
+	}
+	return fetched, nil
 }
 
 // showProgress shows slow work on standard error, which leaves standard output to the answer.

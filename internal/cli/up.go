@@ -1,20 +1,24 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 )
 
 type upFlags struct {
 	overrideFlags
 	clusterFlags
+	policyFlags
 }
 
 func newUpCommand(global *globalFlags) *cobra.Command {
@@ -33,6 +37,7 @@ It runs until gauntlet down.`,
 	}
 	options.overrideFlags.register(command)
 	options.clusterFlags.register(command)
+	options.policyFlags.register(command)
 	return command
 }
 
@@ -44,7 +49,7 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 	if candidates[0].Capabilities().Has(capability.UserCluster) {
 		return fmt.Errorf("--provider %s is a cluster that is up already; use it with gauntlet run", u.provider)
 	}
-	wanted, err := u.wantedCase(selectors)
+	wanted, err := u.wantedCase(selectors, func(file asset.File) ([]byte, error) { return settings.Assets.File(command.Context(), file) })
 	if err != nil {
 		return err
 	}
@@ -56,13 +61,19 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 }
 
 // wantedCase returns the case whose cluster is to be started, or one that has nothing but the flags' cluster.
-func (u *upFlags) wantedCase(selectors []string) (scenario.Case, error) {
+func (u *upFlags) wantedCase(selectors []string, fetch chart.Fetch) (scenario.Case, error) {
+	if len(selectors) > 0 && len(u.policies) > 0 {
+		return scenario.Case{}, errors.New("a case names its own policies, in cluster.policies; leave --policy out")
+	}
 	if len(selectors) > 0 {
 		c, err := u.resolveOne(selectors[0], nil)
 		c.Unrunnable = nil
 		return c, err
 	}
 	wanted, request, err := u.describeCluster(profile.Request{})
+	if err == nil {
+		request.Policies, err = u.readPolicies(wanted.Kubernetes, fetch)
+	}
 	if err == nil {
 		wanted.Profile, err = profile.Resolve(request)
 	}

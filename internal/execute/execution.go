@@ -45,6 +45,10 @@ type Execution struct {
 	// Conclude, if set, is called once every case has its result.
 	Conclude func(FollowUp) error
 
+	// Next, if set, returns the command that the user should run after these results, or nil.
+	Next func([]result.Result) []string
+	// Spare are files of the input. One that an earlier run has written, such as a fix's values, is not removed with that run's evidence.
+	Spare []string
 	// These three name what Conclude will write, so that Run can refuse to start if a file of the user's is in the way:
 	// its reports, the folders of the cases that it may try, and the files whose content is known already.
 	Reports, FollowUpDirs []string
@@ -56,6 +60,8 @@ type Execution struct {
 
 	// kept is the cluster that every case must run on, if UseKept was called.
 	kept ledger.Record
+	// live has the clusters that stay up, by the name of their group. It is nil unless KeepClustersUp was called.
+	live map[string]*liveCluster
 	// reruns has, by ID, the command line that runs each case again.
 	reruns map[string][]string
 }
@@ -87,7 +93,7 @@ func (e *Execution) Run(interrupts Interrupts) error {
 	switch {
 	case results.Results == nil:
 		return fault
-	case results.Overall() != result.Fail && slices.ContainsFunc(results.Results, func(r result.Result) bool { return r.OverLimit }):
+	case results.Overall() != result.Fail && slices.ContainsFunc(results.Results, result.Result.HasBadInput):
 		return exit.Error{Status: exit.BadInput, Cause: fault}
 	default:
 		return StatusFor(results.Overall(), fault)
@@ -125,7 +131,7 @@ func (e *Execution) RunForResults(interrupts Interrupts) (resultfile.Results, er
 			screen.Result(outcome)
 		}
 	}
-	fault := e.runWorkers(interrupts, pending, screen, record)
+	fault := errors.Join(e.stopClustersExcept(pending.Groups), e.runWorkers(interrupts, pending, screen, record))
 	for range e.Matrix.Retries {
 		pending = pending.Only(e.Matrix.deservesRetry)
 		if len(pending.Groups) == 0 || interrupts.Stop.Err() != nil {
@@ -147,6 +153,9 @@ func (e *Execution) RunForResults(interrupts Interrupts) (resultfile.Results, er
 		writeErr = errors.Join(writeErr, e.Folder.WriteReports(results, report.Conclude(results)))
 	}
 	screen.Summary(results, context.Cause(interrupts.Stop) != nil)
+	if e.Next != nil && interrupts.Stop.Err() == nil {
+		screen.Next(e.Next(results.Results))
+	}
 	if e.Output == display.JSON {
 		writeErr = errors.Join(writeErr, report.JSON(os.Stdout, results))
 	}
@@ -191,6 +200,7 @@ func (e *Execution) runWorkers(interrupts Interrupts, planned planner.Plan, scre
 	for _, unrun := range planned.Unrun {
 		record(unrun)
 	}
+	e.readyClusters(planned.Groups)
 	var workers errgroup.Group
 	workers.SetLimit(e.Parallel)
 	available := availableMB(os.DirFS("/"))
@@ -204,7 +214,12 @@ func (e *Execution) runWorkers(interrupts Interrupts, planned planner.Plan, scre
 			}
 			activity := screen.Activity(group.Title())
 			defer activity.Close()
-			kept, err := superviseWorker(interrupts, workerJob{Group: group, Settings: e.Settings}, activity.Update, record)
+			job := workerJob{Group: group, Settings: e.Settings}
+			if live := e.live[group.Name]; live != nil {
+				faults[i] = live.run(interrupts.Stop, job, activity.Update, record)
+				return nil
+			}
+			kept, err := superviseWorker(interrupts, job, activity.Update, record)
 			if kept != nil {
 				screen.Note(KeptAdvice(*kept))
 			}

@@ -71,6 +71,9 @@ func StartKept(interrupts Interrupts, wanted scenario.Case, candidates []cluster
 	activity := screen.Activity(job.Group.Title())
 	kept, err := superviseWorker(interrupts, job, activity.Update, nil)
 	activity.Close()
+	if _, isBadInput := errors.AsType[badInput](err); isBadInput {
+		return nil, err
+	}
 	if kept == nil {
 		return nil, exit.Untested(cmp.Or(err, errInterrupted))
 	}

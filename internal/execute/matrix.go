@@ -103,7 +103,7 @@ func (m *Matrix) remember(r result.Result) {
 
 func (m *Matrix) deservesRetry(id string) bool {
 	r := m.latest[id]
-	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) && !r.OverLimit || m.RetryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
+	return r.Verdict == result.Error && !verdict.HasOnlyGaps(r) && !r.HasBadInput() || m.RetryFailures && r.Verdict == result.Fail && r.KnownFailure == nil
 }
 
 // setAside turns the last result of each pending cell into an earlier attempt, and moves its evidence to a numbered folder.

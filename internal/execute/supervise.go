@@ -88,6 +88,7 @@ func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerM
 	}()
 	life := watchLife(worker, released)
 	var fault string
+	var isBadInput bool
 	for decoder := json.NewDecoder(messages); ; {
 		var message workerMessage
 		if decoder.Decode(&message) != nil {
@@ -95,12 +96,15 @@ func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerM
 		}
 		kept = cmp.Or(message.Kept, kept)
 		fault = cmp.Or(message.Fault, fault)
+		isBadInput = isBadInput || message.IsBadInput
 		life.hear(func() { receive(message) })
 	}
 	if kept != nil {
 		return kept, nil
 	}
-	if err := worker.Wait(); err != nil {
+	if err := worker.Wait(); isBadInput {
+		return nil, badInput{errors.New(fault)}
+	} else if err != nil {
 		if life.hung.Load() {
 			fault = fmt.Sprintf("the cluster's worker process, which has etcd in it, said nothing for %s and was killed", timeout.Silence)
 		}
@@ -108,6 +112,9 @@ func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerM
 	}
 	return nil, nil
 }
+
+// badInput is a worker's fault that lies in the user's input.
+type badInput struct{ error }
 
 // panicIn quotes the panic at the end of a worker's log, if there is one. etcd panics when the disk fills up.
 func panicIn(logPath string) string {

@@ -21,6 +21,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 )
 
@@ -59,6 +60,8 @@ type workerMessage struct {
 	Kept     *ledger.Record  `json:"kept,omitempty"`
 	// Fault is why a cluster with no cases did not start.
 	Fault string `json:"fault,omitempty"`
+	// IsBadInput is set if the fault is a policy that cannot be loaded.
+	IsBadInput bool `json:"badInput,omitempty"`
 }
 
 // RunWorker is the whole life of a worker process.
@@ -78,7 +81,7 @@ func RunWorker(ctx context.Context, input io.Reader) error {
 		_, _ = io.Copy(io.Discard, input)
 		cancel(errInterrupted)
 	}()
-	candidates, err := job.Named(job.Group.Provider)
+	options, err := job.runnerOptions()
 	if err != nil {
 		return err
 	}
@@ -93,11 +96,7 @@ func RunWorker(ctx context.Context, input io.Reader) error {
 		}
 	}
 	stopBeating := beat(func() { send(workerMessage{}) })
-	options := runner.Options{
-		Provider: candidates[0], Artifacts: job.Artifacts, Scratch: job.Scratch, Timeouts: job.Timeouts,
-		Images: job.Images, Ledger: job.Ledger, Rancher: job.Rancher, FullEvidence: job.FullEvidence,
-		Progress: func(event progress.Event) { send(workerMessage{Progress: &event}) },
-	}
+	options.Progress = func(event progress.Event) { send(workerMessage{Progress: &event}) }
 	kept, err := job.work(ctx, options, send)
 	stopBeating()
 	if kept != nil {
@@ -106,11 +105,22 @@ func RunWorker(ctx context.Context, input io.Reader) error {
 	return err
 }
 
+func (j workerJob) runnerOptions() (runner.Options, error) {
+	candidates, err := j.Named(j.Group.Provider)
+	if err != nil {
+		return runner.Options{}, err
+	}
+	return runner.Options{
+		Provider: candidates[0], Artifacts: j.Artifacts, Scratch: j.Scratch, Timeouts: j.Timeouts,
+		Images: j.Images, Ledger: j.Ledger, Rancher: j.Rancher, FullEvidence: j.FullEvidence,
+	}, nil
+}
+
 // work runs the job's cases, if it has any, and returns the session that is to be kept.
 func (j workerJob) work(ctx context.Context, options runner.Options, send func(workerMessage)) (kept *runner.Session, err error) {
 	if len(j.Group.Cases) == 0 {
 		if kept, err = runner.Open(ctx, j.Group, options); err != nil {
-			send(workerMessage{Fault: err.Error()})
+			send(workerMessage{Fault: err.Error(), IsBadInput: host.IsBadPolicy(err)})
 		}
 		return kept, err
 	}

@@ -4,6 +4,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -47,6 +48,7 @@ func ConnectAs(ctx context.Context, config *rest.Config, owner string) (*Client,
 	}
 	c.config.UserAgent = "gauntlet"
 	c.config.WarningHandlerWithContext = warningHandler{}
+	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tagging{next} })
 
 	typed, err := kubernetes.NewForConfig(c.config)
 	if err != nil {

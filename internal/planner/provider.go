@@ -3,7 +3,9 @@ package planner
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -12,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
@@ -71,13 +74,28 @@ func Needs(c scenario.Case) capability.Set {
 	if !c.Setup.IsEmpty() || c.RealImages {
 		needs = append(needs, capability.Node)
 	}
+	if len(product.EnginesFor(c.Profile.Policies)) > 0 {
+		needs = append(needs, capability.PolicyEngine)
+	}
+	hosted := hostedSources(c)
 	for _, step := range c.Steps {
-		needs = append(needs, stepNeeds(step)...)
+		needs = append(needs, stepNeeds(step, hosted)...)
 	}
 	return needs
 }
 
-func stepNeeds(step scenario.Step) capability.Set {
+// hostedSources lists the engines that can refuse a pod of the case with no node: it has their policies, and does not install them itself.
+func hostedSources(c scenario.Case) (sources []violation.Source) {
+	objects := c.Objects()
+	for _, engine := range product.EnginesFor(slices.Concat(c.Profile.Policies, objects)) {
+		if !slices.ContainsFunc(objects, func(object manifest.Object) bool { return product.EngineDefinedBy(object) == engine }) {
+			sources = append(sources, violation.Source(strings.ToLower(engine.Name())))
+		}
+	}
+	return sources
+}
+
+func stepNeeds(step scenario.Step, hosted []violation.Source) capability.Set {
 	var needs capability.Set
 	if step.Probe != nil && step.Probe.Field == "" {
 		needs = append(needs, capability.Node)
@@ -97,7 +115,9 @@ func stepNeeds(step scenario.Step) capability.Set {
 		needs = append(needs, capability.Node)
 	}
 	for _, expected := range step.Expect.Violations {
-		needs = append(needs, needFor(expected))
+		if !slices.Contains(hosted, expected.Source) {
+			needs = append(needs, needFor(expected))
+		}
 	}
 	return needs
 }

@@ -2,18 +2,22 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/cisaudit"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
@@ -33,6 +37,10 @@ type controlError struct {
 	error
 	Controls []result.Control
 	CIS      []result.CISControl
+}
+
+func (c controlError) Unwrap() error {
+	return c.error
 }
 
 // AtStart proves all of the profile that the cluster was started with, and installs its policies.
@@ -108,22 +116,40 @@ func (t Target) proveSELinux(ctx context.Context, proved *run.Hardening) error {
 	return timeout.Cause(ctx, err)
 }
 
+// installPolicies creates what the policies read, and starts the engines, before any policy could refuse their objects.
 func (t Target) installPolicies(ctx context.Context, proved *run.Hardening) error {
-	ctx, cancel := timeout.Within(ctx, t.Timeouts.Control, "installing the profile's policies")
-	defer cancel()
+	all := proved.Profile.Policies
 	var controls []result.Control
 	policies := t.NewDeployment(func(ctx context.Context) (err error) {
 		controls, err = proved.Prover.AwaitPolicies(ctx)
 		return err
 	})
 	policies.IsProfile = true
-	err := policies.Namespaces(ctx, proved.Profile.Policies)
+	if err := t.Engines.Start(ctx, all); err != nil {
+		return err
+	}
+	for _, engine := range product.EnginesFor(all) {
+		if !t.Engines.Runs(engine) {
+			return fmt.Errorf("%s does not answer on this cluster, so its policies would not be in force", engine.Name())
+		}
+	}
+	ctx, cancel := timeout.Within(ctx, t.Timeouts.Apply, "installing the profile's policies")
+	defer cancel()
+
+	err := policies.Namespaces(ctx, all)
 	if err == nil {
-		err = policies.Prerequisites(ctx, proved.Profile.Policies)
+		err = policies.Prerequisites(ctx, slices.DeleteFunc(slices.Clone(all), func(object manifest.Object) bool {
+			return product.EngineOf(object) != nil || product.EngineDefinedBy(object) != nil
+		}))
+	}
+	if err = cmp.Or(err, host.FirstRefused(policies.Applied())); err == nil {
+		var loaded []result.Control
+		loaded, err = t.Engines.Load(ctx, policies, all)
+		controls = append(controls, loaded...)
 	}
 	proved.Controls = append(proved.Controls, controls...)
 	proved.NotChecked = slices.Concat(policies.NotChecked(), proved.NotChecked)
-	return timeout.Cause(ctx, errors.Join(err, policies.Refused()))
+	return timeout.Cause(ctx, err)
 }
 
 func (t Target) hardensNodes() bool {

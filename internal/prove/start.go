@@ -18,6 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/run"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 )
 
 // refusedStart has the violations with which RKE2 would have refused to start, on a cluster that only imitates it.
@@ -98,6 +99,7 @@ func Unstarted(blank result.Result, group plan.Group, c scenario.Case, err error
 		blank.CIS = failed.CIS
 	}
 	blank.Attempts = 1
+	blank.BadPolicy = host.IsBadPolicy(err)
 	blank.Artifacts = filepath.ToSlash(artifacts.ClusterDir("", group))
 	if refusal := refusalIn(err); len(refusal) > 0 {
 		blank.Outcome = judgeRefusedStart(c, refusal)

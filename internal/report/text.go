@@ -53,7 +53,13 @@ func clusterOf(r result.Result) string {
 func (t Text) details(r result.Result) []detail {
 	var details []detail
 	if r.Verdict != result.Pass {
-		details = append([]detail{{"reason", r.Reason}}, mismatchDetails(r)...)
+		details = []detail{{"reason", r.Reason}}
+	}
+	// Causes say all that the unexpected violations, their places and their messages would.
+	if len(r.Causes) > 0 {
+		details = append(details, causeDetails(r.Causes)...)
+	} else if r.Verdict != result.Pass {
+		details = append(details, mismatchDetails(r)...)
 	}
 	if known := r.KnownFailure; known != nil {
 		details = append(details, detail{"known", fmt.Sprintf("%s, until %s (%s)", known.Link, known.Expires, known.Standing)})
@@ -72,7 +78,9 @@ func (t Text) details(r result.Result) []detail {
 	if r.Verdict == result.Pass || r.Verdict == result.Skip {
 		return details
 	}
-	details = append(details, messages(slices.Concat(r.Violations, r.UnexpectedWarnings))...)
+	if len(r.Causes) == 0 {
+		details = append(details, messages(slices.Concat(r.Violations, r.UnexpectedWarnings))...)
+	}
 	if r.Artifacts != "" && t.Artifacts != "" {
 		details = append(details, detail{"evidence", filepath.Join(t.Artifacts, r.Artifacts)})
 	}
@@ -84,7 +92,7 @@ func (t Text) details(r result.Result) []detail {
 
 // policyWarnings leaves out the warnings of Pod Security, which repeat its refusals.
 func policyWarnings(r result.Result) []violation.Violation {
-	return slices.DeleteFunc(slices.Clone(r.Warnings), func(one violation.Violation) bool { return one.Source != violation.VAP })
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(one violation.Violation) bool { return one.Source == "" || one.Source == violation.PSA })
 }
 
 func gapDetails(r result.Result) (details []detail) {
@@ -254,7 +262,8 @@ func leftOut(cases []resultfile.LeftOut) string {
 
 func locationDetails(r result.Result) (details []detail) {
 	for _, workload := range r.Workloads {
-		if !isStopped(workload) || len(details) == maxWorkloadLines || len(r.Locations) == 0 {
+		isExplained := workload.State == result.Blocked && len(r.Causes) > 0
+		if !isStopped(workload) || isExplained || len(details) == maxWorkloadLines || len(r.Locations) == 0 {
 			continue
 		}
 		if at := r.Locate(violation.Violation{Workload: workload.Workload}); at.File != "" {
@@ -262,31 +271,4 @@ func locationDetails(r result.Result) (details []detail) {
 		}
 	}
 	return details
-}
-
-// Fix returns the changes that are proposed for a result, and what the cluster did when they were tried.
-func (t Text) Fix(r result.Result) string {
-	fix := r.Fix
-	var details []detail
-	for _, change := range fix.Changes {
-		details = append(details, detail{"change", change.Object + ": " + change.Summary}, detail{"gives away", change.GivesAway})
-	}
-	switch {
-	case fix.Verdict != result.Pass:
-		details = slices.Concat(details, []detail{{"no fix", fix.Reason}}, violationDetails("remaining", "", fix.Violations))
-	case fix.State == result.Ready:
-		details = append(details, detail{"seen", "Ready on " + r.Provider})
-	default:
-		details = append(details, detail{"seen", "admitted on " + r.Provider + ". No pod ran, and one that is admitted may still not start"})
-	}
-	if fix.Verdict == result.Pass && fix.Reason != "" {
-		details = append(details, detail{"as before", fix.Reason})
-	}
-	if len(fix.Modelled) > 0 {
-		details = append(details, detail{"modelled", strings.Join(fix.Modelled, ", ")})
-	}
-	for _, file := range fix.Files {
-		details = append(details, detail{"file", file})
-	}
-	return fmt.Sprintf("%s %s\n%s", t.paint(colorOf(fix.Verdict), "FIX  "), Printable(r.ID), indented(details))
 }

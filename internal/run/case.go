@@ -16,6 +16,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/evidence"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/nodesetup"
 )
 
@@ -56,6 +57,7 @@ func Do(ctx context.Context, job Job) *Case {
 	var unsaved error
 	draft.Artifacts, unsaved = c.saveEvidence(ctx)
 	draft.OverLimit = errors.Is(fault, limit.ErrExceeded)
+	draft.BadPolicy = host.IsBadPolicy(fault)
 	ending.Fault = errors.Join(fault, unsaved)
 	ending.IsSkip = IsSkip(fault) && unsaved == nil
 	c.Result = c.evidence.WithoutSecrets(verdict.Decide(*draft, ending))
@@ -67,6 +69,9 @@ func (c *Case) runSteps(ctx context.Context) error {
 		return err
 	}
 	if err := c.setUpNodes(ctx); err != nil {
+		return err
+	}
+	if err := c.Engines.Start(ctx, c.spec.Objects()); err != nil {
 		return err
 	}
 	for i, step := range c.spec.Steps {
@@ -94,12 +99,8 @@ func (c *Case) checkBeforehand(ctx context.Context) error {
 	if c.Cluster.Traits().UserOwned && !c.RunsPods() && c.needsNode {
 		return cluster.Unprovable("the case needs " + string(capability.Node) + ", and the cluster has none that is Ready")
 	}
-	var objects []manifest.Object
-	for _, step := range c.spec.Steps {
-		objects = append(objects, step.Objects()...)
-	}
 	c.evidence.LearnSteps(c.spec.Steps)
-	return c.deployment.CheckAbsent(ctx, objects)
+	return c.deployment.CheckAbsent(ctx, c.spec.Objects())
 }
 
 // setUpNodes changes the nodes for the case, and starts to read their denials.

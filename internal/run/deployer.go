@@ -19,6 +19,7 @@ type deployer struct {
 	guard   *guard
 	images  *imageSupply
 	engines *engines
+	hosted  *hosted
 }
 
 func (d *deployer) deploy(ctx context.Context, objects []manifest.Object) error {
@@ -28,7 +29,10 @@ func (d *deployer) deploy(ctx context.Context, objects []manifest.Object) error 
 	ctx, cancel := timeout.Within(ctx, d.applyBound(len(objects)), "the step deploy")
 	defer cancel()
 	d.coverage.Objects = append(d.coverage.Objects, objects...)
-	objects, err := d.images.supply(ctx, d.engines.withhold(objects))
+	objects, err := d.hosted.take(ctx, objects)
+	if err == nil {
+		objects, err = d.images.supply(ctx, d.engines.withhold(objects))
+	}
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// engines waits for policy engines to load a step's policies.
+// engines waits for the policy engines in the cluster's pods to load a step's policies.
 type engines struct {
 	*workspace
 	guard *guard
@@ -39,7 +39,7 @@ func (e *engines) enforcePolicies(ctx context.Context) error {
 	for _, engine := range product.Engines() {
 		provable, isProvable := engine.(product.Provable)
 		own := slices.DeleteFunc(slices.Clone(withheld), func(object manifest.Object) bool { return !engine.Reads(object) })
-		if !isProvable || len(own)+len(e.changedPolicies(engine)) == 0 {
+		if !isProvable || e.Engines.Runs(engine) || len(own)+len(e.changedPolicies(engine)) == 0 {
 			continue
 		}
 		if err := e.enforceWith(ctx, provable, own); err != nil {

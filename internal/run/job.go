@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/evidence"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/helm"
@@ -40,7 +41,7 @@ func newCase(job Job) *Case {
 	spec := job.Case
 	w := &workspace{
 		Site: job.Site, followsPods: job.NeedsNode && job.Site.RunsPods(),
-		coverage: account.NewCoverage(spec.OtherPolicies), journal: &journal{started: time.Now(), result: job.Blank},
+		coverage: job.newCoverage(), journal: &journal{started: time.Now(), result: job.Blank},
 	}
 	g := &guard{workspace: w, group: job.Group, prove: job.Prove, isAsController: spec.AsController, isNearestSCC: spec.NearestSCC}
 	w.deployment = job.Site.NewDeployment(g.awaitPolicies)
@@ -49,7 +50,7 @@ func newCase(job Job) *Case {
 	c := &Case{workspace: w, spec: spec, needsNode: job.NeedsNode, guard: g, agent: job.Agent, evidence: job.Evidence}
 	// An agent needs its real image, since a stand-in connects to no server.
 	images := &imageSupply{workspace: w, standIns: spec.StandIns, needsReal: spec.RealImages || slices.ContainsFunc(spec.Steps, scenario.Step.Imports)}
-	c.deployer = &deployer{workspace: w, guard: g, images: images, engines: &engines{workspace: w, guard: g}}
+	c.deployer = &deployer{workspace: w, guard: g, images: images, engines: &engines{workspace: w, guard: g}, hosted: &hosted{workspace: w}}
 	c.denials = &denials{workspace: w, guard: g, steps: spec.Steps, modules: spec.Setup.Modules, findings: map[int][]observe.Finding{}}
 	dryRuns := &rehearsal{workspace: w, guard: g}
 	c.releases = &releases{
@@ -58,12 +59,27 @@ func newCase(job Job) *Case {
 	}
 	c.observer = &observer{
 		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, policyCheck: &policyCheck{workspace: w, guard: g}, denials: c.denials,
-		agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
+		hearing: &hearing{workspace: w, guard: g}, agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
 	}
 	if job.Site.RunsPods() {
 		c.observer.scope = g.Watcher.NewScope()
 	}
 	return c
+}
+
+// newCoverage starts with the policies that are not the case's own and are not in force, each of which is a gap if it applies.
+func (j Job) newCoverage() *account.Coverage {
+	coverage := account.NewCoverage(slices.DeleteFunc(slices.Clone(j.Case.OtherPolicies), func(policy manifest.Object) bool {
+		return j.Site.Engines.Enforces(policy)
+	}))
+	policies := j.Hardening.Profile.Policies
+	for _, policy := range policies {
+		if why := product.WhyUnenforceable(policy, policies); why != "" && account.IsPolicy(policy) {
+			coverage.Undeployed = append(coverage.Undeployed, policy)
+			coverage.Unproved[policy.ID()] = why
+		}
+	}
+	return coverage
 }
 
 // Agent links one case to a server that manages clusters. The server writes the manifest of an agent, which the case deploys.

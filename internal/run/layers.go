@@ -8,6 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
@@ -36,6 +37,8 @@ func (g *guard) addNotReached(findings []observe.Finding) {
 		}
 		layers := g.layersIn(ref.Namespace, labels[ref.Namespace], kinds)
 		switch role, isRefused := refused[ref.String()]; {
+		case finding.IsHeard:
+			finding.NotReached = slices.DeleteFunc(rules.LayersNotReached(finding.Violations, layers), func(layer violation.Source) bool { return layer == violation.Webhook })
 		case !isRefused || ref.Kind == "Pod":
 			finding.NotReached = rules.LayersNotReached(finding.Violations, layers)
 		// The object that would have made the pods was refused itself.
@@ -52,8 +55,8 @@ func (g *guard) layersIn(namespace string, labels map[string]string, kinds map[s
 		violation.PSP:     hardening.PSP != nil,
 		violation.SCC:     hardening.OpenShift != nil && !hardening.OpenShift.Exempts(namespace, labels),
 		violation.PSA:     hardening.PodSecurity != nil && hardening.PodSecurity.EnforcedIn(namespace, labels).Level != admission.LevelPrivileged,
-		violation.VAP:     len(hardening.Policies) > 0 || kinds["ValidatingAdmissionPolicyBinding"],
-		violation.Webhook: kinds["ValidatingWebhookConfiguration"],
+		violation.VAP:     slices.ContainsFunc(hardening.Policies, vap.IsPolicyOrBinding) || kinds["ValidatingAdmissionPolicyBinding"],
+		violation.Webhook: kinds["ValidatingWebhookConfiguration"] || g.Engines.RunsAny(),
 		violation.Kubelet: g.RunsPods(),
 		violation.Runtime: g.RunsPods(),
 		violation.SELinux: hardening.Has(profile.SELinux),

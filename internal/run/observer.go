@@ -23,6 +23,7 @@ type observer struct {
 	releases    *releases
 	rehearsal   *rehearsal
 	policyCheck *policyCheck
+	hearing     *hearing
 	denials     *denials
 	agent       Agent
 
@@ -167,6 +168,9 @@ func (o *observer) complete(ctx context.Context, report observe.Report, options 
 		}
 	}
 	report.Findings = o.policyCheck.askWebhooks(ctx, report.Findings)
+	if err := o.hearing.complete(ctx, &report); err != nil {
+		return report, err
+	}
 	if err := o.policyCheck.askPolicies(ctx, &report); err != nil {
 		return report, err
 	}

@@ -31,7 +31,8 @@ type policyCheck struct {
 func (p *policyCheck) askWebhooks(ctx context.Context, findings []observe.Finding) []observe.Finding {
 	policies := slices.DeleteFunc(p.deployment.Current(), func(applied deploy.Applied) bool {
 		isWebhook := applied.Object.Role() == manifest.Callout && account.IsPolicy(applied.Object)
-		return applied.Stored.Body == nil || !isWebhook && (applied.IsUntouched || product.EngineOf(applied.Object) == nil || !p.coverage.Enforced[applied.Object.ID()])
+		engine := product.EngineOf(applied.Object)
+		return applied.Stored.Body == nil || !isWebhook && (applied.IsUntouched || engine == nil || p.Engines.Runs(engine) || !p.coverage.Enforced[applied.Object.ID()])
 	})
 	for _, policy := range policies {
 		p.coverage.Enforced[policy.Object.ID()] = true

@@ -52,6 +52,7 @@ func (r *releases) install(ctx context.Context, release chart.Release) error {
 	if release.Files.HasOpenSchema() {
 		r.journal.addNotChecked(id, "its values were not held to a schema that refers to another file or an address")
 	}
+	r.TakesOwnership = r.Engines.RunsAny()
 	isInstall := r.Namespace(release.Name) == ""
 	err := r.runHelm(release.Namespace, release.Name, func(target helm.Target) error { return r.Deploy(ctx, release, target) })
 	r.neverInstalled[release.Name] = isInstall && r.failed[id] != ""

@@ -3,10 +3,12 @@
 //	guard        proves the hardening again after each change to the cluster
 //	deployer     sends objects, with their images
 //	releases     installs charts and follows their hooks
-//	engines      waits for policy engines to load the case's policies
+//	hosted       loads the case's policies into the engines beside the API server
+//	engines      waits for policy engines in the cluster's pods to load them
 //	observer     watches the workloads until they settle
 //	rehearsal    sends, as dry runs, the pods that no controller has made
 //	policyCheck  sends workloads again to the webhooks and policies that may have missed them
+//	hearing      gets every answer of the engines beside the API server
 //	denials      reads what SELinux has denied
 //	journal      collects the result
 package run
@@ -25,15 +27,18 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/denial"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
 // Site is the cluster on which cases run.
 type Site struct {
-	Client   *kube.Client
-	Cluster  cluster.Cluster
-	Images   *image.Supplier
+	Client  *kube.Client
+	Cluster cluster.Cluster
+	Images  *image.Supplier
+	// Engines is nil where the API server could not call a program on this machine.
+	Engines  *host.Host
 	Timeouts timeout.Config
 	Progress progress.Func
 }

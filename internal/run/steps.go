@@ -21,8 +21,10 @@ func (c *Case) step(ctx context.Context, step scenario.Step) (result.Outcome, er
 	if c.RunsPods() {
 		c.guard.Watcher.BeginStep(&c.observer.scope)
 	}
-	if err := c.act(ctx, step); err != nil {
-		return result.Outcome{}, err
+	for _, stage := range []func(context.Context, scenario.Step) error{c.deployer.hosted.beginStep, c.act, c.deployer.hosted.endStep} {
+		if err := stage(ctx, step); err != nil {
+			return result.Outcome{}, err
+		}
 	}
 	if err := c.deployer.engines.enforcePolicies(ctx); err != nil {
 		return result.Outcome{}, err

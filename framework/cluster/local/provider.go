@@ -22,9 +22,9 @@ func (Provider) Name() string {
 	return "local"
 }
 
-// Capabilities are admission, including the imitation of OpenShift's.
+// Capabilities are admission, including the imitation of OpenShift's, and policy engines.
 func (Provider) Capabilities() capability.Set {
-	return capability.Set{capability.Admission, capability.SCC}
+	return capability.Set{capability.Admission, capability.SCC, capability.PolicyEngine}
 }
 
 // Available fails anywhere but on Linux.

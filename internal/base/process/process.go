@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 )
@@ -85,4 +86,19 @@ func Run(ctx context.Context, command *exec.Cmd) error {
 	case <-ctx.Done():
 		return errors.Join(context.Cause(ctx), running.Kill())
 	}
+}
+
+// Output is Run for a command whose standard output is wanted, even if it fails. The error has the end of its standard error.
+func Output(ctx context.Context, command *exec.Cmd) (string, error) {
+	const errorLines = 5
+
+	var stdout, stderr strings.Builder
+	command.Stdout = &stdout
+	command.Stderr = &stderr
+	err := Run(ctx, command)
+	if err != nil {
+		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
+		err = fmt.Errorf("%s: %w: %s", filepath.Base(command.Path), err, strings.Join(lines[max(0, len(lines)-errorLines):], "; "))
+	}
+	return stdout.String(), err
 }

@@ -15,6 +15,10 @@ import (
 // Place locates a value in a file: the document whose name key is Name, and the path from its root.
 type Place struct {
 	Name string
+	// Line, if set, takes the place of Name. It is where the root starts, which may be an item of a list.
+	Line int
+	// MayInsert, if set, says between which two lines a new key had better go. If no two will do, the key comes last.
+	MayInsert func(before, after string) bool
 	// Path holds mapping keys and, for a list, an item's name or index. Only the last key may be missing from the file.
 	Path []string
 }
@@ -54,10 +58,22 @@ func (e *editor) nodesOnPath() ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); err != nil {
 			return nil, fmt.Errorf("cannot find %s again: %w", e.place.Name, err)
 		}
-		if root := document.Content[0]; nameOf(root) == e.place.Name {
+		if root := e.place.rootIn(document.Content[0]); root != nil {
 			return follow(root, e.place.Path), nil
 		}
 	}
+}
+
+func (p Place) rootIn(document *yaml.Node) (root *yaml.Node) {
+	if p.Line == 0 && nameOf(document) == p.Name {
+		return document
+	}
+	walk(document, func(node *yaml.Node) {
+		if root == nil && node.Kind == yaml.MappingNode && node.Line == p.Line {
+			root = node
+		}
+	})
+	return root
 }
 
 func nameOf(node *yaml.Node) string {
@@ -154,7 +170,7 @@ func (e *editor) rewrite(change func(*yaml.Node) error) error {
 	path := e.place.Path
 	isBlock := func(node *yaml.Node) bool { return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 }
 	if len(nodes) < len(path) || !isBlock(nodes[0]) {
-		return errors.New("this is JSON, or has its cases through a merge key; write the expectation by hand")
+		return errors.New("this is JSON, or has the value through a merge key; make the change by hand")
 	}
 	if owner := nodes[len(path)-1]; len(nodes) == len(path) && isBlock(owner) {
 		return errors.Join(e.addKey(owner), e.rewrite(change))
@@ -187,7 +203,14 @@ func (e *editor) addKey(owner *yaml.Node) error {
 		value, err = onOneLine(&node)
 	}
 	last := owner.Content[len(owner.Content)-2]
-	e.lines = slices.Insert(e.lines, e.endOf(last), strings.Repeat(" ", last.Column-1)+name+": "+value)
+	at := e.endOf(last)
+	for i := len(owner.Content) - 2; i >= 0 && e.place.MayInsert != nil; i -= 2 {
+		if end := e.endOf(owner.Content[i]); e.place.MayInsert(e.lines[end-1], e.lines[min(end, len(e.lines)-1)]) {
+			at = end
+			break
+		}
+	}
+	e.lines = slices.Insert(e.lines, at, strings.Repeat(" ", last.Column-1)+name+": "+value)
 	return err
 }
 

@@ -29,13 +29,14 @@ const renderJobName = "chart"
 
 func init() { //nolint:gochecknoinits // any program that renders a chart must be able to be the process that does
 	bounded.Serve(renderJobName, renderJob.compute)
+	bounded.Serve(sketchJobName, sketchJob.compute)
 }
 
 // renderJob is the input of the child process that renders. Templates can see nothing else.
 type renderJob struct {
 	Files       Files
 	Values      []json.RawMessage
-	Settings    []string
+	Settings    []Setting
 	Options     common.ReleaseOptions
 	Kubernetes  common.KubeVersion
 	APIVersions common.VersionSet
@@ -84,7 +85,7 @@ func (j renderJob) run(ctx context.Context) (renderOutput, error) {
 
 func (j renderJob) compute() renderOutput {
 	out := renderOutput{Asked: map[lookup]bool{}}
-	files, err := j.files(&out)
+	files, err := j.files(&out, nil)
 	size := 0
 	for _, content := range files {
 		size += len(content)
@@ -99,11 +100,15 @@ func (j renderJob) compute() renderOutput {
 	return out
 }
 
-func (j renderJob) files(out *renderOutput) (map[string]string, error) {
+// files renders the chart. prepare, if set, may first change the chart, and return other values.
+func (j renderJob) files(out *renderOutput, prepare func(*helmchart.Chart, map[string]any) map[string]any) (map[string]string, error) {
 	version, versionErr := common.ParseKubeVersion(j.Kubernetes.Version)
 	loaded, values, err := Release{Files: j.Files, Values: j.Values, Settings: j.Settings}.Load()
 	if err = errors.Join(err, versionErr); err != nil {
 		return nil, err
+	}
+	if prepare != nil {
+		values = prepare(loaded, values)
 	}
 	version.Major = j.Kubernetes.Major
 	version.Minor = j.Kubernetes.Minor

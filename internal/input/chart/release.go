@@ -4,7 +4,6 @@ package chart
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
@@ -32,8 +30,10 @@ type Release struct {
 	Files     Files  `json:"files"`
 	// Values are laid over the chart's own in order, as with helm's --values.
 	Values []json.RawMessage `json:"values,omitempty"`
-	// Settings override Values, as with helm's --set. They stay as text, because JSON would turn an integer into a float.
-	Settings []string `json:"settings,omitempty"`
+	// Settings override Values, in order.
+	Settings []Setting `json:"settings,omitempty"`
+	// APIVersions are told to the templates besides the cluster's own, as with helm's --api-versions.
+	APIVersions []string `json:"apiVersions,omitempty"`
 	// Patches change objects before they are sent, as a post-renderer would.
 	Patches []manifest.Patch `json:"patches,omitempty"`
 }
@@ -135,10 +135,9 @@ func (r Release) MergedValues() (map[string]any, error) {
 		}
 		merged = loader.MergeMaps(merged, values)
 	}
-	for i, setting := range r.Settings {
-		// Helm's own error would quote the part of a password that follows a comma.
-		if strvals.ParseInto(setting, merged) != nil {
-			return nil, fmt.Errorf(`--set number %d cannot be read; write it like image.tag=1.2, with \, for a comma in a value`, i+1)
+	for _, setting := range r.Settings {
+		if err := setting.applyTo(merged); err != nil {
+			return nil, err
 		}
 	}
 	return merged, nil
@@ -148,7 +147,8 @@ func (r Release) MergedValues() (map[string]any, error) {
 func (r Release) GivenValues() []json.RawMessage {
 	given := slices.Clone(r.Values)
 	for _, setting := range r.Settings {
-		values, _ := strvals.Parse(setting) // MergedValues reports a fault
+		values := map[string]any{}
+		_ = setting.applyTo(values) // MergedValues reports a fault
 		if layer, err := json.Marshal(values); err == nil {
 			given = append(given, layer)
 		}

@@ -39,9 +39,19 @@ type Rendered struct {
 
 // Preview renders the release without a cluster. Templates see the given kinds in addition to those of Kubernetes.
 func (r Release) Preview(kubernetes release.Version, kinds []schema.GroupVersionKind) ([]manifest.Object, error) {
-	version, err := common.ParseKubeVersion(kubernetes.Tag())
+	server, err := Imagine(kubernetes, kinds)
 	if err != nil {
 		return nil, err
+	}
+	rendered, err := r.Render(context.Background(), server)
+	return slices.Concat(rendered.Installed, rendered.Later), err
+}
+
+// Imagine describes a server that does not run: it has the given kinds in addition to those of Kubernetes, and no objects.
+func Imagine(kubernetes release.Version, kinds []schema.GroupVersionKind) (Server, error) {
+	version, err := common.ParseKubeVersion(kubernetes.Tag())
+	if err != nil {
+		return Server{}, err
 	}
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *version
@@ -49,8 +59,7 @@ func (r Release) Preview(kubernetes release.Version, kinds []schema.GroupVersion
 	for _, kind := range kinds {
 		capabilities.APIVersions = append(capabilities.APIVersions, kind.GroupVersion().String(), path.Join(kind.GroupVersion().String(), kind.Kind))
 	}
-	rendered, err := r.Render(context.Background(), Server{Capabilities: capabilities})
-	return slices.Concat(rendered.Installed, rendered.Later), err
+	return Server{Capabilities: capabilities}, nil
 }
 
 // Render renders the release for an install and, if its templates can tell the two apart, for an upgrade.
@@ -84,12 +93,7 @@ func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
 // render renders once. The child process cannot reach a cluster, so render makes the templates' lookups for it and runs it again.
 func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) (objects []manifest.Object, _ error) {
 	const mostRounds = 10
-	options.Name = r.Name
-	options.Namespace = r.Namespace
-	job := renderJob{
-		Files: r.Files, Values: r.Values, Settings: r.Settings, Options: options, Kubernetes: server.Capabilities.KubeVersion, APIVersions: server.Capabilities.APIVersions,
-		Found: map[lookup]lookupResult{},
-	}
+	job := r.newJob(server, options)
 	out, err := job.run(ctx)
 	for round := 0; err == nil && server.Config != nil && len(out.Asked) > 0 && round < mostRounds; round++ {
 		for asked := range out.Asked {
@@ -113,6 +117,15 @@ func (r Release) render(ctx context.Context, server Server, options common.Relea
 		objects = append(objects, read...)
 	}
 	return objects, checkHooks(objects)
+}
+
+func (r Release) newJob(server Server, options common.ReleaseOptions) renderJob {
+	options.Name = r.Name
+	options.Namespace = r.Namespace
+	return renderJob{
+		Files: r.Files, Values: r.Values, Settings: r.Settings, Options: options, Found: map[lookup]lookupResult{},
+		Kubernetes: server.Capabilities.KubeVersion, APIVersions: slices.Concat(server.Capabilities.APIVersions, r.APIVersions),
+	}
 }
 
 // withoutValues hides the user's values in an error, since templates and schemas quote them.

@@ -50,26 +50,28 @@ func (s Source) HasVersions() bool {
 // Read returns the chart's name and files. An error of fetch is returned as it is.
 func (s Source) Read(fetch Fetch) (string, Files, error) {
 	if s.IsLocal() {
-		return filesOf(loader.Load(s.Chart))
+		return filesOf(loadWithDependencies(s.Chart, fetch, nil))
 	}
-	file := asset.File{URL: s.Chart}
-	var err error
-	switch {
-	case registry.IsOCI(s.Repository):
-		file.URL = strings.TrimSuffix(s.Repository, "/") + "/" + s.Chart + "#" + s.Version
-	case s.Repository != "":
-		file, err = s.lookUp(fetch)
-	case registry.IsOCI(s.Chart):
-		file.URL += "#" + s.Version
-	}
-	var archive []byte
-	if err == nil {
-		archive, err = fetch(file)
-	}
+	archive, err := s.download(fetch)
 	if err != nil {
 		return "", nil, err
 	}
 	return Unpack(archive)
+}
+
+func (s Source) download(fetch Fetch) (_ []byte, err error) {
+	file := asset.File{URL: s.Chart}
+	switch {
+	case registry.IsOCI(s.Repository):
+		file.URL = strings.TrimSuffix(s.Repository, "/") + "/" + s.Chart + "#" + s.Version
+	case s.Repository != "":
+		if file, err = s.lookUp(fetch); err != nil {
+			return nil, err
+		}
+	case registry.IsOCI(s.Chart):
+		file.URL += "#" + s.Version
+	}
+	return fetch(file)
 }
 
 // Unpack returns the name and files of a chart's archive.

@@ -11,9 +11,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 )
 
 // resolve works out the version and the hardening. An error that no single value causes is reported at the given position.
@@ -31,7 +33,7 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 	} else if len(c.Profile) > 0 {
 		at = c.Profile[0].Position
 	}
-	if request.Policies, err = c.readPolicies(files, request.Kubernetes); err != nil {
+	if request.Policies, err = c.readPolicies(files, request.Kubernetes, overrides.Fetch); err != nil {
 		return scenario.Cluster{}, err
 	}
 	resolved, err := profile.Resolve(request)
@@ -160,29 +162,31 @@ func readRKE2Config(node yamlfile.Node, files files) (*rke2config.Config, error)
 	return config, wrapMissingFile(yamlfile.String{Position: node.Position, Value: node.Value}, err)
 }
 
-// readPolicies returns the profile's ValidatingAdmissionPolicies, bindings and parameters. Their namespace defaults to default.
-func (c clusterSource) readPolicies(files files, kubernetes release.Version) ([]manifest.Object, error) {
-	var bundle manifest.Bundle
-	for _, file := range c.Policies {
-		if !kubernetes.AtLeast(1, 30, 0) {
-			return nil, file.Errorf("ValidatingAdmissionPolicy is not on in Kubernetes %s; use 1.30 or later", kubernetes.Series())
+// readPolicies returns the profile's policies, and what they read. Their namespace defaults to default.
+func (c clusterSource) readPolicies(files files, kubernetes release.Version, fetch component.Fetcher) ([]manifest.Object, error) {
+	if len(c.Policies) == 0 {
+		return nil, nil
+	}
+	var all []manifest.Object
+	for _, entry := range c.Policies {
+		var objects []manifest.Object
+		var err error
+		switch reader := (policies.Reader{Kubernetes: kubernetes, Fetch: fetch.Get}); {
+		case files.embedded():
+			objects, err = deploySource{Manifest: entry}.readManifests(files)
+		case chart.Source{Chart: entry.Value}.IsLocal():
+			objects, err = reader.Read(entry.Resolve(entry.Value))
+		default:
+			err = entry.Errorf("policies must be on this machine; pull the chart, and name its folder or its archive")
 		}
-		objects, err := deploySource{Manifest: file}.readManifests(files)
 		if err != nil {
-			return nil, wrapMissingFile(file, err)
+			return nil, wrapMissingFile(entry, err)
 		}
-		bundle.Objects = append(bundle.Objects, objects...)
+		all = append(all, objects...)
 	}
-	for _, object := range bundle.Objects {
-		switch role := object.Role(); {
-		case vap.IsPolicyOrBinding(object) && !vap.IsPaired(object, bundle.Objects):
-			return nil, fmt.Errorf("%s: %s would have no effect; a policy needs a binding whose policyName is the policy's name", object.Origin, object.ID())
-		case role == manifest.Workload, role == manifest.Callout, role == manifest.Policy && !vap.IsPolicyOrBinding(object):
-			return nil, fmt.Errorf("%s: %s is no ValidatingAdmissionPolicy, binding or parameter; move it to deploy", object.Origin, object.ID())
-		}
+	combined, err := policies.Combine(all, kubernetes)
+	if errors.Is(err, policies.ErrNone) || errors.Is(err, policies.ErrTooOld) {
+		err = c.Policies[0].Wrap(err)
 	}
-	if len(c.Policies) > 0 && !slices.ContainsFunc(bundle.Objects, vap.IsPolicyOrBinding) {
-		return nil, c.Policies[0].Errorf("there is no ValidatingAdmissionPolicy here; add one, with its binding")
-	}
-	return manifest.Combine(bundle)
+	return combined, err
 }

@@ -26,23 +26,33 @@ func Components() []component.Definition {
 	return []component.Definition{{Name: "gatekeeper", Newest: release.V(3, 23, 0), Namespace: gatekeeperNamespace, Upstream: true, Render: fetchGatekeeper}}
 }
 
-// fetchGatekeeper returns upstream's own manifest, unchanged.
-func fetchGatekeeper(target component.Target) ([]manifest.Object, error) {
-	checksums := map[string]string{
+// checksums has those of the releases' manifests, by tag.
+func checksums() map[string]string {
+	return map[string]string{
 		"v3.1.0-rc.1": "ec83627e26a4216f6f45524568380c208747795400b266cc6f7f392fc369d43c",
 		"v3.9.0":      "6f73e8e30d4187747f1254507e5becc19eff06118e42b820ce62ac3c2a808ca6",
 		"v3.17.0":     "4d5b790e9f5f45e76c24e27b6784b95b12e41319842bd17eef20623a33a6f983",
 		"v3.23.0":     "a040ef68f2227c748ab282cd041c474894727520682a41454a232f6a1914b0a6",
 	}
+}
+
+func manifestOf(tag string) asset.File {
+	return asset.File{
+		URL:        "https://raw.githubusercontent.com/open-policy-agent/gatekeeper/" + tag + "/deploy/gatekeeper.yaml",
+		SHA256:     checksums()[tag],
+		MirrorPath: "gatekeeper/" + tag + "/gatekeeper.yaml",
+	}
+}
+
+// fetchGatekeeper returns upstream's own manifest, unchanged.
+func fetchGatekeeper(target component.Target) ([]manifest.Object, error) {
 	values, err := yamlfile.Decode[gatekeeperValues](target.Values)
 	if err != nil {
 		return nil, err
 	}
-	file := asset.File{
-		URL:        cmp.Or(values.URL.Value, "https://raw.githubusercontent.com/open-policy-agent/gatekeeper/"+target.Tag+"/deploy/gatekeeper.yaml"),
-		SHA256:     cmp.Or(strings.ToLower(values.SHA256.Value), checksums[target.Tag]),
-		MirrorPath: "gatekeeper/" + target.Tag + "/gatekeeper.yaml",
-	}
+	file := manifestOf(target.Tag)
+	file.URL = cmp.Or(values.URL.Value, file.URL)
+	file.SHA256 = cmp.Or(strings.ToLower(values.SHA256.Value), file.SHA256)
 	switch {
 	case target.Namespace != gatekeeperNamespace:
 		return nil, target.Request.Namespace.Errorf("Gatekeeper's manifest is fixed to the namespace %s; remove this key", gatekeeperNamespace)
@@ -50,7 +60,7 @@ func fetchGatekeeper(target component.Target) ([]manifest.Object, error) {
 		return nil, values.URL.Errorf("%q is not an http or https address; for a file, use a manifest entry", file.URL)
 	case file.SHA256 == "":
 		return nil, target.Request.Version.Errorf("the checksum of Gatekeeper %s is not known; set values.sha256, or use one of %s",
-			target.Tag, strings.Join(slices.Sorted(maps.Keys(checksums)), ", "))
+			target.Tag, strings.Join(slices.Sorted(maps.Keys(checksums())), ", "))
 	case !asset.IsSHA256(file.SHA256):
 		return nil, values.SHA256.Errorf("%q is not a SHA-256 digest; it has 64 hexadecimal digits", values.SHA256.Value)
 	}

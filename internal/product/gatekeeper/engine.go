@@ -62,6 +62,10 @@ type podStatus struct {
 	ID                 string `json:"id"`
 	Enforced           bool   `json:"enforced"`
 	ObservedGeneration int64  `json:"observedGeneration"`
+	Errors             []struct {
+		Message  string `json:"message"`
+		Location string `json:"location"`
+	} `json:"errors"`
 }
 
 // policy has the fields that constraints and mutators share.
@@ -102,12 +106,7 @@ const brokenTemplate = `{"apiVersion": "templates.gatekeeper.sh/v1beta1", "kind"
 
 // Answers sends a template that Gatekeeper must refuse. Only a refusal is proof, since the API server ignores this webhook's failures.
 func (Engine) Answers(ctx context.Context, client *kube.Client) error {
-	err := client.Typed.CoreV1().RESTClient().Post().AbsPath("/apis/templates.gatekeeper.sh/v1beta1/constrainttemplates").
-		Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body([]byte(brokenTemplate)).Do(ctx).Error()
-	if err != nil && strings.Contains(err.Error(), `"validation.gatekeeper.sh" denied the request`) {
-		return nil
-	}
-	return errors.Join(errors.New("its webhook does not answer"), err)
+	return client.MustBeDenied(ctx, "/apis/templates.gatekeeper.sh/v1beta1/constrainttemplates", brokenTemplate, "validation.gatekeeper.sh")
 }
 
 // Enforces checks what each pod has written in the policy's status.

@@ -1,4 +1,4 @@
-// Package kyverno knows Kyverno's kinds, and what its policies apply to.
+// Package kyverno knows Kyverno's kinds, what its policies apply to, and how to run its admission controller.
 package kyverno
 
 import (

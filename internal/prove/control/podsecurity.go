@@ -81,7 +81,10 @@ func (p *Prover) namespaceProof(name string) proof.Proof {
 
 // mustEnforce sends a pod that breaks both levels, and reads the policy in force from the refusal.
 func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted admission.Policy) (string, error) {
-	refusal, err := dryRunPod(ctx, p.client.Typed, namespace, podAt(admission.LevelPrivileged))
+	pod := podAt(admission.LevelPrivileged)
+	// The user's mutating policies may mend a security context, but hardly this.
+	pod.Spec.HostPID = true
+	refusal, err := dryRunPod(ctx, p.client.Typed, namespace, pod)
 	if err != nil {
 		return "", err
 	}
@@ -91,7 +94,7 @@ func (p *Prover) mustEnforce(ctx context.Context, namespace string, wanted admis
 	switch {
 	case refusal == "" && wanted.Level != admission.LevelPrivileged:
 		return "", errAdmitted
-	case level != wanted.Level, isNamed && named != wanted.String():
+	case !isNamed && level != wanted.Level, isNamed && named != wanted.String():
 		return "", fmt.Errorf("the policy should be %s, but the server said: %s", wanted, answer)
 	default:
 		return answer, nil

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 )
 
 const (
@@ -26,7 +28,7 @@ func NewApt(ctx context.Context, dir, mirror string) (Apt, error) {
 		return "", fmt.Errorf("cannot verify Debian's packages; install debian-archive-keyring: %w", err)
 	}
 	if mirror == "" {
-		targets, err := Output(ctx, exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)", "Component: main"))
+		targets, err := process.Output(ctx, exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)", "Component: main"))
 		if err != nil {
 			return "", err
 		}
@@ -100,6 +102,6 @@ func (a Apt) Download(ctx context.Context, recipe Recipe, list string) ([]string
 func (a Apt) get(ctx context.Context, arguments ...string) error {
 	command := exec.Command("apt-get", append([]string{"--config-file", "apt.conf"}, arguments...)...)
 	command.Dir = string(a)
-	_, err := Output(ctx, command)
+	_, err := process.Output(ctx, command)
 	return err
 }

@@ -59,7 +59,7 @@ func unpackDeb(ctx context.Context, file string, out *tarWriter) error {
 // Extract unpacks Debian packages into a folder of the host.
 func Extract(ctx context.Context, packages []string, dir string) error {
 	for _, file := range packages {
-		if _, err := Output(ctx, exec.Command("dpkg-deb", "--extract", file, dir)); err != nil {
+		if _, err := process.Output(ctx, exec.Command("dpkg-deb", "--extract", file, dir)); err != nil {
 			return fmt.Errorf("unpacking %s: %w", filepath.Base(file), err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 )
 
@@ -30,7 +31,7 @@ func Compile(ctx context.Context, dir string, report progress.Func) error {
 		command := exec.Command("go", "build", "-mod=mod", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", program.name, program.source)
 		command.Dir = dir
 		command.Env = append(command.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS=linux", "GOARCH="+runtime.GOARCH, "GOTMPDIR="+dir)
-		if _, err := Output(ctx, command); err != nil {
+		if _, err := process.Output(ctx, command); err != nil {
 			return err
 		}
 	}

@@ -4,19 +4,16 @@ package controlplane
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
-	"syscall"
 
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"k8s.io/client-go/rest"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/sccwebhook"
@@ -26,7 +23,7 @@ import (
 type ControlPlane struct {
 	spec     cluster.Spec
 	binaries string
-	cache    string
+	assets   asset.Store
 	// link is nil where there are no nodes.
 	link *NodeLink
 	// scc is nil unless the profile is OpenShift's.
@@ -59,6 +56,7 @@ func (c *ControlPlane) RESTConfig() *rest.Config {
 func (c *ControlPlane) Traits() cluster.Traits {
 	return cluster.Traits{
 		ControlPlane: Host(c.spec.WorkDir), EmbeddedEtcd: c.path("etcd"),
+		OnLoopback: c.link == nil, Assets: &c.assets,
 		BeforeKeep: func(ctx context.Context) error { return saveInventory(ctx, c.RESTConfig(), c.spec.WorkDir) },
 	}
 }
@@ -101,33 +99,12 @@ func (c *ControlPlane) logPath(component string) string {
 
 // run starts a component, whose exit counts as the cluster's failure unless stop caused it.
 func (c *ControlPlane) run(component string, flags profile.Flags) (stop func() error, err error) {
-	log, err := logfile.Open(c.logPath(component))
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
 	command := exec.Command(filepath.Join(c.binaries, component), flags.Arguments()...)
 	command.Dir = c.spec.WorkDir
-	command.Stdout = log
-	command.Stderr = log
 	// The user's proxy and kubeconfig variables must not reach it. Rarer garbage collection shortens the start.
 	command.Env = []string{"GOGC=300"}
-	running, err := process.Start(command, syscall.SIGKILL)
-	if err != nil {
-		return nil, err
+	if stop, err = process.Supervise(command, c.logPath(component), c.fail); err == nil {
+		c.stops = append(c.stops, stop)
 	}
-	var stopped atomic.Bool
-	stop = func() error {
-		stopped.Store(true)
-		return running.Kill()
-	}
-	c.stops = append(c.stops, stop)
-	go func() {
-		_ = running.Wait() // the state says the same, and also covers a clean exit
-		if stopped.Load() {
-			return
-		}
-		c.fail(fmt.Errorf("%s ended (%s); the end of its log: %s", component, command.ProcessState, logfile.Tail(c.logPath(component))))
-	}()
-	return stop, nil
+	return stop, err
 }

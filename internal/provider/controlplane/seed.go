@@ -27,13 +27,13 @@ func (c *ControlPlane) seedPath() string {
 	if program, err := os.Stat(filepath.Join(c.binaries, apiServer)); err == nil {
 		fmt.Fprintln(identity, c.binaries, program.Size(), program.ModTime().Unix(), flags["feature-gates"], flags["runtime-config"], flags["authorization-mode"])
 	}
-	return filepath.Join(c.cache, "roles", fmt.Sprintf("%s-%x.gz", c.spec.Kubernetes, identity.Sum(nil)[:8]))
+	return filepath.Join(c.assets.Cache, "roles", fmt.Sprintf("%s-%x.gz", c.spec.Kubernetes, identity.Sum(nil)[:8]))
 }
 
 // plantSeed puts the cached seed into etcd. It does nothing if the seed is missing or damaged.
 func (c *ControlPlane) plantSeed(ctx context.Context) error {
 	stored, err := readSeed(c.seedPath())
-	c.isSeeded = err == nil && c.cache != ""
+	c.isSeeded = err == nil && c.assets.Cache != ""
 	if !c.isSeeded {
 		return nil
 	}
@@ -67,7 +67,7 @@ func readSeed(path string) (stored seed, _ error) {
 
 // saveSeed caches the roles, and must run before anything else writes to the server. It ignores a cache that cannot be written.
 func (c *ControlPlane) saveSeed(ctx context.Context) error {
-	if c.isSeeded || c.cache == "" {
+	if c.isSeeded || c.assets.Cache == "" {
 		return nil
 	}
 	stored := seed{}

@@ -21,7 +21,7 @@ const (
 // Start returns a control plane whose API server answers. With a link, it also runs a scheduler and the controllers for
 // nodes and Services. After an error, nothing is left running.
 func Start(ctx context.Context, assets asset.Store, spec cluster.Spec, link *NodeLink) (_ *ControlPlane, err error) {
-	plane := &ControlPlane{spec: spec, cache: assets.Cache, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
+	plane := &ControlPlane{spec: spec, assets: assets, link: link, failure: make(chan error, 1), stopScheduler: func() error { return nil }}
 	programs := []string{apiServer, controllerManager}
 	steps := []func(context.Context) error{
 		plane.writeCredentials, plane.listenForSCC, plane.startEtcd, plane.plantSeed, plane.startAPIServer, plane.saveSeed,

@@ -122,18 +122,20 @@ func CheckUntouched(ctx context.Context, config *rest.Config, dir string) error 
 	if err != nil {
 		return err
 	}
-	ours := []string{"gauntlet", apiServer, controllerManager, "clusterrole-aggregation-controller"}
-	for _, name := range slices.Sorted(maps.Keys(now)) {
-		for _, fields := range now[name].ManagedFields {
-			if !slices.Contains(ours, fields.Manager) {
-				return fmt.Errorf("%s has changed %s in the kept cluster; %s", fields.Manager, name, advice)
-			}
-		}
-	}
 	var before inventory
 	encoded, err := os.ReadFile(filepath.Join(dir, inventoryFile))
 	if err = cmp.Or(err, json.Unmarshal(encoded, &before)); err != nil {
 		return fmt.Errorf("what the kept cluster began with is not known; end it with gauntlet down and start another: %w", err)
+	}
+	ours := []string{"gauntlet", apiServer, controllerManager, "clusterrole-aggregation-controller"}
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		for _, fields := range now[name].ManagedFields {
+			// A policy engine has written to its objects before the cluster was kept.
+			isOld := slices.ContainsFunc(before[name].ManagedFields, func(old metav1.ManagedFieldsEntry) bool { return old.Manager == fields.Manager })
+			if !slices.Contains(ours, fields.Manager) && !isOld {
+				return fmt.Errorf("%s has changed %s in the kept cluster; %s", fields.Manager, name, advice)
+			}
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		object, isThere := now[name]

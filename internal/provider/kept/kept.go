@@ -80,7 +80,10 @@ func (*keptCluster) Nodes() []cluster.Node { return nil }
 func (*keptCluster) Failure() <-chan error { return nil }
 
 func (c *keptCluster) Traits() cluster.Traits {
-	return cluster.Traits{ControlPlane: controlplane.Host(c.dir), MarkClean: func() error { return os.Remove(filepath.Join(c.dir, unclearedFile)) }}
+	return cluster.Traits{
+		ControlPlane: controlplane.Host(c.dir), OnLoopback: true,
+		MarkClean: func() error { return os.Remove(filepath.Join(c.dir, unclearedFile)) },
+	}
 }
 
 func (*keptCluster) Reconfigure(context.Context, profile.Profile) error {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
@@ -77,7 +78,7 @@ func (b build) writePodImages(ctx context.Context, archive string) error {
 		return err
 	}
 	b.report.Begin("making the control plane's images")
-	listed, err := bake.Output(ctx, exec.Command(filepath.Join(b.kubernetes, "kubeadm"), "config", "images", "list", "--kubernetes-version", b.version.Tag()))
+	listed, err := process.Output(ctx, exec.Command(filepath.Join(b.kubernetes, "kubeadm"), "config", "images", "list", "--kubernetes-version", b.version.Tag()))
 	if err != nil {
 		return err
 	}

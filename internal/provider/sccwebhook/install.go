@@ -82,7 +82,7 @@ func (s *Server) post(ctx context.Context, constraints scc.Constraints, dryRun s
 // register creates the webhook configurations, and returns once the API server calls both the mutating and the validating one.
 func (s *Server) register(ctx context.Context) error {
 	err := s.create(ctx, "webhooks.yaml.tmpl", struct{ Name, URL, Authority string }{
-		scc.Webhook, "https://" + s.Address + "/" + s.secret, base64.StdEncoding.EncodeToString(s.authority.PEM()),
+		scc.Webhook, "https://" + s.Address + "/" + s.secret, base64.StdEncoding.EncodeToString(s.authority),
 	})
 	if err != nil {
 		return err

@@ -4,13 +4,9 @@ package sccwebhook
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
 	"sync/atomic"
 
@@ -32,38 +28,23 @@ type Server struct {
 	settings  atomic.Pointer[profile.OpenShift]
 	client    *kube.Client
 	server    *http.Server
-	authority pki.Authority
+	authority []byte
 	// secret is a part of every path, so that only the API server can ask.
 	secret string
 }
 
 // Listen starts a server that no cluster uses yet.
 func Listen(ctx context.Context, settings profile.OpenShift) (*Server, error) {
-	authority, err := pki.NewAuthority("gauntlet-scc")
-	if err != nil {
-		return nil, err
-	}
-	pair, err := authority.IssueServer("scc")
-	if err != nil {
-		return nil, err
-	}
-	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, fmt.Errorf("listening for SCC admission: %w", err)
-	}
-	s := &Server{Address: listener.Addr().String(), authority: authority, secret: rand.Text()}
+	s := &Server{secret: rand.Text()}
 	s.Configure(settings)
 	routes := http.NewServeMux()
 	routes.Handle("POST /"+s.secret+"/mutate", reviewer(s.mutate))
 	routes.Handle("POST /"+s.secret+"/validate", reviewer(s.validate))
-	s.server = &http.Server{Handler: routes, TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}}, ErrorLog: log.New(io.Discard, "", 0)}
-	// If this ends early, the API server refuses every pod and says why.
-	go func() { _ = s.server.ServeTLS(listener, "", "") }()
-	return s, nil
+	served, err := pki.ServeOnLoopback(ctx, "scc", routes)
+	s.server = served.Server
+	s.Address = served.Address
+	s.authority = served.Authority
+	return s, err
 }
 
 // Configure changes the namespaces that are exempt.

@@ -113,6 +113,13 @@ func (d *Display) Summary(results resultfile.Results, interrupted bool) {
 	fmt.Fprintf(d.out, "\nResults are in %s\n%s", report.Printable(filepath.Join(d.text.Artifacts, resultfile.Name)), d.text.Summary(results))
 }
 
+// Next prints the command to run next, if there is one. Call it last.
+func (d *Display) Next(command []string) {
+	if len(command) > 0 {
+		fmt.Fprintf(d.out, "Next: %s\n", report.Printable(report.Command(command)))
+	}
+}
+
 // plainActivity prints a line when the task changes.
 type plainActivity struct {
 	display     *Display

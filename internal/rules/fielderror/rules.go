@@ -17,39 +17,38 @@ type Rule struct {
 	Refused string
 	// Remedy is zero where no change to a security context helps.
 	Remedy remedy.Remedy
+	// Offending is for a rule with no remedy. It takes the refused fields out of a pod, so that they can be named.
+	Offending func(remedy.Pod)
 }
 
 // Rules lists the rules of the source SCC or PSP.
 func Rules(source violation.Source) []Rule {
 	return []Rule{
-		{"runAsUser", "the uid that the pod runs as", remedyForUser(source)},
-		{"fsGroup", "the pod's fsGroup", remedy.Remedy{
+		{ID: "runAsUser", Refused: "the uid that the pod runs as", Remedy: remedyForUser(source)},
+		{ID: "fsGroup", Refused: "the pod's fsGroup", Remedy: remedy.Remedy{
 			Summary: "name no fsGroup", GivesAway: "volumes get a group that the policy chooses",
 			Apply: func(p remedy.Pod) { p.Context().FSGroup = nil },
 		}},
-		{"supplementalGroups", "the pod's supplemental groups", remedy.Remedy{
+		{ID: "supplementalGroups", Refused: "the pod's supplemental groups", Remedy: remedy.Remedy{
 			Summary: "name no supplemental group", GivesAway: "the program loses those groups' files",
 			Apply: func(p remedy.Pod) { p.Context().SupplementalGroups = nil },
 		}},
-		{"seLinuxOptions", "the pod's SELinux context", remedy.NameNoSELinuxContext()},
-		{"seccomp", "the pod's seccomp profile", remedy.Remedy{
+		{ID: "seLinuxOptions", Refused: "the pod's SELinux context", Remedy: remedy.NameNoSELinuxContext()},
+		{ID: "seccomp", Refused: "the pod's seccomp profile", Remedy: remedy.Remedy{
 			Summary: "name no seccomp profile", GivesAway: "the pod gets the policy's, which may be none", Apply: nameNoProfile,
 		}},
-		{"capabilities", "a capability that the pod adds or keeps", remedy.AddNoRefusedCapability()},
-		{ID: "volumes", Refused: "the type of one of the pod's volumes"},
-		{ID: "hostNetwork", Refused: "the node's network"},
-		{ID: "hostPID", Refused: "the node's processes"},
-		{ID: "hostIPC", Refused: "the node's IPC"},
+		{ID: "capabilities", Refused: "a capability that the pod adds or keeps", Remedy: remedy.AddNoRefusedCapability()},
+		{ID: "volumes", Refused: "the type of one of the pod's volumes", Offending: remedy.WithoutNamedVolumes},
+		{ID: "hostNetwork", Refused: "the node's network", Offending: func(p remedy.Pod) { p.Spec.HostNetwork = false }},
+		{ID: "hostPID", Refused: "the node's processes", Offending: func(p remedy.Pod) { p.Spec.HostPID = false }},
+		{ID: "hostIPC", Refused: "the node's IPC", Offending: func(p remedy.Pod) { p.Spec.HostIPC = false }},
 		// Only restricted-v3 requires this. A pod can always use another SCC as well, so nothing has to change.
-		{"hostUsers", "a pod with no user namespace of its own", remedy.Remedy{Apply: func(remedy.Pod) {}}},
-		{ID: "hostPort", Refused: "a port of the node"},
-		{"privileged", "a privileged container", remedy.StopBeingPrivileged()},
-		{"allowPrivilegeEscalation", "privilege escalation", remedy.ForbidEscalation()},
-		{"readOnlyRootFilesystem", "a writable root file system", remedy.Remedy{
-			Summary: "make the root file system read-only", GivesAway: "the program can write only to volumes",
-			Apply: remedy.InContainers(func(c *corev1.SecurityContext) { c.ReadOnlyRootFilesystem = new(true) }),
-		}},
-		{"sysctls", "one of the pod's sysctls", remedy.SetNoRefusedSysctl()},
+		{ID: "hostUsers", Refused: "a pod with no user namespace of its own", Remedy: remedy.Remedy{Apply: func(remedy.Pod) {}}},
+		{ID: "hostPort", Refused: "a port of the node", Offending: remedy.WithoutHostPorts},
+		{ID: "privileged", Refused: "a privileged container", Remedy: remedy.StopBeingPrivileged()},
+		{ID: "allowPrivilegeEscalation", Refused: "privilege escalation", Remedy: remedy.ForbidEscalation()},
+		{ID: "readOnlyRootFilesystem", Refused: "a writable root file system", Remedy: remedy.ReadOnlyRoot()},
+		{ID: "sysctls", Refused: "one of the pod's sysctls", Remedy: remedy.SetNoRefusedSysctl()},
 	}
 }
 

@@ -4,6 +4,10 @@ package kyverno
 import (
 	"regexp"
 	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
 const (
@@ -20,7 +24,9 @@ var (
 	policyPattern = regexp.MustCompile(`^['"]?([\w.-]+)['"]?:\s*$`)
 	rulePattern   = regexp.MustCompile(`^  ['"]?([^\s'"][^:]*?)['"]?:(?: |$)`)
 	// Policies in CEL have no rules.
-	celPattern = regexp.MustCompile(`(?:^|; )Policy ([\w.-]+) failed: `)
+	celPattern = regexp.MustCompile(`(?:^|; )Policy ([\w.-]+) (?:failed|error): `)
+	// A warning joins the policy and the rule by a dot.
+	warningPattern = regexp.MustCompile(`(?s)^policy ([a-z0-9.-]+)\.([^:]+): (.*)`)
 )
 
 // Rules returns the rules that a reason names, each as policy/rule.
@@ -38,4 +44,27 @@ func Rules(reason string) (names []string) {
 		names = append(names, match[1])
 	}
 	return names
+}
+
+// Findings returns a violation for each rule that a reason or a warning names, with what that rule said.
+func Findings(text string) (found []violation.Violation) {
+	add := func(rule, message string) {
+		found = append(found, violation.Violation{Source: violation.Kyverno, Rule: rule, Message: strings.TrimSpace(message)})
+	}
+	var byPolicy map[string]map[string]string
+	if match := warningPattern.FindStringSubmatch(text); match != nil {
+		add(match[1]+"/"+match[2], match[3])
+	} else if _, list, isBlocked := strings.Cut(text, Blocked); isBlocked && yaml.Unmarshal([]byte(list), &byPolicy) == nil {
+		for policy, rules := range byPolicy {
+			for rule, message := range rules {
+				add(policy+"/"+rule, message)
+			}
+		}
+	} else {
+		messages := celPattern.Split(text, -1)
+		for i, match := range celPattern.FindAllStringSubmatch(text, -1) {
+			add(match[1], messages[i+1])
+		}
+	}
+	return violation.Set(found)
 }

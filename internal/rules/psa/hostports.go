@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 )
 
@@ -11,10 +12,11 @@ var numberPattern = regexp.MustCompile(`\b(\d+)\b`)
 
 func hostPorts() Rule {
 	return Rule{
-		ID:      "hostPorts",
-		Reasons: []string{"hostPort"},
-		Phrases: []string{" uses hostPort ", " uses hostPorts ", " use hostPort ", " use hostPorts "},
-		Meaning: "allows no container to take a port of the node",
+		ID:        "hostPorts",
+		Reasons:   []string{"hostPort"},
+		Phrases:   []string{" uses hostPort ", " uses hostPorts ", " use hostPort ", " use hostPorts "},
+		Meaning:   "allows no container to take a port of the node",
+		Offending: remedy.WithoutHostPorts,
 		Provoke: func(p Provocation) {
 			_, numbers, _ := strings.Cut(p.Detail, " hostPort")
 			p.AddHostPorts(p.Violation.Containers, specimen.Captures(numberPattern, numbers))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 )
 
@@ -15,6 +16,7 @@ func restrictedVolumes() Rule {
 		Reasons:      []string{"restricted volume types"},
 		Phrases:      []string{" uses restricted volume type ", " uses restricted volume types ", " use restricted volume type ", " use restricted volume types "},
 		Meaning:      "allows only volumes such as configMap, secret, emptyDir, csi and persistentVolumeClaim",
+		Offending:    remedy.WithoutNamedVolumes,
 		Provoke:      addRestrictedVolumes,
 	}
 }

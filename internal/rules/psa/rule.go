@@ -30,6 +30,8 @@ type Rule struct {
 	Provoke, Satisfy func(Provocation)
 	// Remedy is the zero value if no change to a security context helps.
 	Remedy remedy.Remedy
+	// Offending is for a rule with no remedy. It takes the refused fields out of a pod, so that they can be named.
+	Offending func(remedy.Pod)
 }
 
 // Rules lists every rule.

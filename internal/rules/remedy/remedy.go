@@ -9,14 +9,33 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/fieldpath"
 )
 
 // Remedy is a change to a pod's security context, and what the program loses by it.
 type Remedy struct {
 	Summary, GivesAway string
 	Apply              func(Pod)
+}
+
+// ChangesTo returns the fields of a template that the remedy changes.
+func (r Remedy) ChangesTo(template corev1.PodTemplateSpec, v violation.Violation) []fieldpath.Change {
+	mended := template.DeepCopy()
+	r.Apply(Pod{PodTemplateSpec: mended, Violation: v})
+	return fieldpath.Diff(Fields(template), Fields(*mended))
+}
+
+// Fields returns a template as it is in JSON.
+func Fields(template corev1.PodTemplateSpec) map[string]any {
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&template) // a built-in type always converts
+	// Without these, the removal of the last annotation would look like that of all.
+	if template.Annotations == nil {
+		fieldpath.Path{"metadata", "annotations"}.Set(fields, map[string]any{})
+	}
+	return fields
 }
 
 // Pod is a pod that a remedy changes, and the violation that it is changed for.
@@ -89,6 +108,14 @@ func AddNoRefusedCapability() Remedy {
 // RunAsNonRootUser is for a container that runs as root.
 func RunAsNonRootUser() Remedy {
 	return Remedy{Summary: fmt.Sprint("run as the uid ", nonRootUser), GivesAway: "a program that needs root will not run", Apply: runAsUser}
+}
+
+// ReadOnlyRoot is for a container that may write to its root file system.
+func ReadOnlyRoot() Remedy {
+	return Remedy{
+		Summary: "make the root file system read-only", GivesAway: "the program can write only to volumes",
+		Apply: InContainers(func(c *corev1.SecurityContext) { c.ReadOnlyRootFilesystem = new(true) }),
+	}
 }
 
 // NameNoAppArmor takes out the AppArmor profiles that were refused.

@@ -7,6 +7,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -57,4 +58,14 @@ func refersTo(o manifest.Object, parameter manifest.Object) bool {
 	selector, err := metav1.LabelSelectorAsSelector(ref.Selector)
 	return cmp.Or(ref.Namespace, namespace) == namespace &&
 		(ref.Name == parameter.Body.GetName() || err == nil && selector.Matches(labels.Set(parameter.Body.GetLabels())))
+}
+
+// Audible returns a binding that only audits as one that warns too. It returns any other object as it is.
+func Audible(o manifest.Object) manifest.Object {
+	path := []string{"spec", "validationActions"}
+	if actions, _, _ := unstructured.NestedStringSlice(o.Body.Object, path...); slices.Equal(actions, []string{string(admissionv1.Audit)}) {
+		o.Body = o.Body.DeepCopy()
+		_ = unstructured.SetNestedStringSlice(o.Body.Object, append(actions, string(admissionv1.Warn)), path...) // the way there has just been read
+	}
+	return o
 }

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -107,7 +108,7 @@ func (c *Coverage) servesWebhook(workload Workload, webhook match.Webhook) bool 
 func (c *Coverage) policyGaps(policy manifest.Object, isUndeployed bool, workloads func() []Workload) []string {
 	why := c.whyUnenforced(policy)
 	if isUndeployed {
-		why = whyUndeployed(policy)
+		why = cmp.Or(c.Unproved[policy.ID()], whyUndeployed(policy))
 	}
 	if why == "" {
 		return nil
@@ -126,7 +127,7 @@ func (c *Coverage) whyUnenforced(policy manifest.Object) string {
 	}
 	switch engine := product.EngineOf(policy); {
 	case engine != nil:
-		return "nothing shows that " + engine.Name() + " has loaded it"
+		return cmp.Or(product.WhyUnenforceable(policy, c.Objects), "nothing shows that "+engine.Name()+" has loaded it")
 	case policy.Role() == manifest.Callout:
 		return "no pod runs here to answer it"
 	case !vap.IsPolicyOrBinding(policy):

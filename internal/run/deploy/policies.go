@@ -28,6 +28,9 @@ func (d *Deployment) applyPolicies(ctx context.Context, objects []manifest.Objec
 			rest = append(rest, object)
 		}
 	}
+	for i := range policies {
+		policies[i] = vap.Audible(policies[i])
+	}
 	for _, stage := range [][]manifest.Object{parameters, policies} {
 		if err := d.applyAll(ctx, stage, d.applyPrerequisite); err != nil {
 			return nil, err

@@ -135,3 +135,8 @@ func droppedFields(path string, sent, stored any) []string {
 	}
 	return dropped
 }
+
+// MarkIrreversible says why clean-up cannot restore the cluster.
+func (d *Deployment) MarkIrreversible(why string) {
+	d.irreversible = why
+}

@@ -36,6 +36,9 @@ type Failure struct{ error }
 
 // Releases are one case's Helm releases. Their history is kept in memory, so the cluster holds nothing but their objects.
 type Releases struct {
+	// TakesOwnership lets a release have objects that are in the cluster already, such as its policies once they have been loaded.
+	TakesOwnership bool
+
 	config    *rest.Config
 	installed map[string]installed
 }
@@ -80,12 +83,14 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 			install := action.NewInstall(config)
 			install.ReleaseName = release.Name
 			install.Namespace = release.Namespace
+			install.TakeOwnership = r.TakesOwnership
 			_, err = install.RunWithContext(lasting, loaded, values)
 			return err
 		}
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace = release.Namespace
 		upgrade.ResetValues = true
+		upgrade.TakeOwnership = r.TakesOwnership
 		_, err = upgrade.RunWithContext(lasting, release.Name, loaded, values)
 		return err
 	})
@@ -143,6 +148,7 @@ func (r *Releases) perform(ctx context.Context, current installed, target Target
 	if err != nil {
 		return err
 	}
+	server.claimed = current.APIVersions
 	adapter := &adapter{Client: helmkube.New(server), ctx: ctx, server: server, release: current.Release, target: target}
 	adapter.Namespace = current.Namespace
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))

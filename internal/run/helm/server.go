@@ -3,10 +3,12 @@ package helm
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -24,6 +26,8 @@ type server struct {
 	config    *rest.Config
 	discovery discovery.CachedDiscoveryInterface
 	mapper    *restmapper.DeferredDiscoveryRESTMapper
+	// claimed are the API versions that the templates are told of, although the server lacks them.
+	claimed []string
 }
 
 func connect(ctx context.Context, config *rest.Config) (*server, error) {
@@ -53,7 +57,21 @@ func (s *server) ToRESTConfig() (*rest.Config, error) {
 }
 
 func (s *server) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
-	return s.discovery, nil
+	return claiming{s.discovery, s.claimed}, nil
+}
+
+// claiming adds API versions to the answer from which Helm learns a cluster's capabilities.
+type claiming struct {
+	discovery.CachedDiscoveryInterface
+	claimed []string
+}
+
+func (c claiming) ServerGroupsAndResources() ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
+	groups, resources, err := c.CachedDiscoveryInterface.ServerGroupsAndResources()
+	for _, version := range c.claimed {
+		groups = append(slices.Clip(groups), &metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{GroupVersion: version}}})
+	}
+	return groups, resources, err
 }
 
 func (s *server) ToRESTMapper() (meta.RESTMapper, error) {

@@ -30,6 +30,8 @@ type Finding struct {
 	IsAdded, IsUntouched bool
 	// IsDormant is set for a workload that is meant to have no pod now, such as one with zero replicas.
 	IsDormant bool
+	// IsHeard is set if the policy engines beside the API server were asked about its pods, whatever else refused them.
+	IsHeard bool
 	// IsRehearsed is set for one that was sent as a dry run, and so could not run. Described is the pod that was sent.
 	IsRehearsed bool
 	Described   *corev1.Pod

@@ -40,12 +40,17 @@ type answer struct {
 }
 
 // Judge returns a finding for each of an object's pods. One that the server refuses without naming a rule is stuck.
-func (s Server) Judge(ctx context.Context, object manifest.Object, pods []*corev1.Pod) (findings []observe.Finding, _ error) {
+func (s Server) Judge(ctx context.Context, object manifest.Object, pods []*corev1.Pod) ([]observe.Finding, error) {
 	if owner, hasOwner := podtemplate.IntermediateOwner(object); hasOwner && len(pods) > 0 {
 		if refused, err := s.judgeAs(ctx, object, owner); err != nil || len(refused) > 0 && refused[0].State == result.Blocked {
 			return refused, err
 		}
 	}
+	return s.JudgePods(ctx, object, pods)
+}
+
+// JudgePods is Judge without the ReplicaSet or the Job that would stand between the object and its pods.
+func (s Server) JudgePods(ctx context.Context, object manifest.Object, pods []*corev1.Pod) (findings []observe.Finding, _ error) {
 	for _, pod := range pods {
 		answered, err := s.ask(ctx, pod)
 		if err != nil {

@@ -3,7 +3,6 @@ package check
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,9 +12,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
@@ -25,35 +22,34 @@ const chartFile = "Chart.yaml"
 
 // ChartOptions are those of helm install, and apply to every chart.
 type ChartOptions struct {
-	Release, Repository, Version string
-	ValuesFiles, Set             []string
-	Fetch                        chart.Fetch
+	Release, Repository, Version                  string
+	ValuesFiles, Set, SetString, SetJSON, SetFile []string
+	APIVersions                                   []string
+	// EachValues are patterns for files of values. Each file makes a case of its own.
+	EachValues []string
+	Fetch      chart.Fetch
 }
 
 func (o ChartOptions) isSet() bool {
-	return o.Release+o.Repository+o.Version != "" || len(o.ValuesFiles)+len(o.Set) > 0
+	return o.Release+o.Repository+o.Version != "" || len(slices.Concat(o.ValuesFiles, o.Set, o.SetString, o.SetJSON, o.SetFile, o.APIVersions, o.EachValues)) > 0
 }
 
-func (o ChartOptions) values() ([]json.RawMessage, error) {
-	var nodes []yamlfile.Node
-	for _, path := range o.ValuesFiles {
-		data, err := limit.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the values: %w", err)
-		}
-		documents, err := yamlfile.Documents(path, data)
-		if err != nil {
-			return nil, err
-		}
-		for _, document := range documents {
-			nodes = append(nodes, document.Node)
-		}
+// given returns a release that has only what the options give to every chart.
+func (o ChartOptions) given() (given chart.Release, err error) {
+	given.APIVersions = o.APIVersions
+	if given.Values, err = chart.ReadValues(o.ValuesFiles); err != nil {
+		return given, err
 	}
-	layers, err := chart.Layers(nodes)
-	if err == nil {
-		_, err = chart.Release{Values: layers, Settings: o.Set}.MergedValues()
+	texts := map[chart.SettingFlag][]string{chart.SetJSON: o.SetJSON, chart.Set: o.Set, chart.SetString: o.SetString, chart.SetFile: o.SetFile}
+	for _, flag := range []chart.SettingFlag{chart.SetJSON, chart.Set, chart.SetString, chart.SetFile} {
+		settings, err := chart.ReadSettings(flag, texts[flag])
+		if err != nil {
+			return given, err
+		}
+		given.Settings = append(given.Settings, settings...)
 	}
-	return layers, err
+	_, err = given.MergedValues()
+	return given, err
 }
 
 func (r *reader) readChart(path string) error {
@@ -62,7 +58,7 @@ func (r *reader) readChart(path string) error {
 	if named.Version != "" && !named.HasVersions() {
 		return fmt.Errorf("%s: only a chart in a repository or a registry has versions to choose from; leave --version out", shown)
 	}
-	values, err := r.values()
+	release, err := r.given()
 	if err != nil {
 		return err
 	}
@@ -73,9 +69,12 @@ func (r *reader) readChart(path string) error {
 	if err != nil {
 		return r.gapUnlessNamed(path, fmt.Errorf("%s: %w", shown, err))
 	}
-	in := Input{Paths: []string{shown}, isNamed: r.isNamed(path), sources: []source{{path: shown}}, Release: &chart.Release{
-		Name: cmp.Or(r.Chart.Release, name), Namespace: cmp.Or(r.Namespace, "default"), Origin: shown, Path: shown, Files: files, Values: slices.Clone(values), Settings: r.Chart.Set,
-	}}
+	release.Name = cmp.Or(r.Chart.Release, name)
+	release.Namespace = cmp.Or(r.Namespace, "default")
+	release.Origin = shown
+	release.Path = shown
+	release.Files = files
+	in := Input{Paths: []string{shown}, isNamed: r.isNamed(path), sources: []source{{path: shown}}, Release: &release}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		in.sources[0].path = filepath.Join(path, chartFile)
 		for _, file := range slices.Sorted(maps.Keys(files)) {
@@ -84,8 +83,9 @@ func (r *reader) readChart(path string) error {
 			}
 		}
 	}
-	r.inputs = append(r.inputs, in)
-	return nil
+	variants, err := r.withEachValues(in, path)
+	r.inputs = append(r.inputs, variants...)
+	return err
 }
 
 func isChart(dir string) bool {

@@ -3,10 +3,14 @@
 package check
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -15,7 +19,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 )
 
 // scenarioName is the scenario that every result of check belongs to.
@@ -33,6 +39,9 @@ type Input struct {
 	Objects []manifest.Object
 	Release *chart.Release
 
+	// valuesFile is set if --each-values has made this input of a chart. with are the inputs that --with installs first.
+	valuesFile string
+	with       []Input
 	// sources are the files that its objects come from.
 	sources []source
 	// isNamed is set if the user gave the input by its own path, and isManifests if it consists of plain manifests.
@@ -50,7 +59,9 @@ type Target struct {
 	State result.State
 	// IsExisting is set for the user's own cluster, which may have its own CRDs and policy engines.
 	IsExisting bool
-	Accept     []verdict.Acceptance
+	// StartsEngines is set if the run starts the cluster itself, with no node, and so can give it policy engines.
+	StartsEngines bool
+	Accept        []verdict.Acceptance
 	// Request is what the profile was resolved from. A fix that adds an exemption resolves it again.
 	Request profile.Request
 	// Flags select this cluster alone in a rerun command.
@@ -74,6 +85,9 @@ type Cell struct {
 
 	input  Input
 	target Target
+	// first are the cells of --with, and kinds all that a chart is told of besides Kubernetes' own.
+	first []Cell
+	kinds []schema.GroupVersionKind
 	// written are the input's objects, each with the place where it is written.
 	written    []manifest.Object
 	notChecked []result.NotChecked
@@ -84,12 +98,13 @@ type Cell struct {
 // Cells returns the cases for one cluster. An input that makes no pod has none of its own, unless no input makes one.
 // A chart that does not render is an error if it was named. In a folder, where each may need values of its own, it is a gap.
 func Cells(inputs []Input, target Target) ([]Cell, error) {
-	cells := make([]Cell, len(inputs))
-	for i, in := range inputs {
-		var err error
-		if cells[i], err = in.cell(target); err != nil {
-			return nil, err
-		}
+	first, err := newCells(inputs[0].with, target, nil)
+	if err != nil {
+		return nil, fmt.Errorf("--with: %w", err)
+	}
+	cells, err := newCells(inputs, target, first)
+	if err != nil {
+		return nil, err
 	}
 	policies := policiesOf(cells)
 	definitions := sharedDefinitions(cells)
@@ -106,15 +121,31 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 		}
 		cell.addPolicies(slices.Concat(policies, cell.needed(definitions)))
 		cell.addLeftOutNamespaces(len(policies) > 0)
-		if err := cell.addDefinitions(); err != nil {
+		if len(first) > 0 {
+			err = cell.installFirst(first)
+		}
+		if err = cmp.Or(err, cell.addDefinitions()); err != nil {
 			return nil, err
 		}
 	}
 	return cells, nil
 }
 
-func (in Input) cell(target Target) (Cell, error) {
-	cell := Cell{input: in, target: target, written: in.Objects, Paths: slices.Concat(in.Paths, in.Shared), Case: scenario.Case{
+// newCells returns a cell for each input. A chart is told of the kinds that the first cells define.
+func newCells(inputs []Input, target Target, first []Cell) (cells []Cell, _ error) {
+	kinds := slices.Concat(target.Profile.Kinds(), kindsDefinedBy(first))
+	for _, in := range inputs {
+		cell, err := in.cell(target, kinds)
+		if err != nil {
+			return nil, err
+		}
+		cells = append(cells, cell)
+	}
+	return cells, nil
+}
+
+func (in Input) cell(target Target, kinds []schema.GroupVersionKind) (Cell, error) {
+	cell := Cell{input: in, target: target, kinds: kinds, written: in.Objects, Paths: slices.Concat(in.Paths, in.Shared), Case: scenario.Case{
 		Scenario: scenarioName, Name: in.Name, Cluster: target.Cluster, AsController: true, NearestSCC: true, Gaps: in.gaps, AcceptUnchecked: target.Accept,
 		Steps: []scenario.Step{{Deploy: in.Objects, Expect: &verdict.Expectation{State: target.State}}},
 	}}
@@ -124,7 +155,7 @@ func (in Input) cell(target Target) (Cell, error) {
 	if in.Release == nil {
 		return cell, nil
 	}
-	objects, err := in.Release.Preview(target.Kubernetes, target.Profile.Kinds())
+	objects, err := in.Release.Preview(target.Kubernetes, kinds)
 	if err == nil || errors.Is(err, chart.ErrNeedsCluster) {
 		cell.written = manifest.Place(objects, in.Release.Namespace)
 		objects, err = in.Release.Outline(objects)
@@ -138,7 +169,7 @@ func (in Input) cell(target Target) (Cell, error) {
 	}
 	err = fmt.Errorf("%s: %w", in.Release.Origin, err)
 	if !errors.Is(err, limit.ErrExceeded) {
-		err = fmt.Errorf("%w; give the chart what it needs with --values, --set, --release or --namespace", err)
+		err = fmt.Errorf("%w; give the chart what it needs with --values, --set, --with, --api-versions, --release or --namespace", err)
 	}
 	if in.isNamed {
 		return cell, err
@@ -178,7 +209,7 @@ func (c *Cell) addLeftOutNamespaces(hasPolicies bool) {
 
 // Amend adds to the cell's result what only its input knows, such as where each workload is written.
 // A failure with no violation becomes an error: a stuck workload has broken no rule, but it has not been tested either.
-func (c Cell) Amend(r result.Result) result.Result {
+func (c Cell) Amend(ctx context.Context, r result.Result) result.Result {
 	r.NotChecked = slices.Concat(c.notChecked, r.NotChecked)
 	if r.State != result.Ready && slices.ContainsFunc(r.Workloads, func(workload result.Workload) bool { return workload.State == result.Admitted }) {
 		r.NotChecked = append(r.NotChecked, result.NotChecked{Object: "whether admitted pods run", Reason: "that takes a node, such as --provider kind"})
@@ -192,8 +223,23 @@ func (c Cell) Amend(r result.Result) result.Result {
 		r.Steps = nil
 		r = verdict.AddGaps(r.Ended(ending.Verdict, ending.Reason), nil, nil)
 	default:
-		r.Verdict = result.Error
+		r = c.withBadPolicy(r.Ended(result.Error, r.Reason))
 	}
-	r.Locations = newFinder(c.input.sources, c.written).locate(r)
+	finders := c.finders()
+	r.Locations = finders.locate(r)
+	r.Causes = c.causesOf(ctx, r, finders)
+	return r
+}
+
+// withBadPolicy marks an error as one of the input, if the server has refused a ValidatingAdmissionPolicy of the case's.
+func (c Cell) withBadPolicy(r result.Result) result.Result {
+	for _, object := range c.Objects() {
+		for _, workload := range r.Workloads {
+			if workload.Workload == object.ID() && vap.IsPolicyOrBinding(object) {
+				r.BadPolicy = true
+				r.Reason = host.BadPolicy(object, workload.Reason).Error()
+			}
+		}
+	}
 	return r
 }

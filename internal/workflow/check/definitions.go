@@ -59,12 +59,20 @@ func (c *Cell) addDefinitions() error {
 	for _, install := range step.Installs {
 		objects = append(objects, install.Preview...)
 	}
+	// An engine that gauntlet starts has the real definitions, and these are then left out.
+	var engines []product.Hosted
+	if c.target.StartsEngines {
+		engines = product.EnginesFor(slices.Concat(c.Profile.Policies, step.Objects()))
+	}
 	for _, kind := range undefinedKinds(objects, c.Profile) {
 		definition, err := manifest.Render("the definition of "+kind.Kind, definitionTemplate, kind)
 		if err != nil {
 			return err
 		}
 		step.Deploy = slices.Concat(definition, step.Deploy)
+		if slices.ContainsFunc(engines, func(engine product.Hosted) bool { return product.EngineDefinedBy(definition[0]) == engine }) {
+			continue
+		}
 		c.notChecked = append(c.notChecked, result.NotChecked{Object: kind.Kind + "." + kind.Group, Reason: "the input does not define this kind, so its objects were taken with no schema"})
 	}
 	return nil

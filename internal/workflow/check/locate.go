@@ -11,7 +11,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/fieldpath"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 )
 
 // source is a file that objects come from. For a chart or a kustomization, the first is the one that stands for the whole.
@@ -20,7 +22,7 @@ type source struct {
 }
 
 // locate returns where the result's workloads are written, and the containers that its violations name.
-func (f finder) locate(r result.Result) (locations []result.Location) {
+func (all finders) locate(r result.Result) (locations []result.Location) {
 	containers := map[string][]string{}
 	for _, one := range slices.Concat(r.Violations, r.Exempted, r.Warnings) {
 		containers[one.Workload] = sorted.Set(containers[one.Workload], one.Containers)
@@ -30,11 +32,12 @@ func (f finder) locate(r result.Result) (locations []result.Location) {
 		ids = append(ids, workload.Workload)
 	}
 	for _, gap := range slices.Concat(r.Gaps, r.Accepted) {
-		if _, isKnown := f.objects[gap.Object]; isKnown {
+		if _, isKnown := all.of(gap.Object).objects[gap.Object]; isKnown {
 			ids = append(ids, gap.Object)
 		}
 	}
 	for _, id := range sorted.Set(ids) {
+		f := all.of(id)
 		file, line := f.find(id)
 		locations = append(locations, result.Location{Workload: id, File: file.path, Line: line})
 		for _, name := range containers[id] {
@@ -55,6 +58,22 @@ func (f finder) endOf(file source, line int) int {
 	return end
 }
 
+// finders has the finder of a case's own input, and then those of what is installed before it.
+type finders []finder
+
+func (c Cell) finders() finders {
+	all := finders{newFinder(c.input.sources, c.written)}
+	for _, cell := range c.first {
+		all = append(all, newFinder(cell.input.sources, cell.written))
+	}
+	return all
+}
+
+// of returns the finder that has an object, or else the case's own.
+func (all finders) of(id string) finder {
+	return all[max(slices.IndexFunc(all, func(f finder) bool { return f.objects[id].Body != nil }), 0)]
+}
+
 // finder finds the file and line at which an object is written.
 type finder struct {
 	sources []source
@@ -62,10 +81,12 @@ type finder struct {
 	lines   map[string][]string
 	// starts has the lines of each manifest's objects, in order.
 	starts map[string][]int
+	// nodes has the objects of each manifest that has been parsed, by their line.
+	nodes map[string]map[int]yamlfile.Node
 }
 
 func newFinder(sources []source, objects []manifest.Object) finder {
-	f := finder{sources: sources, objects: map[string]manifest.Object{}, lines: map[string][]string{}, starts: map[string][]int{}}
+	f := finder{sources: sources, objects: map[string]manifest.Object{}, lines: map[string][]string{}, starts: map[string][]int{}, nodes: map[string]map[int]yamlfile.Node{}}
 	for _, object := range objects {
 		f.objects[object.ID()] = object
 		if file, line := positionOf(object); line > 0 {
@@ -76,6 +97,34 @@ func newFinder(sources []source, objects []manifest.Object) finder {
 		slices.Sort(lines)
 	}
 	return f
+}
+
+// written returns where an object of a manifest starts, and no line for any other object.
+func (f finder) written(object manifest.Object) yamlfile.Position {
+	path, line := positionOf(object)
+	if path == "stdin" || !slices.ContainsFunc(f.sources, func(file source) bool { return file.path == path }) {
+		line = 0
+	}
+	return yamlfile.Position{File: path, Line: line}
+}
+
+// fieldLine returns the line of a field in the pod of a manifest's workload, or 0 for a workload of any other input.
+func (f finder) fieldLine(id string, field fieldpath.Path) int {
+	path, line := positionOf(f.objects[id])
+	index := slices.IndexFunc(f.sources, func(file source) bool { return file.path == path })
+	if index < 0 {
+		return 0
+	}
+	if f.nodes[path] == nil {
+		f.nodes[path] = map[int]yamlfile.Node{}
+		documents, _ := yamlfile.Documents(path, []byte(f.sources[index].text)) // it has been read before
+		for _, document := range documents {
+			for _, node := range append([]yamlfile.Node{document.Node}, document.Get("items").Items...) {
+				f.nodes[path][node.Line] = node
+			}
+		}
+	}
+	return fieldpath.Path(f.objects[id].TemplatePath()).With(field...).LineIn(f.nodes[path][line])
 }
 
 func (f finder) linesOf(file source) []string {

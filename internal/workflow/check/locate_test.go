@@ -27,6 +27,6 @@ func TestTheLineIsThatOfTheWorkloadsOwnContainer(t *testing.T) {
 		one := violation.Violation{Workload: "app/Pod/" + test.pod, Containers: []string{"c"}}
 		refused := result.Result{Kubernetes: "1.34.3"}
 		refused.Violations = []violation.Violation{one}
-		g.Expect(cellsOf(t, files, test.path)[0].Amend(refused).Locate(one)).To(And(HaveField("File", test.file), HaveField("Line", test.line)))
+		g.Expect(cellsOf(t, files, test.path)[0].Amend(t.Context(), refused).Locate(one)).To(And(HaveField("File", test.file), HaveField("Line", test.line)))
 	}
 }

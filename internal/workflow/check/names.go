@@ -41,6 +41,9 @@ func nameAll(inputs []Input) {
 		} else if inputs[i].isManifests && isChart(first[i]) {
 			name += "-manifests"
 		}
+		if file := inputs[i].valuesFile; file != "" {
+			name += "-" + strings.Trim(unsafeInNamePattern.ReplaceAllString(strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), "-"), "-._")
+		}
 		for number := 2; taken[name]; number++ {
 			name = fmt.Sprintf("%s-%d", strings.TrimSuffix(name, fmt.Sprint("-", number-1)), number)
 		}

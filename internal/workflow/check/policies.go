@@ -15,6 +15,7 @@ import (
 type policy struct {
 	manifest.Object
 	paths []string
+	from  Input
 }
 
 // policiesOf returns the policies and webhooks of all inputs, with the templates, parameters and definitions that they need.
@@ -33,7 +34,7 @@ func policiesOf(cells []Cell) (policies []policy) {
 			isNeeded := vap.IsParameter(object, admissionPolicies) || slices.ContainsFunc(parameters, object.Defines)
 			isRepeat := func(other policy) bool { return reflect.DeepEqual(other.Body, object.Body) }
 			if (isNeeded || account.IsPolicy(object) || product.EngineOf(object) != nil) && !slices.ContainsFunc(policies, isRepeat) {
-				policies = append(policies, policy{Object: object, paths: cell.pathsTo(object)})
+				policies = append(policies, policy{Object: object, paths: cell.pathsTo(object), from: cell.input})
 			}
 		}
 	}
@@ -54,13 +55,14 @@ func (c *Cell) addPolicies(policies []policy) {
 	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
 	own := map[string]manifest.Object{}
 	added := map[string]bool{}
-	for _, object := range step.Objects() {
+	for _, object := range slices.Concat(c.Profile.Policies, step.Objects()) {
 		own[key(object)] = object
 	}
-	mayHaveEngine := c.target.IsExisting || c.target.State == result.Ready
+	hasOwnOfEngine := slices.ContainsFunc(step.Objects(), product.IsTemplate)
+	mayHaveEngine := c.target.IsExisting || c.target.StartsEngines || c.target.State == result.Ready
 	for _, one := range policies {
 		namesake, hasNamesake := own[key(one.Object)]
-		if hasNamesake && (!account.IsPolicy(one.Object) || isSamePolicy(namesake, one.Object)) {
+		if one.from.isVariantOf(c.input) || hasNamesake && (!account.IsPolicy(one.Object) || isSamePolicy(namesake, one.Object)) {
 			continue
 		}
 		isOfEngine := product.EngineOf(one.Object) != nil
@@ -70,6 +72,9 @@ func (c *Cell) addPolicies(policies []policy) {
 			c.OtherPolicies = append(c.OtherPolicies, one.Object)
 		case cannotBeSent:
 			continue
+		// Cases with the same policies then share a cluster. A template that the case has itself is loaded too late for that.
+		case isOfEngine && c.target.StartsEngines && !hasOwnOfEngine:
+			c.Profile.Policies = append(slices.Clip(c.Profile.Policies), one.Object)
 		// The chart may install the engine itself, so the policy is applied after it.
 		case isOfEngine && len(step.Installs) > 0:
 			step.Installs[0].Then = append(step.Installs[0].Then, one.Object)

@@ -1,7 +1,7 @@
 package check
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +27,8 @@ type Request struct {
 	// Paths are files, folders, remote charts, or - for Stdin.
 	Paths []string
 	Stdin io.Reader
+	// With are installed before each input, in order.
+	With []string
 	// Namespace is for objects that name none.
 	Namespace string
 	Chart     ChartOptions
@@ -37,7 +39,7 @@ type Request struct {
 // Read returns one input for each chart, each kustomization, and each path that is a gap. Manifests form one input, since one
 // may need another. If they disagree about a workload or a namespace, they are split by folder, or else by file.
 func Read(request Request) ([]Input, error) {
-	r := &reader{Request: request, values: sync.OnceValues(request.Chart.values)}
+	r := &reader{Request: request, given: sync.OnceValues(request.Chart.given)}
 	var faults []error
 	for _, path := range request.Paths {
 		faults = append(faults, r.readPath(path))
@@ -46,7 +48,11 @@ func Read(request Request) ([]Input, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(r.inputs, func(in Input) bool { return in.Release != nil }) && request.Chart.isSet() {
-		return nil, errors.New("--values, --set, --release, --repo and --version are for a chart, and there is none here; name its folder, or leave them out")
+		return nil, errors.New("--values, --set and the other flags of helm install are for a chart, and there is none here; name its folder, or leave them out")
+	}
+	with, err := readWith(request)
+	if err = cmp.Or(r.checkPatterns(), err); err != nil {
+		return nil, err
 	}
 	r.addUnbuilt()
 	r.namespaces = r.declaredNamespaces()
@@ -59,16 +65,21 @@ func Read(request Request) ([]Input, error) {
 		return nil, fmt.Errorf("%s: there is no manifest, chart or kustomization here; check the path", strings.Join(request.Paths, ", "))
 	}
 	nameAll(inputs)
+	for i := range inputs {
+		inputs[i].with = with
+	}
 	return inputs, nil
 }
 
 type reader struct {
 	Request
-	// values reads the values files once, for all charts.
-	values     func() ([]json.RawMessage, error)
-	inputs     []Input
-	manifests  []manifestFile
-	namespaces []declaration
+	// given reads the values once, for all charts.
+	given func() (chart.Release, error)
+	// eachValues are the files that --each-values has matched, by matchedPatterns.
+	eachValues, matchedPatterns []string
+	inputs                      []Input
+	manifests                   []manifestFile
+	namespaces                  []declaration
 	// kustomized are the files in and below the folders of kustomizations.
 	kustomized []string
 	visited    survey.Visited
@@ -186,7 +197,7 @@ func (r *reader) readEntries(listing survey.Listing, within surroundings) error 
 
 func (r *reader) readFound(path string, within surroundings) error {
 	switch {
-	case slices.ContainsFunc(r.Chart.ValuesFiles, func(values string) bool { return survey.IsSame(values, path) }), within.isRendered(path):
+	case slices.ContainsFunc(slices.Concat(r.Chart.ValuesFiles, r.eachValues), func(values string) bool { return survey.IsSame(values, path) }), within.isRendered(path):
 		return nil
 	case isArchive(path) && isPackedChart(path):
 		return r.readChart(path)

@@ -33,8 +33,11 @@ func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) 
 	return func(arguments []string) []string {
 		arguments = slices.Clone(arguments)
 		for i, argument := range arguments {
-			if list, isSet := strings.CutPrefix(argument, "--set="); isSet {
-				arguments[i] = "--set=" + hideSettings(list, isShown())
+			switch flag, list, _ := strings.Cut(argument, "="); flag {
+			case "--set", "--set-string":
+				arguments[i] = flag + "=" + hideSettings(list, isShown())
+			case "--set-json":
+				arguments[i] = flag + "=" + jsonKeyPattern.FindString(list) + secret.Mark
 			}
 		}
 		return arguments
@@ -43,6 +46,9 @@ func settingsHider(cases []scenario.Case, isFull bool) func(arguments []string) 
 
 // settingPattern matches one key=value of --set. A comma ends it, unless the comma is escaped or inside a list.
 var settingPattern = regexp.MustCompile(`((?:[^=,\\]|\\.)*=)?(\{[^}]*\}|(?:[^,\\]|\\.?)*)`)
+
+// jsonKeyPattern matches the first key of --set-json. All that follows is hidden.
+var jsonKeyPattern = regexp.MustCompile(`^[\w.\[\]-]+=`)
 
 func hideSettings(list string, isShown func(string) bool) string {
 	return settingPattern.ReplaceAllStringFunc(list, func(setting string) string {

@@ -1,15 +1,12 @@
 package check
 
 import (
-	"context"
 	"errors"
 	"io"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
@@ -30,46 +27,53 @@ type Options struct {
 }
 
 // Run checks every input on every target, and returns an error that carries the exit status.
-func Run(ctx context.Context, e *execute.Execution, options Options) error {
-	fetch := e.Fetcher(ctx)
-	options.Chart.Fetch = func(file asset.File) ([]byte, error) {
-		content, err := fetch(file)
-		return content, exit.Untested(err)
-	}
+func Run(interrupts execute.Interrupts, e *execute.Execution, options Options) error {
 	cells, err := options.cells()
 	if err != nil {
 		return err
 	}
+	return options.run(interrupts, e, cells)
+}
+
+func (o Options) run(interrupts execute.Interrupts, e *execute.Execution, cells []Cell) error {
 	var cases []scenario.Case
 	byID := map[string]Cell{}
+	e.FollowUpDirs = nil
 	for _, cell := range cells {
 		cases = append(cases, cell.Case)
 		byID[cell.ID()] = cell
-		if options.Fix {
+		if o.Fix {
 			cell.Scenario = fixedScenario
 			e.FollowUpDirs = append(e.FollowUpDirs, execute.CaseDir(cell.ID()))
 		}
 	}
-	interrupts := execute.WatchInterrupts(ctx)
 	hide := settingsHider(cases, e.Settings.FullEvidence)
-	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string {
-		return hide(slices.Concat([]string{"gauntlet", "check"}, byID[c.ID()].Paths, byID[c.ID()].target.Flags, options.RerunFlags))
-	}); err != nil {
+	if err := e.MakePlan(interrupts.Stop, cases, func(c scenario.Case) []string { return hide(byID[c.ID()].rerun(o.RerunFlags)) }); err != nil {
 		return err
 	}
-	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(outcome) }
+	e.Spare = o.Chart.ValuesFiles
+	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(interrupts.Stop, outcome) }
+	e.Next = func(results []result.Result) []string { return nextCommand(results, byID) }
 	e.Reports = []string{artifacts.SARIFFile}
 	e.Conclude = func(followUp execute.FollowUp) (err error) {
-		if options.Fix {
-			err = findFixes(followUp, byID, options.KeepPods)
+		if o.Fix {
+			err = findFixes(interrupts.Stop, followUp, byID, o.KeepPods)
 		}
 		results := e.Document(followUp.Results)
-		if options.Annotations {
+		if o.Annotations {
 			err = errors.Join(err, report.Annotations(followUp.Screen, results))
 		}
-		return errors.Join(err, e.Folder.Render(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, options.Version) }))
+		return errors.Join(err, e.Folder.Render(artifacts.SARIFFile, func(w io.Writer) error { return report.SARIF(w, results, o.Version) }))
 	}
 	return e.Run(interrupts)
+}
+
+func (c Cell) rerun(flags []string) []string {
+	command := slices.Concat([]string{"gauntlet", "check"}, c.Paths, c.target.Flags, flags)
+	if c.input.valuesFile != "" {
+		command = append(command, "--each-values="+escapePattern(c.input.valuesFile))
+	}
+	return command
 }
 
 // cells returns the cells of all targets, with those of one input next to each other.

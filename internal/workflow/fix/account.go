@@ -24,7 +24,7 @@ func accountOf(spec corev1.PodSpec) string {
 
 // neighbours returns the workloads of a namespace that have a wanted pod, in this case and in the run's other cases.
 func (s *Search) neighbours(namespace string, isWanted func(*corev1.Pod) bool) (ids []string) {
-	for _, object := range slices.Concat(s.objects(), s.Others) {
+	for _, object := range slices.Concat(s.Case.Objects(), s.Others) {
 		if object.Namespace() == namespace && slices.ContainsFunc(podtemplate.Of(object).Pods, isWanted) {
 			ids = append(ids, object.ID())
 		}
@@ -85,7 +85,7 @@ func (s *Search) copyAccount(namespace, from, to string) ([]json.RawMessage, err
 	}
 	encoded, err := json.Marshal(account)
 	objects := []json.RawMessage{encoded}
-	for _, object := range s.objects() {
+	for _, object := range s.Case.Objects() {
 		if object.GroupKind().Group != rbacv1.GroupName || !strings.HasSuffix(object.Body.GetKind(), "Binding") {
 			continue
 		}

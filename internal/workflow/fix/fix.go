@@ -110,15 +110,8 @@ func (s *Search) workloads() (all []workload, err error) {
 	return all, nil
 }
 
-func (s *Search) objects() (all []manifest.Object) {
-	for _, step := range s.Case.Steps {
-		all = append(all, step.Objects()...)
-	}
-	return all
-}
-
 func (s *Search) find(id string) manifest.Object {
-	for _, object := range s.objects() {
+	for _, object := range s.Case.Objects() {
 		if object.ID() == id {
 			return object
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 )
 
@@ -57,7 +58,7 @@ func (b *build) addKernel(ctx context.Context) error {
 	if err := bake.Extract(ctx, packages[index:index+1], dir); err != nil {
 		return err
 	}
-	if _, err := bake.Output(ctx, b.image.tool("usr/sbin/depmod", "--basedir", filepath.Join(dir, "usr"), version)); err != nil {
+	if _, err := process.Output(ctx, b.image.tool("usr/sbin/depmod", "--basedir", filepath.Join(dir, "usr"), version)); err != nil {
 		return err
 	}
 	b.contents = append(b.contents, bake.Tree("usr/lib/modules", os.DirFS(filepath.Join(dir, "usr/lib/modules"))))
@@ -126,7 +127,7 @@ func (b *build) makeDisk(ctx context.Context) error {
 	command := b.image.tool("usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-E", "root_owner=0:0,assume_storage_prezeroed=1",
 		"-d", archive.Path(), b.image.Disk(), diskSize)
 	command.Env = []string{"MKE2FS_CONFIG=" + filepath.Join(b.image.toolsDir(), "etc/mke2fs.conf"), "LC_ALL=C.UTF-8"}
-	if _, err := bake.Output(ctx, command); err != nil {
+	if _, err := process.Output(ctx, command); err != nil {
 		return fmt.Errorf("mke2fs: %w", err)
 	}
 	return nil

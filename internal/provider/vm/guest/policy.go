@@ -16,6 +16,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 )
 
@@ -61,7 +62,7 @@ func (i Image) writeModules(ctx context.Context, modules []profile.PolicyModule,
 			}
 			command := i.tool("usr/libexec/selinux/hll/pp")
 			command.Stdin = packaged
-			converted, err := bake.Output(ctx, command)
+			converted, err := process.Output(ctx, command)
 			if err != nil {
 				return fmt.Errorf("%s is not a policy package; give a .pp from semodule_package, or a .cil: %w", module.File, err)
 			}
@@ -114,7 +115,7 @@ func (i Image) compile(ctx context.Context, sources []string, showHidden bool, d
 	if showHidden {
 		arguments = append(arguments, "--disable-dontaudit")
 	}
-	if _, err := bake.Output(ctx, i.tool("usr/bin/secilc", append(arguments, sources...)...)); err != nil {
+	if _, err := process.Output(ctx, i.tool("usr/bin/secilc", append(arguments, sources...)...)); err != nil {
 		return nil, nil, fmt.Errorf("compiling the SELinux policy: %w", err)
 	}
 	policy, policyErr := os.ReadFile(policyFile)

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
+)
+
+// policyFlags name the policies that a cluster is to have.
+type policyFlags struct {
+	policies, policyValues []string
+}
+
+func (f *policyFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVar(&f.policies, "policy", nil, "`path` of the cluster's policies, for Gatekeeper, Kyverno or the API server: a file, a folder or a chart; can be repeated")
+	flags.StringArrayVar(&f.policyValues, "policy-values", nil, "`file` of values for a chart of policies; can be repeated")
+}
+
+func (f *policyFlags) readPolicies(kubernetes release.Version, fetch chart.Fetch) ([]manifest.Object, error) {
+	if len(f.policies) == 0 && len(f.policyValues) > 0 {
+		return nil, errors.New("--policy-values is for a chart of policies; name that with --policy")
+	}
+	values, err := chart.ReadValues(f.policyValues)
+	if err != nil {
+		return nil, fmt.Errorf("--policy-values: %w", err)
+	}
+	all, err := policies.Reader{Kubernetes: kubernetes, Values: values, Fetch: fetch}.ReadAll(f.policies)
+	if err != nil {
+		return nil, fmt.Errorf("--policy: %w", err)
+	}
+	return all, nil
+}

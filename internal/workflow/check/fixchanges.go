@@ -1,0 +1,119 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
+	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
+)
+
+// The files of the changes.
+const (
+	patchFile   = "fix-patch.yaml"
+	objectsFile = "fix-objects.yaml"
+	diffFile    = "fix.diff"
+)
+
+// changeSearch looks for changes to a case's objects and its cluster.
+type changeSearch struct {
+	fix.Search
+	cell   Cell
+	result *result.Result
+	rounds int
+	// proposed are the changes that are being tried.
+	proposed []result.Change
+}
+
+func (s *changeSearch) next(_ context.Context, tried []result.Result) (_ []scenario.Case, err error) {
+	outcome := *s.result
+	if len(tried) > 0 {
+		outcome = tried[0]
+		// No fix can close a gap, and the case's own result reports the gaps already.
+		if verdict.HasOnlyGaps(outcome) {
+			outcome = outcome.Ended(result.Pass, "")
+		}
+		outcome = withoutOldFaults(outcome, *s.result)
+		s.result.Fix = fix.Outcome(s.proposed, outcome)
+	}
+	if s.rounds++; s.rounds > fixRounds || outcome.Verdict != result.Fail {
+		return nil, nil
+	}
+	if s.proposed, err = s.Next(outcome.Observation); len(s.proposed) == 0 {
+		return nil, err
+	}
+	changed, err := s.cell.withChanges(s.proposed)
+	return []scenario.Case{changed}, err
+}
+
+func (c Cell) withChanges(changes []result.Change) (scenario.Case, error) {
+	changed, err := fix.Apply(c.Case, changes)
+	changed.Scenario = fixedScenario
+	if exempted := fix.Exempted(changes); len(exempted) > 0 && err == nil {
+		request := c.target.Request
+		request.Policies = c.Profile.Policies
+		request.ExemptNamespaces = slices.Concat(request.ExemptNamespaces, exempted)
+		changed.Profile, err = profile.Resolve(request)
+	}
+	return changed, err
+}
+
+// withoutOldFaults lets a fix pass if the only workloads that are still stuck were stuck before it too.
+func withoutOldFaults(tried, before result.Result) result.Result {
+	state := result.Ready
+	for _, workload := range tried.Workloads {
+		isOld := slices.ContainsFunc(before.Workloads, func(old result.Workload) bool { return old.Workload == workload.Workload && old.State == result.Stuck })
+		switch {
+		case workload.State == result.Admitted:
+			state = result.Admitted
+		case workload.State != result.Ready && (!isOld || workload.State != result.Stuck):
+			return tried
+		}
+	}
+	if tried.Verdict == result.Fail && tried.State == result.Stuck && len(tried.Violations) == 0 && len(tried.Workloads) > 0 {
+		tried.Verdict = result.Pass
+		tried.State = state
+	}
+	return tried
+}
+
+// conclude leaves files only for changes that have worked.
+func (s *changeSearch) conclude(folder execute.Folder) error {
+	found := s.result.Fix
+	if found.Verdict != result.Pass {
+		found.Reason = cmp.Or(s.Obstacle, found.Reason)
+		return nil
+	}
+	patches, patchesErr := fix.Patches(s.Case, found.Changes)
+	additions, additionsErr := fix.Additions(found.Changes)
+	if err := errors.Join(patchesErr, additionsErr); err != nil {
+		return err
+	}
+	return errors.Join(saveFix(folder, s.result, patchFile, patches), saveFix(folder, s.result, objectsFile, additions), s.saveDiff(folder))
+}
+
+func (s *changeSearch) saveDiff(folder execute.Folder) error {
+	if !s.cell.input.isManifests {
+		return nil
+	}
+	diff, err := fix.DiffOf(s.Case, s.result.Fix.Changes, s.cell.finders()[0].written)
+	var secrets secret.Set
+	secrets.AddFrom(s.Case.Objects())
+	switch {
+	case err != nil:
+		s.result.Fix.NoDiff = err.Error()
+	case secrets.Hide(string(diff.Text)) != string(diff.Text):
+		s.result.Fix.NoDiff = "a line beside the change may have a secret, and a diff would copy it"
+	default:
+		s.result.Fix.DiffDir = diff.Dir
+		return saveFix(folder, s.result, diffFile, diff.Text)
+	}
+	return nil
+}
