@@ -34,3 +34,15 @@ jobs:
       - if: failure()
         uses: actions/upload-artifact@v4
         with: {name: admission, path: artifacts}
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: ./
+        with:
+          paths: examples/chart
+          namespace: app
+          args: --set=pod.security.seccompProfile.type=RuntimeDefault

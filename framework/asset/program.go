@@ -51,7 +51,10 @@ func (s Store) Program(ctx context.Context, program Program, report progress.Fun
 		what:   program.Name + " " + program.Version,
 		advice: "install Go, which builds it, or name a mirror with --mirror",
 	})
-	return dir, err
+	if err != nil {
+		return "", err
+	}
+	return dir, nil
 }
 
 func (s Store) programDir(program Program) string {

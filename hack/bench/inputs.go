@@ -46,6 +46,37 @@ spec:
             resource: {apiVersion: v1, kind: Event, reason: FailedCreate, "(contains(message, '%s'))": true}
 `
 
+// These policies refuse the deployment too.
+const (
+	gatekeeperPolicy = `apiVersion: templates.gatekeeper.sh/v1
+kind: ConstraintTemplate
+metadata: {name: readonly}
+spec:
+  crd: {spec: {names: {kind: ReadOnly}}}
+  targets:
+    - target: admission.k8s.gatekeeper.sh
+      rego: |
+        package readonly
+        violation[{"msg": "the root must be read-only"}] {
+          container := input.review.object.spec.containers[_]
+          not container.securityContext.readOnlyRootFilesystem
+        }
+---
+{apiVersion: constraints.gatekeeper.sh/v1beta1, kind: ReadOnly, metadata: {name: read-only}}
+`
+	kyvernoPolicy = `apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: read-only}
+spec:
+  rules:
+    - name: root
+      match: {any: [{resources: {kinds: [Pod]}}]}
+      validate:
+        failureAction: Enforce
+        pattern: {spec: {containers: [{securityContext: {readOnlyRootFilesystem: true}}]}}
+`
+)
+
 func manyFile(count int) string {
 	return fmt.Sprintf("deployments-%d.yaml", count)
 }
@@ -54,6 +85,8 @@ func (b *bench) writeInputs() error {
 	agent, err := agentManifest()
 	files := map[string]string{
 		"web.yaml":                   fmt.Sprintf(deployment, "web"),
+		"gatekeeper.yaml":            gatekeeperPolicy,
+		"kyverno.yaml":               kyvernoPolicy,
 		"cases.yaml":                 scenarioHeader,
 		"wrong.yaml":                 scenarioHeader + fmt.Sprintf(scenarioCase, 0, "privileged"),
 		"wrong/chainsaw-test.yaml":   fmt.Sprintf(chainsawTest, "wrong", "../web.yaml", "privileged"),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
@@ -51,6 +52,8 @@ func (b *bench) peerRows() []row {
 			{name: "gauntlet check --cluster", run: ours(call{arguments: checkChart, status: 1, says: "seccompProfile_restricted"})},
 			{name: "gauntlet check", run: b.timed(call{arguments: checkChart, status: 1, says: "seccompProfile_restricted"}), atMost: 1.0 / 6},
 		}},
+		b.engineRow("Gatekeeper", "gatekeeper.yaml", 3),
+		b.engineRow("Kyverno", "kyverno.yaml", 4),
 		{name: "1,000 Deployments", sides: []side{
 			{name: "gauntlet check", run: b.timed(checkMany(1000))},
 			{name: "a cold verdict", run: coldStart, atMost: 5},
@@ -61,6 +64,15 @@ func (b *bench) peerRows() []row {
 			{name: "kind create cluster --wait", run: b.untimedAfter(call{arguments: append(slices.Clone(createKind.arguments), "--wait", "2m"), says: "Ready after"}, deleteKind), atMost: 1},
 		}},
 	}
+}
+
+// engineRow compares a cold verdict under an engine's policy with one that needs no engine.
+func (b *bench) engineRow(engine, policy string, atMost float64) row {
+	plain := []string{"gauntlet", "check", "web.yaml", "--kubernetes", kubernetes, "-n", "app"}
+	return row{name: "cold verdict with " + engine, sides: []side{
+		{name: "gauntlet check --policy", run: b.timed(call{arguments: slices.Concat(plain, []string{"--policy", policy}), status: 1, says: strings.ToLower(engine) + "/read-only"})},
+		{name: "gauntlet check", run: b.timed(call{arguments: plain, status: 1, says: "seccompProfile_restricted"}), atMost: atMost},
+	}}
 }
 
 func (b *bench) chainsawTest(dir, says string, flags ...string) call {

@@ -1,17 +1,14 @@
-# Builds the real Gatekeeper from its Go module, as an archive in the format of "docker save".
+# Packs the real Gatekeeper, which gauntlet has fetched, as an archive in the format of "docker save".
 
-build_gatekeeper() {
-  local target=$1 module=github.com/open-policy-agent/gatekeeper/v3 go=(go -C "$checkout/hack/gatekeeper") version layer config
-  version=$("${go[@]}" list -m -f '{{.Version}}' $module)
-  say "building Gatekeeper $version, which takes several minutes the first time"
+pack_gatekeeper() {
+  local version=$1 program=$2 target=$3 layer config
   cd "$target"
 
   # These are the parts of upstream's image that the program uses.
   install -d -m 755 root root/etc
   install -d -m 1777 root/tmp
   echo 'nonroot:x:65532:65532:nonroot:/home/nonroot:/sbin/nologin' | install -m 644 /dev/stdin root/etc/passwd
-  CGO_ENABLED=0 "${go[@]}" build -buildvcs=false -trimpath -ldflags="-s -w -X $module/pkg/version.Version=$version" -o "$target/root/manager" $module
-  chmod 755 root/manager
+  install -m 755 "$program" root/manager
 
   tar --create --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --file layer.tar -C root etc manager tmp
   layer=$(sha256sum layer.tar | cut -d' ' -f1)

@@ -106,10 +106,14 @@ func TestEveryRefusingPolicyIsReportedEveryTime(t *testing.T) {
 		HaveField("Missing", BeEmpty()), HaveField("Warnings", BeEmpty()), HaveField("Unexpected", ConsistOf(HaveField("Name()", "vap/corp-registry"))))))
 }
 
-func TestConstraintsWithoutGatekeeperAreGaps(t *testing.T) {
+func TestConstraintsInTheInputAreEnforcedOrGaps(t *testing.T) {
 	w := inFault(t, "gatekeeper-not-applied")
-	w.Expect(w.run(append(strings.Fields("check good.yaml gk -n app"), gatekeeperTemplates(t)...)...)).To(ends(3, "Gatekeeper does not run here"))
+	w.Expect(w.runLine("check good.yaml gk -n app")).To(ends(3, "no ConstraintTemplate defines its kind"))
 	w.Expect(w.results()).To(ConsistOf(hasGaps("app/K8sAllowedRepos/repo-is-openpolicyagent", "app/K8sContainerLimits/container-must-have-limits")))
+
+	w.Expect(w.run(append(strings.Fields("check good.yaml gk -n app"), gatekeeperTemplates(t)...)...)).To(HaveField("Status", 1))
+	w.Expect(w.results()).To(ConsistOf(And(
+		hasGaps(), violates("gatekeeper/repo-is-openpolicyagent", "app/Deployment/web"), violates("gatekeeper/container-must-have-limits", "app/Deployment/web"))))
 }
 
 func TestAGapIsAcceptedByNameAndShowsEverywhere(t *testing.T) {

@@ -115,6 +115,7 @@ func (e *Execution) RunForResults(interrupts Interrupts) (resultfile.Results, er
 	}
 	defer e.Folder.Release()
 	e.Folder.HasKeptCluster = e.Settings.Keep
+	e.Folder.Spare(e.Spare...)
 	if err := e.makeRoom(pending); err != nil {
 		return resultfile.Results{}, untestedUnlessTaken(err)
 	}

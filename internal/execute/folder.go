@@ -120,29 +120,7 @@ func (e *Execution) makeRoom(pending planner.Plan) error {
 		stale = artifacts.DerivedReports()
 		takeClusters = e.Folder.Reopen
 	}
-	spared := e.readSpare()
-	err := errors.Join(e.Folder.Remove(stale...), e.Matrix.setAside(e.Folder, pending), e.Folder.Take(cases...), takeClusters(clusters...))
-	for name, content := range spared {
-		err = errors.Join(err, e.Folder.Write(name, content))
-	}
-	return err
-}
-
-// readSpare returns the content of the files to spare that a run has written, by their name in the folder.
-func (e *Execution) readSpare() map[string][]byte {
-	spared := map[string][]byte{}
-	for _, path := range e.Spare {
-		dir, _ := filepath.Abs(e.Folder.Dir) // with no working folder, nothing is found below
-		absolute, _ := filepath.Abs(path)
-		name, err := filepath.Rel(dir, absolute)
-		if err != nil || !filepath.IsLocal(name) || !e.Folder.Owns(filepath.ToSlash(name)) {
-			continue
-		}
-		if content, err := os.ReadFile(path); err == nil {
-			spared[filepath.ToSlash(name)] = content
-		}
-	}
-	return spared
+	return errors.Join(e.Folder.Remove(stale...), e.Matrix.setAside(e.Folder, pending), e.Folder.Take(cases...), takeClusters(clusters...))
 }
 
 // WriteResults replaces the reports in the folder with a results.json and a junit.xml.

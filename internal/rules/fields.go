@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -23,7 +25,18 @@ func FieldsOf(v violation.Violation, template corev1.PodTemplateSpec) []fieldpat
 	if change.Apply == nil {
 		return nil
 	}
-	return change.ChangesTo(template, v)
+	return change.ChangesTo(withDefaultHostPorts(template), v)
+}
+
+// withDefaultHostPorts does what the API server does to a pod on the node's network: each of its ports becomes one of the node's.
+func withDefaultHostPorts(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template = *template.DeepCopy()
+	for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+		for i := 0; template.Spec.HostNetwork && i < len(container.Ports); i++ {
+			container.Ports[i].HostPort = container.Ports[i].ContainerPort
+		}
+	}
+	return template
 }
 
 // Hardening is all that a pod can do for itself in its security contexts. It is worth trying against a policy whose demands are not known.

@@ -67,6 +67,10 @@ func (e *engines) enforceWith(ctx context.Context, engine product.Provable, with
 			_ = enforce.AwaitKind(loading, e.Client, policy) // if it does not come, the server refuses the policy and says why
 		} else {
 			e.coverage.Unproved[policy.ID()] = engineErr.Error()
+			// With no node, the engine has not been started because no policy could have run in it.
+			if why := product.WhyUnenforceable(policy, e.coverage.Objects); why != "" && e.Engines != nil {
+				e.coverage.Unproved[policy.ID()] = why
+			}
 		}
 		if engineErr == nil || enforce.Serves(ctx, e.Client, policy) == nil {
 			served = append(served, policy)

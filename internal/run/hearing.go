@@ -27,7 +27,7 @@ func (h *hearing) complete(ctx context.Context, report *observe.Report) error {
 	}
 	var completed []observe.Finding
 	for _, finding := range report.Findings {
-		if finding.IsUntouched || finding.Maker.Body == nil || finding.State == result.Stuck {
+		if finding.IsUntouched || finding.Maker.Body == nil || finding.State == result.Stuck && finding.Resend == nil {
 			completed = append(completed, finding)
 			continue
 		}

@@ -18,9 +18,9 @@ func Set(file string, data []byte, place Place, value json.RawMessage) ([]byte, 
 		return nil, Position{File: file}.Wrap(err)
 	}
 	isRemoval := string(value) == "null"
-	// The edit is to the first key that is missing, or to the last that can take no key, such as an alias or a null.
+	// The edit is to the first key that is missing, or to the last if its value is an alias, a null or {}.
 	depth := len(nodes)
-	if nodes[depth-1].Kind != yaml.MappingNode {
+	if last := nodes[depth-1]; last.Kind != yaml.MappingNode || len(last.Content) == 0 {
 		depth--
 	}
 	depth = min(depth, len(place.Path))

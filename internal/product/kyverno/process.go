@@ -70,8 +70,8 @@ func (Engine) Launch(request launch.Request) (launch.Plan, error) {
 			"--kubeconfig=" + request.Kubeconfig, "--clientRateLimitQPS=2000", "--clientRateLimitBurst=2000", "--disableLogColor",
 			"--serverIP=127.0.0.1:" + request.Port, "--webhookServerHost=127.0.0.1", "--webhookServerPort=" + request.Port, "--webhookTimeout=30",
 			"--disableCertManagerController", "--caSecretName=authority", "--tlsSecretName=serving",
-			// By default these two listen on every address.
-			"--disableMetrics", "--controllerRuntimeMetricsAddress=0",
+			// By default two servers of metrics listen on every address. The first starts even when metrics are disabled.
+			"--disableMetrics", "--metricsHost=127.0.0.1", "--metricsPort=0", "--controllerRuntimeMetricsAddress=0",
 			"--admissionReports=false", "--omitEvents=PolicyApplied,PolicySkipped,PolicyViolation,PolicyError",
 			// Policies of the API server's would refuse first, and under another name.
 			"--generateValidatingAdmissionPolicy=false", "--generateMutatingAdmissionPolicy=false",

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
@@ -73,7 +74,7 @@ func TestLayerKeepsProgramsAndLicencesAndHasEachFolderOnce(t *testing.T) {
 	})
 	g.Expect(os.Chmod(filepath.Join(source, "DEBIAN"), 0o755)).To(Succeed())
 	deb := filepath.Join(t.TempDir(), "tool.deb")
-	g.Expect(Output(t.Context(), exec.Command("dpkg-deb", "--build", source, deb))).Error().NotTo(HaveOccurred())
+	g.Expect(process.Output(t.Context(), exec.Command("dpkg-deb", "--build", source, deb))).Error().NotTo(HaveOccurred())
 
 	written, err := WriteLayer(t.TempDir(), DebFiles(t.Context(), []string{deb}), TextFile("usr/local/note", ""))
 	g.Expect(err).NotTo(HaveOccurred())

@@ -46,7 +46,7 @@ func (f *Folder) Check(names ...string) error {
 			return f.taken(name)
 		}
 		for _, file := range f.below(name) {
-			if !f.Owns(file) && !strings.HasPrefix(path.Base(file), ".") {
+			if !f.Owns(file) && !strings.HasPrefix(path.Base(file), ".") && (file == name || !slices.Contains(f.spared, file)) {
 				return f.taken(file)
 			}
 		}
@@ -61,12 +61,23 @@ func (f *Folder) fileAbove(name string) string {
 	return f.fileAbove(path.Dir(name))
 }
 
+// Spare names files that are the run's input, by their path. If one is in a folder of evidence, it stays when that is emptied.
+func (f *Folder) Spare(paths ...string) {
+	dir, _ := filepath.Abs(f.Dir) // with no working folder, nothing is found below
+	for _, file := range paths {
+		absolute, _ := filepath.Abs(file)
+		if name, err := filepath.Rel(dir, absolute); err == nil {
+			f.spared = append(f.spared, filepath.ToSlash(name))
+		}
+	}
+}
+
 // Remove deletes gauntlet's own files at or below the names, and the folders that this leaves empty.
 func (f *Folder) Remove(names ...string) error {
 	var faults []error
 	for _, name := range names {
 		for _, file := range f.below(name) {
-			if f.Owns(file) {
+			if f.Owns(file) && !slices.Contains(f.spared, file) {
 				faults = append(faults, os.Remove(f.path(file)))
 				f.forget(file)
 			}
@@ -174,7 +185,7 @@ func Vacate(dir string) error {
 		return err
 	}
 	name = filepath.ToSlash(name)
-	f := &Folder{Dir: root}
+	f := &Folder{Dir: root, spared: []string{path.Join(name, FixValuesFile)}}
 	if hasOwnApplied(dir) {
 		f.record.Open = []string{name}
 	}

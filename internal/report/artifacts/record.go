@@ -24,6 +24,9 @@ import (
 // RecordFile lists what gauntlet has written. It is not hidden, since CI systems leave hidden files out of what they upload.
 const RecordFile = "gauntlet-files.json"
 
+// FixValuesFile is in the folder of a case. The next run may have it as input.
+const FixValuesFile = "fix-values.yaml"
+
 const recordKind = "Artifacts"
 
 type record struct {
@@ -41,6 +44,7 @@ type Folder struct {
 	// HasKeptCluster is set if a cluster outlives the run.
 	HasKeptCluster bool
 	record         record
+	spared         []string
 	// checksums is a cache, so that a cluster's logs are not read again for their hard links in each case's folder.
 	checksums map[fileState]summedFile
 }

@@ -3,7 +3,10 @@ package check
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,11 +14,11 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 )
-
-const valuesFile = "fix-values.yaml"
 
 // valuesSearch looks for values for a case's chart.
 type valuesSearch struct {
@@ -63,6 +66,10 @@ func (s *valuesSearch) conclude(folder execute.Folder) error {
 	if err := folder.Remove(s.trials...); err != nil || layer == nil {
 		return err
 	}
+	layer, err := withEarlierFix(filepath.Join(folder.Dir, execute.CaseDir(s.result.ID), artifacts.FixValuesFile), layer)
+	if err != nil {
+		return err
+	}
 	node, err := yamlfile.FromJSON(layer)
 	if err != nil {
 		return err
@@ -76,5 +83,18 @@ func (s *valuesSearch) conclude(folder execute.Folder) error {
 	for _, unfixed := range found.Unfixed {
 		header += "# They do not help " + report.OneLine(unfixed.Workload) + ".\n"
 	}
-	return saveFix(folder, s.result, valuesFile, append([]byte(header), text...))
+	return saveFix(folder, s.result, artifacts.FixValuesFile, append([]byte(header), text...))
+}
+
+// withEarlierFix adds the values of the file that is about to be replaced. It is there only if the user has given it to this run.
+func withEarlierFix(path string, layer json.RawMessage) (json.RawMessage, error) {
+	earlier, err := chart.ReadValues([]string{path})
+	if errors.Is(err, fs.ErrNotExist) {
+		return layer, nil
+	}
+	merged, mergeErr := chart.Release{Values: append(earlier, layer)}.MergedValues()
+	if err = errors.Join(err, mergeErr); err != nil {
+		return nil, err
+	}
+	return json.Marshal(merged)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 )
 
 // nextCommand returns what to run about the first case that has failed, or nil if there is nothing to suggest.
@@ -19,7 +20,7 @@ func nextCommand(results []result.Result, cells map[string]Cell) []string {
 		}
 		for _, file := range r.Fix.Files {
 			switch filepath.Base(file) {
-			case valuesFile:
+			case artifacts.FixValuesFile:
 				return cells[r.ID].helmInstall(r.Rerun, file)
 			case diffFile:
 				return gitApply(r.Fix.DiffDir, file)
