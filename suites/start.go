@@ -136,7 +136,7 @@ func (o Options) cluster(fetch chart.Fetch) (wanted scenario.Cluster, err error)
 		}
 		request.Names = append(request.Names, name)
 	}
-	if request.Policies, err = (policies.Reader{Kubernetes: wanted.Kubernetes, Fetch: fetch}).ReadAll(o.Policies); err != nil {
+	if request.Policies, err = (&policies.Reader{Kubernetes: wanted.Kubernetes, Fetch: fetch}).ReadAll(o.Policies); err != nil {
 		return wanted, fmt.Errorf("the option Policies: %w", err)
 	}
 	wanted.Profile, err = profile.Resolve(request)

@@ -20,8 +20,8 @@ type Fix struct {
 	Values *FixValues `json:"values,omitempty"`
 	// NoDiff says why changes to manifests that have worked could not be written as a diff.
 	NoDiff string `json:"noDiff,omitempty"`
-	// DiffDir is the folder in which the diff applies, unless that is the working folder.
-	DiffDir string `json:"diffDir,omitempty"`
+	// Apply is the command that applies the diff.
+	Apply []string `json:"apply,omitempty"`
 	// Files are the files to which the changes were written.
 	Files []string `json:"files,omitempty"`
 }
@@ -33,6 +33,8 @@ type FixValues struct {
 	Fixed   []string  `json:"fixed"`
 	State   State     `json:"state,omitempty"`
 	Unfixed []Unfixed `json:"unfixed,omitempty"`
+	// MayNotBeFewest is why a try without one of the values could not be judged. That value may not be needed.
+	MayNotBeFewest string `json:"mayNotBeFewest,omitempty"`
 }
 
 // Value is one of a chart's values. It is null where the chart's default has to go.

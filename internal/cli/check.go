@@ -22,6 +22,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
@@ -198,7 +199,8 @@ func (f *checkFlags) target(base profile.Request, version, names string) (target
 	if target.Cluster, target.Request, err = flags.describeCluster(base); err != nil {
 		return target, err
 	}
-	if target.Request.Policies, err = f.readPolicies(target.Kubernetes, f.chart.Fetch); err != nil {
+	reader := policies.Reader{Kubernetes: target.Kubernetes, Namespace: f.namespace, APIVersions: f.chart.APIVersions, Fetch: f.chart.Fetch}
+	if target.Request.Policies, err = f.readPolicies(reader); err != nil {
 		return target, err
 	}
 	if target.IsExisting && len(flags.profiles)+len(f.policies) == 0 && len(base.ExemptNamespaces) == 0 && base.AdmissionFile == nil {

@@ -147,7 +147,7 @@ func TestEveryEngineIsHeardAndMutatesBeforePodSecurity(t *testing.T) {
 		"policies/own.yaml": policiesByLabel,
 		"all.yaml":          compliant("all"),
 		"mutated.yaml": deployment("mutated", "") + "          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}\n" +
-			"          resources: {limits: {cpu: 1, memory: 1Gi}}\n",
+			"          resources: {requests: {cpu: 1, memory: 1Gi}, limits: {memory: 1Gi}}\n",
 	}
 	for name, text := range testenv.ReadFiles(t, testenv.Shared(t, "charts", "kyverno-policies")) {
 		if name != "disallow-latest-tag.yaml" {
@@ -189,21 +189,23 @@ func TestKyvernosAuditPoliciesInAChartWarnAndDoNotFail(t *testing.T) {
 		To(HaveExactElements("kyverno/require-requests-limits", "kyverno/require-ro-rootfs/autogen-validate-readOnlyRootFilesystem"))
 }
 
-func TestAPolicyThatDoesNotCompileIsWrongInput(t *testing.T) {
+func TestAPolicyThatDoesNotCompileOrWouldBeReplacedIsWrongInput(t *testing.T) {
 	w := newWorkplace(t, map[string]string{
 		"web.yaml":  compliant("web"),
 		"rego.yaml": strings.Replace(strings.Join(strings.Split(policiesByLabel, "---\n")[:2], "---\n"), "{ true }", "{ nonsense(1) }", 1),
 		"cel.yaml":  "# Broken.\n" + strings.Replace(strings.Split(policiesByLabel, "---\n")[6], "Object{spec", "nonsense{{spec", 1),
 		"vap.yaml":  strings.Replace(strings.Join(strings.Split(policiesByLabel, "---\n")[4:6], "---\n"), `"false"`, `"nonsense"`, 1),
+		"good.yaml": strings.Join(strings.Split(policiesByLabel, "---\n")[:2], "---\n"),
 		"none.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
 	})
 	for line, words := range map[string]string{
-		"--policy rego.yaml": `rego.yaml:1: ConstraintTemplate/never cannot be loaded.*undefined function nonsense`,
-		"--policy cel.yaml":  `cel.yaml:2: MutatingPolicy/seccomp cannot be loaded.*Syntax error`,
-		"vap.yaml":           `vap.yaml:1: ValidatingAdmissionPolicy/denies cannot be loaded.*undeclared reference`,
-		"--policy none.yaml": "there is no policy here",
-		"--policy web.yaml":  "web.yaml:1: Deployment/web is no policy",
-		"--policy absent":    "cannot read absent",
+		"--policy rego.yaml":           `rego.yaml:1: ConstraintTemplate/never cannot be loaded.*undefined function nonsense`,
+		"--policy cel.yaml":            `cel.yaml:2: MutatingPolicy/seccomp cannot be loaded.*Syntax error`,
+		"vap.yaml":                     `vap.yaml:1: ValidatingAdmissionPolicy/denies cannot be loaded.*undeclared reference`,
+		"rego.yaml --policy good.yaml": "rego.yaml:1: ConstraintTemplate/never would replace the cluster's own, from good.yaml:1",
+		"--policy none.yaml":           "there is no policy here",
+		"--policy web.yaml":            "web.yaml:1: Deployment/web is no policy",
+		"--policy absent":              "cannot read absent",
 	} {
 		ended := w.runLine("check web.yaml " + line)
 		w.Expect(ended.Status).To(Equal(2), ended.Stdout)
@@ -232,4 +234,14 @@ cases:
 	})
 	w.Expect(w.runLine("run s.yaml")).To(ends(0, "warning:    gatekeeper/audits on two/Deployment/all"))
 	w.Expect(w.onlyResult().Provider).To(Equal("local"))
+}
+
+func TestOfTwoPoliciesOfOneNameTheOneThatIsNotLoadedIsAGap(t *testing.T) {
+	documents := strings.Split(policiesByLabel, "---\n")
+	w := newWorkplace(t, map[string]string{
+		"all.yaml":             compliant("all"),
+		"a/kustomization.yaml": "resources: [p.yaml]", "a/p.yaml": documents[0] + "---\n" + strings.Replace(documents[1], "app: all", "app: other", 1),
+		"b/kustomization.yaml": "resources: [p.yaml]", "b/p.yaml": documents[1],
+	})
+	w.Expect(w.runLine("check all.yaml a b")).To(ends(3, "--accept-unchecked Never/denies"))
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
 )
@@ -23,15 +22,14 @@ func (f *policyFlags) register(command *cobra.Command) {
 	flags.StringArrayVar(&f.policyValues, "policy-values", nil, "`file` of values for a chart of policies; can be repeated")
 }
 
-func (f *policyFlags) readPolicies(kubernetes release.Version, fetch chart.Fetch) ([]manifest.Object, error) {
+func (f *policyFlags) readPolicies(reader policies.Reader) (_ []manifest.Object, err error) {
 	if len(f.policies) == 0 && len(f.policyValues) > 0 {
 		return nil, errors.New("--policy-values is for a chart of policies; name that with --policy")
 	}
-	values, err := chart.ReadValues(f.policyValues)
-	if err != nil {
+	if reader.Values, err = chart.ReadValues(f.policyValues); err != nil {
 		return nil, fmt.Errorf("--policy-values: %w", err)
 	}
-	all, err := policies.Reader{Kubernetes: kubernetes, Values: values, Fetch: fetch}.ReadAll(f.policies)
+	all, err := reader.ReadAll(f.policies)
 	if err != nil {
 		return nil, fmt.Errorf("--policy: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
 )
 
 type upFlags struct {
@@ -72,7 +73,7 @@ func (u *upFlags) wantedCase(selectors []string, fetch chart.Fetch) (scenario.Ca
 	}
 	wanted, request, err := u.describeCluster(profile.Request{})
 	if err == nil {
-		request.Policies, err = u.readPolicies(wanted.Kubernetes, fetch)
+		request.Policies, err = u.readPolicies(policies.Reader{Kubernetes: wanted.Kubernetes, Namespace: u.namespace, Fetch: fetch})
 	}
 	if err == nil {
 		wanted.Profile, err = profile.Resolve(request)

@@ -45,8 +45,8 @@ type Execution struct {
 	// Conclude, if set, is called once every case has its result.
 	Conclude func(FollowUp) error
 
-	// Next, if set, returns the command that the user should run after these results, or nil.
-	Next func([]result.Result) []string
+	// Next, if set, says what the user should run after these results, or returns "".
+	Next func([]result.Result) string
 	// Spare are files of the input. One that an earlier run has written, such as a fix's values, is not removed with that run's evidence.
 	Spare []string
 	// These three name what Conclude will write, so that Run can refuse to start if a file of the user's is in the way:

@@ -1,7 +1,10 @@
 package product
 
 import (
+	"cmp"
 	"context"
+	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,6 +27,9 @@ type Hosted interface {
 	Answers(ctx context.Context, client *kube.Client) error
 	// IsInput is false for an object that the engine writes, or that only its test tool reads.
 	IsInput(object manifest.Object) bool
+	IsNamespaced(object manifest.Object) bool
+	// Kinds lists the kinds of policy that a cluster has if it has the engine and these objects.
+	Kinds(objects []manifest.Object) []schema.GroupVersionKind
 	// CannotRun says why an object cannot be put in force here, or returns "". among are the other objects that the engine is given.
 	CannotRun(object manifest.Object, among []manifest.Object) string
 	// Audible returns a copy of a policy that warns wherever the original only audits. It admits and refuses the same.
@@ -82,4 +88,19 @@ func IsSameRule(one, other violation.Violation) bool {
 	return one.Source == other.Source && slices.ContainsFunc(HostedEngines(), func(engine Hosted) bool {
 		return strings.EqualFold(engine.Name(), string(one.Source)) && engine.SameRule(one.Rule, other.Rule)
 	})
+}
+
+// Identity is equal for two objects that are one in a cluster. A custom object that names no namespace is given one when it is read,
+// whether or not its kind has namespaces.
+func Identity(object manifest.Object) string {
+	namespace := object.Body.GetNamespace()
+	if engine, isHosted := EngineOf(object).(Hosted); isHosted && !engine.IsNamespaced(object) {
+		namespace = ""
+	}
+	return path.Join(object.GroupKind().String(), namespace, cmp.Or(object.Body.GetName(), object.Body.GetGenerateName()))
+}
+
+// IsCopy reports whether two objects are one in a cluster, and say the same.
+func IsCopy(one, other manifest.Object) bool {
+	return Identity(one) == Identity(other) && reflect.DeepEqual(one.Body.Object["spec"], other.Body.Object["spec"])
 }

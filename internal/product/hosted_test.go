@@ -35,6 +35,7 @@ func TestAPolicyThatCannotRunHereSaysWhy(t *testing.T) {
 		gatekeeperPair("x := 1", ""):                        "",
 		gatekeeperPair(`x\nhttp.send({})`, ""):              "network, for http.send",
 		gatekeeperPair("r := external_data({})", ""):        "network, for external_data",
+		gatekeeperPair("x := data.inventory.cluster", ""):   "data.inventory",
 		strings.Split(gatekeeperPair("", ""), "\n---\n")[0]: "no ConstraintTemplate",
 		"{apiVersion: mutations.gatekeeper.sh/v1, kind: Assign, metadata: {name: a}, spec: {parameters: {assign: {externalData: {}}}}}": "network",
 

@@ -148,8 +148,20 @@ func (t Target) installPolicies(ctx context.Context, proved *run.Hardening) erro
 		controls = append(controls, loaded...)
 	}
 	proved.Controls = append(proved.Controls, controls...)
-	proved.NotChecked = slices.Concat(policies.NotChecked(), proved.NotChecked)
+	proved.NotChecked = slices.Concat(policies.NotChecked(), unusedTemplates(all), proved.NotChecked)
 	return timeout.Cause(ctx, err)
+}
+
+// unusedTemplates lists the templates of engines that have not been started, since no policy needs them.
+func unusedTemplates(policies []manifest.Object) (unused []result.NotChecked) {
+	started := product.EnginesFor(policies)
+	for _, object := range policies {
+		isLoaded := slices.ContainsFunc(started, func(engine product.Hosted) bool { return engine.Reads(object) })
+		if product.IsTemplate(object) && !isLoaded && product.WhyUnenforceable(object, policies) == "" {
+			unused = append(unused, result.NotChecked{Object: object.Body.GetKind() + "/" + object.Body.GetName(), Reason: "no policy that can run uses it, so it was not compiled"})
+		}
+	}
+	return unused
 }
 
 func (t Target) hardensNodes() bool {

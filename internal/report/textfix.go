@@ -42,6 +42,9 @@ func valueDetails(r result.Result) (details []detail) {
 	if len(found.Fixed) > 0 {
 		details = append(details, detail{"fixes", strings.Join(found.Fixed, "\n")}, seen(found.State, r.Provider))
 	}
+	if found.MayNotBeFewest != "" {
+		details = append(details, detail{"unchecked", "whether every value is needed (" + found.MayNotBeFewest + ")"})
+	}
 	for _, unfixed := range found.Unfixed {
 		details = append(details, detail{"no value", unfixed.Workload + ": " + unfixed.Reason})
 	}

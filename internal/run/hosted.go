@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,7 +11,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
 )
 
 // hosted hands a case's policies to the engines that run beside the API server.
@@ -72,9 +70,7 @@ func (h *hosted) account(object manifest.Object, among []manifest.Object) (isEnf
 }
 
 func (h *hosted) hasLoaded(object manifest.Object) bool {
-	return slices.ContainsFunc(h.loaded, func(other manifest.Object) bool {
-		return host.IsNamesake(object, other) && reflect.DeepEqual(object.Body.Object["spec"], other.Body.Object["spec"])
-	})
+	return slices.ContainsFunc(h.loaded, func(other manifest.Object) bool { return product.IsCopy(object, other) })
 }
 
 func (h *hosted) isDefined(definition manifest.Object) bool {

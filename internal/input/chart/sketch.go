@@ -40,7 +40,9 @@ type Variant struct {
 type Sketch struct {
 	// Documents are the texts of the objects that have containers.
 	Documents []string
-	Fault     string
+	// Objects counts the documents that have a kind, by their template.
+	Objects map[string]int
+	Fault   string
 }
 
 const (
@@ -96,8 +98,12 @@ func (j sketchJob) compute() []Sketch {
 		if err != nil {
 			sketches[i].Fault = err.Error()
 		}
+		sketches[i].Objects = map[string]int{}
 		for _, name := range slices.Sorted(maps.Keys(files)) {
 			for _, document := range releaseutil.SplitManifests(files[name]) {
+				if strings.Contains(document, "kind") {
+					sketches[i].Objects[name]++
+				}
 				if strings.Contains(document, "containers") && !strings.Contains(name, "/crds/") {
 					sketches[i].Documents = append(sketches[i].Documents, document)
 				}

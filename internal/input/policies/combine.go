@@ -3,7 +3,6 @@ package policies
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -35,16 +34,16 @@ func Combine(objects []manifest.Object, kubernetes release.Version) ([]manifest.
 	if !slices.ContainsFunc(objects, account.IsPolicy) {
 		return nil, ErrNone
 	}
-	combined, err := manifest.Combine(manifest.Bundle{Objects: objects})
-	for _, object := range combined {
-		for _, earlier := range object.Replaces {
-			if (account.IsPolicy(object) || product.IsTemplate(object)) && !reflect.DeepEqual(earlier.Body.Object["spec"], object.Body.Object["spec"]) {
-				return nil, fmt.Errorf("%s: %s/%s is already defined, differently, at %s; rename one, or leave one out",
-					object.Origin, object.Body.GetKind(), object.Body.GetName(), earlier.Origin)
-			}
+	seen := map[string]manifest.Object{}
+	for _, object := range manifest.Place(objects, "default") {
+		earlier, isRepeat := seen[product.Identity(object)]
+		if isRepeat && (account.IsPolicy(object) || product.IsTemplate(object)) && !product.IsCopy(earlier, object) {
+			return nil, fmt.Errorf("%s: %s/%s is already defined, differently, at %s; rename one, or leave one out",
+				object.Origin, object.Body.GetKind(), object.Body.GetName(), earlier.Origin)
 		}
+		seen[product.Identity(object)] = object
 	}
-	return combined, err
+	return manifest.Combine(manifest.Bundle{Objects: objects})
 }
 
 // isOfEngineItself is true of what a dump has besides the policies: an engine's statuses, reports, definitions and webhooks.

@@ -171,7 +171,7 @@ func (c clusterSource) readPolicies(files files, kubernetes release.Version, fet
 	for _, entry := range c.Policies {
 		var objects []manifest.Object
 		var err error
-		switch reader := (policies.Reader{Kubernetes: kubernetes, Fetch: fetch.Get}); {
+		switch reader := (&policies.Reader{Kubernetes: kubernetes, Fetch: fetch.Get}); {
 		case files.embedded():
 			objects, err = deploySource{Manifest: entry}.readManifests(files)
 		case chart.Source{Chart: entry.Value}.IsLocal():

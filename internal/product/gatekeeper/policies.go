@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -22,23 +23,56 @@ func (Engine) IsInput(object manifest.Object) bool {
 	return !slices.Contains([]string{"status.gatekeeper.sh", "test.gatekeeper.sh"}, object.GroupKind().Group)
 }
 
+// IsNamespaced is true only of Gatekeeper's settings.
+func (Engine) IsNamespaced(object manifest.Object) bool {
+	return slices.Contains([]string{"config.gatekeeper.sh", "connection.gatekeeper.sh"}, object.GroupKind().Group)
+}
+
+// Kinds includes the kind that each template defines.
+func (e Engine) Kinds(objects []manifest.Object) []schema.GroupVersionKind {
+	kinds := []schema.GroupVersionKind{{Group: "config.gatekeeper.sh", Version: "v1alpha1", Kind: "Config"}}
+	for _, version := range []string{"v1", "v1beta1", "v1alpha1"} {
+		kinds = append(kinds, schema.GroupVersionKind{Group: templatesGroup, Version: version, Kind: "ConstraintTemplate"})
+		for _, kind := range []string{"Assign", "AssignMetadata", "AssignImage", "ModifySet"} {
+			kinds = append(kinds, schema.GroupVersionKind{Group: mutationsGroup, Version: version, Kind: kind})
+		}
+	}
+	for _, object := range objects {
+		if e.IsTemplate(object) {
+			kinds = append(kinds, schema.GroupVersionKind{Group: constraintsGroup, Version: "v1beta1", Kind: definedKind(object)})
+		}
+	}
+	return kinds
+}
+
+func definedKind(template manifest.Object) string {
+	return template.Text("spec", "crd", "spec", "names", "kind")
+}
+
+func isSyncSetting(object manifest.Object) bool {
+	return slices.Contains([]string{"Config.config.gatekeeper.sh", "SyncSet.syncset.gatekeeper.sh"}, object.GroupKind().String())
+}
+
 var networkPattern = regexp.MustCompile(`\b(http\.send|net\.lookup_ip_addr|external_data) *\(|"(externalData)":`)
 
-// CannotRun names a call to the network, or a constraint's missing template.
+// CannotRun names a call to the network, or what a constraint lacks.
 func (e Engine) CannotRun(object manifest.Object, among []manifest.Object) string {
 	switch object.GroupKind().Group {
 	case constraintsGroup:
 		index := slices.IndexFunc(among, func(other manifest.Object) bool {
-			return e.IsTemplate(other) && other.Text("spec", "crd", "spec", "names", "kind") == object.Body.GetKind()
+			return e.IsTemplate(other) && definedKind(other) == object.Body.GetKind()
 		})
 		if index < 0 {
 			return "no ConstraintTemplate defines its kind"
 		}
-		return e.CannotRun(among[index], nil)
+		return e.CannotRun(among[index], among)
 	case templatesGroup, mutationsGroup:
 		code, _ := json.Marshal(object.Body.Object["spec"]) // it was read from JSON
 		if call := networkPattern.FindSubmatch(bytes.ReplaceAll(code, []byte(`\n`), []byte("\n"))); call != nil {
 			return "it needs the network, for " + string(call[1]) + string(call[2])
+		}
+		if bytes.Contains(code, []byte("data.inventory")) && !slices.ContainsFunc(among, isSyncSetting) {
+			return "it reads data.inventory, which stays empty without Gatekeeper's Config or a SyncSet"
 		}
 	}
 	return ""

@@ -4,6 +4,7 @@ package kyverno
 import (
 	"encoding/json"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,11 +25,12 @@ func (Engine) Reads(object manifest.Object) bool {
 	return strings.HasSuffix("."+object.GroupKind().Group, ".kyverno.io")
 }
 
-// IsPolicy is true of every kind of policy except those that only delete objects.
+// IsPolicy is true of every kind that is not known to be something else, so that a mistyped kind does not go unnoticed.
 func (Engine) IsPolicy(object manifest.Object) bool {
-	kind := object.Body.GetKind()
-	return strings.HasSuffix(kind, "Policy") && !strings.Contains(kind, "Cleanup") && !strings.Contains(kind, "Deleting")
+	return !otherKindPattern.MatchString(object.Body.GetKind()) && !strings.HasPrefix(object.GroupKind().Group, "cli.") && !strings.HasPrefix(object.GroupKind().Group, "chainsaw.")
 }
+
+var otherKindPattern = regexp.MustCompile(`(?:CleanupPolicy|DeletingPolicy|Report|Request|^PolicyException|^GlobalContextEntry)$`)
 
 // Serves recognises the names that Kyverno gives its webhooks.
 func (Engine) Serves(webhook string) bool {
@@ -59,15 +61,14 @@ type policy struct {
 }
 
 // Applies compares only kinds and the policy's namespace. A policy that generates objects may make pods, so it always applies.
-func (Engine) Applies(object manifest.Object, request match.Request) bool {
+func (e Engine) Applies(object manifest.Object, request match.Request) bool {
 	var read policy
 	encoded, err := object.Body.MarshalJSON()
 	kind := object.Body.GetKind()
-	isNamespaced := kind == "Policy" || strings.HasPrefix(kind, "Namespaced")
 	switch {
 	case err != nil, json.Unmarshal(encoded, &read) != nil, strings.Contains(kind, "Generating"):
 		return true
-	case isNamespaced && object.Namespace() != request.Namespace:
+	case e.IsNamespaced(object) && object.Namespace() != request.Namespace:
 		return false
 	case len(read.Spec.Rules) == 0:
 		return match.Constrains(read.Spec.MatchConstraints, request)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -25,6 +26,27 @@ import (
 // IsInput is true of the policies that act on admission, and of what they read.
 func (e Engine) IsInput(object manifest.Object) bool {
 	return e.IsPolicy(object) || slices.Contains([]string{"PolicyException", "GlobalContextEntry"}, object.Body.GetKind())
+}
+
+// IsNamespaced is true of exceptions, and of the policies that hold in one namespace.
+func (Engine) IsNamespaced(object manifest.Object) bool {
+	kind := object.Body.GetKind()
+	return slices.Contains([]string{"Policy", "PolicyException", "CleanupPolicy"}, kind) || strings.HasPrefix(kind, "Namespaced")
+}
+
+// Kinds are the same whatever the objects.
+func (Engine) Kinds([]manifest.Object) (kinds []schema.GroupVersionKind) {
+	for _, version := range []string{"v1", "v2", "v2beta1"} {
+		for _, kind := range []string{"ClusterPolicy", "Policy", "PolicyException"} {
+			kinds = append(kinds, schema.GroupVersionKind{Group: "kyverno.io", Version: version, Kind: kind})
+		}
+	}
+	for _, version := range []string{"v1", "v1beta1", "v1alpha1"} {
+		for _, kind := range []string{"ValidatingPolicy", "MutatingPolicy", "GeneratingPolicy", "ImageValidatingPolicy"} {
+			kinds = append(kinds, schema.GroupVersionKind{Group: "policies.kyverno.io", Version: version, Kind: kind})
+		}
+	}
+	return kinds
 }
 
 // hasRules reports whether a policy is of the kinds that have rules, and not of those in CEL.

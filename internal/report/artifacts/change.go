@@ -46,7 +46,7 @@ func (f *Folder) Check(names ...string) error {
 			return f.taken(name)
 		}
 		for _, file := range f.below(name) {
-			if !f.Owns(file) && !strings.HasPrefix(path.Base(file), ".") && (file == name || !slices.Contains(f.spared, file)) {
+			if !f.Owns(file) && !strings.HasPrefix(path.Base(file), ".") && !slices.Contains(f.spared, file) {
 				return f.taken(file)
 			}
 		}
@@ -66,7 +66,7 @@ func (f *Folder) Spare(paths ...string) {
 	dir, _ := filepath.Abs(f.Dir) // with no working folder, nothing is found below
 	for _, file := range paths {
 		absolute, _ := filepath.Abs(file)
-		if name, err := filepath.Rel(dir, absolute); err == nil {
+		if name, err := filepath.Rel(dir, absolute); err == nil && evidenceDirOf(filepath.ToSlash(name)) != "" {
 			f.spared = append(f.spared, filepath.ToSlash(name))
 		}
 	}
@@ -185,7 +185,8 @@ func Vacate(dir string) error {
 		return err
 	}
 	name = filepath.ToSlash(name)
-	f := &Folder{Dir: root, spared: []string{path.Join(name, FixValuesFile)}}
+	f := &Folder{Dir: root}
+	f.spared = slices.DeleteFunc(f.below(name), func(file string) bool { return !strings.HasPrefix(path.Base(file), FixValuesPrefix) })
 	if hasOwnApplied(dir) {
 		f.record.Open = []string{name}
 	}

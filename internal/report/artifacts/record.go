@@ -24,8 +24,8 @@ import (
 // RecordFile lists what gauntlet has written. It is not hidden, since CI systems leave hidden files out of what they upload.
 const RecordFile = "gauntlet-files.json"
 
-// FixValuesFile is in the folder of a case. The next run may have it as input.
-const FixValuesFile = "fix-values.yaml"
+// FixValuesPrefix starts the name of a fix's values, in the folder of a case. The next run may have them as input.
+const FixValuesPrefix = "fix-values"
 
 const recordKind = "Artifacts"
 

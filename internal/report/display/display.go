@@ -113,10 +113,10 @@ func (d *Display) Summary(results resultfile.Results, interrupted bool) {
 	fmt.Fprintf(d.out, "\nResults are in %s\n%s", report.Printable(filepath.Join(d.text.Artifacts, resultfile.Name)), d.text.Summary(results))
 }
 
-// Next prints the command to run next, if there is one. Call it last.
-func (d *Display) Next(command []string) {
-	if len(command) > 0 {
-		fmt.Fprintf(d.out, "Next: %s\n", report.Printable(report.Command(command)))
+// Next prints what to run next, unless that is empty. Call it last.
+func (d *Display) Next(step string) {
+	if step != "" {
+		fmt.Fprintf(d.out, "Next: %s\n", report.Printable(step))
 	}
 }
 

@@ -73,16 +73,17 @@ func (h *Host) RunsAny() bool {
 	return h != nil && len(h.running) > 0
 }
 
-// Enforces reports whether Load has put a policy of that kind and name in force.
+// Enforces reports whether Load has put just this policy in force.
 func (h *Host) Enforces(policy manifest.Object) bool {
-	return h != nil && slices.ContainsFunc(h.loaded, func(other manifest.Object) bool { return IsNamesake(other, policy) })
-}
-
-// IsNamesake reports whether two objects of an engine are one in a cluster. Until the server has stored a custom object, it is not known
-// whether it has a namespace.
-func IsNamesake(one, other manifest.Object) bool {
-	return one.GroupKind() == other.GroupKind() && one.Body.GetName() == other.Body.GetName() &&
-		(one.Namespace() == other.Namespace() || one.Namespace() == "" || other.Namespace() == "")
+	if !h.Runs(product.EngineOf(policy)) || h.WhyUnenforceable(policy, nil) != "" {
+		return false
+	}
+	for _, given := range slices.Backward(h.given) {
+		if product.Identity(given) == product.Identity(policy) {
+			return product.IsCopy(given, policy)
+		}
+	}
+	return false
 }
 
 // Release takes what only this run needs out of a cluster that will outlast it.

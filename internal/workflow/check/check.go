@@ -124,7 +124,7 @@ func Cells(inputs []Input, target Target) ([]Cell, error) {
 		if len(first) > 0 {
 			err = cell.installFirst(first)
 		}
-		if err = cmp.Or(err, cell.addDefinitions()); err != nil {
+		if err = cmp.Or(err, cell.checkNamesakes(), cell.addDefinitions()); err != nil {
 			return nil, err
 		}
 	}

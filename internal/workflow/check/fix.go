@@ -45,7 +45,9 @@ func findFixes(ctx context.Context, followUp execute.FollowUp, cells map[string]
 		cell := cells[r.ID]
 		refused = append(refused, r)
 		r.Fix = &result.Fix{Changes: []result.Change{}, Verdict: result.Fail, State: r.State, Reason: "no change is known for this", Violations: r.Violations}
-		searches = append(searches, &changeSearch{Search: fix.Search{Case: cell.Case, Others: all, KeepPods: keepPods}, cell: cell, result: r})
+		searches = append(searches, &changeSearch{
+			Search: fix.Search{Case: cell.Case, Others: all, KeepPods: keepPods}, cell: cell, result: r, isFullEvidence: followUp.Execution.Settings.FullEvidence,
+		})
 		if cell.input.Release != nil && !keepPods {
 			server, err := chart.Imagine(cell.Kubernetes, cell.kinds)
 			if err != nil {

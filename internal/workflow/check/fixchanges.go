@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 )
 
@@ -25,9 +26,10 @@ const (
 // changeSearch looks for changes to a case's objects and its cluster.
 type changeSearch struct {
 	fix.Search
-	cell   Cell
-	result *result.Result
-	rounds int
+	cell           Cell
+	result         *result.Result
+	rounds         int
+	isFullEvidence bool
 	// proposed are the changes that are being tried.
 	proposed []result.Change
 }
@@ -103,17 +105,20 @@ func (s *changeSearch) saveDiff(folder execute.Folder) error {
 	if !s.cell.input.isManifests {
 		return nil
 	}
-	diff, err := fix.DiffOf(s.Case, s.result.Fix.Changes, s.cell.finders()[0].written)
 	var secrets secret.Set
+	var leftOut outline.Values
 	secrets.AddFrom(s.Case.Objects())
-	switch {
-	case err != nil:
-		s.result.Fix.NoDiff = err.Error()
-	case secrets.Hide(string(diff.Text)) != string(diff.Text):
-		s.result.Fix.NoDiff = "a line beside the change may have a secret, and a diff would copy it"
-	default:
-		s.result.Fix.DiffDir = diff.Dir
-		return saveFix(folder, s.result, diffFile, diff.Text)
+	if !s.isFullEvidence {
+		leftOut.Add(s.Case.Objects()...)
 	}
+	found := s.result.Fix
+	diff, err := fix.DiffOf(s.Case, found.Changes, s.cell.finders()[0].written, func(line string) bool { return leftOut.Hide(secrets.Hide(line)) != line })
+	if err != nil {
+		found.NoDiff = err.Error()
+	}
+	if err := saveFix(folder, s.result, diffFile, diff.Text); err != nil || len(diff.Text) == 0 {
+		return err
+	}
+	found.Apply = diff.Command(found.Files[len(found.Files)-1])
 	return nil
 }

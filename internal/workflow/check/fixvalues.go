@@ -3,9 +3,8 @@ package check
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
-	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
@@ -66,10 +64,6 @@ func (s *valuesSearch) conclude(folder execute.Folder) error {
 	if err := folder.Remove(s.trials...); err != nil || layer == nil {
 		return err
 	}
-	layer, err := withEarlierFix(filepath.Join(folder.Dir, execute.CaseDir(s.result.ID), artifacts.FixValuesFile), layer)
-	if err != nil {
-		return err
-	}
 	node, err := yamlfile.FromJSON(layer)
 	if err != nil {
 		return err
@@ -83,18 +77,16 @@ func (s *valuesSearch) conclude(folder execute.Folder) error {
 	for _, unfixed := range found.Unfixed {
 		header += "# They do not help " + report.OneLine(unfixed.Workload) + ".\n"
 	}
-	return saveFix(folder, s.result, artifacts.FixValuesFile, append([]byte(header), text...))
+	return saveFix(folder, s.result, freeValuesName(folder, s.result.ID), append([]byte(header), text...))
 }
 
-// withEarlierFix adds the values of the file that is about to be replaced. It is there only if the user has given it to this run.
-func withEarlierFix(path string, layer json.RawMessage) (json.RawMessage, error) {
-	earlier, err := chart.ReadValues([]string{path})
-	if errors.Is(err, fs.ErrNotExist) {
-		return layer, nil
+// freeValuesName returns a name that no file in the case's folder has. An earlier file is there only if the user has given it to this run.
+func freeValuesName(folder execute.Folder, id string) string {
+	name := artifacts.FixValuesPrefix + ".yaml"
+	for number := 2; ; number++ {
+		if _, err := os.Lstat(filepath.Join(folder.Dir, execute.CaseDir(id), name)); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s-%d.yaml", artifacts.FixValuesPrefix, number)
 	}
-	merged, mergeErr := chart.Release{Values: append(earlier, layer)}.MergedValues()
-	if err = errors.Join(err, mergeErr); err != nil {
-		return nil, err
-	}
-	return json.Marshal(merged)
 }

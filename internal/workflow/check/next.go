@@ -1,40 +1,38 @@
 package check
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
-// nextCommand returns what to run about the first case that has failed, or nil if there is nothing to suggest.
-func nextCommand(results []result.Result, cells map[string]Cell) []string {
-	for _, r := range results {
-		if r.Verdict != result.Fail || len(r.Violations) == 0 {
-			continue
-		}
-		if r.Fix == nil {
-			return append(slices.Clip(r.Rerun), "--fix")
-		}
-		for _, file := range r.Fix.Files {
-			switch filepath.Base(file) {
-			case artifacts.FixValuesFile:
-				return cells[r.ID].helmInstall(r.Rerun, file)
-			case diffFile:
-				return gitApply(r.Fix.DiffDir, file)
-			}
-		}
-		return slices.DeleteFunc(slices.Clone(r.Rerun), func(argument string) bool {
-			return strings.HasPrefix(argument, "--fix=") || strings.HasPrefix(argument, "--keep-pods=")
-		})
+// nextStep says what to run about the first case that has failed, or returns "" if there is nothing to suggest.
+func nextStep(results []result.Result, cells map[string]Cell) string {
+	index := slices.IndexFunc(results, func(r result.Result) bool { return r.Verdict == result.Fail && len(r.Violations) > 0 })
+	if index < 0 {
+		return ""
 	}
-	return nil
+	switch r := results[index]; {
+	case r.Fix == nil:
+		return report.Command(append(slices.Clip(r.Rerun), "--fix"))
+	case r.Fix.Values != nil && len(r.Fix.Values.Fixed) > 0:
+		// The values are the last file of a fix.
+		return cells[r.ID].helmInstall(r.Rerun, r.Fix.Files[len(r.Fix.Files)-1])
+	case len(r.Fix.Apply) > 0:
+		return report.Command(r.Fix.Apply)
+	default:
+		return "make the change yourself, and run " + report.Command(slices.DeleteFunc(slices.Clone(r.Rerun), func(argument string) bool {
+			return strings.HasPrefix(argument, "--fix=") || strings.HasPrefix(argument, "--keep-pods=")
+		}))
+	}
 }
 
-// helmInstall returns the command that installs the chart with the user's values, and then those of the fix.
-func (c Cell) helmInstall(rerun []string, fixValues string) []string {
+// helmInstall returns the command that installs the chart with the user's values, and then those of the fix. Where such a command would lack
+// a hidden value, or what --with installs, it says only what to add to the user's own.
+func (c Cell) helmInstall(rerun []string, fixValues string) string {
 	release := c.input.Release
 	command := []string{"helm", "install", release.Name, release.Path, "--namespace=" + release.Namespace}
 	if c.input.valuesFile != "" {
@@ -45,13 +43,9 @@ func (c Cell) helmInstall(rerun []string, fixValues string) []string {
 			command = append(command, argument)
 		}
 	}
-	return append(command, "--values="+fixValues)
-}
-
-func gitApply(dir, diff string) []string {
-	absolute, err := filepath.Abs(diff)
-	if dir == "" || err != nil {
-		return []string{"git", "apply", diff}
+	last := []string{"--values=" + fixValues}
+	if text := report.Command(command); len(c.first) > 0 || strings.Contains(text, secret.Mark) {
+		return "add " + report.Command(last) + " to the end of your helm install"
 	}
-	return []string{"git", "-C", dir, "apply", absolute}
+	return report.Command(append(command, last...))
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -52,7 +53,7 @@ func (c Cell) pathsTo(object manifest.Object) []string {
 // A policy that the cluster cannot enforce goes into OtherPolicies, and becomes a gap if it applies.
 func (c *Cell) addPolicies(policies []policy) {
 	step := &c.Steps[0]
-	key := func(object manifest.Object) string { return object.GroupKind().Group + "/" + object.ID() }
+	key := product.Identity
 	own := map[string]manifest.Object{}
 	added := map[string]bool{}
 	for _, object := range slices.Concat(c.Profile.Policies, step.Objects()) {
@@ -92,5 +93,18 @@ func (c *Cell) addPolicies(policies []policy) {
 
 // isSamePolicy does not look at labels and annotations, in which two releases of one chart differ.
 func isSamePolicy(one, other manifest.Object) bool {
-	return reflect.DeepEqual(one.Body.Object["spec"], other.Body.Object["spec"]) && reflect.DeepEqual(one.Body.Object["webhooks"], other.Body.Object["webhooks"])
+	return !slices.ContainsFunc([]string{"spec", "webhooks", "data"}, func(key string) bool { return !reflect.DeepEqual(one.Body.Object[key], other.Body.Object[key]) })
+}
+
+// checkNamesakes refuses an object of the case that would replace one of the cluster's policies, or what one reads, before that had judged anything.
+func (c Cell) checkNamesakes() error {
+	for _, object := range c.Objects() {
+		for _, policy := range c.Profile.Policies {
+			if product.Identity(object) == product.Identity(policy) && object.Role() != manifest.Namespace && object.Role() != manifest.Definition && !isSamePolicy(object, policy) {
+				return fmt.Errorf("%s: %s/%s would replace the cluster's own, from %s; rename one, or leave one out",
+					object.Origin, object.Body.GetKind(), object.Body.GetName(), policy.Origin)
+			}
+		}
+	}
+	return nil
 }

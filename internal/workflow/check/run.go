@@ -53,7 +53,7 @@ func (o Options) run(interrupts execute.Interrupts, e *execute.Execution, cells 
 	}
 	e.Spare = o.Chart.ValuesFiles
 	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(interrupts.Stop, outcome) }
-	e.Next = func(results []result.Result) []string { return nextCommand(results, byID) }
+	e.Next = func(results []result.Result) string { return nextStep(results, byID) }
 	e.Reports = []string{artifacts.SARIFFile}
 	e.Conclude = func(followUp execute.FollowUp) (err error) {
 		if o.Fix {

@@ -3,6 +3,7 @@ package fix
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -26,19 +27,53 @@ type Diff struct {
 	// Dir is the folder to apply it in. It is empty for the working folder.
 	Dir  string
 	Text []byte
+	// HasNoContext is set if the lines beside the changes were left out, since they have text that must not be copied.
+	HasNoContext bool
+}
+
+// Command returns the command that applies the diff in a file.
+func (d Diff) Command(file string) []string {
+	command := []string{"git", "apply"}
+	if absolute, err := filepath.Abs(file); d.Dir != "" && err == nil {
+		command = []string{"git", "-C", d.Dir, "apply"}
+		file = absolute
+	}
+	if d.HasNoContext {
+		command = append(command, "--unidiff-zero")
+	}
+	return append(command, file)
 }
 
 // Written returns the file and the line at which an object is written, or no line.
 type Written func(manifest.Object) yamlfile.Position
 
 // DiffOf makes the changes in the manifests' text, and reads that again to check that it says what was tried.
-func DiffOf(c scenario.Case, changes []result.Change, written Written) (Diff, error) {
+// isPrivate reports whether a line of the user's has text that the diff must not have.
+func DiffOf(c scenario.Case, changes []result.Change, written Written, isPrivate func(line string) bool) (Diff, error) {
+	hasPrivateLine := func(diff Diff) bool {
+		return slices.ContainsFunc(strings.Split(string(diff.Text), "\n"), func(line string) bool {
+			isTheUsers := strings.HasPrefix(line, " ") || strings.HasPrefix(line, "-") && !strings.HasPrefix(line, "--- a/")
+			return isTheUsers && !plainLinePattern.MatchString(line[1:]) && isPrivate(line[1:])
+		})
+	}
+	// One line of context is the least that git apply takes by default.
+	diff, err := diffWithContext(c, changes, written, 1)
+	if err == nil && hasPrivateLine(diff) {
+		diff, err = diffWithContext(c, changes, written, 0)
+	}
+	if hasPrivateLine(diff) {
+		return Diff{}, errors.New("a line that has to change may have a secret, and a diff would copy it; add --evidence full if the artifacts stay private")
+	}
+	return diff, err
+}
+
+func diffWithContext(c scenario.Case, changes []result.Change, written Written, contextLines int) (Diff, error) {
 	files, err := editsOf(c, changes, written)
 	if err != nil || len(files) == 0 {
 		return Diff{}, err
 	}
 	paths := slices.Sorted(maps.Keys(files))
-	diff := Diff{Dir: baseOf(paths)}
+	diff := Diff{Dir: baseOf(paths), HasNoContext: contextLines == 0}
 	for _, path := range paths {
 		before, err := limit.ReadFile(path)
 		if err != nil {
@@ -52,8 +87,7 @@ func DiffOf(c scenario.Case, changes []result.Change, written Written) (Diff, er
 			return Diff{}, err
 		}
 		name := relativeTo(diff.Dir, path)
-		// One line of context is the least that git apply takes. More would copy more of the user's text into the artifacts.
-		text, err := udiff.ToUnified("a/"+name+"\t", "b/"+name+"\t", string(before), udiff.Lines(string(before), string(after)), 1)
+		text, err := udiff.ToUnified("a/"+name+"\t", "b/"+name+"\t", string(before), udiff.Lines(string(before), string(after)), contextLines)
 		if err != nil {
 			return Diff{}, err
 		}

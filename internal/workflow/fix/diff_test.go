@@ -1,7 +1,6 @@
 package fix_test
 
 import (
-	"bytes"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -56,13 +55,12 @@ func applied(t *testing.T, text string, rules ...string) (edited, diff string, _
 	made, err := fix.DiffOf(c, changes, func(object manifest.Object) yamlfile.Position {
 		line, _ := strconv.Atoi(strings.TrimPrefix(object.Origin, path+":"))
 		return yamlfile.Position{File: path, Line: line}
-	})
+	}, func(line string) bool { return strings.Contains(line, "planted") })
 	if err != nil {
 		return "", "", err
 	}
-	git := exec.Command("git", "-C", made.Dir, "apply")
-	git.Stdin = bytes.NewReader(made.Text)
-	output, err := git.CombinedOutput()
+	command := made.Command(filepath.Join(testenv.WriteFiles(t, map[string]string{"fix.diff": string(made.Text)}), "fix.diff"))
+	output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s\n%s", output, made.Text)
 	return testenv.ReadFiles(t, dir)["my app.yaml"], string(made.Text), nil
 }
@@ -107,4 +105,15 @@ func TestADiffAddsANamespaceThatNeedsALabel(t *testing.T) {
 func TestThereIsNoDiffForJSON(t *testing.T) {
 	_, _, err := applied(t, `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": {"containers": [{"name": "app"}]}}`, "allowPrivilegeEscalation")
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("this is JSON")))
+}
+
+func TestADiffCopiesNoPrivateLine(t *testing.T) {
+	g := NewWithT(t)
+	const context = "    securityContext: {privileged: true, runAsUser: 5}\n"
+	edited, diff, err := applied(t, plainPod+context+"    args: [--token=planted]\n", "privileged")
+	g.Expect(edited, err).To(Equal(plainPod + "    securityContext: {runAsUser: 5}\n    args: [--token=planted]\n"))
+	g.Expect(diff).NotTo(ContainSubstring("planted"))
+
+	_, _, err = applied(t, plainPod+"  - {name: b, args: [planted], securityContext: {privileged: true}}\n", "privileged")
+	g.Expect(err).To(MatchError(ContainSubstring("may have a secret")))
 }

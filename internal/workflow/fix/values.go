@@ -40,6 +40,8 @@ type ValuesSearch struct {
 	// additions counts the rounds that have added values. isPruning is set after the last of them, and isDone after the last of all.
 	additions         int
 	isPruning, isDone bool
+	// unproved says why one of the tries that left a value out could not be judged.
+	unproved string
 	// fallback is the set with only one needless value left out, in case they cannot all go together.
 	fallback *proved
 }
@@ -199,11 +201,19 @@ func getsThrough(r result.Result, id string) bool {
 	}) && !slices.Contains(workloadsOf(r.Violations), id)
 }
 
-// works reports whether a try gets the fixed workloads through, and all that got through with no values added.
+// works reports whether a try gets the fixed workloads through, and all that got through with no values added. Nothing else may be
+// refused or stuck that was not so before.
 func (s *ValuesSearch) works(tried result.Result) bool {
 	wanted := s.fixed()
+	known := workloadsOf(s.Before.Violations)
 	for _, workload := range s.Before.Workloads {
+		known = append(known, workload.Workload)
 		if getsThrough(s.Before, workload.Workload) {
+			wanted = append(wanted, workload.Workload)
+		}
+	}
+	for _, workload := range tried.Workloads {
+		if !slices.Contains(known, workload.Workload) {
 			wanted = append(wanted, workload.Workload)
 		}
 	}
@@ -225,7 +235,11 @@ func (s *ValuesSearch) leaveEachOut() {
 // prune drops the values that the chart has got through without.
 func (s *ValuesSearch) prune(tried []result.Result) {
 	var needed []values.Setting
+	s.unproved = ""
 	for i, outcome := range tried {
+		if !wasJudged(outcome) {
+			s.unproved = outcome.Reason
+		}
 		if !s.works(outcome) {
 			needed = append(needed, s.settings[i])
 		} else if s.fallback == nil {
@@ -259,6 +273,7 @@ func (s *ValuesSearch) Outcome() (*result.FixValues, json.RawMessage) {
 	found := &result.FixValues{Values: []result.Value{}, Fixed: []string{}}
 	if s.isDone && len(s.settings) > 0 {
 		found.Fixed = s.fixed()
+		found.MayNotBeFewest = s.unproved
 		found.State = result.Admitted
 		if slices.ContainsFunc(s.last.Workloads, func(workload result.Workload) bool { return workload.State == result.Ready }) {
 			found.State = result.Ready

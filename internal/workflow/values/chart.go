@@ -24,8 +24,10 @@ type Chart struct {
 	server  chart.Server
 	// pods are what the release renders as it is, and traced the same with the templates' lines.
 	pods, traced pods
-	candidates   []candidate
-	anchors      []anchor
+	// objects counts all that it renders, by template.
+	objects    map[string]int
+	candidates []candidate
+	anchors    []anchor
 	// isExhausted is set once every candidate has been probed.
 	isExhausted bool
 }
@@ -38,6 +40,10 @@ type pod struct {
 	fields   map[string]any
 	object   manifest.Object
 	document string
+}
+
+func (p pod) spec() any {
+	return p.object.Body.Object["spec"]
 }
 
 // Inspect finds the keys that the templates use near a security context or one of the fields. That is quick, and nearly always enough.
@@ -53,6 +59,7 @@ func Inspect(ctx context.Context, release chart.Release, server chart.Server, fi
 		return nil, err
 	}
 	c.pods = c.read(sketches[0])
+	c.objects = sketches[0].Objects
 	c.traced = c.read(sketches[1])
 	return c, c.probe(ctx, c.learn(near, sketches[2]))
 }

@@ -156,18 +156,21 @@ func (c *Chart) renderAll(ctx context.Context, options [][]Setting, known map[st
 	return err
 }
 
-// grants reports whether a sketch has the wished value, and differs from the release in nothing but security.
+// grants reports whether a sketch has the wished value, and has the same objects as the release, and the same workloads but for their security.
 func (c *Chart) grants(wish Wish, sketch chart.Sketch) bool {
 	changed := c.read(sketch)
 	template, isKnown := changed.template(wish.Workload)
-	if !isKnown || len(changed) != len(c.pods) || c.pods.hasMoreThan(changed) {
+	if !isKnown || !maps.Equal(sketch.Objects, c.objects) || c.pods.hasMoreThan(changed) {
 		return false
 	}
 	for workload, before := range c.pods {
-		for _, change := range fieldpath.Diff(before.fields["spec"], changed[workload].fields["spec"]) {
+		if changed[workload].fields == nil {
+			return false
+		}
+		for _, change := range fieldpath.Diff(before.spec(), changed[workload].spec()) {
 			// What the templates make at random differs between the two renderings of the release too.
-			isRandom := c.traced != nil && !reflect.DeepEqual(change.Before, change.Path.In(c.traced[workload].fields["spec"]))
-			if !slices.Contains(change.Path, "securityContext") && !isRandom {
+			isRandom := c.traced[workload].fields != nil && !reflect.DeepEqual(change.Before, change.Path.In(c.traced[workload].spec()))
+			if !slices.Contains(change.Path, "securityContext") && !slices.Contains(change.Path, "annotations") && !isRandom {
 				return false
 			}
 		}

@@ -81,6 +81,14 @@ func TestValuesAreFoundByWhatTheyRender(t *testing.T) {
 			files: map[string]string{"values.yaml": "on1: true", "templates/a.yaml": "{{ if .Values.on1 }}\n{{/* securityContext */}}\n" + workload("  securityContext: {runAsUser: 7}\n", "") + "{{ end }}"},
 			field: user, reason: "chart/templates/a.yaml:8: no value makes securityContext.runAsUser of the pod unset",
 		},
+		"no switch that adds an object": {
+			files: map[string]string{
+				"values.yaml":      "hardened: false",
+				"templates/a.yaml": workload("  {{- if not .Values.hardened }}\n  securityContext: {runAsUser: 7}\n  {{- end }}\n", ""),
+				"templates/b.yaml": "{{ if .Values.hardened }}{apiVersion: v1, kind: Service, metadata: {name: s}}{{ end }}",
+			},
+			field: user, reason: "no value makes",
+		},
 		"no value at all": {
 			files: map[string]string{"templates/a.yaml": workload("", "")},
 			field: escalation, value: false, reason: "chart/templates/a.yaml:7: no value makes securityContext.allowPrivilegeEscalation of the container app false",
