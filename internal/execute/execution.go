@@ -61,7 +61,8 @@ type Execution struct {
 	// kept is the cluster that every case must run on, if UseKept was called.
 	kept ledger.Record
 	// live has the clusters that stay up, by the name of their group. It is nil unless KeepClustersUp was called.
-	live map[string]*liveCluster
+	live      map[string]*liveCluster
+	described []planner.Provider
 	// reruns has, by ID, the command line that runs each case again.
 	reruns map[string][]string
 }
@@ -83,8 +84,16 @@ func (e *Execution) MakePlan(ctx context.Context, cases []scenario.Case, rerun f
 	for _, c := range cases {
 		e.reruns[c.ID()] = rerun(c)
 	}
-	e.Plan, err = planner.Make(cases, planner.Describe(ctx, e.Candidates...))
+	e.Plan, err = planner.Make(cases, e.providers(ctx))
 	return cmp.Or(exit.Untested(err), e.checkKept(e.Plan))
+}
+
+// providers asks the candidates what they can do, once.
+func (e *Execution) providers(ctx context.Context) []planner.Provider {
+	if e.described == nil {
+		e.described = planner.Describe(ctx, e.Candidates...)
+	}
+	return e.described
 }
 
 // Run runs the plan, and returns an error that carries the command's exit status.
@@ -272,7 +281,7 @@ func (f FollowUp) Try(cases []scenario.Case) ([]result.Result, error) {
 	if len(cases) == 0 || f.interrupts.Stop.Err() != nil {
 		return nil, context.Cause(f.interrupts.Stop)
 	}
-	planned, err := planner.Make(cases, planner.Describe(f.interrupts.Stop, f.Execution.Candidates...))
+	planned, err := planner.Make(cases, f.Execution.providers(f.interrupts.Stop))
 	if err == nil {
 		err = errors.Join(f.Execution.checkKept(planned), f.Execution.Folder.Take(caseDirs(planned.Results)...), f.Execution.Folder.Reopen(clusterDirs(planned.Groups)...))
 	}

@@ -54,7 +54,7 @@ type lookupResult struct {
 type renderOutput struct {
 	Documents []document
 	// Asked are the lookups that had no answer in Found. The template got an empty object for each.
-	Asked                    map[lookup]bool
+	Asked                    Lookups
 	Fault                    string
 	NeedsCluster, IsTooLarge bool
 }
@@ -75,6 +75,19 @@ func (l lookup) ask(config *rest.Config) (answer lookupResult) {
 	return answer
 }
 
+// lookUp answers lookups for the next run. It reports whether any answer differs from the empty object that a template gets without one.
+func (j renderJob) lookUp(server Server, lookups Lookups) (isFound bool) {
+	for asked := range lookups {
+		answer := asked.ask(server.Config)
+		j.Found[asked] = answer
+		isFound = isFound || string(answer.JSON) != "{}"
+	}
+	if server.Asked != nil {
+		maps.Copy(server.Asked, lookups)
+	}
+	return isFound
+}
+
 func (j renderJob) run(ctx context.Context) (renderOutput, error) {
 	out, err := bounded.Run[renderOutput](ctx, renderJobName, j)
 	if out.IsTooLarge {
@@ -84,7 +97,7 @@ func (j renderJob) run(ctx context.Context) (renderOutput, error) {
 }
 
 func (j renderJob) compute() renderOutput {
-	out := renderOutput{Asked: map[lookup]bool{}}
+	out := renderOutput{Asked: Lookups{}}
 	files, err := j.files(&out, nil)
 	size := 0
 	for _, content := range files {

@@ -27,7 +27,12 @@ type Server struct {
 	Capabilities *common.Capabilities
 	// Config is for Helm's lookup function, which finds nothing without it.
 	Config *rest.Config
+	// Asked, if it is not nil, remembers the lookups of earlier renderings. Answering those beforehand saves a rendering.
+	Asked Lookups
 }
+
+// Lookups is a set of calls of Helm's lookup function.
+type Lookups map[lookup]bool
 
 // Rendered is all that a release can put in a cluster. Patches are not applied.
 type Rendered struct {
@@ -94,11 +99,11 @@ func (r Release) Render(ctx context.Context, server Server) (Rendered, error) {
 func (r Release) render(ctx context.Context, server Server, options common.ReleaseOptions) (objects []manifest.Object, _ error) {
 	const mostRounds = 10
 	job := r.newJob(server, options)
+	if server.Config != nil {
+		job.lookUp(server, server.Asked)
+	}
 	out, err := job.run(ctx)
-	for round := 0; err == nil && server.Config != nil && len(out.Asked) > 0 && round < mostRounds; round++ {
-		for asked := range out.Asked {
-			job.Found[asked] = asked.ask(server.Config)
-		}
+	for round := 0; err == nil && server.Config != nil && round < mostRounds && job.lookUp(server, out.Asked); round++ {
 		out, err = job.run(ctx)
 	}
 	switch {

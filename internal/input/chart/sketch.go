@@ -94,7 +94,7 @@ func (j sketchJob) compute() []Sketch {
 		if !variant.IsProbe && len(variant.Values) > 0 {
 			job.Values = append(slices.Clip(job.Values), variant.Values)
 		}
-		files, err := job.files(&renderOutput{Asked: map[lookup]bool{}}, variant.prepare)
+		files, err := job.files(&renderOutput{Asked: Lookups{}}, variant.prepare)
 		if err != nil {
 			sketches[i].Fault = err.Error()
 		}

@@ -43,6 +43,9 @@ func (s *Server) createObjects(ctx context.Context) error {
 		Bound       []string
 		APIs        []scc.API
 	}{defaults, openShift.Major >= 4, scc.BoundToEveryone(openShift), scc.OtherAPIs(openShift)})
+	if err == nil {
+		err = timeout.Poll(ctx, func(ctx context.Context) error { return s.client.Backdate(ctx, scc.Resource+"."+scc.Group) })
+	}
 	for i := 0; err == nil && i < len(defaults); i++ {
 		// The kind is served a moment after it is defined.
 		err = timeout.Poll(ctx, func(ctx context.Context) error { return s.post(ctx, defaults[i], "") })

@@ -65,7 +65,10 @@ func (d *Deployment) applyDefinition(ctx context.Context, object manifest.Object
 		if !meta.IsStatusConditionTrue(conditions, "Established") {
 			return errors.New("the definition is not established")
 		}
-		return nil
+		if d.runsPods() || d.isUserOwned() {
+			return nil
+		}
+		return d.Client.Backdate(ctx, current.GetName())
 	})
 	return applied, err
 }

@@ -41,6 +41,7 @@ type Releases struct {
 
 	config    *rest.Config
 	installed map[string]installed
+	asked     chart.Lookups
 }
 
 type installed struct {
@@ -50,7 +51,7 @@ type installed struct {
 
 // New starts with no release.
 func New(config *rest.Config) *Releases {
-	return &Releases{config: config, installed: map[string]installed{}}
+	return &Releases{config: config, installed: map[string]installed{}, asked: chart.Lookups{}}
 }
 
 // Deploy works like helm upgrade --install --reset-values.
@@ -130,7 +131,7 @@ func (r *Releases) Render(ctx context.Context, release chart.Release) (chart.Ren
 	if err != nil {
 		return chart.Rendered{}, err
 	}
-	return release.Render(ctx, chart.Server{Capabilities: capabilities, Config: server.config})
+	return release.Render(ctx, chart.Server{Capabilities: capabilities, Config: server.config, Asked: r.asked})
 }
 
 // Forget drops a release's history and leaves its objects, so that its next Deploy is an install, with the hooks of one.

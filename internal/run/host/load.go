@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,7 +21,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/launch"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/proof"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/enforce"
 )
 
 type badPolicy struct{ error }
@@ -131,9 +131,17 @@ func (h *Host) awaitKinds(ctx context.Context, objects []manifest.Object) {
 	ctx, cancel := context.WithTimeout(ctx, h.Timeouts.Control)
 	defer cancel()
 
+	isAwaited := map[schema.GroupKind]bool{}
 	for _, object := range objects {
-		if product.IsDefinedByEngine(object) {
-			_ = timeout.Poll(ctx, func(ctx context.Context) error { return enforce.Serves(ctx, h.Client, object) })
+		if product.IsDefinedByEngine(object) && !isAwaited[object.GroupKind()] {
+			isAwaited[object.GroupKind()] = true
+			_ = timeout.Poll(ctx, func(ctx context.Context) error {
+				mapping, err := h.Client.Objects.RESTMapper().RESTMapping(object.GroupKind(), object.Body.GroupVersionKind().Version)
+				if err != nil || h.IsKept() {
+					return err
+				}
+				return h.Client.Backdate(ctx, mapping.Resource.GroupResource().String())
+			})
 		}
 	}
 }

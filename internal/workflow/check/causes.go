@@ -28,7 +28,7 @@ func (c Cell) causesOf(ctx context.Context, r result.Result, finders finders) (c
 	charts := map[string]*chart.Release{}
 	for _, cell := range append(slices.Clip(c.first), c) {
 		if release := cell.input.Release; release != nil {
-			inspect[release] = sync.OnceValue(func() *values.Chart { return cell.inspect(ctx) })
+			inspect[release] = cell.withInspection(ctx).inspection
 			for _, object := range cell.written {
 				charts[object.ID()] = release
 			}
@@ -47,6 +47,15 @@ func (c Cell) causesOf(ctx context.Context, r result.Result, finders finders) (c
 		causes = append(causes, e.of(one)...)
 	}
 	return causes
+}
+
+// withInspection returns the cell with its inspection ready to be called.
+func (c Cell) withInspection(ctx context.Context) Cell {
+	if c.inspection == nil && c.input.Release != nil {
+		inspected := c
+		c.inspection = sync.OnceValue(func() *values.Chart { return inspected.inspect(ctx) })
+	}
+	return c
 }
 
 // inspect returns nil if the chart cannot be looked into. Its causes then have no values, and the lines of their containers.

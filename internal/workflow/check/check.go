@@ -22,6 +22,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/host"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/values"
 )
 
 // scenarioName is the scenario that every result of check belongs to.
@@ -88,6 +89,8 @@ type Cell struct {
 	// first are the cells of --with, and kinds all that a chart is told of besides Kubernetes' own.
 	first []Cell
 	kinds []schema.GroupVersionKind
+	// inspection looks into the cell's chart, once.
+	inspection func() *values.Chart
 	// written are the input's objects, each with the place where it is written.
 	written    []manifest.Object
 	notChecked []result.NotChecked
