@@ -66,6 +66,8 @@ func (m resultMatcher) Match(actual any) (bool, error) {
 
 func (m resultMatcher) FailureMessage(actual any) string {
 	r, _ := actual.(result.Result)
+	// With causes, the text would not say which violations are missing or unexpected.
+	r.Causes = nil
 	return report.Text{}.Result(m.judge(r))
 }
 

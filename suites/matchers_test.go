@@ -28,6 +28,7 @@ func TestMatchersShowTheDifference(t *testing.T) {
 
 	matcher := suites.BeBlockedBy(violation.Violation{Source: violation.PSA, Rule: "hostPorts"})
 	g.Expect(matcher.Match(blocked)).To(BeFalse())
+	blocked.Causes = []result.Cause{{Rule: "psa/privileged"}}
 	g.Expect(matcher.FailureMessage(blocked)).To(MatchRegexp(`missing: +psa/hostPorts\n +unexpected: +psa/privileged`))
 	g.Expect(suites.BeBlockedBy().Match(blocked)).To(BeFalse())
 	g.Expect(suites.Pass().Match(blocked)).To(BeFalse())

@@ -37,3 +37,15 @@ func TestAClusterServesE2EFrameworkAndStopsWithItsContext(t *testing.T) {
 	g.Eventually(config.KubeconfigFile, time.Minute).ShouldNot(BeAnExistingFile())
 	g.Expect(suites.Finish()(ctx, config)).Error().NotTo(HaveOccurred())
 }
+
+func TestAClusterHasThePoliciesOfItsOptions(t *testing.T) {
+	testenv.NeedsCluster(t)
+	g := NewWithT(t)
+	policies := testenv.Shared(t, "corpus", "gatekeeper-library", "general", "allowedrepos")
+	cluster, err := suites.Start(t.Context(), suites.Options{Profiles: []string{"baseline"}, Policies: []string{policies}})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { g.Expect(cluster.Close()).To(Succeed()) })
+
+	pod := suites.Workload{Manifest: "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: web, image: web}]}}"}
+	g.Expect(cluster.Deploy(t.Context(), pod)).To(suites.BeBlockedBy(suites.Violation{Source: "gatekeeper", Rule: "repo-is-openpolicyagent"}))
+}

@@ -92,7 +92,7 @@ func checkPlanted(t *testing.T, from, to uint64) {
 			command := w.command("check", "in", "--profile", "baseline", "--cluster", record.Name, "--accept-unchecked", "Unheard")
 			want := ends(0, "0 failed")
 			if isPrivileged {
-				want = ends(1, "psa/privileged on default/")
+				want = ends(1, " by psa/privileged")
 			}
 			w.Expect(w.finish(withEnv(command, "GAUNTLET_STATE="+shared.path("state")))).To(want, "seed %d: %q", seed, files)
 		}

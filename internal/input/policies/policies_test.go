@@ -52,7 +52,7 @@ func TestNoPolicyOfAFolderIsLeftOut(t *testing.T) {
 func TestWhatWouldHaveNoEffectIsAnError(t *testing.T) {
 	for fault, other := range map[string]string{
 		"is already defined, differently": strings.Replace(policy("ClusterPolicy", "a", "background: false"), "name: a", "name: a, namespace: x", 1),
-		"b.yaml:4":                        policy("ClusterPolicy", "b", "[") + "---\napiVersion: cli.kyverno.io/v1alpha1\nkind: Test\n",
+		"not valid YAML":                  policy("ClusterPolicy", "b", "[") + "---\napiVersion: cli.kyverno.io/v1alpha1\nkind: Test\n",
 		"is no policy that gauntlet can":  "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: w}, webhooks: [{name: a.example}]}",
 		"would have no effect":            "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: v}}",
 	} {

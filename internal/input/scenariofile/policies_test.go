@@ -25,8 +25,8 @@ func TestFaultsInPoliciesAreFoundWithoutACluster(t *testing.T) {
 			`p.yaml:1: Namespace/app: metadata.annotations\[openshift.io/sa.scc.uid-range\]: Invalid value: "1000": write it like`,
 		},
 		{policies, policy, "p.yaml:1: ValidatingAdmissionPolicy/p would have no effect"},
-		{policies, "{apiVersion: v1, kind: ConfigMap, metadata: {name: p}}", "s.yaml:4: there is no ValidatingAdmissionPolicy here"},
-		{policies, pod("p"), "p.yaml:1: .*Pod/p is no ValidatingAdmissionPolicy, binding or parameter"},
+		{policies, "{apiVersion: v1, kind: ConfigMap, metadata: {name: p}}", "s.yaml:4: there is no policy here"},
+		{policies, pod("p"), "p.yaml:1: .*Pod/p is no policy that gauntlet can put in force"},
 		{"cluster: {kubernetes: '1.29', policies: p.yaml}\ndeploy: [{manifest: a.yaml}]", policy, "s.yaml:4: .* use 1.30 or later"},
 	} {
 		dir := testenv.WriteFiles(t, map[string]string{

@@ -1,9 +1,11 @@
 package check
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -36,6 +38,15 @@ func Run(interrupts execute.Interrupts, e *execute.Execution, options Options) e
 }
 
 func (o Options) run(interrupts execute.Interrupts, e *execute.Execution, cells []Cell) error {
+	// A single chart is looked into while the cluster judges it, so that its causes are ready with the verdict.
+	if len(cells) == 1 && cells[0].input.Release != nil {
+		ctx, cancel := context.WithCancel(interrupts.Stop)
+		cells[0] = cells[0].withInspection(ctx)
+		var inspecting sync.WaitGroup
+		inspecting.Go(func() { cells[0].inspection() })
+		defer inspecting.Wait()
+		defer cancel()
+	}
 	var cases []scenario.Case
 	byID := map[string]Cell{}
 	e.FollowUpDirs = nil

@@ -26,11 +26,6 @@ func Watch(interrupts execute.Interrupts, e *execute.Execution, files []string, 
 			cells, err = options.cells()
 		}
 		if err == nil {
-			// Whoever watches is mending a chart, so its causes are likely to be wanted. They are looked for while the cluster judges it.
-			if len(cells) == 1 && cells[0].input.Release != nil {
-				cells[0] = cells[0].withInspection(interrupts.Stop)
-				go cells[0].inspection()
-			}
 			err = options.run(interrupts, e, cells)
 		}
 		if interrupts.Stop.Err() != nil {
