@@ -262,6 +262,9 @@ linters:
             - {pkg: k8s.io/pod-security-admission, desc: the API server is the judge}
         run-knows-no-product:
           files: ["${base-path}/internal/run/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/product/launch
           deny:
             - {pkg: github.com/gauntlet-e2e/gauntlet/internal/product/, desc: ask the list in internal/product}
   exclusions:

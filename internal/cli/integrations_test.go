@@ -22,7 +22,8 @@ func (w workplace) tool(name string, arguments ...string) *exec.Cmd {
 	}
 	command := exec.Command(name, arguments...)
 	command.Dir = w.dir
-	command.Env = append(w.command().Env,
+	command.Env = w.command().Env
+	command.Env = append(command.Env,
 		"HELM_DATA_HOME="+w.path("helm"), "HELM_CONFIG_HOME="+w.path("helm"), "HELM_CACHE_HOME="+w.path("helm"), "PRE_COMMIT_HOME="+w.path("pre-commit"), "KUBECONFIG="+w.path("none"))
 	return command
 }

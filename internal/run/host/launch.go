@@ -102,7 +102,7 @@ func (h *Host) run(program, dir string, plan launch.Plan) error {
 	command := exec.Command(program, plan.Flags...)
 	command.Dir = dir
 	// Nothing of the user's environment reaches it. Rarer garbage collection shortens the start.
-	command.Env = append(plan.Env, "GOGC=300", "HOME="+dir, "TMPDIR="+dir, "HTTP_PROXY="+deadProxy, "HTTPS_PROXY="+deadProxy)
+	command.Env = append([]string{"GOGC=300", "HOME=" + dir, "TMPDIR=" + dir, "HTTP_PROXY=" + deadProxy, "HTTPS_PROXY=" + deadProxy}, plan.Env...)
 	stop, err := process.Supervise(command, filepath.Join(h.LogDir, filepath.Base(program)+".log"), h.Fail)
 	if err == nil {
 		h.stops = append(h.stops, stop)

@@ -72,12 +72,12 @@ func (s *valuesSearch) conclude(folder execute.Folder) error {
 	if err != nil {
 		return err
 	}
-	header := fmt.Sprintf("# Values for %s on Kubernetes %s with %s. Give them after your own.\n",
+	header := fmt.Appendf(nil, "# Values for %s on Kubernetes %s with %s. Give them after your own.\n",
 		report.OneLine(s.Release.Name), s.result.Kubernetes, strings.Join(s.result.Profiles, "+"))
 	for _, unfixed := range found.Unfixed {
-		header += "# They do not help " + report.OneLine(unfixed.Workload) + ".\n"
+		header = fmt.Appendf(header, "# They do not help %s.\n", report.OneLine(unfixed.Workload))
 	}
-	return saveFix(folder, s.result, freeValuesName(folder, s.result.ID), append([]byte(header), text...))
+	return saveFix(folder, s.result, freeValuesName(folder, s.result.ID), append(header, text...))
 }
 
 // freeValuesName returns a name that no file in the case's folder has. An earlier file is there only if the user has given it to this run.
