@@ -38,11 +38,27 @@ func Edit(file string, data []byte, place Place, change func(*yaml.Node) error) 
 		return nil, Position{File: file}.Wrap(err)
 	}
 	// Give the file back its own line ends, encoding and byte order mark.
-	edited := strings.Join(e.lines, "\n")
-	if strings.Contains(text.Decode(data), "\r\n") {
-		edited = strings.ReplaceAll(edited, "\n", "\r\n")
+	return text.EncodeLike(data, withLineEndsOf(text.Decode(data), e.lines))
+}
+
+// withLineEndsOf joins lines. Those before and after the edit end as they did in the original, which may have both sorts.
+func withLineEndsOf(original string, lines []string) string {
+	end := "\n"
+	if strings.Contains(original, "\r\n") {
+		end = "\r\n"
 	}
-	return text.EncodeLike(data, edited)
+	before := strings.SplitAfter(original, "\n")
+	var joined strings.Builder
+	for i, line := range lines[:len(lines)-1] {
+		ended := line + end
+		for _, at := range []int{i + len(before) - len(lines), i} {
+			if at >= 0 && at < len(before)-1 && strings.TrimRight(before[at], "\r\n") == line {
+				ended = before[at]
+			}
+		}
+		joined.WriteString(ended)
+	}
+	return joined.String() + lines[len(lines)-1]
 }
 
 type editor struct {
@@ -203,15 +219,26 @@ func (e *editor) addKey(owner *yaml.Node) error {
 		value, err = onOneLine(&node)
 	}
 	last := owner.Content[len(owner.Content)-2]
-	at := e.endOf(last)
-	for i := len(owner.Content) - 2; i >= 0 && e.place.MayInsert != nil; i -= 2 {
-		if end := e.endOf(owner.Content[i]); e.place.MayInsert(e.lines[end-1], e.lines[min(end, len(e.lines)-1)]) {
-			at = end
-			break
+	e.lines = slices.Insert(e.lines, e.placeForKey(owner), strings.Repeat(" ", last.Column-1)+name+": "+value)
+	return err
+}
+
+// placeForKey returns the index of the line at which a mapping's new key goes.
+func (e *editor) placeForKey(owner *yaml.Node) int {
+	var places []int
+	// Nothing can go before a key that shares its line with a list's dash.
+	if first := owner.Content[0]; first.Line > 1 && !strings.HasPrefix(strings.TrimSpace(e.lines[first.Line-1]), "-") {
+		places = append(places, first.Line-1)
+	}
+	for i := 0; i < len(owner.Content); i += 2 {
+		places = append(places, e.endOf(owner.Content[i]))
+	}
+	for _, at := range slices.Backward(places) {
+		if e.place.MayInsert == nil || e.place.MayInsert(e.lines[at-1], e.lines[min(at, len(e.lines)-1)]) {
+			return at
 		}
 	}
-	e.lines = slices.Insert(e.lines, at, strings.Repeat(" ", last.Column-1)+name+": "+value)
-	return err
+	return places[len(places)-1]
 }
 
 // endOf returns the index of the line after a key's value.

@@ -68,8 +68,11 @@ func applied(t *testing.T, text string, rules ...string) (edited, diff string, _
 func TestADiffChangesNothingButItsFields(t *testing.T) {
 	wanted := strings.Replace(plainPod, "    env:\n", "    securityContext:\n      allowPrivilegeEscalation: false\n    env:\n", 1)
 	for name, saved := range map[string]func(string) string{
-		"plain":            func(text string) string { return text },
-		"Windows":          func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"plain":   func(text string) string { return text },
+		"Windows": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"mixed line ends": func(text string) string {
+			return strings.Replace(strings.ReplaceAll(text, "\n", "\r\n"), "\r\n", "\n", 2)
+		},
 		"no last line end": func(text string) string { return strings.TrimSuffix(text, "\n") },
 		"twice":            func(text string) string { return text + "---\n" + strings.Replace(text, "web", "other", 1) },
 		"in a List": func(text string) string {
@@ -116,4 +119,9 @@ func TestADiffCopiesNoPrivateLine(t *testing.T) {
 
 	_, _, err = applied(t, plainPod+"  - {name: b, args: [planted], securityContext: {privileged: true}}\n", "privileged")
 	g.Expect(err).To(MatchError(ContainSubstring("may have a secret")))
+}
+
+func TestAPodsContextGoesBeforeContainersThatEndInAPrivateLine(t *testing.T) {
+	edited, _, err := applied(t, plainPod, "runAsNonRoot")
+	NewWithT(t).Expect(edited, err).To(Equal(strings.Replace(plainPod, "spec:\n", "spec:\n  securityContext:\n    runAsNonRoot: true\n", 1)))
 }
