@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -107,6 +108,10 @@ func (f *Folder) Reopen(dirs ...string) error {
 		return err
 	}
 	f.record.Open = sorted.Set(f.record.Open, dirs)
+	// The run writes these logs again, so Close has to take their checksums anew.
+	maps.DeleteFunc(f.record.Files, func(name, sum string) bool {
+		return sum != "" && path.Ext(name) == ".log" && isEvidenceFile(name) && slices.Contains(dirs, evidenceDirOf(name))
+	})
 	return f.save()
 }
 
