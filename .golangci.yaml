@@ -105,6 +105,8 @@ linters:
         planner:
           files: ["${base-path}/internal/planner/**", "!$test"]
           list-mode: lax
+          allow:
+            - github.com/gauntlet-e2e/gauntlet/internal/input/chart
           deny:
             - {pkg: github.com/gauntlet-e2e/gauntlet/internal/cli}
             - {pkg: github.com/gauntlet-e2e/gauntlet/suites}

@@ -38,6 +38,17 @@ const (
 	Stuck State = "stuck"
 )
 
+// Path says how the pods of a case got to admission.
+type Path string
+
+// The paths.
+const (
+	// Controllers means that the workloads were created, and the real controllers made their pods.
+	Controllers Path = "controllers"
+	// DryRuns means that gauntlet built each pod as its controller would, and sent it as a dry run under that controller's account.
+	DryRuns Path = "dry-runs"
+)
+
 // Result is the outcome of one case.
 type Result struct {
 	ID         string `json:"id"`
@@ -72,6 +83,8 @@ type Result struct {
 	// Input is the checksum of a matrix's cell, with all that it deploys.
 	Input string `json:"input,omitempty"`
 
+	// JudgedBy is empty for a case that did not run.
+	JudgedBy Path `json:"judgedBy,omitempty"`
 	// Modelled lists what was imitated rather than run.
 	Modelled []string     `json:"modelled"`
 	Controls []Control    `json:"controls"`

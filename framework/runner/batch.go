@@ -131,7 +131,7 @@ func (b *batch) discard(ctx context.Context, cause error, waiting int) {
 }
 
 func (b *batch) runCase(ctx context.Context, c waitingCase) finishedCase {
-	done := b.session.run(ctx, c.Case)
+	done := b.session.run(ctx, c.Case, b.session.pathOf(c.Case))
 	b.report(done.Result)
 	if b.allStarted.Load() && b.session.site.Cluster.Traits().MarkClean == nil {
 		return finishedCase{waitingCase: c}

@@ -40,6 +40,7 @@ type executionFlags struct {
 	cluster, evidence string
 	accepted          []string
 	parallel          int
+	controllers       bool
 	settle, stableFor time.Duration
 }
 
@@ -53,6 +54,7 @@ func (f *executionFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.evidence, "evidence", evidenceOutline, "`outline or full`: save only the values that a verdict can rest on, or all but those of Secrets")
 	completeWith(command, "evidence", []string{evidenceOutline, evidenceFull})
 	flags.StringArrayVar(&f.accepted, "accept-unchecked", nil, "let the gaps of this `kind, object or path` stand; can be repeated")
+	flags.BoolVar(&f.controllers, "controllers", false, "have the real controllers make every pod, also where dry runs would do")
 	flags.DurationVar(&f.stableFor, "stable-for", timeout.Config{}.WithDefaults().StableFor, "how long pods must stay up, with no restart, to be ready")
 	flags.IntVar(&f.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once, as far as they fit in memory")
 	flags.DurationVar(&f.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
@@ -69,7 +71,7 @@ func (f *executionFlags) prepare(command *cobra.Command, global *globalFlags) (e
 	if f.evidence != evidenceOutline && f.evidence != evidenceFull {
 		return nil, errors.New("--evidence is outline or full")
 	}
-	e = &execute.Execution{Terms: f.Terms, Output: global.output, Parallel: f.parallel}
+	e = &execute.Execution{Terms: f.Terms, Output: global.output, Parallel: f.parallel, UsesControllers: f.controllers}
 	if e.Settings, e.Candidates, err = f.settings(command); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,8 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 	if err != nil {
 		return err
 	}
+	// A reproduction shows the controller's own message, as the reporter saw it.
+	e.UsesControllers = true
 	built, err := f.build(command, path)
 	if err != nil {
 		return err

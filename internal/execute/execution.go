@@ -35,6 +35,8 @@ type Execution struct {
 	Terms      resultfile.Terms
 	// SelectsRunnable leaves out the cases that this machine cannot run. It is for a user who has named no case.
 	SelectsRunnable bool
+	// UsesControllers has the real controllers make the pods of every case.
+	UsesControllers bool
 	Output          display.Format
 	// Quiet shows nothing but the JSON document, and the error that ends the run.
 	Quiet bool
@@ -84,16 +86,20 @@ func (e *Execution) MakePlan(ctx context.Context, cases []scenario.Case, rerun f
 	for _, c := range cases {
 		e.reruns[c.ID()] = rerun(c)
 	}
-	e.Plan, err = planner.Make(cases, e.providers(ctx))
+	e.Plan, err = e.plan(ctx, cases)
 	return cmp.Or(exit.Untested(err), e.checkKept(e.Plan))
 }
 
-// providers asks the candidates what they can do, once.
-func (e *Execution) providers(ctx context.Context) []planner.Provider {
+// plan asks the candidates what they can do only the first time.
+func (e *Execution) plan(ctx context.Context, cases []scenario.Case) (planner.Plan, error) {
 	if e.described == nil {
 		e.described = planner.Describe(ctx, e.Candidates...)
 	}
-	return e.described
+	cases = slices.Clone(cases)
+	for i := 0; e.UsesControllers && i < len(cases); i++ {
+		cases[i].JudgeBy = result.Controllers
+	}
+	return planner.Make(cases, e.described)
 }
 
 // Run runs the plan, and returns an error that carries the command's exit status.
@@ -281,7 +287,7 @@ func (f FollowUp) Try(cases []scenario.Case) ([]result.Result, error) {
 	if len(cases) == 0 || f.interrupts.Stop.Err() != nil {
 		return nil, context.Cause(f.interrupts.Stop)
 	}
-	planned, err := planner.Make(cases, f.Execution.providers(f.interrupts.Stop))
+	planned, err := f.Execution.plan(f.interrupts.Stop, cases)
 	if err == nil {
 		err = errors.Join(f.Execution.checkKept(planned), f.Execution.Folder.Take(caseDirs(planned.Results)...), f.Execution.Folder.Reopen(clusterDirs(planned.Groups)...))
 	}

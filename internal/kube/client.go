@@ -32,6 +32,9 @@ type Client struct {
 	config      *rest.Config
 	discovering sync.Mutex
 	namespaced  []schema.GroupVersionResource
+
+	impersonating sync.Mutex
+	users         map[string]User
 }
 
 // Connect builds a client and asks the server for its version.
@@ -41,7 +44,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Client, error) {
 
 // ConnectAs is Connect for a cluster that is not the run's own. It sets Owner.
 func ConnectAs(ctx context.Context, config *rest.Config, owner string) (*Client, error) {
-	c := &Client{config: rest.CopyConfig(config), Owner: owner}
+	c := &Client{config: rest.CopyConfig(config), Owner: owner, users: map[string]User{}}
 	// Nobody else uses a server that the run started, so there is no need to limit the rate.
 	if owner == "" {
 		c.config.QPS = -1
@@ -103,6 +106,11 @@ type User struct {
 
 // As returns clients that impersonate the named user.
 func (c *Client) As(name string) (User, error) {
+	c.impersonating.Lock()
+	defer c.impersonating.Unlock()
+	if user, isKnown := c.users[name]; isKnown {
+		return user, nil
+	}
 	config := c.RESTConfig()
 	config.Impersonate = rest.ImpersonationConfig{UserName: name}
 	typed, err := kubernetes.NewForConfig(config)
@@ -110,7 +118,11 @@ func (c *Client) As(name string) (User, error) {
 		return User{}, err
 	}
 	objects, err := client.New(config, client.Options{Mapper: c.Objects.RESTMapper()})
-	return User{Typed: typed, Objects: resending{objects}}, err
+	if err != nil {
+		return User{}, err
+	}
+	c.users[name] = User{Typed: typed, Objects: resending{objects}}
+	return c.users[name], nil
 }
 
 // Kubeconfig returns a kubeconfig with one context, for a configuration that has a client certificate.

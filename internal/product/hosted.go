@@ -32,6 +32,8 @@ type Hosted interface {
 	Kinds(objects []manifest.Object) []schema.GroupVersionKind
 	// CannotRun says why an object cannot be put in force here, or returns "". among are the other objects that the engine is given.
 	CannotRun(object manifest.Object, among []manifest.Object) string
+	// ReadsCluster reports whether a policy or a template looks at other objects of the cluster than the one that it judges.
+	ReadsCluster(object manifest.Object) bool
 	// Audible returns a copy of a policy that warns wherever the original only audits. It admits and refuses the same.
 	Audible(object manifest.Object) manifest.Object
 	// Loaded returns nil once the engine has loaded an object, as the server has it now. The error is a launch.Broken if it never will.
@@ -81,6 +83,12 @@ func WhyUnenforceable(object manifest.Object, among []manifest.Object) string {
 		return engine.CannotRun(object, among)
 	}
 	return ""
+}
+
+// ReadsCluster reports whether an object is a hosted engine's, and looks at other objects of the cluster.
+func ReadsCluster(object manifest.Object) bool {
+	engine, isHosted := EngineOf(object).(Hosted)
+	return isHosted && engine.ReadsCluster(object)
 }
 
 // IsSameRule reports whether two violations are of one rule of a hosted engine.

@@ -145,6 +145,9 @@ func (c *Case) saveEvidence(ctx context.Context) (dir string, _ error) {
 	}
 	found := evidence.Found{Applied: c.deployment.Applied(), Logs: c.agent.Logs(ctx)}
 	found.Events, found.Pods = c.guard.Watcher.Evidence(found.Applied, c.observer.scope)
+	if c.deployer.prediction != nil {
+		found.Applied = slices.Concat(found.Applied, c.deployer.prediction.sent)
+	}
 	if c.denials.reader != nil {
 		reading, cancel := context.WithTimeout(ctx, c.Timeouts.CatchUp)
 		defer cancel()

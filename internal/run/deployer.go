@@ -20,6 +20,8 @@ type deployer struct {
 	images  *imageSupply
 	engines *engines
 	hosted  *hosted
+	// prediction is nil where the real controllers make the pods.
+	prediction *prediction
 }
 
 func (d *deployer) deploy(ctx context.Context, objects []manifest.Object) error {
@@ -47,6 +49,9 @@ func (d *deployer) deploy(ctx context.Context, objects []manifest.Object) error 
 	}
 	if err := d.guard.Prover.AwaitGrants(ctx); err != nil {
 		return err
+	}
+	if d.prediction != nil {
+		return d.prediction.judge(ctx, objects)
 	}
 	return d.deployWorkloads(ctx, objects)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -30,6 +32,7 @@ type guard struct {
 	prove func(context.Context, profile.Profile) (Hardening, error)
 
 	isAsController, isNearestSCC bool
+	lending                      sync.Mutex
 }
 
 // setHardening makes a proved profile the current one, and records its controls in the result.
@@ -46,7 +49,7 @@ func (g *guard) setHardening(proved Hardening) {
 }
 
 func (g *guard) server() rehearse.Server {
-	return rehearse.Server{Client: g.Client, AwaitPolicies: g.awaitPolicies}
+	return rehearse.Server{Client: g.Client, AwaitPolicies: g.awaitPolicies, Lending: &g.lending}
 }
 
 func (g *guard) awaitPolicies(ctx context.Context) error {
@@ -92,6 +95,17 @@ func (g *guard) checkClusterAlive(ctx context.Context, waitedFor string) error {
 	return nil
 }
 
+// mayBeExempt is false for an admitted pod that has met the cluster's own default, and so needs no second question.
+func (g *guard) mayBeExempt(pod *corev1.Pod) bool {
+	settings := g.Profile.PodSecurity
+	labels, isKnown := g.coverage.NamespaceLabels[pod.Namespace]
+	// A stored pod may be from before a change of labels or of the profile.
+	if settings == nil || !isKnown || g.Profile.DependsOnGrants() || g.journal.result.JudgedBy != result.DryRuns {
+		return true
+	}
+	return settings.EnforcedIn(pod.Namespace, labels) != settings.Enforce || len(settings.ExemptUsernames) > 0 || pod.Spec.RuntimeClassName != nil
+}
+
 // addExempted records, for each admitted pod, the violations that it would have without its exemptions and grants.
 func (g *guard) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
 	ctx, cancel := timeout.Within(ctx, g.Timeouts.Apply, "checking for exemptions")
@@ -101,7 +115,7 @@ func (g *guard) addExempted(ctx context.Context, observation *result.Observation
 	var asking errgroup.Group
 	asking.SetLimit(concurrentRequests)
 	for i, finding := range findings {
-		if finding.Pod != nil {
+		if finding.Pod != nil && g.mayBeExempt(finding.Pod) {
 			asking.Go(func() error {
 				found[i], faults[i] = g.Prover.WouldRefuse(ctx, finding.Pod, g.isNearestSCC)
 				if errors.Is(faults[i], control.ErrInconclusive) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -13,6 +15,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
+
+// concurrentHearings is low, since an engine that is busy misses the API server's deadline.
+const concurrentHearings = 4
 
 // hearing gets every refusal and warning of the engines that run beside the API server.
 type hearing struct {
@@ -25,38 +30,57 @@ func (h *hearing) complete(ctx context.Context, report *observe.Report) error {
 	if !h.Engines.RunsAny() {
 		return nil
 	}
-	var completed []observe.Finding
-	for _, finding := range report.Findings {
+	completed := make([][]observe.Finding, len(report.Findings))
+	heard := make([]host.Heard, len(report.Findings))
+	counter := h.Progress.Count("asked the policy engines about %d of %d workloads", len(report.Findings))
+	asking, askingCtx := errgroup.WithContext(ctx)
+	asking.SetLimit(concurrentHearings)
+	for i, finding := range report.Findings {
+		completed[i] = []observe.Finding{finding}
 		if finding.IsUntouched || finding.Maker.Body == nil || finding.State == result.Stuck && finding.Resend == nil {
-			completed = append(completed, finding)
 			continue
 		}
-		ofPods, err := h.judgePodsOfRefused(ctx, finding)
-		if err != nil {
+		if isRefusedItself(finding) {
+			h.noteRehearsed(finding.Maker)
+		}
+		asking.Go(func() (err error) {
+			defer counter.Add()
+			completed[i], heard[i], err = h.hear(askingCtx, finding)
 			return err
-		}
-		heard, err := h.hearAll(ctx, h.guard.server().Requests(finding))
-		if err != nil {
-			return fmt.Errorf("asking the policy engines about %s: %w", finding.Workload.Workload, err)
-		}
-		addWarnings(report, finding.Workload.Workload, heard)
-		for _, one := range append(ofPods, finding) {
-			completed = append(completed, withHeard(one, heard))
-		}
+		})
 	}
-	report.Findings = completed
+	if err := asking.Wait(); err != nil {
+		return err
+	}
+	for i, finding := range report.Findings {
+		addWarnings(report, finding.Workload.Workload, heard[i])
+	}
+	report.Findings = slices.Concat(completed...)
 	return h.hearOtherObjects(ctx, report)
 }
 
-// judgePodsOfRefused sends the pods of a workload that was refused itself, and returns their refusals. One run then shows all that must change.
-func (h *hearing) judgePodsOfRefused(ctx context.Context, finding observe.Finding) ([]observe.Finding, error) {
-	object := finding.Maker
-	if finding.Resend == nil || object.Role() != manifest.Workload || object.Body.GetKind() == "Pod" {
-		return nil, nil
+// hear returns a finding with the engines' answers. For a workload that was refused itself it adds the refusals of its pods, so that one
+// run shows all that must change.
+func (h *hearing) hear(ctx context.Context, finding observe.Finding) (completed []observe.Finding, _ host.Heard, err error) {
+	if isRefusedItself(finding) {
+		if completed, err = h.guard.server().JudgePods(ctx, finding.Maker, podtemplate.Of(finding.Maker).Pods); err != nil {
+			return nil, host.Heard{}, err
+		}
+		completed = slices.DeleteFunc(completed, func(one observe.Finding) bool { return one.State != result.Blocked })
 	}
-	h.noteRehearsed(object)
-	findings, err := h.guard.server().JudgePods(ctx, object, podtemplate.Of(object).Pods)
-	return slices.DeleteFunc(findings, func(one observe.Finding) bool { return one.State != result.Blocked }), err
+	heard, err := h.hearAll(ctx, h.guard.server().Requests(finding))
+	if err != nil {
+		return nil, heard, fmt.Errorf("asking the policy engines about %s: %w", finding.Workload.Workload, err)
+	}
+	completed = append(completed, finding)
+	for i := range completed {
+		completed[i] = withHeard(completed[i], heard)
+	}
+	return completed, heard, nil
+}
+
+func isRefusedItself(finding observe.Finding) bool {
+	return finding.Resend != nil && finding.Maker.Role() == manifest.Workload && finding.Maker.Body.GetKind() != "Pod"
 }
 
 func (h *hearing) hearOtherObjects(ctx context.Context, report *observe.Report) error {
@@ -109,8 +133,10 @@ func withHeard(finding observe.Finding, heard host.Heard) observe.Finding {
 }
 
 func addWarnings(report *observe.Report, workload string, heard host.Heard) {
-	report.Warnings = slices.DeleteFunc(report.Warnings, func(one violation.Violation) bool {
-		return one.Source == "" && slices.Contains(heard.Texts, one.Message)
-	})
+	if len(heard.Texts) > 0 {
+		report.Warnings = slices.DeleteFunc(report.Warnings, func(one violation.Violation) bool {
+			return one.Source == "" && slices.Contains(heard.Texts, one.Message)
+		})
+	}
 	report.Warnings = append(report.Warnings, violation.On(workload, heard.Warnings)...)
 }

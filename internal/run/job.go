@@ -22,6 +22,7 @@ import (
 // Job is a case, with all that it needs from its session.
 type Job struct {
 	Case scenario.Case
+	Path result.Path
 	// Blank is the result as the plan has filled it in.
 	Blank result.Result
 	// NeedsNode is set for a case that is about more than admission, and IsAlone for one that has the cluster to itself.
@@ -51,6 +52,10 @@ func newCase(job Job) *Case {
 	// An agent needs its real image, since a stand-in connects to no server.
 	images := &imageSupply{workspace: w, standIns: spec.StandIns, needsReal: spec.RealImages || slices.ContainsFunc(spec.Steps, scenario.Step.Imports)}
 	c.deployer = &deployer{workspace: w, guard: g, images: images, engines: &engines{workspace: w, guard: g}, hosted: &hosted{workspace: w}}
+	w.journal.result.JudgedBy = job.Path
+	if job.Path == result.DryRuns {
+		c.deployer.prediction = &prediction{workspace: w, guard: g}
+	}
 	c.denials = &denials{workspace: w, guard: g, steps: spec.Steps, modules: spec.Setup.Modules, findings: map[int][]observe.Finding{}}
 	dryRuns := &rehearsal{workspace: w, guard: g}
 	c.releases = &releases{
@@ -59,7 +64,7 @@ func newCase(job Job) *Case {
 	}
 	c.observer = &observer{
 		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, policyCheck: &policyCheck{workspace: w, guard: g}, denials: c.denials,
-		hearing: &hearing{workspace: w, guard: g}, agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
+		prediction: c.deployer.prediction, hearing: &hearing{workspace: w, guard: g}, agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
 	}
 	if job.Site.RunsPods() {
 		c.observer.scope = g.Watcher.NewScope()

@@ -22,6 +22,7 @@ type observer struct {
 	guard       *guard
 	releases    *releases
 	rehearsal   *rehearsal
+	prediction  *prediction
 	policyCheck *policyCheck
 	hearing     *hearing
 	denials     *denials
@@ -156,6 +157,9 @@ func (o *observer) complete(ctx context.Context, report observe.Report, options 
 	ctx, cancel := timeout.Within(ctx, o.applyBound(len(report.Findings))+o.Timeouts.Settle, "judging the pods that no controller made")
 	defer cancel()
 	o.noteNamespaces()
+	if o.prediction != nil {
+		report = report.With(o.prediction.take())
+	}
 	if report.Findings, err = o.rehearsal.rehearseIdle(ctx, report.Findings, options); err != nil {
 		return report, err
 	}

@@ -2,6 +2,7 @@
 //
 //	guard        proves the hardening again after each change to the cluster
 //	deployer     sends objects, with their images
+//	prediction   takes the place of the controllers, in a case that is judged by dry runs
 //	releases     installs charts and follows their hooks
 //	hosted       loads the case's policies into the engines beside the API server
 //	engines      waits for policy engines in the cluster's pods to load them

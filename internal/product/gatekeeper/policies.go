@@ -71,11 +71,17 @@ func (e Engine) CannotRun(object manifest.Object, among []manifest.Object) strin
 		if call := networkPattern.FindSubmatch(bytes.ReplaceAll(code, []byte(`\n`), []byte("\n"))); call != nil {
 			return "it needs the network, for " + string(call[1]) + string(call[2])
 		}
-		if bytes.Contains(code, []byte("data.inventory")) && !slices.ContainsFunc(among, isSyncSetting) {
+		if e.ReadsCluster(object) && !slices.ContainsFunc(among, isSyncSetting) {
 			return "it reads data.inventory, which stays empty without Gatekeeper's Config or a SyncSet"
 		}
 	}
 	return ""
+}
+
+// ReadsCluster is true of a template that reads Gatekeeper's copy of the cluster's objects.
+func (Engine) ReadsCluster(object manifest.Object) bool {
+	code, _ := json.Marshal(object.Body.Object["spec"]) // it was read from JSON
+	return bytes.Contains(code, []byte("data.inventory"))
 }
 
 type scopedAction struct {

@@ -86,6 +86,14 @@ func (e Engine) CannotRun(object manifest.Object, among []manifest.Object) strin
 	return ""
 }
 
+var lookupPattern = regexp.MustCompile(`"(?:apiCall|globalReference|kubernetesResource)":|\b(?:resource\.(?:Get|List)|globalContext\.Get) *\(`)
+
+// ReadsCluster is true of a policy that calls the API server, or reads what Kyverno has cached from it.
+func (Engine) ReadsCluster(object manifest.Object) bool {
+	spec, _ := json.Marshal(object.Body.Object["spec"]) // it was read from JSON
+	return lookupPattern.Match(spec)
+}
+
 // Audible makes a policy warn of what it would only report. One that only scans in the background is applied on admission, and warns.
 func (Engine) Audible(object manifest.Object) manifest.Object {
 	object.Body = object.Body.DeepCopy()

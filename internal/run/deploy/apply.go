@@ -76,13 +76,9 @@ func (d *Deployment) lastManifest(object manifest.Object) (manifest.Object, bool
 
 func (d *Deployment) create(ctx context.Context, object manifest.Object) error {
 	d.Client.Mark(object.Body.GetKind(), object.Body)
-	creator := d.objects
-	if d.AsController && object.GroupKind().String() == "Pod" {
-		user, err := d.asPodCreator()
-		if err != nil {
-			return err
-		}
-		creator = user.Objects
+	creator, err := d.creatorOf(object)
+	if err != nil {
+		return err
 	}
 	if err := creator.Create(ctx, object.Body, strict); err != nil {
 		return err
@@ -91,6 +87,14 @@ func (d *Deployment) create(ctx context.Context, object manifest.Object) error {
 	defer d.mutex.Unlock()
 	d.created = append(d.created, object)
 	return nil
+}
+
+func (d *Deployment) creatorOf(object manifest.Object) (client.Client, error) {
+	if !d.AsController || object.GroupKind().String() != "Pod" {
+		return d.objects, nil
+	}
+	user, err := d.Client.As(podCreator)
+	return user.Objects, err
 }
 
 // update works as kubectl apply does: it removes the fields that the new manifest leaves out, and sets the others.

@@ -69,8 +69,7 @@ type Applied struct {
 // next can rely on it.
 type Deployment struct {
 	Target
-	objects      client.Client
-	asPodCreator func() (kube.User, error)
+	objects client.Client
 
 	mutex      sync.Mutex
 	applied    []Applied
@@ -92,7 +91,6 @@ func New(target Target) *Deployment {
 	target.Timeouts = target.Timeouts.WithDefaults()
 	return &Deployment{
 		Target: target, objects: target.Client.Objects, preexisting: map[string]uidSet{}, deleted: uidSet{}, outdated: uidSet{},
-		asPodCreator: sync.OnceValues(func() (kube.User, error) { return target.Client.As(podCreator) }),
 	}
 }
 

@@ -75,7 +75,8 @@ func (d *Deployment) applyDefinition(ctx context.Context, object manifest.Object
 
 // applyPrerequisite applies an object, and waits for a service account's token or a quota's status. Pods are refused until those exist.
 func (d *Deployment) applyPrerequisite(ctx context.Context, object manifest.Object) (Applied, error) {
-	defined := slices.ContainsFunc(d.applied, func(other Applied) bool { return other.Refusal == "" && other.Object.Defines(object) })
+	defined := object.Role() == manifest.Custom &&
+		slices.ContainsFunc(d.applied, func(other Applied) bool { return other.Refusal == "" && other.Object.Defines(object) })
 	// An operator may be about to define the kind.
 	if defined || d.runsPods() && object.Role() == manifest.Custom {
 		d.awaitKind(ctx, object.Body.GroupVersionKind())

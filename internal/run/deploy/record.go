@@ -98,15 +98,22 @@ func (d *Deployment) Applied() []Applied {
 func (d *Deployment) NotChecked() []result.NotChecked {
 	notChecked := slices.Concat(d.notChecked, d.unpairedPolicies())
 	for _, applied := range d.applied {
-		if applied.Object.Role() != manifest.Workload || applied.Stored.Body == nil {
-			continue
-		}
-		if dropped := droppedFields("spec", applied.Object.Body.Object["spec"], applied.Stored.Body.Object["spec"]); len(dropped) > 0 {
-			reason := "the server dropped " + strings.Join(dropped, ", ") + ", which it does not know or has switched off"
-			notChecked = append(notChecked, result.NotChecked{Object: applied.Object.ID(), Reason: reason})
-		}
+		notChecked = append(notChecked, applied.dropped()...)
 	}
+	slices.SortStableFunc(notChecked, func(a, b result.NotChecked) int { return strings.Compare(a.Object, b.Object) })
 	return notChecked
+}
+
+// dropped names the fields of a workload that the server has not stored.
+func (a Applied) dropped() []result.NotChecked {
+	if a.Object.Role() != manifest.Workload || a.Stored.Body == nil {
+		return nil
+	}
+	dropped := droppedFields("spec", a.Object.Body.Object["spec"], a.Stored.Body.Object["spec"])
+	if len(dropped) == 0 {
+		return nil
+	}
+	return []result.NotChecked{{Object: a.Object.ID(), Reason: "the server dropped " + strings.Join(dropped, ", ") + ", which it does not know or has switched off"}}
 }
 
 // droppedFields returns the paths of the values that were sent and not stored. A server silently drops the fields of a disabled feature

@@ -92,10 +92,17 @@ func (w *wait) newTracker(applied deploy.Applied) *tracker {
 	return t
 }
 
-func (t *tracker) markDormant(why string) {
-	t.State = result.Stuck
-	t.Reason = "it yields no pod, because " + why
-	t.IsDormant = true
+// Dormant returns the finding for a workload that is meant to have no pod now.
+func Dormant(workload manifest.Object, why string) Finding {
+	finding := Finding{Workload: result.Workload{Workload: workload.ID()}, Maker: workload}
+	finding.markDormant(why)
+	return finding
+}
+
+func (f *Finding) markDormant(why string) {
+	f.State = result.Stuck
+	f.Reason = "it yields no pod, because " + why
+	f.IsDormant = true
 }
 
 func (t *tracker) block(violations []violation.Violation) bool {

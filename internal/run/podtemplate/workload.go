@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,14 +27,10 @@ func Of(object manifest.Object) Found {
 		pod.Name = template.Name
 		pod.GenerateName = template.GenerateName
 		pod.Namespace = object.Namespace()
+		pod.OwnerReferences = template.OwnerReferences
 		return Found{Pods: []*corev1.Pod{pod}}
 	}
-	claims, _, _ := unstructured.NestedFieldNoCopy(object.Body.Object, "spec", "volumeClaimTemplates")
-	for _, claim := range mappings(claims) {
-		name, _, _ := unstructured.NestedString(claim, "metadata", "name")
-		addVolume(&pod.Spec, name, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}})
-	}
-	return Found{Pods: []*corev1.Pod{ownedBy(object, pod)}}
+	return Found{Pods: []*corev1.Pod{asCreated(object, ownedBy(object, pod))}}
 }
 
 // ownedBy gives a pod the name, the namespace and the owner that it would have. The name is the same every time, as messages quote it.
@@ -69,6 +66,7 @@ func IntermediateOwner(object manifest.Object) (manifest.Object, bool) {
 	switch object.GroupKind().String() {
 	case "Deployment.apps", "Rollout.argoproj.io":
 		labels, _, _ := unstructured.NestedMap(at("spec", "template"), "metadata", "labels")
+		labels = overlay(labels, fields{appsv1.DefaultDeploymentUniqueLabelKey: revisionHash})
 		intermediate.Object = fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": fields{"labels": labels}, "spec": fields{"selector": at("spec", "selector"), "template": at("spec", "template")}}
 	case "CronJob.batch":
 		intermediate.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "metadata": overlay(fields{}, at("spec", "jobTemplate", "metadata")), "spec": at("spec", "jobTemplate", "spec")}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +31,8 @@ type Server struct {
 	Client *kube.Client
 	// AwaitPolicies returns once the server has taken in every change to ValidatingAdmissionPolicies.
 	AwaitPolicies func(context.Context) error
+	// Lending is held while a service account exists only for one dry run.
+	Lending *sync.Mutex
 }
 
 // answer is the server's response to a pod. It has the admitted pod or a refusal.
@@ -42,7 +45,7 @@ type answer struct {
 // Judge returns a finding for each of an object's pods. One that the server refuses without naming a rule is stuck.
 func (s Server) Judge(ctx context.Context, object manifest.Object, pods []*corev1.Pod) ([]observe.Finding, error) {
 	if owner, hasOwner := podtemplate.IntermediateOwner(object); hasOwner && len(pods) > 0 {
-		if refused, err := s.judgeAs(ctx, object, owner); err != nil || len(refused) > 0 && refused[0].State == result.Blocked {
+		if refused, err := s.judgeMade(ctx, object, owner); err != nil || len(refused) > 0 && refused[0].State == result.Blocked {
 			return refused, err
 		}
 	}
@@ -66,13 +69,23 @@ func (s Server) JudgePods(ctx context.Context, object manifest.Object, pods []*c
 
 // JudgeObject sends an object itself, which a policy may refuse whatever its pods are. It returns no finding if it is admitted.
 func (s Server) JudgeObject(ctx context.Context, object manifest.Object) ([]observe.Finding, error) {
-	return s.judgeAs(ctx, object, object)
+	return s.judgeAs(ctx, s.Client.Objects, object, object)
+}
+
+// judgeMade sends what a controller would create for an object, under that controller's account.
+func (s Server) judgeMade(ctx context.Context, object, made manifest.Object) ([]observe.Finding, error) {
+	controllers := map[string]string{"ReplicaSet": "deployment", "Job": "cronjob", "PersistentVolumeClaim": "statefulset"}
+	controller, err := s.Client.As(accountOf(controllers[made.Body.GetKind()]))
+	if err != nil {
+		return nil, err
+	}
+	return s.judgeAs(ctx, controller.Objects, object, made)
 }
 
 // judgeAs sends one object as a dry run, and reports a refusal as a finding about the other.
-func (s Server) judgeAs(ctx context.Context, object, sent manifest.Object) ([]observe.Finding, error) {
+func (s Server) judgeAs(ctx context.Context, sender client.Client, object, sent manifest.Object) ([]observe.Finding, error) {
 	send := func(ctx context.Context) error {
-		return s.Client.Objects.Create(ctx, sent.Body.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+		return sender.Create(ctx, sent.Body.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 	}
 	switch err := send(ctx); {
 	case err == nil, isPastAdmission(err), meta.IsNoMatchError(err):
@@ -143,6 +156,10 @@ func (s Server) ask(ctx context.Context, pod *corev1.Pod) (answer, error) {
 }
 
 func (s Server) askWithAccount(ctx context.Context, pod *corev1.Pod) (answer, error) {
+	s.Lending.Lock()
+	defer s.Lending.Unlock()
+	// The question below may come back here.
+	s.Lending = &sync.Mutex{}
 	accounts := s.Client.Typed.CoreV1().ServiceAccounts(pod.Namespace)
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, "default")}}
 	s.Client.Mark("ServiceAccount", account)
@@ -185,6 +202,10 @@ func creatorOf(pod *corev1.Pod) string {
 		others := map[string]string{"StatefulSet": "statefulset", "DaemonSet": "daemon-set", "Job": "job", "ReplicationController": "replication"}
 		controller = cmp.Or(others[owner.Kind], controller)
 	}
+	return accountOf(controller)
+}
+
+func accountOf(controller string) string {
 	return "system:serviceaccount:kube-system:" + controller + "-controller"
 }
 

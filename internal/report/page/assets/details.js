@@ -121,6 +121,7 @@ function cellDetails(cell, close) {
       ["State", cell.state],
       ["Components", cell.components?.map(componentName).join(", ")],
       ["Cluster", words(cell.provider, cell.kubernetes, cell.column.profile, cell.rke2 && `(RKE2 ${cell.rke2})`)],
+      ["Judged by", cell.judgedBy?.replace("-", " ")],
       ["Modelled", cell.modelled?.join(", ")],
       ["Time", cell.seconds && `${cell.seconds.toFixed(1)} s`],
       ["Input", cell.input],
