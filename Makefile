@@ -12,6 +12,7 @@ build:
 
 install:
 	go install ./cmd/gauntlet
+	ln -sf gauntlet "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/gauntlet)")/kubectl-gauntlet"
 
 # VERSION defaults to what git describes, and PLATFORMS to all four.
 dist:

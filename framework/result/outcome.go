@@ -49,9 +49,24 @@ type Workload struct {
 	Reason   string `json:"reason,omitempty"`
 	// NearestSCC is set by gauntlet check for a workload that every SCC refuses. The workload's violations are those of this SCC.
 	NearestSCC string `json:"nearestSCC,omitempty"`
+	// Needs is set by impact for a workload that is refused.
+	Needs Need `json:"needs,omitempty"`
 	// NotReached are the later checks that the workload's pods never got to, and that may refuse them too.
 	NotReached []violation.Source `json:"notReached,omitempty"`
 }
+
+// Need says what it takes to get a refused workload admitted.
+type Need string
+
+// The needs.
+const (
+	// NeedsSecurityContext means that its pods were admitted with changed security contexts.
+	NeedsSecurityContext Need = "security-context"
+	// NeedsNode means that it is refused for using its node's network, processes, ports or files, or for being privileged.
+	NeedsNode Need = "node"
+	// NeedsOtherChange is for any other cause, such as a policy on images.
+	NeedsOtherChange Need = "other-change"
+)
 
 // NotChecked is an object whose effect the cluster could not show.
 type NotChecked struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // Verdict says how a case ended.
@@ -91,6 +92,8 @@ type Result struct {
 	CIS      []CISControl `json:"cis,omitempty"`
 	Images   []Image      `json:"images,omitempty"`
 	Steps    []Step       `json:"steps"`
+	// Level is set by impact, where a result is about one namespace: the strictest level of Pod Security that all its pods meet.
+	Level admission.Level `json:"level,omitempty"`
 	// Locations, Causes and Fix are set by check and repro.
 	Causes    []Cause    `json:"causes,omitempty"`
 	Locations []Location `json:"locations,omitempty"`

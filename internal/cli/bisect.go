@@ -68,7 +68,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
-	b.accept = b.acceptances()
+	b.accept = acceptancesOf(b.accepted)
 	searched, err := bisect.NewCase(selectors[0], axis, func(version string, fetch func(asset.File) ([]byte, error)) (scenario.Case, error) {
 		setVersion(version)
 		c, err := b.resolveOne(selectors[0], fetch)

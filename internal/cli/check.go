@@ -14,17 +14,14 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/check"
 )
 
@@ -32,11 +29,12 @@ type checkFlags struct {
 	executionFlags
 	fixFlags
 	policyFlags
-	kubernetes, profiles, exempt     []string
-	namespace, admissionConfig, rke2 string
-	with                             []string
-	chart                            check.ChartOptions
-	annotations, watch               bool
+	admissionFlags
+	kubernetes, profiles []string
+	namespace, rke2      string
+	with                 []string
+	chart                check.ChartOptions
+	annotations, watch   bool
 }
 
 func newCheckCommand(global *globalFlags) *cobra.Command {
@@ -66,13 +64,12 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 	options.executionFlags.register(command)
 	options.fixFlags.register(command)
 	options.policyFlags.register(command)
+	options.admissionFlags.register(command)
 	flags := command.Flags()
 	flags.StringSliceVar(&options.kubernetes, "kubernetes", nil, "Kubernetes `versions`, such as 1.30,1.34")
 	flags.StringVar(&options.rke2, "rke2", "", "`release` of RKE2, such as v1.30.3+rke2r1; it sets the version of Kubernetes, and the default profile is rke2-cis")
 	flags.StringArrayVar(&options.profiles, "profile", nil, "`profiles`; a list combines them, and each repeat of the flag is another cluster (default restricted)")
 	flags.StringVarP(&options.namespace, "namespace", "n", "", "`namespace` for objects that name none")
-	flags.StringSliceVar(&options.exempt, "exempt-namespace", nil, "`namespaces` that the cluster exempts")
-	flags.StringVar(&options.admissionConfig, "admission-config", "", "the API server's admission `file`, in the place of the profile's")
 	flags.StringArrayVarP(&options.chart.ValuesFiles, "values", "f", nil, "`file` of values for a chart; can be repeated")
 	flags.StringArrayVar(&options.chart.Set, "set", nil, "`key=value` for a chart, as with helm; can be repeated")
 	flags.StringArrayVar(&options.chart.SetString, "set-string", nil, "`key=value` whose value stays text, as with helm; can be repeated")
@@ -141,16 +138,9 @@ func (f *checkFlags) namedFiles() []string {
 
 // targets returns a cluster for each version and each --profile. Where there are nodes, workloads must become Ready.
 func (f *checkFlags) targets(providerHasNodes bool) (targets []check.Target, err error) {
-	base := profile.Request{ExemptNamespaces: f.exempt}
-	for _, namespace := range f.exempt {
-		if err := manifest.ValidateNamespace(namespace); err != nil {
-			return nil, fmt.Errorf("--exempt-namespace: %w", err)
-		}
-	}
-	if f.admissionConfig != "" {
-		if base.AdmissionFile, err = admission.ReadFile(f.admissionConfig, limit.ReadFile); err != nil {
-			return nil, fmt.Errorf("--admission-config: %w", err)
-		}
+	base, err := f.request()
+	if err != nil {
+		return nil, err
 	}
 	if slices.Contains(f.kubernetes, "") || slices.Contains(f.profiles, "") {
 		return nil, errors.New("--kubernetes or --profile has an empty value; fill it in or leave it out")
@@ -182,7 +172,7 @@ func orUnset(values []string) []string {
 
 // target returns the cluster for one value of --kubernetes and one of --profile. Either may be empty.
 func (f *checkFlags) target(base profile.Request, version, names string) (target check.Target, err error) {
-	target = check.Target{State: result.Admitted, IsExisting: f.existingVersion != release.Version{}, Accept: f.acceptances()}
+	target = check.Target{State: result.Admitted, IsExisting: f.existingVersion != release.Version{}, Accept: acceptancesOf(f.accepted)}
 	flags := overrideFlags{kubernetes: strings.TrimSpace(version), rke2: f.rke2, namespace: f.namespace}
 	if version != "" {
 		target.Flags = append(target.Flags, "--kubernetes="+version)

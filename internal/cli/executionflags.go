@@ -56,7 +56,7 @@ func (f *executionFlags) register(command *cobra.Command) {
 	flags.StringArrayVar(&f.accepted, "accept-unchecked", nil, "let the gaps of this `kind, object or path` stand; can be repeated")
 	flags.BoolVar(&f.controllers, "controllers", false, "have the real controllers make every pod, also where dry runs would do")
 	flags.DurationVar(&f.stableFor, "stable-for", timeout.Config{}.WithDefaults().StableFor, "how long pods must stay up, with no restart, to be ready")
-	flags.IntVar(&f.parallel, "parallel", min(max(runtime.GOMAXPROCS(0), 2), 8), "`number` of clusters to run at once, as far as they fit in memory")
+	flags.IntVar(&f.parallel, "parallel", defaultParallel(), "`number` of clusters to run at once, as far as they fit in memory")
 	flags.DurationVar(&f.settle, "timeout", timeout.Config{}.WithDefaults().Settle, "how long a case's workloads get to settle")
 }
 
@@ -99,8 +99,12 @@ func (f *executionFlags) useKept(command *cobra.Command, e *execute.Execution) e
 	return e.UseKept(f.cluster)
 }
 
-func (f *executionFlags) acceptances() (acceptances []verdict.Acceptance) {
-	for _, name := range f.accepted {
+func defaultParallel() int {
+	return min(max(runtime.GOMAXPROCS(0), 2), 8)
+}
+
+func acceptancesOf(names []string) (acceptances []verdict.Acceptance) {
+	for _, name := range names {
 		acceptances = append(acceptances, verdict.Acceptance{Name: name})
 	}
 	return acceptances

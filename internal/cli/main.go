@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,11 @@ func Main() int {
 	// Helm logs the values that it cannot merge.
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 
-	err := newRootCommand().ExecuteContext(context.Background())
+	root := newRootCommand()
+	if filepath.Base(os.Args[0]) == pluginName {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl gauntlet"}
+	}
+	err := root.ExecuteContext(context.Background())
 	status := exit.StatusOf(err)
 	if err != nil && err.Error() != "" {
 		fmt.Fprintln(os.Stderr, report.Printable(err.Error()))
@@ -53,7 +58,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 	root.AddCommand(
 		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
 		newDoctorCommand(global), newPreflightCommand(global), newVersionCommand(global), newWorkerCommand(),
-		newCheckCommand(global), newTriageCommand(global), newReproCommand(global),
+		newCheckCommand(global), newImpactCommand(global), newTriageCommand(global), newReproCommand(global),
 		newMatrixCommand(global), newQualifyCommand(global), newReportCommand(global), newDiffCommand(global), newBisectCommand(global),
 		newUpCommand(global), newDownCommand(global), newCleanCommand(global), newFetchCommand(global), newImageCommand(global),
 	)

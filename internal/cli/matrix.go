@@ -122,7 +122,7 @@ func (f *matrixFlags) plan(command *cobra.Command, global *globalFlags, loaded m
 	}
 	e.Quiet = f.quiet
 	f.Version = buildVersion()
-	f.Accept = f.acceptances()
+	f.Accept = acceptancesOf(f.accepted)
 	f.RerunFlags = rerunFlags(command, "run", "resume", "failed", "quiet", "shard", "shards", "shard-index", "cell")
 	return e, loaded.Plan(command.Context(), e, f.Options)
 }

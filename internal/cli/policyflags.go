@@ -7,8 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/policies"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // policyFlags name the policies that a cluster is to have.
@@ -34,4 +37,32 @@ func (f *policyFlags) readPolicies(reader policies.Reader) (_ []manifest.Object,
 		return nil, fmt.Errorf("--policy: %w", err)
 	}
 	return all, nil
+}
+
+// admissionFlags change a profile's Pod Security.
+type admissionFlags struct {
+	exempt          []string
+	admissionConfig string
+}
+
+func (f *admissionFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringSliceVar(&f.exempt, "exempt-namespace", nil, "`namespaces` that the cluster exempts")
+	flags.StringVar(&f.admissionConfig, "admission-config", "", "the API server's admission `file`, in the place of the profile's")
+}
+
+func (f *admissionFlags) request() (request profile.Request, err error) {
+	request.ExemptNamespaces = f.exempt
+	for _, namespace := range f.exempt {
+		if err := manifest.ValidateNamespace(namespace); err != nil {
+			return request, fmt.Errorf("--exempt-namespace: %w", err)
+		}
+	}
+	if f.admissionConfig == "" {
+		return request, nil
+	}
+	if request.AdmissionFile, err = admission.ReadFile(f.admissionConfig, limit.ReadFile); err != nil {
+		return request, fmt.Errorf("--admission-config: %w", err)
+	}
+	return request, nil
 }

@@ -46,7 +46,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 	e.Settings.Keep = r.keep
 	r.existing = r.existingVersion
 	r.recording = r.record
-	r.accept = r.acceptances()
+	r.accept = acceptancesOf(r.accepted)
 	e.SelectsRunnable = len(selectors) == 0 && !r.Strict
 	fetch := e.Fetcher(command.Context())
 	cases, err := r.resolve(selectors, fetch)

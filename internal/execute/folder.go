@@ -185,3 +185,10 @@ func withdraw(dir string, reports []string) (restore func() error, _ error) {
 	restore, err = folder.Withdraw(reports...)
 	return restore, exit.Untested(err)
 }
+
+// openClusterDirs empties a cluster's folder the first time that this run needs it. A later cluster adds its logs.
+func (e *Execution) openClusterDirs(groups []plan.Group) error {
+	dirs := clusterDirs(groups)
+	fresh := slices.DeleteFunc(slices.Clone(dirs), e.Folder.IsOpen)
+	return errors.Join(e.Folder.Take(fresh...), e.Folder.Reopen(dirs...))
+}

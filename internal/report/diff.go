@@ -9,6 +9,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
 
 // Diff is what has changed between two runs. Its lists are never nil.
@@ -25,6 +26,8 @@ type Diff struct {
 	Added       []Change `json:"added"`
 	// Otherwise has any other change of verdict, and cells that have come to rest on a model.
 	Otherwise []Change `json:"otherwise"`
+	// ChangedLevel has the namespaces that meet another level of Pod Security than they did. It may repeat a cell.
+	ChangedLevel []Change `json:"changedLevel"`
 }
 
 // Change is one cell in both runs. A verdict is empty where that run lacks the cell.
@@ -33,6 +36,9 @@ type Change struct {
 	Old    result.Verdict `json:"old,omitempty"`
 	New    result.Verdict `json:"new,omitempty"`
 	Reason string         `json:"reason,omitempty"`
+	// These are set for a namespace from impact.
+	OldLevel admission.Level `json:"oldLevel,omitempty"`
+	NewLevel admission.Level `json:"newLevel,omitempty"`
 	// Gained and Lost are violations.
 	Gained []violation.Violation `json:"gained,omitempty"`
 	Lost   []violation.Violation `json:"lost,omitempty"`
@@ -44,7 +50,7 @@ type Change struct {
 
 // NewChange compares two results of a cell. It compares violations only if both were tested, and ignores their messages, which name pods.
 func NewChange(older, newer result.Result) Change {
-	change := Change{ID: cmp.Or(newer.ID, older.ID), Old: older.Verdict, New: newer.Verdict, Reason: newer.Reason}
+	change := Change{ID: cmp.Or(newer.ID, older.ID), Old: older.Verdict, New: newer.Verdict, Reason: newer.Reason, OldLevel: older.Level, NewLevel: newer.Level}
 	if older.WasTested() && newer.WasTested() {
 		change.Gained = lacking(newer.Violations, older.Violations)
 		change.Lost = lacking(older.Violations, newer.Violations)
@@ -86,7 +92,7 @@ func lacking(list, from []violation.Violation) []violation.Violation {
 // Compare matches cells by id.
 func Compare(older, newer resultfile.Results) Diff {
 	none := []Change{}
-	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, NewlyWaived: none, Vanished: none, Added: none, Otherwise: none}
+	diff := Diff{NewlyFailing: none, NewlyPassing: none, NewlySkipped: none, ChangedViolations: none, NewlyWaived: none, Vanished: none, Added: none, Otherwise: none, ChangedLevel: none}
 	before := older.ByID()
 	after := newer.ByID()
 	for _, now := range newer.Results {
@@ -110,6 +116,11 @@ func Compare(older, newer resultfile.Results) Diff {
 		if len(change.Gained)+len(change.Lost) > 0 {
 			diff.ChangedViolations = append(diff.ChangedViolations, change)
 		}
+		if now.Level != then.Level && now.Level != "" && then.Level != "" {
+			moved := change
+			moved.Reason = fmt.Sprintf("it meets %s, and met %s", now.Level, then.Level)
+			diff.ChangedLevel = append(diff.ChangedLevel, moved)
+		}
 		// A cell that the older run did not observe is compared with all of that run's cells.
 		past := []result.Result{then}
 		if then.State == "" {
@@ -131,11 +142,14 @@ func isBroken(r result.Result) bool {
 	return r.Verdict == result.Error || r.Verdict == result.Fail && !r.IsExcused()
 }
 
-// NeedsALook reports whether anything has changed, apart from cells that newly pass or were added.
+// NeedsALook reports whether anything has changed, apart from cells that newly pass or were added, and namespaces that have made progress.
 func (d Diff) NeedsALook() bool {
-	mended := func(change Change) bool { return change.Old != result.Pass && change.New == result.Pass }
+	isBetter := func(change Change) bool {
+		return change.Old != result.Pass && change.New == result.Pass || change.NewLevel != "" && len(change.Gained) == 0
+	}
 	return len(d.NewlyFailing)+len(d.NewlySkipped)+len(d.Vanished)+len(d.NewlyWaived)+len(d.Otherwise) > 0 ||
-		slices.ContainsFunc(d.ChangedViolations, func(change Change) bool { return !mended(change) })
+		slices.ContainsFunc(d.ChangedViolations, func(change Change) bool { return !isBetter(change) }) ||
+		slices.ContainsFunc(d.ChangedLevel, func(change Change) bool { return change.OldLevel.IsStricterThan(change.NewLevel) })
 }
 
 // Diff returns a section for each kind of change, the worst first.
@@ -151,6 +165,7 @@ func (t Text) Diff(diff Diff) string {
 		{"Newly skipped", diff.NewlySkipped, false},
 		{"Changed violations", diff.ChangedViolations, true},
 		{"Gained an exemption, an acceptance or a gap", diff.NewlyWaived, false},
+		{"Changed level", diff.ChangedLevel, false},
 		{"Changed otherwise", diff.Otherwise, false},
 		{"Newly passing", diff.NewlyPassing, false},
 		{"Added", diff.Added, false},

@@ -175,6 +175,9 @@ func squareText(results []result.Result, square []int, symbols map[Status]string
 		if status == statusFlaky || status == statusKnown {
 			mark += " (" + string(status) + ")"
 		}
+		if r.Level != "" {
+			mark += " (meets " + word(string(r.Level)) + ")"
+		}
 		if len(r.Modelled) > 0 {
 			mark += " †"
 		}

@@ -16,6 +16,10 @@ const (
 	FileBytes = 32 << 20
 	// ResultsBytes is for a results.json.
 	ResultsBytes = 1 << 30
+	// DumpBytes is for one file of a cluster's dump, which is streamed. Each object in it may have FileBytes.
+	DumpBytes = 16 << 30
+	// DumpObjects is how many workloads, owners and different pods are kept of one cluster.
+	DumpObjects = 500_000
 	// DocumentEntries and FileEntries count lines and the items of lists, each of which costs the parser memory.
 	DocumentEntries = 500_000
 	FileEntries     = 2_000_000

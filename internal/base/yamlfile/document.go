@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -147,3 +148,28 @@ func (c chunk) parse(builder builder) (Node, error) {
 	}
 	return builder.build(document.Content[0])
 }
+
+// PartToJSON converts one value that was cut from a file at a position, as Document.JSON does. It returns nil if the text has no value.
+func PartToJSON(at Position, text string) ([]byte, error) {
+	if err := checkEntries(at, text, limit.DocumentEntries, "document"); err != nil {
+		return nil, err
+	}
+	// Only an alias can make the value larger than its text, and kubectl writes none.
+	part := chunk{text: text, offset: at.Line - 1}
+	if anchorPattern.MatchString(text) {
+		if _, err := part.parse(builder{file: at.File, sizeCheck: &sizeCheck{}}); err != nil {
+			return nil, err
+		}
+	}
+	converted, err := kubeyaml.YAMLToJSONStrict([]byte(text))
+	if err != nil {
+		_, explained := part.parse(builder{file: at.File, sizeCheck: &sizeCheck{}})
+		return nil, cmp.Or(explained, at.Errorf("%s", Unquoted(err.Error())))
+	}
+	if string(converted) == "null" {
+		return nil, nil
+	}
+	return converted, nil
+}
+
+var anchorPattern = regexp.MustCompile(`&[\w-]`)

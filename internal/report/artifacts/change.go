@@ -115,6 +115,11 @@ func (f *Folder) Reopen(dirs ...string) error {
 	return f.save()
 }
 
+// IsOpen reports whether a folder of evidence is being filled.
+func (f *Folder) IsOpen(dir string) bool {
+	return slices.Contains(f.record.Open, dir)
+}
+
 // CheckFile is Check for one file, and also accepts any file that already has this content.
 func (f *Folder) CheckFile(name string, content []byte) error {
 	if present, err := os.ReadFile(f.path(name)); err == nil && bytes.Equal(present, content) {

@@ -113,6 +113,11 @@ func (d *Display) Summary(results resultfile.Results, interrupted bool) {
 	fmt.Fprintf(d.out, "\nResults are in %s\n%s", report.Printable(filepath.Join(d.text.Artifacts, resultfile.Name)), d.text.Summary(results))
 }
 
+// Impact prints the answer of the command impact. Call it after Close.
+func (d *Display) Impact(results resultfile.Results, proposal report.Proposal) {
+	fmt.Fprint(d.out, d.text.Impact(results, proposal))
+}
+
 // Next prints what to run next, unless that is empty. Call it last.
 func (d *Display) Next(step string) {
 	if step != "" {

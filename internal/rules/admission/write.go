@@ -57,9 +57,21 @@ func (f File) Render(kubernetes release.Version) (string, error) {
 	if f.apiVersion.IsSet() && !slices.Contains(versions, f.apiVersion.Value) {
 		return "", f.apiVersion.Errorf("Kubernetes %s would not start with %s; use %s", kubernetes.Series(), f.apiVersion.Value, versions[0])
 	}
+	return f.renderAs(versions[0])
+}
+
+// RenderStable is Render with the stable version of the format, wherever the server reads that.
+func (f File) RenderStable(kubernetes release.Version) (string, error) {
+	if stable := podSecurityGroup + "v1"; slices.Contains(podSecurityAPIVersions(kubernetes), stable) {
+		return f.renderAs(stable)
+	}
+	return f.Render(kubernetes)
+}
+
+func (f File) renderAs(apiVersion string) (string, error) {
 	settings := f.PodSecurity
 	configuration, err := json.Marshal(map[string]any{
-		"apiVersion": versions[0],
+		"apiVersion": apiVersion,
 		"kind":       podSecurityKind,
 		"defaults": map[string]any{
 			"enforce": settings.Enforce.Level, "enforce-version": settings.Enforce.Version,

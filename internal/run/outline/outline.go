@@ -75,7 +75,7 @@ func (z zone) below(key string) zone {
 		return whole
 	case z == security:
 		return z
-	case z == marks && isMarkOfAdmission(key):
+	case z == marks && IsMarkOfAdmission(key):
 		return whole
 	case z == marks:
 		return none
@@ -97,7 +97,8 @@ func (z zone) below(key string) zone {
 	return z
 }
 
-func isMarkOfAdmission(key string) bool {
+// IsMarkOfAdmission reports whether Pod Security, an SCC or Helm reads a label or an annotation.
+func IsMarkOfAdmission(key string) bool {
 	return slices.ContainsFunc([]string{
 		"pod-security.kubernetes.io/", "security.openshift.io/", "openshift.io/sa.scc.", "openshift.io/required-scc", "helm.sh/hook",
 		"container.apparmor.security.beta.kubernetes.io/", "seccomp.security.alpha.kubernetes.io/", "container.seccomp.security.alpha.kubernetes.io/",

@@ -33,7 +33,7 @@ function describeViolation(violation) {
 function describeWorkload(workload) {
   return [
     element("b", {}, workload.state), " ", workload.workload, " ",
-    quiet(words(workload.reason, workload.notReached?.length && `(its pods never reached ${workload.notReached.join(", ")})`)),
+    quiet(words(workload.needs && `needs: ${workload.needs.replace("-", " ")}`, workload.reason, workload.notReached?.length && `(its pods never reached ${workload.notReached.join(", ")})`)),
   ];
 }
 
@@ -119,6 +119,7 @@ function cellDetails(cell, close) {
     definitions([
       ["Verdict", [verdictMark(cell.verdict), cell.status === "known" && " an excused known failure", cell.flaky && " flaky: it passed on retry"]],
       ["State", cell.state],
+      ["Strictest level met", cell.level],
       ["Components", cell.components?.map(componentName).join(", ")],
       ["Cluster", words(cell.provider, cell.kubernetes, cell.column.profile, cell.rke2 && `(RKE2 ${cell.rke2})`)],
       ["Judged by", cell.judgedBy?.replace("-", " ")],

@@ -45,7 +45,7 @@ function fragmentOf(cell) {
 // A clean pass is the usual thing, so it alone goes without a word for its status.
 function markText(cell) {
   const status = cell.status === "pass" && cell.state ? "" : cell.status;
-  return words(symbols.get(cell.status), [status, cell.state].filter(Boolean).join(": "), cell.modelled?.length && "†");
+  return words(symbols.get(cell.status), [status, cell.state].filter(Boolean).join(": "), cell.level && `(meets ${cell.level})`, cell.modelled?.length && "†");
 }
 
 function mark(cell) {
