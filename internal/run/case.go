@@ -151,9 +151,7 @@ func (c *Case) saveEvidence(ctx context.Context) (dir string, _ error) {
 	if c.denials.reader != nil {
 		reading, cancel := context.WithTimeout(ctx, c.Timeouts.CatchUp)
 		defer cancel()
-		if records, err := c.denials.reader.Records(reading); err == nil {
-			found.Audit = &records
-		}
+		found.Audit = new(c.denials.reader.Records(reading))
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.CatchUp)
 	defer cancel()

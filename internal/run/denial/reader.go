@@ -41,6 +41,8 @@ type Reader struct {
 	// since is the case's start.
 	since    cluster.AuditMark
 	suspects []suspect
+	// records are those that the node last gave.
+	records string
 }
 
 // suspect is a container that failed with EACCES and no AVC.
@@ -56,10 +58,11 @@ func NewReader(ctx context.Context, target Target) (*Reader, error) {
 	return &Reader{Target: target, since: feed.End}, err
 }
 
-// Records returns the kernel's records from the case's start on, diagnoses included.
-func (r *Reader) Records(ctx context.Context) (string, error) {
-	feed, err := r.Node.Audit(ctx, r.since)
-	return feed.Records, err
+// Records returns the kernel's records from the case's start on, diagnoses included. If the node is too busy to answer, it returns those
+// that the verdict rests on.
+func (r *Reader) Records(ctx context.Context) string {
+	_, _ = r.events(ctx)
+	return r.records
 }
 
 // tiedEvent is an event and the container that caused it, which is the zero value for one of the node's own.
@@ -70,6 +73,9 @@ type tiedEvent struct {
 
 func (r *Reader) events(ctx context.Context) ([]tiedEvent, error) {
 	feed, err := r.Node.Audit(ctx, r.since)
+	if err == nil {
+		r.records = feed.Records
+	}
 	return tie(feed), err
 }
 
