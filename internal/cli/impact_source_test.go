@@ -60,7 +60,7 @@ func startSourceCluster(t *testing.T) *sourceCluster {
 	s.kubectl = filepath.Join(programs, "kubectl")
 
 	assets.Binaries = testenv.WriteFiles(t, map[string]string{
-		"audit.yaml": "{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [{level: Metadata, users: ['system:serviceaccount:default:reader']}]}",
+		"audit.yaml": "---\n{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [{level: Metadata, users: ['system:serviceaccount:default:reader']}]}",
 	})
 	wrapper := fmt.Sprintf("#!/bin/sh\nexec %q \"$@\" --audit-policy-file=%q --audit-log-path=%q\n",
 		filepath.Join(programs, "kube-apiserver"), filepath.Join(assets.Binaries, "audit.yaml"), s.path("audit.log"))
@@ -182,7 +182,7 @@ func (s *sourceCluster) fill() {
 		})
 		s.Expect(s.Objects.Create(ctx, s.bare[len(s.bare)-1].DeepCopy())).To(Succeed())
 	}
-	s.Expect(s.awaitPods("shop/Deployment/idle", "shop/CronJob/backup")).To(BeEmpty())
+	s.Expect(s.awaitPods("shop/Deployment/idle", "shop/CronJob/backup", "neuvector/CronJob/neuvector-cert-upgrader-pod")).To(BeEmpty())
 }
 
 func (s *sourceCluster) list(kinds ...string) (objects []unstructured.Unstructured) {
@@ -233,7 +233,7 @@ func (s *sourceCluster) awaitPods(dormant ...string) (refused []string) {
 			}
 		}
 		return waiting
-	}).WithTimeout(2 * time.Minute).WithPolling(500 * time.Millisecond).Should(BeEmpty())
+	}).WithTimeout(time.Minute).WithPolling(500 * time.Millisecond).Should(BeEmpty())
 	return refused
 }
 

@@ -35,7 +35,7 @@ func (w workplace) impactAnswer(dir string) impactAnswer {
 	results, err := report.Read(w.path(dir))
 	w.Expect(err).NotTo(HaveOccurred())
 	answer := impactAnswer{Levels: map[string]admission.Level{}, Refused: map[string]result.Need{}}
-	for _, r := range results.Results {
+	for _, r := range results.Results.Results {
 		answer.Levels[r.Case] = r.Level
 		for _, workload := range r.Workloads {
 			if workload.State == result.Blocked {
@@ -184,7 +184,7 @@ spec:
 	w.Expect(w.impactAnswer("artifacts")).To(Equal(impactAnswer{
 		Levels:     map[string]admission.Level{"shop": admission.LevelBaseline, "granted": admission.LevelBaseline},
 		Refused:    map[string]result.Need{"shop/Pod/foreign": result.NeedsOtherChange, "shop/Pod/root": result.NeedsSecurityContext},
-		Violations: []string{"vap/registry on shop/Pod/foreign", "scc/runAsUser on shop/Pod/root [app]"},
+		Violations: []string{"vap/registry on shop/Pod/foreign", "scc/runAsUser on shop/Pod/root"},
 	}))
 }
 
