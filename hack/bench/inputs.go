@@ -12,7 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
 )
 
-// deployment is refused for its seccomp profile alone.
+// deployment is refused for its seccomp profile alone. The name is in its pod too, so that no two are judged as one.
 const deployment = `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: %[1]s}
@@ -24,6 +24,7 @@ spec:
       containers:
         - name: app
           image: example.invalid/app:1
+          args: [%[1]s]
           securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 `
 
@@ -111,6 +112,7 @@ func (b *bench) writeInputs() error {
 	for name, content := range files {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path(name)), 0o700), os.WriteFile(path(name), []byte(content), 0o600))
 	}
+	err = errors.Join(err, writeDump(path(dumpFile(1000)), 1000), writeDump(path(dumpFile(10000)), 10000))
 	return errors.Join(err, writeLog(path("log-10"), 10), writeLog(path("log-100"), 100), writeCells(path("cells-500"), 500), writeCells(path("cells-5000"), 5000))
 }
 

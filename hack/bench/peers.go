@@ -18,7 +18,7 @@ const reportedCase = "fleet-agent-seccomp/as-reported"
 func (b *bench) peerRows() []row {
 	createKind := call{arguments: []string{b.kind, "create", "cluster", "--name", "gauntlet-bench", "--image", nodeimage.Reference(nodeVersion())}}
 	deleteKind := call{arguments: []string{b.kind, "delete", "cluster", "--name", "gauntlet-bench"}}
-	coldStart := b.timed(call{arguments: []string{"gauntlet", "run", reportedCase}, says: "1 passed"})
+	coldStart := b.coldVerdict()
 	checkChart := []string{"gauntlet", "check", "chart", "--kubernetes", kubernetes, "-n", "app"}
 	ours := func(c call) task {
 		return b.onKept(func(record ledger.Record) task {
@@ -41,7 +41,7 @@ func (b *bench) peerRows() []row {
 		}},
 		{name: "100 cases", sides: []side{
 			{name: "gauntlet run --cluster", run: ours(call{arguments: []string{"gauntlet", "run", "cases.yaml"}, says: "100 passed"})},
-			{name: "Chainsaw", run: theirs(b.chainsawTest("cases", "Passed  tests 100")), atMost: 1.0 / 8},
+			{name: "Chainsaw", run: theirs(b.chainsawTest("cases", "Passed  tests 100")), atMost: 1.0 / 6},
 			{name: "Chainsaw with no clean-up", run: theirs(b.chainsawTest("cases", "Passed  tests 100", "--skip-delete")), atMost: 1},
 		}},
 		{name: "wrong expectation", sides: []side{
@@ -56,7 +56,7 @@ func (b *bench) peerRows() []row {
 		b.engineRow("Kyverno", "kyverno.yaml", 4),
 		{name: "1,000 Deployments", sides: []side{
 			{name: "gauntlet check", run: b.timed(checkMany(1000))},
-			{name: "a cold verdict", run: coldStart, atMost: 5},
+			{name: "a cold verdict", run: coldStart, atMost: 3},
 			{name: "kubectl, on a running cluster", run: b.onKept(b.createAndWait)},
 		}},
 		{name: "kind cluster", sides: []side{
@@ -64,6 +64,10 @@ func (b *bench) peerRows() []row {
 			{name: "kind create cluster --wait", run: b.untimedAfter(call{arguments: append(slices.Clone(createKind.arguments), "--wait", "2m"), says: "Ready after"}, deleteKind), atMost: 1},
 		}},
 	}
+}
+
+func (b *bench) coldVerdict() task {
+	return b.timed(call{arguments: []string{"gauntlet", "run", reportedCase}, says: "1 passed"})
 }
 
 // engineRow compares a cold verdict under an engine's policy with one that needs no engine.

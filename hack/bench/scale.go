@@ -26,14 +26,13 @@ func (b *bench) scaleRows() []row {
 		}
 		return row{name: name, sides: []side{{name: large, run: weighed(10)}, {name: small, run: weighed(1), atMost: 10 * slack}}}
 	}
-	workloads := tenfold("scale of check", "10,000 Deployments", "1,000", func(tenths int) call {
-		c := checkMany(1000 * tenths)
-		c.arguments = append(c.arguments, "--timeout", "10m")
-		return c
-	})
-	workloads.once = true
+	workloads := tenfold("scale of check", "10,000 Deployments", "1,000", func(tenths int) call { return checkMany(1000 * tenths) })
+	workloads.sides = append(workloads.sides, side{name: "a cold verdict", run: b.coldVerdict(), atMost: 12})
 	return []row{
 		workloads,
+		tenfold("scale of impact", "10,000 Deployments with 3 pods each", "1,000", func(tenths int) call {
+			return call{arguments: []string{"gauntlet", "impact", dumpFile(1000 * tenths), "--kubernetes", kubernetes}, status: 1, says: fmt.Sprintf("%d of %d workloads", 100*tenths, 1000*tenths)}
+		}),
 		tenfold("scale of report", "5,000 cells", "500", func(tenths int) call {
 			return call{arguments: []string{"gauntlet", "report", fmt.Sprint("cells-", 500*tenths), "--artifacts", "page"}, says: fmt.Sprint(500*tenths, " passed")}
 		}),
@@ -44,6 +43,38 @@ func (b *bench) scaleRows() []row {
 			{name: "to its first verdict", run: b.timed(call{arguments: []string{"gauntlet", "run", "root-image/as-reported", "--provider", "vm"}, says: "1 passed"})},
 		}},
 	}
+}
+
+func dumpFile(deployments int) string {
+	return fmt.Sprintf("dump-%d.json", deployments)
+}
+
+// writeDump writes a cluster with twenty Deployments in each namespace, of which one in ten is refused. Each has a ReplicaSet and three pods.
+func writeDump(path string, deployments int) error {
+	const (
+		namespace = `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team-%d"}}`
+		metadata  = `"metadata": {"name": %q, "namespace": "team-%d", "ownerReferences": [%s]}`
+		owner     = `{"apiVersion": "apps/v1", "kind": %q, "name": %q, "uid": "1", "controller": true}`
+		podSpec   = `{"containers": [{"name": "app", "image": "example.invalid/app:%d", "env": [{"name": "NOTE", "value": %q}], "securityContext": ` +
+			`{"runAsNonRoot": %t, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}}}]}`
+		workload = `{"apiVersion": "apps/v1", "kind": %q, %s, "spec": {"template": {"spec": %s}}}`
+	)
+	var items []string
+	for i := range deployments {
+		name := fmt.Sprint("web-", i)
+		spec := fmt.Sprintf(podSpec, i, strings.Repeat("text ", 400), i%10 != 0)
+		if i%20 == 0 {
+			items = append(items, fmt.Sprintf(namespace, i/20))
+		}
+		items = append(items,
+			fmt.Sprintf(workload, "Deployment", fmt.Sprintf(metadata, name, i/20, ""), spec),
+			fmt.Sprintf(workload, "ReplicaSet", fmt.Sprintf(metadata, name, i/20, fmt.Sprintf(owner, "Deployment", name)), spec))
+		for replica := range 3 {
+			own := fmt.Sprintf(metadata, fmt.Sprint(name, "-", replica), i/20, fmt.Sprintf(owner, "ReplicaSet", name))
+			items = append(items, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", %s, "spec": %s}`, own, spec))
+		}
+	}
+	return os.WriteFile(path, []byte(`{"apiVersion": "v1", "kind": "List", "items": [`+strings.Join(items, ",\n")+"]}"), 0o600)
 }
 
 // writeLog writes a container's log in which one line in a hundred has a refusal, and one an AVC.
