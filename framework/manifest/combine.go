@@ -6,6 +6,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Bundle is the objects of one source, and the namespace for those that name none.
@@ -43,7 +46,7 @@ func Combine(bundles ...Bundle) ([]Object, error) {
 	return combined, nil
 }
 
-// Place returns copies of the objects. Those that need a namespace and name none get the given one.
+// Place returns the objects with metadata of their own. Those that need a namespace and name none get the given one.
 func Place(objects []Object, namespace string) []Object {
 	placed := make([]Object, len(objects))
 	for i, object := range objects {
@@ -53,7 +56,10 @@ func Place(objects []Object, namespace string) []Object {
 }
 
 func (o Object) placed(namespace string, all []Object) Object {
-	o.Body = o.Body.DeepCopy()
+	// Whatever changes an object below its metadata copies it first. A deep copy here would double the memory of a large input.
+	fields := maps.Clone(o.Body.Object)
+	fields["metadata"] = runtime.DeepCopyJSONValue(fields["metadata"])
+	o.Body = &unstructured.Unstructured{Object: fields}
 	if o.clusterScoped(all) {
 		o.Body.SetNamespace("")
 	} else {

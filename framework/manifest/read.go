@@ -23,17 +23,14 @@ var ErrNoObjects = errors.New("this manifest holds no objects; add one, or name 
 // Read returns the objects in a file of YAML documents or JSON values, with Lists unpacked.
 // A file with no objects is an error. The name is used in errors and origins.
 func Read(file string, data []byte) ([]Object, error) {
-	documents, err := yamlfile.Documents(file, data)
+	var objects []Object
+	err := yamlfile.EachDocument(file, data, func(document yamlfile.Document) error {
+		found, err := readDocument(document)
+		objects = append(objects, found...)
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	var objects []Object
-	for _, document := range documents {
-		found, err := readDocument(document)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, found...)
 	}
 	if len(objects) == 0 {
 		return nil, yamlfile.Position{File: file}.Wrap(ErrNoObjects)

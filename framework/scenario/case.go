@@ -36,6 +36,8 @@ type Case struct {
 	AsController bool `json:"asController,omitempty"`
 	// NearestSCC reports a refused pod's violations of the nearest SCC only, instead of all the SCCs that it may use.
 	NearestSCC bool `json:"nearestSCC,omitempty"`
+	// OnlyRefusals spares the question whether each admitted pod needed an exemption.
+	OnlyRefusals bool `json:"onlyRefusals,omitempty"`
 	// JudgeBy chooses the path. If it is empty, a case that is only about admission is judged by dry runs where that gives the same answer.
 	JudgeBy result.Path `json:"judgeBy,omitempty"`
 	// Gaps are the files in the case's input that it cannot judge.

@@ -17,6 +17,8 @@ type row struct {
 	sides []side
 	// once is set for work that takes minutes.
 	once bool
+	// hasNoMemoryTarget is for work on several clusters at once.
+	hasNoMemoryTarget bool
 }
 
 // side does the work, and fails unless the verdict is right.
@@ -70,6 +72,8 @@ func (r row) print(out io.Writer, medians []cost) {
 		}
 		if megabytes := medians[i].megabytes; megabytes > 0 {
 			memory = strconv.Itoa(megabytes)
+		}
+		if megabytes := medians[i].megabytes; megabytes > 0 && !r.hasNoMemoryTarget {
 			target = fmt.Sprintf("under %d MB", mostMegabytes)
 			met = yesOrNo(megabytes < mostMegabytes)
 		}

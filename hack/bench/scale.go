@@ -28,11 +28,14 @@ func (b *bench) scaleRows() []row {
 	}
 	workloads := tenfold("scale of check", "10,000 Deployments", "1,000", func(tenths int) call { return checkMany(1000 * tenths) })
 	workloads.sides = append(workloads.sides, side{name: "a cold verdict", run: b.coldVerdict(), atMost: 12})
+	impact := tenfold("scale of impact", "10,000 Deployments with 3 pods each", "1,000", func(tenths int) call {
+		return call{arguments: []string{"gauntlet", "impact", dumpFile(1000 * tenths), "--kubernetes", kubernetes}, status: 1, says: fmt.Sprintf("%d of %d workloads", 100*tenths, 1000*tenths)}
+	})
+	impact.once = true
+	impact.hasNoMemoryTarget = true
 	return []row{
 		workloads,
-		tenfold("scale of impact", "10,000 Deployments with 3 pods each", "1,000", func(tenths int) call {
-			return call{arguments: []string{"gauntlet", "impact", dumpFile(1000 * tenths), "--kubernetes", kubernetes}, status: 1, says: fmt.Sprintf("%d of %d workloads", 100*tenths, 1000*tenths)}
-		}),
+		impact,
 		tenfold("scale of report", "5,000 cells", "500", func(tenths int) call {
 			return call{arguments: []string{"gauntlet", "report", fmt.Sprint("cells-", 500*tenths), "--artifacts", "page"}, says: fmt.Sprint(500*tenths, " passed")}
 		}),

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,6 +27,7 @@ func Main() int {
 	// Helm logs the values that it cannot merge.
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 
+	defer runtime.KeepAlive(tuneGarbageCollector())
 	root := newRootCommand()
 	if filepath.Base(os.Args[0]) == pluginName {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl gauntlet"}
@@ -35,6 +38,17 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, report.Printable(err.Error()))
 	}
 	return int(status)
+}
+
+// tuneGarbageCollector lets the heap grow by a tenth between collections, where the default would double the memory of a large input.
+// The ballast keeps a small heap from being collected all the time. It is never written to, and so takes no memory.
+func tuneGarbageCollector() (ballast []byte) {
+	const growthPercent, ballastBytes = 10, 160 << 20
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	debug.SetGCPercent(growthPercent)
+	return make([]byte, ballastBytes)
 }
 
 func newRootCommand() *cobra.Command {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/jsonstream"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/logfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
@@ -82,16 +82,16 @@ func runWorkerProcess(interrupts Interrupts, job workerJob, receive func(workerM
 	go func() {
 		defer input.Close()
 		// A worker that cannot be given its job says so as it exits.
-		if json.NewEncoder(input).Encode(job) == nil {
+		if jsonstream.Write(input, job) == nil {
 			awaitStop(interrupts, worker, input, released, job.Timeouts.WithDefaults().Cleanup)
 		}
 	}()
 	life := watchLife(worker, released)
 	var fault string
 	var isBadInput bool
-	for decoder := json.NewDecoder(messages); ; {
-		var message workerMessage
-		if decoder.Decode(&message) != nil {
+	for reader := jsonstream.NewReader[workerMessage](messages); ; {
+		message, err := reader.Next()
+		if err != nil {
 			break
 		}
 		kept = cmp.Or(message.Kept, kept)

@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/jsonstream"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute/ledger"
@@ -69,8 +69,8 @@ func RunWorker(ctx context.Context, input io.Reader) error {
 	// The parent reads this pipe until every process has closed it, so the cluster's programs must not inherit it.
 	syscall.CloseOnExec(messagesFD)
 	output := os.NewFile(messagesFD, "messages")
-	var job workerJob
-	if err := json.NewDecoder(input).Decode(&job); err != nil {
+	job, err := jsonstream.NewReader[workerJob](input).Next()
+	if err != nil {
 		return fmt.Errorf("reading the job: %w", err)
 	}
 	// The parent removes this too, but may have been killed.
@@ -87,11 +87,10 @@ func RunWorker(ctx context.Context, input io.Reader) error {
 	}
 
 	var sending sync.Mutex
-	encoder := json.NewEncoder(output)
 	send := func(message workerMessage) {
 		sending.Lock()
 		defer sending.Unlock()
-		if err := encoder.Encode(message); err != nil {
+		if err := jsonstream.Write(output, message); err != nil {
 			cancel(errors.Join(errInterrupted, err))
 		}
 	}

@@ -44,6 +44,9 @@ func Engines() (engines []Engine) {
 
 // EngineOf returns the engine that reads an object, or nil.
 func EngineOf(object manifest.Object) Engine {
+	if object.Role() != manifest.Custom {
+		return nil
+	}
 	for _, engine := range Engines() {
 		if engine.Reads(object) {
 			return engine

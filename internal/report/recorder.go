@@ -1,9 +1,8 @@
 package report
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -92,14 +91,8 @@ func (r *Recorder) write() (resultfile.Results, error) {
 	results := r.document(r.results)
 	r.mutex.Unlock()
 
-	var asJSON, asJUnit bytes.Buffer
-	if err := errors.Join(JSON(&asJSON, results), JUnit(&asJUnit, results)); err != nil {
-		return results, fmt.Errorf("encoding the results: %w", err)
-	}
-	for name, content := range map[string]*bytes.Buffer{resultfile.Name: &asJSON, artifacts.JUnitFile: &asJUnit} {
-		if err := artifacts.WriteWhole(filepath.Join(r.dir, name), content.Bytes()); err != nil {
-			return results, err
-		}
-	}
-	return results, nil
+	return results, errors.Join(
+		artifacts.StreamWhole(filepath.Join(r.dir, resultfile.Name), func(out io.Writer) error { return JSON(out, results) }),
+		artifacts.StreamWhole(filepath.Join(r.dir, artifacts.JUnitFile), func(out io.Writer) error { return JUnit(out, results) }),
+	)
 }

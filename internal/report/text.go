@@ -161,11 +161,14 @@ func isStopped(workload result.Workload) bool {
 // otherViolations lists the violations of a node, of earlier steps, and of workloads that run despite them.
 func otherViolations(r result.Result) []detail {
 	var details []detail
+	stopped := map[string]bool{}
+	for _, workload := range r.Workloads {
+		stopped[workload.Workload] = stopped[workload.Workload] || isStopped(workload)
+	}
 	for _, v := range r.Violations {
-		stops := func(workload result.Workload) bool { return workload.Workload == v.Workload && isStopped(workload) }
 		if v.Workload == "" {
 			details = append(details, detail{"blocked", "the node by " + v.Name()})
-		} else if !slices.ContainsFunc(r.Workloads, stops) && len(details) < maxWorkloadLines {
+		} else if !stopped[v.Workload] && len(details) < maxWorkloadLines {
 			details = append(details, detail{labelOf(r, v), v.String()})
 		}
 		if v.Diagnosis != nil {

@@ -31,8 +31,8 @@ type guard struct {
 	group plan.Group
 	prove func(context.Context, profile.Profile) (Hardening, error)
 
-	isAsController, isNearestSCC bool
-	lending                      sync.Mutex
+	isAsController, isNearestSCC, isOnlyRefusals bool
+	lending                                      sync.Mutex
 }
 
 // setHardening makes a proved profile the current one, and records its controls in the result.
@@ -97,6 +97,9 @@ func (g *guard) checkClusterAlive(ctx context.Context, waitedFor string) error {
 
 // mayBeExempt is false for an admitted pod that has met the cluster's own default, and so needs no second question.
 func (g *guard) mayBeExempt(pod *corev1.Pod) bool {
+	if g.isOnlyRefusals {
+		return false
+	}
 	settings := g.Profile.PodSecurity
 	labels, isKnown := g.coverage.NamespaceLabels[pod.Namespace]
 	// A stored pod may be from before a change of labels or of the profile.

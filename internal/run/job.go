@@ -44,7 +44,7 @@ func newCase(job Job) *Case {
 		Site: job.Site, followsPods: job.NeedsNode && job.Site.RunsPods(),
 		coverage: job.newCoverage(), journal: &journal{started: time.Now(), result: job.Blank},
 	}
-	g := &guard{workspace: w, group: job.Group, prove: job.Prove, isAsController: spec.AsController, isNearestSCC: spec.NearestSCC}
+	g := &guard{workspace: w, group: job.Group, prove: job.Prove, isAsController: spec.AsController, isNearestSCC: spec.NearestSCC, isOnlyRefusals: spec.OnlyRefusals}
 	w.deployment = job.Site.NewDeployment(g.awaitPolicies)
 	g.setHardening(job.Hardening)
 

@@ -36,30 +36,45 @@ func DocumentsWithRepeats(file string, data []byte) ([]Document, error) {
 	return parse(builder{file: file, allowRepeats: true}, data)
 }
 
-func parse(builder builder, data []byte) ([]Document, error) {
-	text, err := Text(builder.file, data)
+// EachDocument is Documents for a large file, whose parsed documents would not all fit in memory. It stops at the first error.
+func EachDocument(file string, data []byte, visit func(Document) error) error {
+	return parseEach(builder{file: file}, data, visit)
+}
+
+func parse(builder builder, data []byte) (documents []Document, _ error) {
+	err := parseEach(builder, data, func(document Document) error {
+		documents = append(documents, document)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
+	return documents, nil
+}
+
+func parseEach(builder builder, data []byte, visit func(Document) error) error {
+	text, err := Text(builder.file, data)
+	if err != nil {
+		return err
+	}
 	if err := checkEntries(Position{File: builder.file}, text, limit.FileEntries, "file"); err != nil {
-		return nil, err
+		return err
 	}
 	builder.sizeCheck = &sizeCheck{}
 	chunks, isJSON := splitJSON(text)
 	if !isJSON {
 		chunks = splitYAML(text)
 	}
-	var documents []Document
 	for _, chunk := range chunks {
 		root, err := chunk.parse(builder)
-		if err != nil {
-			return nil, err
+		if err == nil && root.IsSet() {
+			err = visit(Document{Node: root, text: chunk.text})
 		}
-		if root.IsSet() {
-			documents = append(documents, Document{Node: root, text: chunk.text})
+		if err != nil {
+			return err
 		}
 	}
-	return documents, nil
+	return nil
 }
 
 // JSON converts the document as kubectl does, by the rules of YAML 1.1: 0644 is octal, and yes is true.

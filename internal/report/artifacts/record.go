@@ -164,12 +164,30 @@ func (f *Folder) save() error {
 
 // WriteWhole leaves the earlier file or the new one, and never a part.
 func WriteWhole(file string, content []byte) error {
-	err := os.MkdirAll(filepath.Dir(file), 0o755)
-	if err == nil {
-		err = renameio.WriteFile(file, content, 0o644, renameio.WithTempDir(filepath.Dir(file)))
-	}
-	if err != nil {
+	return StreamWhole(file, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
+}
+
+// StreamWhole is WriteWhole for content that is made as it is written.
+func StreamWhole(file string, write func(io.Writer) error) error {
+	if err := replace(file, write); err != nil {
 		return fmt.Errorf("writing %s: %w", filepath.Base(file), err)
 	}
 	return nil
+}
+
+func replace(file string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	pending, err := renameio.NewPendingFile(file, renameio.WithPermissions(0o644), renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(file)))
+	if err != nil {
+		return err
+	}
+	if err = write(pending); err == nil {
+		err = pending.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, pending.Cleanup())
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
+	"index/suffixarray"
 	"maps"
 	"regexp"
 	"slices"
@@ -41,13 +42,13 @@ type Hider struct {
 
 // NewHider returns a Hider for the values in leftOut, except those that are part of a value in kept.
 func NewHider(kept, leftOut map[string]bool) *Hider {
-	shown := strings.Join(slices.Collect(maps.Keys(kept)), "\x00")
+	shown := suffixarray.New([]byte(strings.Join(slices.Collect(maps.Keys(kept)), "\x00")))
 	words := strings.Fields(vocabulary)
 	h := &Hider{asWords: map[string]bool{}, asQuotes: map[string]bool{}}
 	var pairs []string
 	for _, value := range slices.SortedFunc(maps.Keys(leftOut), longestFirst) {
 		switch lower := strings.ToLower(value); {
-		case harmlessPattern.MatchString(value), strings.Contains(shown, value):
+		case harmlessPattern.MatchString(value), len(shown.Lookup([]byte(value), 1)) > 0:
 		case slices.Contains(words, lower):
 			h.asQuotes[value] = true
 		case len(value) < minUnusualLength && strings.ContainsAny(value, wordBreaks):

@@ -85,7 +85,10 @@ func (s *Set) HideValues(text string) string {
 func (s *Set) hide(text string, withLines bool) string {
 	// Hide by form first. A Secret may hold the very words that a pattern starts with, and hiding those would stop the match.
 	for _, pattern := range []*regexp.Regexp{privateKeyPattern, keyDataPattern, webTokenPattern, bearerPattern, tokenStartPattern, importPattern, bootstrapPattern} {
-		text = pattern.ReplaceAllString(text, "${1}"+Mark)
+		// Replacing copies the text, even if nothing matches.
+		if pattern.MatchString(text) {
+			text = pattern.ReplaceAllString(text, "${1}"+Mark)
+		}
 	}
 	for _, secret := range s.sorted() {
 		if withLines || !secret.isLine {

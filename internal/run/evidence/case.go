@@ -1,7 +1,7 @@
 package evidence
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
@@ -56,11 +57,9 @@ func (c *Case) Save(ctx context.Context, client *kube.Client, found Found) (stri
 	if err := cmp.Or(artifacts.Vacate(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return "", fmt.Errorf("saving the evidence: %w", err)
 	}
-	applied, err := c.appliedYAML(found.Applied)
 	faults := []error{
-		err,
-		os.WriteFile(filepath.Join(dir, "applied.yaml"), []byte(c.Secrets().HideValues(string(applied))), 0o644),
-		c.saveText(filepath.Join(dir, "events.log"), eventLog(found)),
+		c.saveApplied(filepath.Join(dir, "applied.yaml"), found.Applied),
+		c.saveEvents(filepath.Join(dir, "events.log"), found),
 		c.savePodLogs(ctx, client, found.Pods, filepath.Join(dir, "pods")),
 	}
 	for name, log := range found.Logs {
@@ -70,7 +69,8 @@ func (c *Case) Save(ctx context.Context, client *kube.Client, found Found) (stri
 	if found.Audit != nil {
 		faults = append(faults, os.WriteFile(filepath.Join(dir, "audit.log"), []byte(c.Secrets().Hide(*found.Audit)), 0o644))
 	}
-	if err = errors.Join(append(faults, c.cluster.maskLogs(), c.cluster.linkLogs(dir))...); err != nil {
+	err := errors.Join(append(faults, c.cluster.maskLogs(), c.cluster.linkLogs(dir))...)
+	if err != nil {
 		err = fmt.Errorf("saving the evidence: %w", err)
 	}
 	return filepath.ToSlash(artifacts.DirOf("", c.id)), err
@@ -81,42 +81,58 @@ func (c *Case) saveText(path, text string) error {
 	return os.WriteFile(path, []byte(c.hide(text)), 0o644)
 }
 
-func (c *Case) appliedYAML(all []deploy.Applied) ([]byte, error) {
-	var file bytes.Buffer
-	for _, applied := range all {
-		fmt.Fprintf(&file, "---\n# from %q\n", applied.Object.Origin)
-		saved := secret.Redacted(applied.Object)
-		if !c.cluster.IsFull {
-			saved = outline.Of(applied.Object)
-		}
-		// An encoder that goes by way of JSON cannot write every character that a text may have.
-		encoder := yaml.NewEncoder(&file)
-		encoder.SetIndent(2)
-		encoder.CompactSeqIndent()
-		if err := errors.Join(encoder.Encode(c.Secrets().HideBeforeYAML(saved).Body.Object), encoder.Close()); err != nil {
-			return nil, err
+// saveApplied writes one object at a time, since there may be thousands.
+func (c *Case) saveApplied(path string, all []deploy.Applied) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	for i := 0; err == nil && i < len(all); i++ {
+		var document string
+		if document, err = c.documentOf(all[i].Object); err == nil {
+			_, err = file.WriteString(document)
 		}
 	}
-	return file.Bytes(), nil
+	return errors.Join(err, file.Close())
 }
 
-// eventLog has the server's direct answers, and then the events.
-func eventLog(found Found) string {
-	var file strings.Builder
+func (c *Case) documentOf(object manifest.Object) (string, error) {
+	var document strings.Builder
+	fmt.Fprintf(&document, "---\n# from %q\n", object.Origin)
+	shown := outline.Of
+	if c.cluster.IsFull {
+		shown = secret.Redacted
+	}
+	// An encoder that goes by way of JSON cannot write every character that a text may have.
+	encoder := yaml.NewEncoder(&document)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err := errors.Join(encoder.Encode(c.Secrets().HideBeforeYAML(shown(object)).Body.Object), encoder.Close())
+	return c.Secrets().HideValues(document.String()), err
+}
+
+// saveEvents writes the server's direct answers, and then the events.
+func (c *Case) saveEvents(path string, found Found) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	// The writer keeps its first error for Flush.
+	log := bufio.NewWriter(file)
+	write := func(parts ...string) { _, _ = log.WriteString(c.hide(strings.Join(parts, " ")) + "\n") }
 	for _, applied := range found.Applied {
 		for _, warning := range applied.Warnings {
-			fmt.Fprintf(&file, "apply Warning %s: %s\n", applied.Object.ID(), warning)
+			write("apply Warning", applied.Object.ID()+":", warning)
 		}
 		if applied.Refusal != "" {
-			fmt.Fprintf(&file, "apply Refused %s: %s\n", applied.Object.ID(), applied.Refusal)
+			write("apply Refused", applied.Object.ID()+":", applied.Refusal)
 		}
 	}
 	for _, event := range found.Events {
 		about := event.InvolvedObject
-		fmt.Fprintf(&file, "%s %s %s %s/%s/%s: %s\n", event.CreationTimestamp.UTC().Format(time.RFC3339),
-			event.Type, event.Reason, about.Namespace, about.Kind, about.Name, event.Message)
+		write(event.CreationTimestamp.UTC().Format(time.RFC3339), event.Type, event.Reason, about.Namespace+"/"+about.Kind+"/"+about.Name+":", event.Message)
 	}
-	return file.String()
+	return errors.Join(log.Flush(), file.Close())
 }
 
 func (c *Case) savePodLogs(ctx context.Context, client *kube.Client, pods []*corev1.Pod, dir string) error {

@@ -1,11 +1,8 @@
 package evidence
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"regexp"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -77,32 +74,25 @@ func (c *Case) hide(text string) string {
 	return c.values.Hide(c.Secrets().Hide(text))
 }
 
-// freeTextPattern matches the fields to search. It skips names and rules, which programs read and which may contain a password by chance.
-var freeTextPattern = regexp.MustCompile(`"(?:message|reason|text|detail|path)":"(?:[^"\\]|\\.)*"`)
-
-// WithoutSecrets hides secrets in the free text of a result, any of which may quote a container's log.
+// WithoutSecrets hides secrets in the free text of a result, any of which may quote a container's log. It skips names and rules, which
+// programs read and which may contain a password by chance.
 func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
 	isAuditRecord := auditRecordsOf(outcome)
-	encoded, err := json.Marshal(outcome)
-	cleaned := freeTextPattern.ReplaceAllFunc(encoded, func(field []byte) []byte {
-		key, literal, _ := bytes.Cut(field, []byte(":"))
-		var text string
-		err = errors.Join(err, json.Unmarshal(literal, &text))
-		hide := c.hide
+	// A result has each message several times.
+	known := map[string]string{}
+	hidden := outcome
+	rewriteTexts(reflect.ValueOf(&hidden).Elem(), "", func(field, text string) string {
+		switch {
 		// A verdict of SELinux rests on the kernel's records, and on the paths in them.
-		if string(key) == `"path"` || isAuditRecord[text] {
-			hide = c.Secrets().Hide
+		case field == "Path", isAuditRecord[text]:
+			return c.Secrets().Hide(text)
+		case !slices.Contains([]string{"Message", "Reason", "Text", "Detail"}, field):
+			return text
+		case known[text] == "":
+			known[text] = c.hide(text)
 		}
-		literal, _ = json.Marshal(hide(text)) // a string always encodes
-		return slices.Concat(key, []byte(":"), literal)
+		return known[text]
 	})
-	if err == nil && bytes.Equal(cleaned, encoded) {
-		return outcome
-	}
-	var hidden result.Result
-	if err = errors.Join(err, json.Unmarshal(cleaned, &hidden)); err != nil {
-		return result.Result{ID: outcome.ID, Scenario: outcome.Scenario, Case: outcome.Case}.Ended(result.Error, "hiding secrets in the result: "+err.Error())
-	}
 	// These are the scenario's own words, by which --record finds its entries.
 	hidden.Missing = outcome.Missing
 	hidden.MissingWarnings = outcome.MissingWarnings
@@ -111,6 +101,29 @@ func (c *Case) WithoutSecrets(outcome result.Result) result.Result {
 		hidden.Steps[i].MissingWarnings = step.MissingWarnings
 	}
 	return hidden
+}
+
+// rewriteTexts replaces every string in a value, by the name of its field. It copies each slice and pointer first, since others share them.
+func rewriteTexts(value reflect.Value, field string, rewrite func(field, text string) string) {
+	switch kind := value.Kind(); {
+	case !value.CanSet(), value.IsZero():
+	case kind == reflect.String:
+		value.SetString(rewrite(field, value.String()))
+	case kind == reflect.Struct:
+		for i := range value.NumField() {
+			rewriteTexts(value.Field(i), value.Type().Field(i).Name, rewrite)
+		}
+	case kind == reflect.Slice:
+		value.Set(reflect.AppendSlice(reflect.MakeSlice(value.Type(), 0, value.Len()), value))
+		for i := range value.Len() {
+			rewriteTexts(value.Index(i), field, rewrite)
+		}
+	case kind == reflect.Pointer:
+		copied := reflect.New(value.Type().Elem())
+		copied.Elem().Set(value.Elem())
+		value.Set(copied)
+		rewriteTexts(copied.Elem(), field, rewrite)
+	}
 }
 
 func auditRecordsOf(outcome result.Result) map[string]bool {

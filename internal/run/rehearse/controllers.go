@@ -43,8 +43,10 @@ func (c *Controllers) Judge(ctx context.Context, workload, stored manifest.Objec
 		return observe.Dormant(workload, why), nil, nil
 	}
 	made := podtemplate.Claims(stored)
-	if owner, hasOwner := podtemplate.IntermediateOwner(stored); hasOwner && c.HasPolicies {
-		made = append(made, owner)
+	if c.HasPolicies {
+		if owner, hasOwner := podtemplate.IntermediateOwner(stored); hasOwner {
+			made = append(made, owner)
+		}
 	}
 	for _, object := range made {
 		refused, err := c.judgeMade(ctx, workload, object)

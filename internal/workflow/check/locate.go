@@ -115,16 +115,29 @@ func (f finder) fieldLine(id string, field fieldpath.Path) int {
 	if index < 0 {
 		return 0
 	}
-	if f.nodes[path] == nil {
-		f.nodes[path] = map[int]yamlfile.Node{}
-		documents, _ := yamlfile.Documents(path, []byte(f.sources[index].text)) // it has been read before
-		for _, document := range documents {
-			for _, node := range append([]yamlfile.Node{document.Node}, document.Get("items").Items...) {
-				f.nodes[path][node.Line] = node
-			}
-		}
+	if _, isParsed := f.nodes[path][line]; !isParsed {
+		f.parseAround(f.sources[index], line)
 	}
 	return fieldpath.Path(f.objects[id].TemplatePath()).With(field...).LineIn(f.nodes[path][line])
+}
+
+// parseAround parses only the document that has a line, since a file may have thousands.
+func (f finder) parseAround(file source, line int) {
+	lines := f.linesOf(file)
+	start := max(min(line, len(lines))-1, 0)
+	for start > 0 && !strings.HasPrefix(lines[start], "---") {
+		start--
+	}
+	text := strings.Repeat("\n", start) + strings.Join(lines[start:endOfDocument(lines, start+1)], "\n")
+	if f.nodes[file.path] == nil {
+		f.nodes[file.path] = map[int]yamlfile.Node{}
+	}
+	documents, _ := yamlfile.Documents(file.path, []byte(text)) // it has been read before
+	for _, document := range documents {
+		for _, node := range append([]yamlfile.Node{document.Node}, document.Get("items").Items...) {
+			f.nodes[file.path][node.Line] = node
+		}
+	}
 }
 
 func (f finder) linesOf(file source) []string {

@@ -72,7 +72,8 @@ func newTrial(name string, cluster scenario.Cluster, setUp, policies []manifest.
 		}
 	}
 	t.Case = scenario.Case{
-		Scenario: trialScenario, Name: name, Cluster: cluster, JudgeBy: result.DryRuns, AsController: true, NearestSCC: true,
+		Scenario: trialScenario, Name: name, Cluster: cluster, JudgeBy: result.DryRuns, AsController: true,
+		NearestSCC: name == targetTrial || name == changesTrial, OnlyRefusals: name != targetTrial,
 		Steps: []scenario.Step{{Deploy: setUp}, {Deploy: sent, Expect: &verdict.Expectation{State: result.Admitted}}},
 	}
 	return t, nil
