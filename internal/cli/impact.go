@@ -118,7 +118,8 @@ func (f *impactFlags) source(command *cobra.Command, paths []string) (source imp
 // targetFor returns the hardening that the flags describe, for a cluster of a version.
 func (f *impactFlags) targetFor(version release.Version, fetch chart.Fetch) (target impact.Target, err error) {
 	flags := f.target
-	if flags.kubernetes == "" && flags.rke2 == "" && version != (release.Version{}) {
+	target.IsVersionNamed = flags.kubernetes != "" || flags.rke2 != ""
+	if !target.IsVersionNamed && version != (release.Version{}) {
 		flags.kubernetes = version.Series()
 	}
 	if len(flags.profiles) == 0 && flags.rke2 != "" {

@@ -162,7 +162,9 @@ func impactSummary(results resultfile.Results) string {
 	if all == 0 {
 		text = "No workload was judged"
 	}
-	text += " (" + Printable(clusterOf(result.Result{Kubernetes: first.Kubernetes, Profiles: first.Profiles})) + ")"
+	// Templates are modelled in some namespaces only.
+	first.Modelled = slices.DeleteFunc(slices.Clone(first.Modelled), func(entry string) bool { return strings.HasPrefix(entry, "template:") })
+	text += " (" + Printable(clusterOf(first)) + ")"
 	if waived := Waived(results); waived != "" {
 		text += "; " + waived
 	}

@@ -29,6 +29,8 @@ type Target struct {
 	scenario.Cluster
 	Request  profile.Request
 	Policies []manifest.Object
+	// IsVersionNamed is set if the user has chosen the version.
+	IsVersionNamed bool
 }
 
 // Options say what to read, and what to hold it to.

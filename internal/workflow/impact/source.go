@@ -11,6 +11,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/census"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/dump"
@@ -50,6 +51,10 @@ func (s Source) read(ctx context.Context, targetFor func(release.Version) (Targe
 		return census.Cluster{}, target, err
 	}
 	found := counted.Conclude(target.Profile)
+	if counted.Version == (release.Version{}) && !target.IsVersionNamed {
+		reason := "the dump does not show it, so " + target.Kubernetes.Series() + " judged; name yours with --kubernetes"
+		found.NotChecked = append(found.NotChecked, result.NotChecked{Object: "the cluster's version", Reason: reason})
+	}
 	for _, name := range s.Namespaces {
 		if len(found.Gaps) == 0 && !slices.ContainsFunc(found.Namespaces, func(namespace manifest.Object) bool { return namespace.Namespace() == name }) {
 			return found, target, fmt.Errorf("--namespace: %s has no namespace %s; check the name", s.name(), name)
