@@ -85,10 +85,10 @@ func controllersWork() [][3]string {
 	return [][3]string{
 		{"hash", "pods", "has(object.metadata.labels) && 'pod-template-hash' in object.metadata.labels && object.metadata.labels.app.endsWith('0')"},
 		{"ordinal", "pods", "object.metadata.name == 'statefulset0-0' && object.spec.hostname == object.metadata.name"},
-		{"toleration", "pods", "object.spec.tolerations.exists(t, t.key == 'node.kubernetes.io/disk-pressure')"},
+		{"toleration", "pods", "object.spec.tolerations.exists(t, t.key == 'node.kubernetes.io/disk-pressure') && has(object.spec.affinity)"},
 		{"job", "pods", "has(object.metadata.labels) && 'job-name' in object.metadata.labels && object.metadata.ownerReferences[0].kind == 'Job'"},
 		{"creator", "pods", "request.userInfo.username.endsWith(':replication-controller')"},
-		{"replicaset", "replicasets", "object.metadata.name.startsWith('deployment1') && request.userInfo.username.endsWith(':deployment-controller')"},
+		{"replicaset", "replicasets", "object.metadata.name.startsWith('deployment1') && object.spec.replicas == 2 && has(object.metadata.annotations) && request.userInfo.username.endsWith(':deployment-controller')"},
 		{"claim", "persistentvolumeclaims", "object.metadata.name == 'data-statefulset1-0'"},
 	}
 }

@@ -105,6 +105,7 @@ func TestImpactPredictsWhatHardeningARealClusterRefuses(t *testing.T) {
 	for _, name := range []string{"namespace-labels.yaml", "admission.yaml", "rancher-psact.yaml"} {
 		s.Expect(s.read("artifacts", name)).To(Equal(s.read("live", name)))
 	}
+	s.Expect(s.read("artifacts", "results.json")).To(ContainSubstring("a webhook injects proxy"))
 	s.expectNoFileHas("artifacts", "hunter2")
 
 	restricted := s.profile(profile.Restricted).AdmissionConfig
@@ -117,6 +118,7 @@ func TestImpactPredictsWhatHardeningARealClusterRefuses(t *testing.T) {
 	s.Expect(os.WriteFile(s.path("info.txt"), []byte(s.mustKube("cluster-info", "dump", "--namespaces=meshed")), 0o600)).To(Succeed())
 	s.Expect(s.run("impact", "info.txt", "--kubernetes=1.34", "--profile=baseline")).To(ends(1, "No file is proposed"))
 	s.Expect(s.impactAnswer("artifacts").Gaps).To(ConsistOf("every CronJob", "every Job", "every Namespace", "every StatefulSet"))
+	s.Expect(s.impactAnswer("artifacts").Levels).To(HaveEach(BeEmpty()))
 	s.Expect(s.path("artifacts", "admission.yaml")).NotTo(BeAnExistingFile())
 
 	s.mustKube("patch", "clusterrole/gauntlet-impact", "--type=json", "-p", `[{"op": "remove", "path": "/rules/2"}]`)
@@ -148,11 +150,12 @@ func TestImpactShowsProgressAndKeepsOnlyTheExemptionsThatAreNeeded(t *testing.T)
 		return dumpOf(
 			fmt.Sprintf(dumpedNamespace, "shop"), fmt.Sprintf(dumpedPod, "web", "shop", "corp.invalid/web", context),
 			fmt.Sprintf(dumpedPod, "old", "shop", "corp.invalid/old", "{}"),
-			fmt.Sprintf(dumpedNamespace, "tigera-operator"), fmt.Sprintf(dumpedPod, "operator", "tigera-operator", "corp.invalid/operator", "{}"))
+			fmt.Sprintf(dumpedPod, "operator", "tigera-operator", "corp.invalid/operator", "{}"))
 	}
 	w := newWorkplace(t, map[string]string{"first.yaml": week("{privileged: true}"), "second.yaml": week(restrictedContext)})
 	w.Expect(w.runLine("impact first.yaml --profile rke2-cis --artifacts first")).To(ends(1, "exempts kube-system, shop, tigera-operator\n"))
 	w.Expect(w.runLine("impact second.yaml --profile rke2-cis")).To(ends(1, "1 of 3 workloads would be refused, in 1 of 2 namespaces"))
+	w.Expect(w.read("artifacts", "namespace-labels.yaml")).To(And(ContainSubstring("name: shop"), ContainSubstring("# tigera-operator is left as it is")))
 	w.Expect(w.read("artifacts", "results.sarif")).To(And(ContainSubstring(`"uri": "second.yaml"`), ContainSubstring(`"startLine": 5`)))
 	w.Expect(w.runLine("diff first artifacts")).To(And(ends(0, "it meets baseline, and met privileged"), ends(0, "- psa/privileged on shop/Pod/web")))
 	w.Expect(w.runLine("diff artifacts first")).To(ends(1, "+ psa/privileged on shop/Pod/web"))

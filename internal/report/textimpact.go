@@ -101,6 +101,9 @@ func (t Text) refusedWorkloads(r result.Result) string {
 			break
 		}
 		fmt.Fprintf(&out, "%s%s\n", t.paint(colorOf(result.Fail), OneLine(workload.Workload)), advice[workload.Needs])
+		if workload.Reason != "" {
+			fmt.Fprintf(&out, "      %s\n", OneLine(workload.Reason))
+		}
 		for _, one := range r.Violations {
 			if one.Workload == workload.Workload {
 				fmt.Fprintf(&out, "      %s\n", OneLine(obstacleOf(one)))

@@ -144,7 +144,7 @@ func creatable(object manifest.Object) manifest.Object {
 
 // Cluster is what a census has found.
 type Cluster struct {
-	// Namespaces are sorted by name, and have all their metadata. One that the input only mentions has just its name.
+	// Namespaces are sorted by name, and have all their metadata. One that the input only mentions has just its name, and is not Exported.
 	Namespaces []manifest.Object
 	Pods       []Pod
 	// LimitRanges and Grants can be created in another cluster. Grants are those that may let a pod use an SCC or a PodSecurityPolicy.
@@ -162,6 +162,8 @@ type Pod struct {
 	At       yamlfile.Position
 	// BuiltFrom is the kind from whose template the pod was built. It is empty for a pod that was seen.
 	BuiltFrom string
+	// Injected are the containers that its template lacks.
+	Injected []string
 	// Job is what a CronJob creates first.
 	Job manifest.Object
 	// Doubt is set for a pod that the workload may or may not make, and says why that is not known.

@@ -84,7 +84,41 @@ func TestEveryPodThatWouldBeMadeAgainCountsOnceInAnyOrder(t *testing.T) {
 	}
 	cronJob := object(cron, "", "", "spec: {jobTemplate: {spec: {"+template("new")+"}}}")
 	statefulSet := object(set, "", "", "spec: {"+template("new")+"}, status: {updateRevision: two}")
+	meshed := []string{
+		"{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {mesh: 'on'}}}",
+		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: mesh}, webhooks: [{name: mesh.example.com, " +
+			"namespaceSelector: {matchLabels: {mesh: 'on'}}, rules: [{operations: [CREATE], apiGroups: [''], resources: [pods]}]}]}",
+	}
+	withSidecarSince := func(year string) []string {
+		return slices.Concat(meshed, deployment, []string{
+			statefulSet, pod("a", current, "creationTimestamp: '2025-01-01T00:00:00Z',", "new"), pod("b", set, "creationTimestamp: '"+year+"-01-01T00:00:00Z',", "new", "proxy"),
+		})
+	}
 	for name, test := range map[string]struct{ objects, want []string }{
+		"a pod from before the injection":    {withSidecarSince("2026"), []string{"Deployment/web a: new", "Deployment/web Deployment: new proxy?", "StatefulSet/db b: new proxy"}},
+		"a pod that the injector has spared": {withSidecarSince("2024"), []string{"Deployment/web a: new", "StatefulSet/db b: new proxy"}},
+		"a webhook that no pod has met":      {append(slices.Clone(meshed), cronJob), []string{"CronJob/backup CronJob: new", "gap app/CronJob/backup"}},
+		"a paused rollout": {
+			[]string{object(web, "", "", "spec: {paused: true, "+template("new")+"}"), deployment[2], pod("a", old, "", "old")},
+			[]string{"Deployment/web a: old", "Deployment/web Deployment: new"},
+		},
+		"a partition": {
+			[]string{
+				object(set, "", "", "spec: {updateStrategy: {rollingUpdate: {partition: 1}}, "+template("new")+"}, status: {currentRevision: one, updateRevision: two}"),
+				pod("a", set, "labels: {controller-revision-hash: one},", "old"),
+			},
+			[]string{"StatefulSet/db a: old", "StatefulSet/db StatefulSet: new"},
+		},
+		"an operator's evicted pod": {
+			[]string{object("v1/Pod/a", database, "", "spec: {restartPolicy: Always, "+containers("db")+"}, status: {phase: Failed}")}, []string{"Database/orders a: db"},
+		},
+		"a dump without -A": {
+			[]string{
+				"{apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}", pod("a", "", "", "bare"),
+				"{apiVersion: v1, kind: Node, metadata: {name: one}, status: {nodeInfo: {kubeletVersion: v1.33.4+rke2r1}}}",
+			},
+			[]string{"Pod/a a: bare", "gap the other namespaces"},
+		},
 		"replicas, with an old revision": {
 			slices.Concat(deployment, []string{pod("a", current, "", "new", "proxy"), pod("b", current, "", "new", "proxy"), pod("c", old, "", "old")}),
 			[]string{"Deployment/web a: new proxy"},
@@ -152,10 +186,11 @@ func TestEveryPodThatWouldBeMadeAgainCountsOnceInAnyOrder(t *testing.T) {
 
 func TestALivePodIsSentAsItWasRequested(t *testing.T) {
 	const spec = `spec: {nodeName: node-1, priority: 5, ephemeralContainers: [{name: debug}],
-  containers: [{name: app, env: [{name: PASSWORD, value: hunter2}], volumeMounts: [{name: kube-api-access-x7k2p}, {name: data}]}],
-  volumes: [{name: kube-api-access-x7k2p, projected: {}}, {name: data, hostPath: {path: /data}}]}`
+  containers: [{name: app, env: [{name: PASSWORD, value: hunter2}], volumeMounts: [
+    {name: kube-api-access-x7k2p, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}, {name: github-token-creds, mountPath: /login}]}],
+  volumes: [{name: kube-api-access-x7k2p, projected: {}}, {name: github-token-creds, secret: {}}, {name: data, hostPath: {path: /data}}]}`
 	sent := conclude(t, []string{object("v1/Pod/a", "", "annotations: {note: hunter2},", spec)}).Pods[0]
 	g := NewWithT(t)
-	g.Expect(sent.String()).To(And(ContainSubstring("/data"), Not(MatchRegexp("hunter2|node-1|debug|kube-api-access"))))
+	g.Expect(sent.String()).To(And(ContainSubstring("/data"), ContainSubstring("/login"), Not(MatchRegexp("hunter2|node-1|debug|kube-api-access"))))
 	g.Expect(sent.Spec.Priority).To(BeNil())
 }

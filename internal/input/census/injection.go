@@ -3,12 +3,9 @@ package census
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
 )
 
 // partsOf names a pod's containers and volumes.
@@ -27,13 +24,15 @@ func partsOf(pod *corev1.Pod) map[string]bool {
 type injection struct {
 	// from is the pod that has them.
 	from *corev1.Pod
+	// created is when that was made.
+	created time.Time
 	// names is empty if there are none.
 	names []string
 }
 
-func injectionOf(pod *corev1.Pod, templateParts map[string]bool) injection {
-	found := injection{from: pod}
-	for part := range partsOf(pod) {
+func injectionOf(one *sample, templateParts map[string]bool) injection {
+	found := injection{from: one.pod, created: one.created}
+	for part := range partsOf(one.pod) {
 		if !templateParts[part] {
 			found.names = append(found.names, part)
 		}
@@ -42,13 +41,22 @@ func injectionOf(pod *corev1.Pod, templateParts map[string]bool) injection {
 	return found
 }
 
+// containers returns the names of the injected containers.
+func (i injection) containers() (names []string) {
+	for _, part := range i.names {
+		if name, isContainer := strings.CutPrefix(part, "container "); isContainer {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // String names the containers or, if there are none, the volumes.
 func (i injection) String() string {
-	containers := slices.DeleteFunc(slices.Clone(i.names), func(name string) bool { return !strings.HasPrefix(name, "container ") })
-	if len(containers) == 0 {
-		return strings.Join(i.names, ", ")
+	if containers := i.containers(); len(containers) > 0 {
+		return "container " + strings.Join(containers, ", ")
 	}
-	return strings.Join(containers, ", ")
+	return strings.Join(i.names, ", ")
 }
 
 // into returns a copy of a template with the injected parts, and with the volumes that those containers mount.
@@ -85,46 +93,4 @@ func (all injections) with(one injection) injections {
 		return all
 	}
 	return append(all, one)
-}
-
-// neighbours knows what has been injected where, for the workloads that have no pod of their own to show it.
-type neighbours struct {
-	*Census
-	byNamespace map[string]injections
-	// byWebhooks is keyed by the names of the mutating webhooks that are called for a pod. spared has the keys with a pod that got nothing.
-	byWebhooks map[string]injections
-	spared     map[string]bool
-}
-
-func (n neighbours) note(one injection) {
-	webhooks := n.webhooksFor(one.from)
-	n.byNamespace[one.from.Namespace] = n.byNamespace[one.from.Namespace].with(one)
-	n.byWebhooks[webhooks] = n.byWebhooks[webhooks].with(one)
-	n.spared[webhooks] = n.spared[webhooks] || len(one.names) == 0
-}
-
-// likely returns what a template's pod may be given: whatever another pod of its namespace has been, and what every pod has been for which
-// the same webhooks are called.
-func (n neighbours) likely(template *corev1.Pod) injections {
-	found := slices.Clone(n.byNamespace[template.Namespace])
-	if webhooks := n.webhooksFor(template); webhooks != "" && !n.spared[webhooks] {
-		for _, one := range n.byWebhooks[webhooks] {
-			found = found.with(one)
-		}
-	}
-	return found
-}
-
-func (c *Census) webhooksFor(pod *corev1.Pod) string {
-	request := match.Request{Kind: schema.GroupKind{Kind: "Pod"}, Namespace: pod.Namespace, Labels: pod.Labels}
-	if namespace := c.namespaces[pod.Namespace]; namespace.Body != nil && len(c.webhooks) > 0 {
-		request.NamespaceLabels = labels.Merge(namespace.Body.GetLabels(), labels.Set{corev1.LabelMetadataName: pod.Namespace})
-	}
-	var names []string
-	for _, webhook := range c.webhooks {
-		if match.Calls(webhook, request) {
-			names = append(names, webhook.Name)
-		}
-	}
-	return strings.Join(names, ", ")
 }

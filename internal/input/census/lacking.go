@@ -4,9 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
 )
@@ -28,7 +30,7 @@ func (c *Census) addWhatTheDumpLacks(found *Cluster, target profile.Profile) {
 		switch {
 		case c.present[kind]:
 		case c.hasTypedLists, c.isKnownToExist(kind):
-			found.Gaps = append(found.Gaps, c.kindGap(kind, "the dump leaves them out; add them with kubectl get "+resourceOf(kind)+" -A -o json"))
+			found.Gaps = append(found.Gaps, c.kindGap(kind, "the dump has none; add them with kubectl get "+resourceOf(kind)+" -A -o json or, if that finds none, accept the gap"))
 		default:
 			unseen = append(unseen, kind.Kind)
 		}
@@ -47,9 +49,37 @@ func (c *Census) addWhatTheDumpLacks(found *Cluster, target profile.Profile) {
 	case lacksSome:
 		found.Gaps = append(found.Gaps, c.kindGap(namespaceKind(), "the dump lacks some, and their labels decide what is refused; add them with kubectl get namespaces -o json"))
 	}
+	if c.seemsToLackNamespaces(found.Pods) {
+		found.Gaps = append(found.Gaps, result.Gap{
+			Object: "the other namespaces", Kind: namespaceKind().String(), File: c.Name, Accept: namespaceKind().Kind,
+			Reason: "the dump names them, and has no workload in any; make it with -A, or name the namespace with -n",
+		})
+	}
 	if target.DependsOnGrants() && len(c.grants) == 0 {
 		note("grants", "the dump has no roles or bindings, so each account may use only what everyone may")
 	}
+}
+
+// seemsToLackNamespaces recognises a dump that was made without -A: it lists all Namespaces, and the workloads of only one.
+// A cluster with nodes has pods in kube-system, which cluster-info dump always adds. One without nodes may have little else.
+func (c *Census) seemsToLackNamespaces(pods []Pod) bool {
+	const manyEmpty = 3
+	used := map[string]bool{}
+	for _, pod := range pods {
+		used[pod.Namespace] = true
+	}
+	hasNodesAndNoSystem := c.Version != (release.Version{}) && !used[metav1.NamespaceSystem]
+	if c.hasTypedLists {
+		delete(used, metav1.NamespaceSystem)
+	}
+	empty := 0
+	for name := range c.namespaces {
+		if !used[name] && name != metav1.NamespaceDefault && !strings.HasPrefix(name, "kube-") {
+			empty++
+		}
+	}
+	hasAllNames := c.namespaces[metav1.NamespaceSystem].Body != nil && len(c.Namespaces) == 0
+	return hasAllNames && len(used) <= 1 && (hasNodesAndNoSystem || empty >= manyEmpty)
 }
 
 // isKnownToExist reports whether an object of the dump shows that the cluster has one of a kind.

@@ -67,11 +67,15 @@ type owner struct {
 	parts    map[string]bool
 	// revision is the value of the label by which a StatefulSet or a DaemonSet marks its current pods.
 	revision string
+	// heldRevision is the earlier one from which a StatefulSet still makes the pods below its partition.
+	heldRevision string
 
 	// isOver is set for a finished Job, and for what is being deleted.
 	isOver bool
 	// isIdle is set if it has no replicas, and hasPods if its status counts some.
 	isIdle, hasPods bool
+	// isHalted is set for a Deployment whose rollout is paused or has stalled, so that its old ReplicaSets go on making pods.
+	isHalted bool
 	// mayHaveChanged is set for a ReplicaSet whose pods may be from an earlier template.
 	mayHaveChanged bool
 }
@@ -146,18 +150,37 @@ func (o *owner) readStatus(object manifest.Object) {
 	switch o.key.Kind {
 	case "StatefulSet":
 		o.revision = object.Text("status", "updateRevision")
+		if partition, _ := number("spec", "updateStrategy", "rollingUpdate", "partition"); partition > 0 && object.Text("status", "currentRevision") != o.revision {
+			o.heldRevision = object.Text("status", "currentRevision")
+		}
+	case "Deployment":
+		isPaused, _, _ := unstructured.NestedBool(object.Body.Object, "spec", "paused")
+		o.isHalted = isPaused || slices.ContainsFunc(conditionsOf(object), func(one condition) bool { return one.Reason == "ProgressDeadlineExceeded" })
 	case "DaemonSet":
 		o.revision = cmp.Or(object.Body.GetAnnotations()[appsv1.DeprecatedTemplateGeneration], strconv.FormatInt(object.Body.GetGeneration(), 10))
 	case "ReplicaSet", "ReplicationController":
 		o.mayHaveChanged = o.parent.name == "" && object.Body.GetGeneration() > 1
 	case "Job":
-		job, _ := manifest.Decode[struct {
-			Status batchv1.JobStatus `json:"status"`
-		}](object) // a status that cannot be read leaves the Job unfinished
-		o.isOver = o.isOver || slices.ContainsFunc(job.Status.Conditions, func(condition batchv1.JobCondition) bool {
-			return condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed)
+		o.isOver = o.isOver || slices.ContainsFunc(conditionsOf(object), func(one condition) bool {
+			return one.Status == corev1.ConditionTrue && (one.Type == string(batchv1.JobComplete) || one.Type == string(batchv1.JobFailed))
 		})
 	}
+}
+
+type condition struct {
+	Type   string                 `json:"type"`
+	Status corev1.ConditionStatus `json:"status"`
+	Reason string                 `json:"reason"`
+}
+
+// conditionsOf returns none for a status that cannot be read.
+func conditionsOf(object manifest.Object) []condition {
+	read, _ := manifest.Decode[struct {
+		Status struct {
+			Conditions []condition `json:"conditions"`
+		} `json:"status"`
+	}](object)
+	return read.Status.Conditions
 }
 
 // find also looks outside the namespace, since a pod's owner may have none.

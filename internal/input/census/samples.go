@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
@@ -40,7 +41,7 @@ type sampleKey struct {
 }
 
 func (c *Census) addPod(object manifest.Object, at yamlfile.Position) error {
-	isOver := slices.Contains([]string{string(corev1.PodSucceeded), string(corev1.PodFailed)}, object.Text("status", "phase"))
+	phase := corev1.PodPhase(object.Text("status", "phase"))
 	delete(object.Body.Object, "status")
 	unstructured.RemoveNestedField(object.Body.Object, "metadata", "managedFields")
 	live, err := manifest.Decode[corev1.Pod](object)
@@ -53,8 +54,12 @@ func (c *Census) addPod(object manifest.Object, at yamlfile.Position) error {
 		isFilledBySCC: live.Annotations[scc.ChosenAnnotation] != "", isFilledByPSP: live.Annotations[pspAnnotation] != "",
 	}
 	one.parent = parentOf(&live)
-	// An operator replaces a pod that is being deleted, and only that pod shows what the next will be like.
-	one.isOver = isOver || live.DeletionTimestamp != nil && (one.parent.name == "" || one.parent.isBuiltIn())
+	hasEnded := phase == corev1.PodSucceeded || phase == corev1.PodFailed
+	one.isOver = hasEnded || live.DeletionTimestamp != nil
+	// An operator replaces a pod that was evicted or deleted, and only that pod shows what the next will be like.
+	if one.parent.name != "" && !one.parent.isBuiltIn() {
+		one.isOver = hasEnded && (phase == corev1.PodSucceeded || live.Spec.RestartPolicy != corev1.RestartPolicyAlways)
+	}
 	one.revision = cmp.Or(live.Labels["pod-template-generation"], live.Labels[appsv1.ControllerRevisionHashLabelKey])
 	if one.checksum, err = c.checksumOf(one); err != nil {
 		return err
@@ -90,8 +95,10 @@ func (c *Census) checksumOf(one *sample) ([sha256.Size]byte, error) {
 
 const pspAnnotation = "kubernetes.io/psp"
 
-// tokenPattern matches the name of the volume that the server adds for a pod's service account.
+// tokenPattern matches the name of the volume that the server adds for a pod's service account, and mounts at tokenPath.
 var tokenPattern = regexp.MustCompile(`^(?:kube-api-access|.+-token)-[a-z0-9]{5}$`)
+
+const tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 // asRequested takes out of a live pod what the server, the scheduler and a debugger have added since it was sent.
 func asRequested(live *corev1.Pod) *corev1.Pod {
@@ -108,14 +115,31 @@ func asRequested(live *corev1.Pod) *corev1.Pod {
 	spec.PreemptionPolicy = nil
 	spec.Overhead = nil
 	spec.EphemeralContainers = nil
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool {
-		isToken := (volume.Projected != nil || volume.Secret != nil) && tokenPattern.MatchString(volume.Name)
-		for container := range Containers(spec) {
-			container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return isToken && mount.Name == volume.Name })
-		}
-		return isToken
-	})
+	removeToken(spec)
 	return pod
+}
+
+func removeToken(spec *corev1.PodSpec) {
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool {
+		if volume.Projected == nil && volume.Secret == nil || !tokenPattern.MatchString(volume.Name) {
+			return false
+		}
+		var paths []string
+		for container := range Containers(spec) {
+			for _, mount := range container.VolumeMounts {
+				if mount.Name == volume.Name {
+					paths = append(paths, mount.MountPath)
+				}
+			}
+		}
+		if !slices.Equal(sorted.Set(paths), []string{tokenPath}) {
+			return false
+		}
+		for container := range Containers(spec) {
+			container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume.Name })
+		}
+		return true
+	})
 }
 
 // Containers yields the init containers of a pod, and then the others.

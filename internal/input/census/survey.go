@@ -23,6 +23,7 @@ type survey struct {
 	seen   map[*owner][]sighting
 	newest map[objectKey]*owner
 	found  []Pod
+	gaps   []result.Gap
 }
 
 // sighting is a sample, as its workload's.
@@ -34,14 +35,11 @@ type sighting struct {
 }
 
 func newSurvey(census *Census, target profile.Profile) *survey {
-	return &survey{
-		Census: census, target: target, seen: map[*owner][]sighting{}, newest: map[objectKey]*owner{},
-		neighbours: neighbours{Census: census, byNamespace: map[string]injections{}, byWebhooks: map[string]injections{}, spared: map[string]bool{}},
-	}
+	return &survey{Census: census, target: target, neighbours: newNeighbours(census), seen: map[*owner][]sighting{}, newest: map[objectKey]*owner{}}
 }
 
 // pods returns the pods in the order of their workloads, each with a name of its own.
-func (s *survey) pods() (_ []Pod, gaps []result.Gap) {
+func (s *survey) pods() ([]Pod, []result.Gap) {
 	for _, one := range slices.SortedFunc(maps.Values(s.samples), func(a, b *sample) int {
 		return cmp.Or(strings.Compare(a.pod.Namespace, b.pod.Namespace), strings.Compare(a.pod.Name, b.pod.Name))
 	}) {
@@ -60,12 +58,12 @@ func (s *survey) pods() (_ []Pod, gaps []result.Gap) {
 			s.addWorkload(o)
 		}
 	}
-	gaps = s.addCustomTemplates(owners)
+	s.addCustomTemplates(owners)
 	slices.SortStableFunc(s.found, func(a, b Pod) int {
 		return cmp.Or(strings.Compare(a.Workload, b.Workload), strings.Compare(a.Name, b.Name))
 	})
 	nameApart(s.found)
-	return s.found, gaps
+	return s.found, s.gaps
 }
 
 func isReplicator(o *owner) bool {
@@ -75,13 +73,19 @@ func isReplicator(o *owner) bool {
 // counts is false for an old revision. An operator keeps those as ReplicaSets with no replicas.
 func (s *survey) counts(o *owner) bool {
 	isOld := isReplicator(o) && o.isIdle && o.parent.name != "" && s.newest[o.parent] != o
-	return !o.isOver && !isOld && (!o.isRevision() || s.owners[o.parent] == nil)
+	return !o.isOver && !isOld && (!o.isRevision() || s.owners[o.parent] == nil) || s.isHeld(o)
+}
+
+// isHeld reports whether an old ReplicaSet has replicas that no rollout is going to take from it.
+func (s *survey) isHeld(o *owner) bool {
+	parent := s.owners[o.parent]
+	return parent != nil && parent.isHalted && !o.isOver && !o.isIdle && o.checksum != parent.checksum
 }
 
 // place gives a sample to its workload. A pod with no template behind it stands for itself.
 func (s *survey) place(one *sample) {
 	maker := s.owners[one.parent]
-	if maker == nil || !maker.key.isBuiltIn() {
+	if maker == nil || !maker.key.isBuiltIn() || maker.heldRevision != "" && maker.heldRevision == one.revision {
 		if !one.isOver {
 			key := cmp.Or(one.parent, objectKey{GroupKind: schema.GroupKind{Kind: "Pod"}, namespace: one.pod.Namespace, name: one.pod.Name})
 			top, at := s.top(key, one.at)
@@ -89,15 +93,15 @@ func (s *survey) place(one *sample) {
 		}
 		return
 	}
-	seen := sighting{sample: one, injection: injectionOf(one.pod, maker.parts)}
+	seen := sighting{sample: one, injection: injectionOf(one, maker.parts)}
 	seen.isTemplateKnown = !maker.mayHaveChanged && (maker.revision == "" || one.revision == "" || maker.revision == one.revision)
 	seen.isCurrent = seen.isTemplateKnown
 	workload := maker
-	if parent := s.owners[maker.parent]; parent != nil && maker.isRevision() {
+	if parent := s.owners[maker.parent]; parent != nil && maker.isRevision() && !s.isHeld(maker) {
 		workload = parent
 		seen.isCurrent = parent.checksum == maker.checksum
 	}
-	if seen.isTemplateKnown && !one.isOver {
+	if seen.isTemplateKnown && (!one.isOver || len(seen.injection.names) > 0) {
 		s.neighbours.note(seen.injection)
 	}
 	s.seen[workload] = append(s.seen[workload], seen)
@@ -126,7 +130,9 @@ func (s *survey) addWorkload(o *owner) {
 			continue
 		}
 		isTemplateAdded = true
+		pod.Injected = seen.injection.containers()
 		s.found = append(s.found, pod)
+		s.addLikely(blank, o, s.neighbours.forOlder(seen.injection))
 		blank.Job = manifest.Object{}
 	}
 	if !isTemplateAdded {
@@ -153,7 +159,15 @@ func (s *survey) addTemplates(blank Pod, o *owner, isUnseen bool) {
 	if !isUnseen || len(o.templates) == 0 {
 		return
 	}
-	for _, one := range s.neighbours.likely(o.templates[0]) {
+	likely, unknown := s.neighbours.forUnseen(o.templates[0])
+	s.addLikely(blank, o, likely)
+	if unknown != "" {
+		s.addGap(o, "no other pod shows what the webhook "+unknown+" would do to one")
+	}
+}
+
+func (s *survey) addLikely(blank Pod, o *owner, likely injections) {
+	for _, one := range likely {
 		s.addDoubtful(blank, o, one, "the pod "+one.from.Namespace+"/"+one.from.Name+" was given one")
 	}
 }
@@ -162,12 +176,12 @@ func (s *survey) addDoubtful(pod Pod, o *owner, one injection, evidence string) 
 	pod.Pod = one.into(o.templates[0])
 	pod.BuiltFrom = o.key.Kind
 	pod.Job = manifest.Object{}
-	pod.Doubt = fmt.Sprintf("no current pod shows whether it gets the %s, and %s", one, evidence)
+	pod.Doubt = fmt.Sprintf("nothing shows whether its next pod gets the %s, and %s", one, evidence)
 	s.found = append(s.found, pod)
 }
 
 // addCustomTemplates judges by its template each custom workload that has nothing below it now.
-func (s *survey) addCustomTemplates(owners []*owner) (gaps []result.Gap) {
+func (s *survey) addCustomTemplates(owners []*owner) {
 	hasPods := map[objectKey]bool{}
 	for _, o := range owners {
 		hasPods[o.parent] = hasPods[o.parent] || o.key.isBuiltIn() && s.counts(o)
@@ -182,10 +196,14 @@ func (s *survey) addCustomTemplates(owners []*owner) (gaps []result.Gap) {
 		top, at := s.top(o.key, o.at)
 		s.addTemplates(Pod{Workload: top.id(), At: at}, o, true)
 		for _, reason := range o.unread {
-			gaps = append(gaps, result.Gap{Object: top.id(), Kind: top.String(), File: at.File, Reason: "it has no pod now, and " + reason, Accept: top.id()})
+			s.addGap(o, reason)
 		}
 	}
-	return gaps
+}
+
+func (s *survey) addGap(o *owner, reason string) {
+	top, at := s.top(o.key, o.at)
+	s.gaps = append(s.gaps, result.Gap{Object: top.id(), Kind: top.String(), File: at.File, Reason: "it has no pod now, and " + reason, Accept: top.id()})
 }
 
 // nameApart numbers the pods that would have the same name, as those of one template do.

@@ -31,6 +31,7 @@ func asCreated(workload manifest.Object, pod *corev1.Pod) *corev1.Pod {
 	case "DaemonSet":
 		pod.Labels = labels.Merge(pod.Labels, labels.Set{appsv1.ControllerRevisionHashLabelKey: revisionHash, "pod-template-generation": "1"})
 		addDaemonTolerations(&pod.Spec)
+		bindToNode(&pod.Spec)
 	case "Job", "CronJob":
 		addJobMarks(workload, pod)
 	}
@@ -95,6 +96,37 @@ func addDaemonTolerations(spec *corev1.PodSpec) {
 		added := corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect}
 		spec.Tolerations = append(slices.DeleteFunc(spec.Tolerations, func(own corev1.Toleration) bool { return own.MatchToleration(&added) }), added)
 	}
+}
+
+// bindToNode replaces the required node affinity with one that names a single node.
+func bindToNode(spec *corev1.PodSpec) {
+	spec.Affinity = cmp.Or(spec.Affinity, &corev1.Affinity{})
+	spec.Affinity.NodeAffinity = cmp.Or(spec.Affinity.NodeAffinity, &corev1.NodeAffinity{})
+	byName := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{cmp.Or(spec.NodeName, "node")}}
+	spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{
+		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{byName}}},
+	}
+}
+
+// replicaSetOf returns the first ReplicaSet of a Deployment or a Rollout, without its name and its owner.
+func replicaSetOf(deployment manifest.Object) *unstructured.Unstructured {
+	own, _, _ := unstructured.NestedMap(deployment.Body.Object, "spec")
+	spec := fields{}
+	for _, key := range []string{"replicas", "minReadySeconds", "selector", "template"} {
+		if own[key] != nil {
+			spec[key] = own[key]
+		}
+	}
+	for _, path := range [][]string{{"template", "metadata", "labels"}, {"selector", "matchLabels"}} {
+		// The server refuses a spec of another shape.
+		_ = unstructured.SetNestedField(spec, revisionHash, append(path, appsv1.DefaultDeploymentUniqueLabelKey)...)
+	}
+	podLabels, _, _ := unstructured.NestedMap(spec, "template", "metadata", "labels")
+	set := &unstructured.Unstructured{Object: fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": fields{"labels": podLabels}, "spec": spec}}
+	annotations := labels.Merge(deployment.Body.GetAnnotations(), labels.Set{"deployment.kubernetes.io/revision": "1"})
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	set.SetAnnotations(annotations)
+	return set
 }
 
 // addJobMarks adds the labels that the server gives a new Job's template, and the index of an indexed Job's first pod.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -65,9 +64,7 @@ func IntermediateOwner(object manifest.Object) (manifest.Object, bool) {
 	intermediate := &unstructured.Unstructured{}
 	switch object.GroupKind().String() {
 	case "Deployment.apps", "Rollout.argoproj.io":
-		labels, _, _ := unstructured.NestedMap(at("spec", "template"), "metadata", "labels")
-		labels = overlay(labels, fields{appsv1.DefaultDeploymentUniqueLabelKey: revisionHash})
-		intermediate.Object = fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": fields{"labels": labels}, "spec": fields{"selector": at("spec", "selector"), "template": at("spec", "template")}}
+		intermediate = replicaSetOf(object)
 	case "CronJob.batch":
 		intermediate.Object = fields{"apiVersion": "batch/v1", "kind": "Job", "metadata": overlay(fields{}, at("spec", "jobTemplate", "metadata")), "spec": at("spec", "jobTemplate", "spec")}
 	case "ScaledJob.keda.sh":

@@ -10,7 +10,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/census"
@@ -51,7 +50,7 @@ func (s *study) enforcesPodSecurity() bool {
 func (s *study) drafts() (_ []draft, whyNot string) {
 	labels := &labelsDraft{study: s}
 	switch {
-	case len(verdict.AddGaps(result.Result{}, s.cluster.Gaps, s.Accept).Gaps) > 0:
+	case len(s.unaccepted(s.cluster.Gaps)) > 0:
 		return nil, "No file is proposed, since it could break what was not read. Close the gaps above, or accept them."
 	case len(s.cluster.Pods) == 0:
 		return nil, "No file is proposed, since there is no pod to try it with."

@@ -116,5 +116,15 @@ func (s *study) judge() error {
 	}
 	var levelsErr error
 	s.levels, levelsErr = probe.read(s.cluster, tried[:last])
+	for _, gap := range s.unaccepted(s.cluster.WorkloadGaps) {
+		delete(s.levels, namespaceOf(gap.Object))
+	}
+	if len(s.unaccepted(s.cluster.Gaps)) > 0 {
+		s.levels = nil
+	}
 	return errors.Join(err, levelsErr)
+}
+
+func (s *study) unaccepted(gaps []result.Gap) []result.Gap {
+	return verdict.AddGaps(result.Result{}, gaps, s.Accept).Gaps
 }

@@ -38,6 +38,10 @@ func (d *labelsDraft) render() ([]proposedFile, trial, error) {
 	var namespaces []manifest.Object
 	for _, namespace := range d.cluster.Namespaces {
 		level := d.levels[namespace.Namespace()]
+		// Applying a Namespace that was not read would remove the labels that it has.
+		if !namespace.Exported {
+			level = ""
+		}
 		counts[level]++
 		document, err := labelled(namespace, admission.Policy{Level: level, Version: "v" + cluster.Kubernetes.Series()})
 		if err == nil {
@@ -61,13 +65,15 @@ func (d *labelsDraft) render() ([]proposedFile, trial, error) {
 func labelled(namespace manifest.Object, policy admission.Policy) ([]byte, error) {
 	name := namespace.Namespace()
 	if policy.Level == "" {
-		return []byte("# " + name + " is left as it is, since one of its workloads could not be judged.\n"), nil
+		return []byte("# " + name + " is left as it is, since its Namespace was not read, or one of its workloads could not be judged.\n"), nil
 	}
 	own := namespace.Body.GetLabels()
 	delete(own, corev1.LabelMetadataName)
 	header := "---\n"
 	if today := admission.Level(own[admission.EnforceLabel]); today.IsStricterThan(policy.Level) {
 		header += fmt.Sprintf("# This lowers the level. Today it is %s, under which one of its workloads cannot make a pod.\n", today)
+	} else if today != "" && today != policy.Level {
+		header += fmt.Sprintf("# This raises the level, which today is %s.\n", today)
 	}
 	written := census.NewObject("v1", "Namespace", "", name)
 	written.Body.SetLabels(labels.Merge(own, labels.Set{admission.EnforceLabel: string(policy.Level), admission.EnforceLabel + "-version": policy.Version}))

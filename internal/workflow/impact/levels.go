@@ -110,9 +110,6 @@ func (p levelProbe) read(cluster census.Cluster, tried []result.Result) (levels,
 			}
 		}
 	}
-	for _, gap := range cluster.WorkloadGaps {
-		delete(met, namespaceOf(gap.Object))
-	}
 	return met, nil
 }
 

@@ -55,8 +55,9 @@ func (s *study) newChanges() (c changes, err error) {
 // mend changes the security contexts as far as the target may ask. It leaves a privileged container as it is.
 func (s *study) mend(pod *corev1.Pod, found []violation.Violation) corev1.PodTemplateSpec {
 	template := (&corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}).DeepCopy()
-	// An SCC fills in what it wants, and an old one refuses a seccomp profile.
-	if !s.target.Profile.DependsOnGrants() || s.enforcesPodSecurity() || len(s.target.Policies) > 0 {
+	// An SCC fills in what it wants, and an old one refuses a seccomp profile. So does the server, for Windows.
+	isLinux := pod.Spec.OS == nil || pod.Spec.OS.Name != corev1.Windows
+	if isLinux && (!s.target.Profile.DependsOnGrants() || s.enforcesPodSecurity() || len(s.target.Policies) > 0) {
 		rules.Hardening().Apply(remedy.Pod{PodTemplateSpec: template})
 	}
 	for _, one := range found {

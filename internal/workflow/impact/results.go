@@ -76,6 +76,7 @@ func (n *namespaceAnswer) addWorkload(pods []census.Pod, answers []answer, need 
 			continue
 		case answered.State == result.Blocked:
 			workload = result.Workload{Workload: id, State: result.Blocked, NearestSCC: answered.NearestSCC, NotReached: answered.NotReached, Needs: need}
+			workload.Reason = blameInjection(pod, answered.violations)
 		}
 		found = append(found, answered.violations...)
 		warnings = append(warnings, answered.warnings...)
@@ -98,6 +99,17 @@ func (n *namespaceAnswer) addWorkload(pods []census.Pod, answers []answer, need 
 	n.Warnings = append(n.Warnings, merged(warnings)...)
 	n.Exempted = append(n.Exempted, merged(exempted)...)
 	n.locations = append(n.locations, result.Location{Workload: id, File: pods[0].At.File, Line: max(pods[0].At.Line, 1)})
+}
+
+// blameInjection names the refused containers that the workload's own manifest lacks, or returns "".
+func blameInjection(pod census.Pod, found []violation.Violation) string {
+	refused := slices.DeleteFunc(slices.Clone(pod.Injected), func(name string) bool {
+		return !slices.ContainsFunc(found, func(one violation.Violation) bool { return slices.Contains(one.Containers, name) })
+	})
+	if len(refused) == 0 {
+		return ""
+	}
+	return "a webhook injects " + strings.Join(refused, ", ") + ", so change that in the injector"
 }
 
 func (s *study) resultOf(namespace string, answered namespaceAnswer) result.Result {
