@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"net/http"
 	"strings"
@@ -24,6 +25,14 @@ type tagKey struct{}
 // TagDryRuns returns a context whose dry runs have the tag as their field manager. A webhook can tell them from other requests by that.
 func TagDryRuns(ctx context.Context, tag string) context.Context {
 	return context.WithValue(ctx, tagKey{}, tag)
+}
+
+// BatchPrefix starts the tag of a batch.
+const BatchPrefix = "gauntlet-batch-"
+
+// InBatch returns a context for many dry runs during which no namespace, grant or SCC changes. A webhook may then remember what it has read.
+func InBatch(ctx context.Context) context.Context {
+	return TagDryRuns(ctx, BatchPrefix+rand.Text())
 }
 
 type tagging struct{ next http.RoundTripper }

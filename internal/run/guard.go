@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/control"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
@@ -111,7 +112,7 @@ func (g *guard) mayBeExempt(pod *corev1.Pod) bool {
 
 // addExempted records, for each admitted pod, the violations that it would have without its exemptions and grants.
 func (g *guard) addExempted(ctx context.Context, observation *result.Observation, findings []observe.Finding) error {
-	ctx, cancel := timeout.Within(ctx, g.Timeouts.Apply, "checking for exemptions")
+	ctx, cancel := timeout.Within(kube.InBatch(ctx), g.applyBound(len(findings)), "checking for exemptions")
 	defer cancel()
 	found := make([][]violation.Violation, len(findings))
 	faults := make([]error, len(findings))

@@ -13,6 +13,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
@@ -64,7 +65,7 @@ func (p *prediction) hasPolicies() bool {
 
 func (p *prediction) sendAll(ctx context.Context, controllers *rehearse.Controllers, all []*predicted) error {
 	counter := p.Progress.Count("judged %d of %d workloads", len(all))
-	sending, ctx := errgroup.WithContext(ctx)
+	sending, ctx := errgroup.WithContext(kube.InBatch(ctx))
 	sending.SetLimit(concurrentRequests)
 	for _, one := range all {
 		sending.Go(func() (err error) {

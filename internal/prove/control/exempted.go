@@ -49,7 +49,11 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestS
 		return nil, fmt.Errorf("%w: %s", ErrInconclusive, refusal)
 	}
 	if nearestSCC && len(found) > 0 && found[0].Source == violation.SCC {
-		name, faults, err := NearestSCC(ctx, p.client, pod, func(ctx context.Context, pod *corev1.Pod) (string, error) {
+		all, err := p.client.SCCs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		name, faults, err := NearestSCC(all, p.client.Version, pod, func(pod *corev1.Pod) (string, error) {
 			return dryRunPod(ctx, p.ordinary, p.namespace, pod)
 		})
 		if name != "" || err != nil {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
@@ -71,22 +72,21 @@ func (p *Prover) moveToOwnRanges(ctx context.Context, pod *corev1.Pod, from stri
 
 // NearestSCC offers a refused pod to one SCC at a time, and returns the one that finds the fewest faults among those that it may use.
 // Of two that are as near, it takes the one that OpenShift tries first. The name is empty if the pod may use none.
-func NearestSCC(ctx context.Context, client *kube.Client, pod *corev1.Pod, send func(context.Context, *corev1.Pod) (refusal string, _ error)) (
+func NearestSCC(all []scc.Constraints, server release.Version, pod *corev1.Pod, send func(*corev1.Pod) (refusal string, _ error)) (
 	name string, faults []violation.Violation, _ error,
 ) {
-	all, err := client.SCCs(ctx)
-	if err != nil || pod.Annotations[scc.RequiredAnnotation] != "" {
-		return "", nil, err
+	if pod.Annotations[scc.RequiredAnnotation] != "" {
+		return "", nil, nil
 	}
-	for _, candidate := range scc.InOrder(all, scc.ReleaseOf(client.Version)) {
+	for _, candidate := range scc.InOrder(all, scc.ReleaseOf(server)) {
 		offered := pod.DeepCopy()
 		metav1.SetMetaDataAnnotation(&offered.ObjectMeta, scc.RequiredAnnotation, candidate.Name)
 		metav1.SetMetaDataAnnotation(&offered.ObjectMeta, scc.OfferedAnnotation, "true")
-		refusal, err := send(ctx, offered)
+		refusal, err := send(offered)
 		if err != nil {
 			return "", nil, err
 		}
-		found := rules.FromRefusal(refusal, client.Version)
+		found := rules.FromRefusal(refusal, server)
 		isUsable := len(found) > 0 && !slices.ContainsFunc(found, func(one violation.Violation) bool {
 			return one.Source != violation.SCC || one.Rule == fielderror.NoneUsable
 		})

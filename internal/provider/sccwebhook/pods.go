@@ -10,7 +10,6 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +17,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
-// admitPod judges a pod. It reads the namespace and the SCCs each time, since a cache could hold those of an earlier case.
 func (s *Server) admitPod(ctx context.Context, review *admissionv1.AdmissionRequest, stage scc.Stage) ([]operation, error) {
 	settings := s.settings.Load()
 	request := scc.Request{OpenShift: settings.Release, Stage: stage}
@@ -29,17 +27,18 @@ func (s *Server) admitPod(ctx context.Context, review *admissionv1.AdmissionRequ
 	if err != nil {
 		return nil, err
 	}
-	namespace, err := s.client.Typed.CoreV1().Namespaces().Get(ctx, review.Namespace, metav1.GetOptions{})
+	cluster := s.lookupsFor(review)
+	namespace, err := cluster.namespace(ctx, review.Namespace)
 	// A static pod runs as its file says, whatever is done to its mirror.
 	if err != nil || settings.Exempts(namespace.Name, namespace.Labels) || request.Pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
 		return nil, err
 	}
-	if request.Constraints, err = s.client.SCCs(ctx); err != nil {
+	if request.Constraints, err = cluster.allConstraints(ctx); err != nil {
 		return nil, err
 	}
 	var unanswered error
 	request.MayUse = func(constraints scc.Constraints) scc.Subject {
-		subject, err := s.subjectFor(ctx, constraints, review, request.Pod.Spec.ServiceAccountName)
+		subject, err := cluster.subjectFor(ctx, constraints, review, request.Pod.Spec.ServiceAccountName)
 		unanswered = cmp.Or(unanswered, err)
 		return subject
 	}
@@ -58,29 +57,27 @@ func (s *Server) admitPod(ctx context.Context, review *admissionv1.AdmissionRequ
 	}
 }
 
-func (s *Server) subjectFor(ctx context.Context, constraints scc.Constraints, review *admissionv1.AdmissionRequest, account string) (scc.Subject, error) {
+func (l *lookups) subjectFor(ctx context.Context, constraints scc.Constraints, review *admissionv1.AdmissionRequest, account string) (scc.Subject, error) {
 	if account != "" {
-		if may, err := s.mayUse(ctx, constraints, review.Namespace, authenticationv1.UserInfo{
+		if may, err := l.mayUse(ctx, constraints, review.Namespace, authenticationv1.UserInfo{
 			Username: "system:serviceaccount:" + review.Namespace + ":" + account,
 			Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:" + review.Namespace},
 		}); may || err != nil {
 			return scc.ServiceAccount, err
 		}
 	}
-	if may, err := s.mayUse(ctx, constraints, review.Namespace, review.UserInfo); may || err != nil {
+	if may, err := l.mayUse(ctx, constraints, review.Namespace, review.UserInfo); may || err != nil {
 		return scc.User, err
 	}
 	return scc.Nobody, nil
 }
 
-func (s *Server) mayUse(ctx context.Context, constraints scc.Constraints, namespace string, user authenticationv1.UserInfo) (bool, error) {
+func (l *lookups) mayUse(ctx context.Context, constraints scc.Constraints, namespace string, user authenticationv1.UserInfo) (bool, error) {
 	if slices.Contains(constraints.Users, user.Username) ||
 		slices.ContainsFunc(user.Groups, func(group string) bool { return slices.Contains(constraints.Groups, group) }) {
 		return true, nil
 	}
-	return s.client.Allows(ctx, user, authorizationv1.ResourceAttributes{
-		Namespace: namespace, Verb: "use", Group: scc.Group, Resource: scc.Resource, Name: constraints.Name,
-	})
+	return l.allowsUse(ctx, user, namespace, constraints.Name)
 }
 
 // changes returns a patch of only the fields that an SCC fills in, so that fields unknown to this program are kept.

@@ -13,6 +13,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/lru"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
@@ -31,11 +32,13 @@ type Server struct {
 	authority []byte
 	// secret is a part of every path, so that only the API server can ask.
 	secret string
+	// batches has the lookups of recent batches, by their tag.
+	batches *lru.Cache
 }
 
 // Listen starts a server that no cluster uses yet.
 func Listen(ctx context.Context, settings profile.OpenShift) (*Server, error) {
-	s := &Server{secret: rand.Text()}
+	s := &Server{secret: rand.Text(), batches: lru.New(rememberedBatches)}
 	s.Configure(settings)
 	routes := http.NewServeMux()
 	routes.Handle("POST /"+s.secret+"/mutate", reviewer(s.mutate))

@@ -163,6 +163,8 @@ func WhyDormant(workload manifest.Object) string {
 		return "its Job is suspended"
 	case job["parallelism"] == none, job["completions"] == none:
 		return "its parallelism or completions is 0"
+	case workload.Body.GetKind() == "DaemonSet" && !fitsSomeNode(workload):
+		return "no node meets its selector and affinity"
 	default:
 		return ""
 	}
