@@ -1,4 +1,4 @@
-package deploy
+package podtemplate
 
 import (
 	"testing"
@@ -27,7 +27,7 @@ func TestNodeFor(t *testing.T) {
 		g := NewWithT(t)
 		var spec corev1.PodSpec
 		g.Expect(yaml.UnmarshalStrict([]byte(text), &spec)).To(Succeed())
-		_, found := nodeFor(spec, "node")
+		_, found := NodeFor(spec, "node")
 		g.Expect(found).To(Equal(possible), text)
 	}
 }
