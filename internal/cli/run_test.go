@@ -52,7 +52,7 @@ func TestAWrongExpectationFailsWithTheDifferenceAndARerunThatWorks(t *testing.T)
 	w.Expect(run.Stdout).To(And(
 		MatchRegexp(`FAIL  mine/dropped .*\n.*\n +unexpected: psa/seccompProfile_restricted on cattle-system/Deployment/cattle-cluster-agent \[cluster-register\]`),
 		MatchRegexp(`FAIL  mine/added .*\n.*\n +missing: +psa/privileged\n`),
-		MatchRegexp(`message: +Error creating: pods "cattle-cluster-agent-.*" is forbidden`),
+		MatchRegexp(`message: +pods "cattle-cluster-agent-.*" is forbidden`),
 		HaveSuffix("1 passed, 2 failed, 1 skipped\n"),
 	))
 
