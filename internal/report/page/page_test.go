@@ -32,6 +32,7 @@ func TestInChromium(t *testing.T) {
 		"both schemes are readable":    bothSchemesAreReadable,
 		"hostile text stays text":      hostileTextStaysText,
 		"the policy refuses additions": thePolicyRefusesAdditions,
+		"a long mark covers nothing":   aLongMarkCoversNothing,
 		"a plain run":                  aPlainRun,
 		"no results":                   noResults,
 		"5000 cells":                   fiveThousandCells,
@@ -211,6 +212,16 @@ func thePolicyRefusesAdditions(t *testing.T, browser *chromium) {
 	})`)).To(ConsistOf("connect-src", "style-src-attr", "require-trusted-types-for"))
 	p.Expect(p.text("#shown")).To(Equal("6 of 6 shown"))
 	p.Expect(p.takeFaults()).NotTo(BeEmpty())
+}
+
+func aLongMarkCoversNothing(t *testing.T, browser *chromium) {
+	results := night()
+	for i := range results.Results {
+		results.Results[i].Level = "privileged"
+	}
+	p := browser.open(t, save(t, results, nil))
+	p.Expect(evaluate[[]float64](p, `[...document.querySelectorAll("#attention li")].map((item) =>
+		item.lastChild.getBoundingClientRect().left - item.firstChild.getBoundingClientRect().right)`)).To(HaveEach(BeNumerically(">", 0)))
 }
 
 func aPlainRun(t *testing.T, browser *chromium) {
