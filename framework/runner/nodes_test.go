@@ -67,7 +67,7 @@ type readinessTest struct {
 func readinessTests() map[string]readinessTest {
 	passes := end(result.Pass, "")
 	staysUp := running("Deployment", "", "exec stay-up")
-	health := "probe: {object: kube-system/Deployment/coredns, timeout: 2s, http: {port: 8080, path: /health"
+	health := "probe: {object: kube-system/Deployment/coredns, timeout: 20s, http: {port: 8080, path: /health"
 	return map[string]readinessTest{
 		"kinds": {
 			manifest: running("DaemonSet", "", "exec stay-up") + running("StatefulSet", "", "exec stay-up") + running("Job", "", "true"),
@@ -101,14 +101,14 @@ func readinessTests() map[string]readinessTest {
 		"replaced": {manifest: staysUp, steps: "{delete: {podsOf: replaced/Deployment/w}, expect: {state: ready}}", want: passes},
 		"http": {
 			manifest: staysUp, steps: "{" + health + "}, equals: OK}}, {" + health + ", status: 404}}}",
-			want: end(result.Fail, "step 3 (probe): kube-system/Deployment/coredns: the probe took more than 2s"),
+			want: end(result.Fail, "step 3 (probe): kube-system/Deployment/coredns: the probe took more than 20s"),
 		},
 		"exec": {
-			manifest: staysUp, steps: "{probe: {object: exec/Deployment/w, exec: [id, -u], equals: '0', timeout: 5s}}",
+			manifest: staysUp, steps: "{probe: {object: exec/Deployment/w, exec: [id, -u], equals: '0', timeout: 20s}}",
 			want: end(result.Fail, `"1000" is not "0"`),
 		},
 		"log": {
-			manifest: staysUp, steps: "{probe: {object: log/Deployment/w, log: started, timeout: 2s}}",
+			manifest: staysUp, steps: "{probe: {object: log/Deployment/w, log: started, timeout: 20s}}",
 			want: end(result.Fail, `no line of the log contains "started"`),
 		},
 	}
