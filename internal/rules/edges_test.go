@@ -52,7 +52,7 @@ func TestWhatIsReadBackFromAMessage(t *testing.T) {
 	const fields = "unable to admit pod: [spec.hostPID: Forbidden: one spec.hostIPC: Forbidden: two spec.hostPID: Forbidden: three]"
 	g.Expect(fielderror.ErrorsAbout(violation.Violation{Rule: "hostPID", Message: fields})).To(HaveExactElements("spec.hostPID: Forbidden: one", HavePrefix("spec.hostPID: Forbidden: three")))
 
-	g.Expect(cis.FromRKE2(`level=fatal msg="no \"such\" flag"`)).To(ConsistOf(HaveField("Message", `no "such" flag`)))
+	g.Expect(cis.FromRKE2(`level=fatal msg="invalid value provided for --profile flag: \"x\""`)).To(ConsistOf(HaveField("Message", HaveSuffix(`flag: "x"`))))
 
 	g.Expect(psa.IsRestrictedOnly(violation.Violation{Source: violation.SCC, Rule: "runAsUser"})).To(BeFalse())
 	g.Expect(FromWarning("Validation failed for ValidatingAdmissionPolicy 'p': no", release.Version{})).To(ConsistOf(HaveField("Name()", "vap/p")))

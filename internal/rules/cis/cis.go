@@ -39,8 +39,6 @@ var (
 	rke2SysctlPattern  = regexp.MustCompile(badParameter + `([\w.]+)=`)
 	etcdUserPattern    = regexp.MustCompile(`missing required:? (?:user|group): unknown (?:user|group) etcd`)
 	rke2ProfilePattern = regexp.MustCompile(badProfile + "|" + regexp.QuoteMeta(oldProfile) + "|" + needsFlag)
-	// A fatal line with these words reports a fault of the network or the machine, which is not a violation.
-	machineFaultPattern = regexp.MustCompile(`(?i)failed to (?:pull|get CA certs)|dial tcp|no such host|i/o timeout|deadline exceeded|no space left|too many open files`)
 )
 
 // IsRKE2Fatal reports whether a line of RKE2's log is the fatal one after which it exits.
@@ -48,7 +46,8 @@ func IsRKE2Fatal(line string) bool {
 	return fatalPattern.MatchString(line)
 }
 
-// FromRKE2 reads the fatal lines of RKE2's log. One that gives no reason, or tells of a failed download or the like, is no violation.
+// FromRKE2 reads the fatal lines of RKE2's log. Only its checks of the CIS profile are violations.
+// Any other reason is a fault of the machine or the configuration.
 func FromRKE2(log string) []violation.Violation {
 	var found []violation.Violation
 	for _, match := range fatalPattern.FindAllStringSubmatch(log, -1) {
@@ -57,11 +56,7 @@ func FromRKE2(log string) []violation.Violation {
 			message = unquoted
 		}
 		message = strings.TrimSpace(message)
-		rules := rke2Rules(message)
-		if len(rules) == 0 && message != "" && !machineFaultPattern.MatchString(message) {
-			rules = []string{violation.Unknown}
-		}
-		for _, rule := range rules {
+		for _, rule := range rke2Rules(message) {
 			found = append(found, violation.Violation{Source: violation.CIS, Rule: rule, Message: message})
 		}
 	}
