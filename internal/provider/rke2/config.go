@@ -37,12 +37,14 @@ func (c *rke2Cluster) configure(ctx context.Context, n *node) error {
 		files[c.admissionFile()] = c.spec.Profile.AdmissionConfig
 		config.useAdmissionFile(c.admissionFile())
 	}
+	config[kubeletArgumentKey] = withContainerArguments(config[kubeletArgumentKey], c.release.Kubernetes)
 	maps.Copy(config, c.roleSettings(n))
 	encoded, err := yaml.Marshal(config)
 	if err != nil {
 		return err
 	}
 	files[rke2config.Dir+"/config.yaml"] = string(encoded)
+	files[n.dropIn("cgroups")] = plainCgroups
 	if c.provider.Assets.Offline {
 		files[n.dropIn("offline")] = noRegistry
 	}

@@ -39,14 +39,7 @@ func (c *rke2Cluster) create(ctx context.Context, n *node) (err error) {
 	if err != nil {
 		return err
 	}
-	return timeout.Poll(ctx, func(ctx context.Context) error {
-		err := n.run(ctx, "systemctl", "start", "basic.target")
-		if err != nil && strings.Contains(err.Error(), "is not running") {
-			console, _ := engine.Docker.Ask(ctx, "logs", "--tail=3", n.name)
-			return timeout.Final(fmt.Errorf("%s did not boot; its image needs systemd: %s", n.name, console))
-		}
-		return err
-	})
+	return timeout.Poll(ctx, n.checkBooted)
 }
 
 // install does what RKE2's installer does with the files of an air-gapped site.

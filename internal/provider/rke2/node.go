@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
@@ -103,4 +104,20 @@ func (n *node) checkListening(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+var bootedPattern = regexp.MustCompile(`Reached target .*Basic System`)
+
+// checkBooted reads the console, and runs nothing on the node. On cgroup v2, a command that joins the container's root
+// group before systemd has left it keeps systemd from handing any controller down.
+func (n *node) checkBooted(ctx context.Context) error {
+	console, err := engine.Docker.Ask(ctx, "logs", n.name)
+	if err != nil || bootedPattern.MatchString(console) {
+		return err
+	}
+	end, _ := engine.Docker.Ask(ctx, "logs", "--tail=3", n.name)
+	if running, _ := engine.Docker.Ask(ctx, "inspect", "--format", "{{.State.Running}}", n.name); running == "false" {
+		return timeout.Final(fmt.Errorf("%s did not boot; its image needs systemd: %s", n.name, end))
+	}
+	return fmt.Errorf("systemd has not started on %s: %s", n.name, end)
 }

@@ -89,7 +89,7 @@ cases:
 	g.Expect(outcome.CIS).To(ContainElement(And(HaveField("Title", "etcd demands a certificate of peers"), HaveField("Status", result.Met))))
 	evidence := testenv.ReadFiles(t, filepath.Join(options.Artifacts, outcome.Artifacts))
 	g.Expect(evidence["events.log"]).To(MatchRegexp(`assigned \S+ to \S+-worker-3`))
-	g.Expect(evidence["etcd-1-rke2.log"]).To(ContainSubstring("with the token REDACTED"))
+	g.Expect(evidence["etcd-1-rke2.log"]).To(And(ContainSubstring("with the token REDACTED"), ContainSubstring("--cgroup-driver=cgroupfs --eviction-hard=")))
 }
 
 func TestNodesAFatalLineIsAViolation(t *testing.T) {
@@ -106,8 +106,16 @@ func failedStart(reason string) OmegaMatcher {
 	return And(HaveField("Verdict", result.Error), HaveField("Reason", ContainSubstring(reason)), HaveField("Violations", BeEmpty()))
 }
 
-func TestNodesACrashIsAnError(t *testing.T) {
-	NewWithT(t).Expect(run(t.Context(), t, doubleOptions(t), withConfig("{node-label: mishap=crash}"))).To(failedStart("panic: the double was told to"))
+func TestNodesAFaultOfTheMachineOrTheKubeletIsAnError(t *testing.T) {
+	for config, reason := range map[string]string{
+		"{node-label: mishap=crash}":  "panic: the double was told to",
+		"{node-label: mishap=fatal}":  "failed to find cpuset cgroup",
+		"{kubelet-arg: no-such-flag}": "unknown flag: --no-such-flag",
+	} {
+		t.Run(reason, func(t *testing.T) {
+			NewWithT(t).Expect(run(t.Context(), t, doubleOptions(t), withConfig(config))).To(failedStart(reason))
+		})
+	}
 }
 
 func TestNodesATimeOutNamesWhatWasAwaited(t *testing.T) {

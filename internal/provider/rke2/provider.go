@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
@@ -18,6 +19,7 @@ import (
 
 // Provider starts clusters of RKE2.
 type Provider struct {
+	nodes.InEngine
 	Assets asset.Store
 	// Image has systemd and iptables. The default is a node image that gauntlet has built, or else the one in RKE2's tests.
 	Image string
@@ -49,6 +51,8 @@ func (p Provider) Serves(ctx context.Context, kubernetes release.Version, harden
 		return errors.New("it is for RKE2 1.21 and later")
 	case hardening.Has(profile.CIS):
 		return fmt.Errorf("RKE2 hardens its components in its own way; use the profile %s", profile.RKE2CIS)
+	case slices.Contains(chosen(hardening.RKE2.Config, "cni"), "none"):
+		return errors.New("with cni: none no node becomes Ready; name one of RKE2's own, such as canal")
 	case !kubernetes.AtLeast(1, 25, 0) && !hardening.HasRKE2sAdmission(kubernetes):
 		return fmt.Errorf("before 1.25 RKE2 takes no admission file; use %s or %s, with no exemption", profile.Privileged, profile.RKE2CIS)
 	}
@@ -92,6 +96,11 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	c := &rke2Cluster{provider: p, spec: spec, release: spec.Profile.RKE2.ReleaseFor(spec.Kubernetes), token: rand.Text()}
 	if c.files, err = p.Assets.RKE2(ctx, c.release, spec.Progress); err != nil {
 		return nil, err
+	}
+	if p.Assets.Offline {
+		if err := checkAddOnImages(spec.Profile.RKE2.Config, c.release.Kubernetes, c.files.Images); err != nil {
+			return nil, err
+		}
 	}
 	if c.image, err = p.ensureImage(ctx, docker, spec.Progress); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/engine"
@@ -26,10 +27,15 @@ func (refusal) Unwrap() error {
 	return cluster.ErrNodeRefused
 }
 
+// mostKubeletExits allows for a kubelet that starts before what it needs. RKE2 would restart it for ever, every five seconds.
+const mostKubeletExits = 3
+
 // watch copies the logs of RKE2 and its kubelet until the cluster ends, and detects failures in them. The unit's state would
 // not show a failure, because systemd restarts it for ever.
 func (c *rke2Cluster) watch(n *node) error {
 	var lastLine string
+	var kubeletExits int
+	var lastKubeletLine atomic.Pointer[string]
 	readUnit := func(line string) {
 		switch {
 		case n.stopping.Load():
@@ -38,6 +44,10 @@ func (c *rke2Cluster) watch(n *node) error {
 			c.Fail(refusal{n.name, line})
 		case cis.IsRKE2Fatal(line):
 			c.Fail(fmt.Errorf("RKE2 ended on %s: %s", n.name, line))
+		case strings.Contains(line, "Kubelet exited"):
+			if kubeletExits++; kubeletExits == mostKubeletExits {
+				c.Fail(fmt.Errorf("the kubelet on %s keeps ending: %s", n.name, *cmp.Or(lastKubeletLine.Load(), &line)))
+			}
 		case strings.HasPrefix(line, n.unit()+": Failed with result"):
 			c.Fail(fmt.Errorf("RKE2 ended on %s: %s", n.name, cmp.Or(lastLine, line)))
 		case !strings.HasPrefix(line, n.unit()) && !strings.HasPrefix(lastLine, "panic: "):
@@ -45,6 +55,9 @@ func (c *rke2Cluster) watch(n *node) error {
 		}
 	}
 	readKubelet := func(line string) {
+		if line != "" {
+			lastKubeletLine.Store(&line)
+		}
 		if strings.Contains(line, "Failed to start ContainerManager") && len(cis.FromNodeStart(line)) > 0 {
 			c.Fail(refusal{n.name, line})
 		}

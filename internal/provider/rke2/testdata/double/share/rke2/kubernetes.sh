@@ -135,11 +135,24 @@ start_kubelet() {
 ---
 {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, staticPodPath: $data/agent/pod-manifests,
   containerRuntimeEndpoint: "unix://$socket", authentication: {x509: {clientCAFile: $pki/ca.crt}}, protectKernelDefaults: $protects,
-  clusterDNS: [10.96.0.10], clusterDomain: cluster.local, failSwapOn: false, imageGCHighThresholdPercent: 100,
-  evictionHard: {nodefs.available: 0%, imagefs.available: 0%}}
+  clusterDNS: [10.96.0.10], clusterDomain: cluster.local, failSwapOn: false, evictionHard: {nodefs.available: 5%, imagefs.available: 5%}}
 YAML
-  kubelet --config $data/kubelet.yaml --kubeconfig /etc/kubernetes/kubelet.conf --node-ip "$address" --cgroup-driver cgroupfs \
-    --cgroup-root / --oom-score-adj 0 --register-with-taints "$(setting node-taint)" 2>>$data/agent/logs/kubelet.log &
+  keep_kubelet_running &
+}
+
+# As in RKE2, a kubelet that ends is only logged, and started again.
+keep_kubelet_running() {
+  local arguments driver=cgroupfs
+  [[ -z ${INVOCATION_ID-} ]] || driver=systemd
+  mapfile -t arguments < <(setting kubelet-arg)
+  trap 'kill $! || true; exit' TERM
+  echo "level=info msg=\"Running kubelet --cgroup-driver=$driver ${arguments[*]/#/--}\""
+  while true; do
+    kubelet --config $data/kubelet.yaml --kubeconfig /etc/kubernetes/kubelet.conf --node-ip "$address" --cgroup-driver $driver \
+      --cgroup-root / --oom-score-adj 0 --register-with-taints "$(setting node-taint)" "${arguments[@]/#/--}" 2>>$data/agent/logs/kubelet.log &
+    wait $! || echo "level=error msg=\"Kubelet exited: exit status $?\"" >&2
+    sleep 1
+  done
 }
 
 install_add_ons() {
