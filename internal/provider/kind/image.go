@@ -33,6 +33,7 @@ func pinnedImages() []image {
 		pin(25, 3, "f52781bc0d7a19fb6c405c2af83abfeb311f130707a0e219175677e366cc45d1"),
 		pin(26, 3, "61b92f38dff6ccc29969e7aa154d34e38b89443af1a2c14e6cfbd2df6419c66f"),
 		pin(27, 3, "3966ac761ae0136263ffdb6cfd4db23ef8a83cba8a463690e98317add2c9ba72"),
+		pin(28, 0, "b7a4cad12c197af3ba43202d3efe03246b3f0793f162afb40a33c923952d5b31"),
 		pin(29, 2, "51a1434a5397193442f0be2a297b488b6c919ce8a3931be0ce822606ea5ca245"),
 		pin(30, 0, "047357ac0cfea04663786a612ba1eaba9702bef25227a794b52890dd8bcd692e"),
 		pin(31, 2, "18fbefc20a7113353c7b75b5c869d7145a6abd6269154825872dc59c1329912e"),
@@ -101,7 +102,11 @@ func (e noImageError) Error() string {
 	if e.offline {
 		return fmt.Sprintf("a node image of Kubernetes %s is %s; %s", e.kubernetes, asset.ErrUnavailable, buildAdvice(e.kubernetes))
 	}
-	return fmt.Sprintf("no kindest/node image is pinned for Kubernetes %s; %s", e.kubernetes, buildAdvice(e.kubernetes))
+	advice := buildAdvice(e.kubernetes)
+	if near := candidateImages(e.kubernetes, true, nil); len(near) > 0 {
+		advice = fmt.Sprintf("name only %s, which gives %s, or %s", e.kubernetes.Series(), near[0].kubernetes, advice)
+	}
+	return fmt.Sprintf("no kindest/node image is pinned for Kubernetes %s; %s", e.kubernetes, advice)
 }
 
 func (noImageError) Unwrap() error {

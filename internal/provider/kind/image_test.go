@@ -16,6 +16,12 @@ func TestPinsHaveDigestsAndKindsDefault(t *testing.T) {
 	g.Expect(references(pinnedImages())).To(ContainElement(defaults.Image))
 }
 
+func TestAPatchWithNoImageIsAdvisedToNameItsMinor(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(noImageError{kubernetes: release.V(1, 28, 15)}).To(MatchError(ContainSubstring("name only 1.28, which gives 1.28.0, or run `gauntlet image build")))
+	g.Expect(noImageError{kubernetes: release.V(1, 23, 6)}).To(MatchError(Not(ContainSubstring("name only"))))
+}
+
 func TestCandidateImages(t *testing.T) {
 	v := func(patch int) release.Version { return release.V(1, 34, patch) }
 	built := func(patch int) string { return nodeimage.Reference(v(patch)) }
@@ -27,7 +33,7 @@ func TestCandidateImages(t *testing.T) {
 		want     []any
 	}{
 		"another patch will not do":   {wanted: v(3), built: []release.Version{v(1)}},
-		"another minor never does":    {wanted: release.V(1, 28, 15), anyPatch: true, built: []release.Version{v(1)}},
+		"another minor never does":    {wanted: release.V(1, 23, 6), anyPatch: true, built: []release.Version{v(1)}},
 		"the pin stands for a minor":  {wanted: v(3), anyPatch: true, want: []any{pinned}},
 		"built comes before pinned":   {wanted: v(0), built: []release.Version{v(0)}, want: []any{built(0), pinned}},
 		"exact comes before a newer":  {wanted: v(1), anyPatch: true, built: []release.Version{v(1), v(2), v(3)}, want: []any{built(1), built(3), built(2), pinned}},

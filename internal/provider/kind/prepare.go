@@ -97,6 +97,9 @@ func (c *kindCluster) prepareNode(ctx context.Context, node node, files nodes.Fi
 			return err
 		}
 	}
+	if err := node.setNetworkSysctls(ctx); err != nil {
+		return err
+	}
 	return node.shadowSysctls(ctx)
 }
 

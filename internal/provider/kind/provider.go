@@ -17,6 +17,7 @@ import (
 
 // Provider starts kind clusters.
 type Provider struct {
+	nodes.InEngine
 	Assets asset.Store
 }
 

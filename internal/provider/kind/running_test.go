@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,6 +43,10 @@ func TestNodesHardenedPair(t *testing.T) {
 		{"the logs are kept", checkLogs},
 		{"a pull fails at once", checkNoRegistry},
 		{"the kubelet shadows the sysctls whenever it starts", checkShadowedAgain},
+		{"the nodes have kindest/node's network settings", func(t *testing.T, c *kindCluster) {
+			settings := output(t, c.Nodes()[1], "sysctl", "--values", "net.ipv4.conf.all.route_localnet", "net.ipv4.conf.all.rp_filter")
+			NewWithT(t).Expect(strings.Fields(settings)).To(HaveExactElements("1", "1"))
+		}},
 		{"the API server's probes succeed", checkProbes},
 		{"the name is not reused", func(t *testing.T, c *kindCluster) {
 			g := NewWithT(t)

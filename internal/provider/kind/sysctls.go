@@ -45,3 +45,10 @@ func (n node) shadowSysctls(ctx context.Context) error {
 	}
 	return nil
 }
+
+// setNetworkSysctls sets what the masked unit systemd-sysctl would set on kindest/node, where pods need it to reach the engine's resolver.
+// These belong to the node's own network namespace.
+func (n node) setNetworkSysctls(ctx context.Context) error {
+	return n.run(ctx, "sysctl", "--write",
+		"net.ipv4.conf.all.route_localnet=1", "net.ipv4.conf.all.arp_ignore=0", "net.ipv4.conf.all.rp_filter=1", "net.ipv4.conf.default.rp_filter=1")
+}
