@@ -163,9 +163,11 @@ func (i *Import) Status(ctx context.Context) (status Status, err error) {
 		if err == nil && (cluster.ID != i.id || cluster.State == "") {
 			err = errors.New("the reply is not about the cluster")
 		}
-		status = Status{Active: cluster.State == "active", Text: cluster.State}
-		if slices.ContainsFunc(cluster.Conditions, func(one condition) bool { return one.Type == "Connected" && one.Status != "True" }) {
-			status = Status{Text: cluster.State + " and not connected"}
+		// A new cluster has no conditions yet, and from Rancher 2.15 that alone makes it read "active".
+		isConnected := slices.Contains(cluster.Conditions, condition{Type: "Connected", Status: "True"})
+		status = Status{Active: cluster.State == "active" && isConnected, Text: cluster.State}
+		if cluster.State == "active" && !isConnected {
+			status.Text += " and not connected"
 		}
 		if cluster.Message != "" {
 			status.Text += ": " + i.client.secrets.Hide(cluster.Message)

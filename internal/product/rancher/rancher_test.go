@@ -108,7 +108,8 @@ func TestAnImportGetsOverWhatPasses(t *testing.T) {
 				double.Modern = modern
 				imported, err := register(t.Context(), serve(t, double, interfere))
 				g.Expect(err).NotTo(HaveOccurred())
-				g.Expect(imported.Status(t.Context())).To(Equal(rancher.Status{Text: "pending: Cluster agent is not connected"}))
+				before := map[bool]string{false: "pending: Cluster agent is not connected", true: "active and not connected"}
+				g.Expect(imported.Status(t.Context())).To(Equal(rancher.Status{Text: before[modern]}))
 				connectAgent(double)
 				g.Expect(imported.AwaitActive(t.Context(), time.Minute)).To(HaveField("Active", true))
 				g.Expect(imported.Remove(t.Context())).To(Succeed())

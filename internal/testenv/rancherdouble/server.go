@@ -24,7 +24,7 @@ type Server struct {
 	Password string
 	// ServerURL is the setting of that name.
 	ServerURL string
-	// Modern has the login path and the placeholder of 2.15.
+	// Modern has the login path and the placeholder of 2.15, and calls a cluster with no conditions active.
 	Modern bool
 	// AlwaysActive makes it a server whose word is worth nothing.
 	AlwaysActive bool
@@ -34,15 +34,27 @@ type Server struct {
 }
 
 type cluster struct {
-	Name    string `json:"name"`
-	ID      string `json:"id"`
-	State   string `json:"state"`
-	Message string `json:"transitioningMessage,omitempty"`
+	Name       string      `json:"name"`
+	ID         string      `json:"id"`
+	State      string      `json:"state"`
+	Message    string      `json:"transitioningMessage,omitempty"`
+	Conditions []condition `json:"conditions,omitempty"`
 
 	token string
 	// asked counts the requests about its token, the first of which come too early.
 	asked   int
 	removed bool
+}
+
+type condition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+}
+
+func (c *cluster) markConnected() {
+	c.State = "active"
+	c.Message = ""
+	c.Conditions = []condition{{Type: "Connected", Status: "True"}}
 }
 
 type token struct {
@@ -146,8 +158,12 @@ func (s *Server) collection(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c := &cluster{Name: body[cluster](r).Name, ID: fmt.Sprintf("c-%d", len(s.clusters)), State: "pending", Message: "Cluster agent is not connected"}
-	if s.AlwaysActive {
+	if s.Modern {
 		c.State = "active"
+		c.Message = ""
+	}
+	if s.AlwaysActive {
+		c.markConnected()
 	}
 	s.clusters = append(s.clusters, c)
 	reply(w, http.StatusCreated, c)
@@ -207,6 +223,5 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	c.State = "active"
-	c.Message = ""
+	c.markConnected()
 }
