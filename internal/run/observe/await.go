@@ -153,10 +153,14 @@ func (w *wait) settle(ctx context.Context) error {
 			}
 		case <-clock.C:
 		case <-deadline.C:
+			if left := w.leftAfterPulls(); left > 0 {
+				deadline.Reset(left)
+				continue
+			}
 			// Pods that became ready before the deadline still get the time to show that they stay up.
 			left := time.Until(w.lastStableAt())
 			if isExtended || left < 0 {
-				return nil
+				return w.registryFault()
 			}
 			isExtended = true
 			deadline.Reset(left + w.Timeouts.CatchUp)

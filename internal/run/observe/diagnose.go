@@ -24,6 +24,7 @@ type diagnosis struct {
 	final  bool
 	// undecided is set if a container that could start by now is neither ready nor known to break a rule.
 	undecided bool
+	pull      pullState
 }
 
 // inspector looks into a container that has failed.
@@ -32,6 +33,8 @@ type inspector struct {
 	log func(pod *corev1.Pod, status corev1.ContainerStatus) (string, bool)
 	// violations returns those that stop it, given its output.
 	violations func(pod *corev1.Pod, status corev1.ContainerStatus, output string) []violation.Violation
+	// events are the kubelet's events about the pod, oldest first.
+	events []*corev1.Event
 	// countsFirstFailure makes a container's first failure count.
 	countsFirstFailure bool
 }
@@ -58,6 +61,7 @@ func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagno
 	for _, status := range kube.ContainerStatuses(pod) {
 		one := diagnoseContainer(pod, status, inspect)
 		all.violations = append(all.violations, one.violations...)
+		all.pull = max(all.pull, one.pull)
 		if len(one.violations) > 0 {
 			continue
 		}
@@ -74,11 +78,8 @@ func diagnose(pod *corev1.Pod, inspect inspector, schedule time.Duration) diagno
 	return all
 }
 
-var (
-	// A node's labels and taints stay as they are, but for those that mark it as not ready.
-	noNodeEverPattern    = regexp.MustCompile(`^0/\d+ nodes are available: \d+ node\(s\) didn't match Pod's node affinity/selector\.`)
-	temporaryPullPattern = regexp.MustCompile(`(?i)time(?:d )?out|deadline|too ?many ?requests|QPS exceeded|\b(?:429|50[0234]) |connection reset|EOF`)
-)
+// A node's labels and taints stay as they are, but for those that mark it as not ready.
+var noNodeEverPattern = regexp.MustCompile(`^0/\d+ nodes are available: \d+ node\(s\) didn't match Pod's node affinity/selector\.`)
 
 func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect inspector) diagnosis {
 	waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
@@ -92,8 +93,9 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect i
 		return diagnosis{violations: found, reason: reason}
 	case "CreateContainerError":
 		return diagnosis{violations: runtime.FromOutput(status.Name, waiting.Message), reason: reason}
-	case "InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff":
-		return diagnosis{reason: "cannot get the image " + status.Image + ": " + waiting.Message, final: !temporaryPullPattern.MatchString(waiting.Message)}
+	}
+	if found, lacksImage := diagnosePull(status, inspect.events); lacksImage {
+		return found
 	}
 	if failure := lastFailure(status); failure != nil {
 		return diagnoseFailure(pod, status, failure, inspect)

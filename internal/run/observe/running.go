@@ -37,7 +37,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 			ready = append(ready, fmt.Sprint(pod.UID, restarts(pod)))
 			continue
 		}
-		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx)}, w.Timeouts.Schedule)
+		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx), events: w.eventsOf(pod)}, w.Timeouts.Schedule)
+		t.notePull(found.pull)
 		t.failing = violation.JoinContainers(append(t.failing, found.violations...))
 		undecided = undecided || found.undecided && len(found.violations) > 0
 		if pod.Status.Phase == corev1.PodFailed {
@@ -93,12 +94,16 @@ func restarts(pod *corev1.Pod) (count int32) {
 	return count
 }
 
-// lastWarning returns what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
-func (w *wait) lastWarning(pod *corev1.Pod) string {
+func (w *wait) eventsOf(pod *corev1.Pod) []*corev1.Event {
 	events := lookUp[*corev1.Event](w.events, byParent, kube.KubeletUID(pod))
 	sortEvents(events)
+	return events
+}
+
+// lastWarning returns what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
+func (w *wait) lastWarning(pod *corev1.Pod) string {
 	warning := ""
-	for _, event := range events {
+	for _, event := range w.eventsOf(pod) {
 		if event.Reason == "Unhealthy" || event.Reason == "FailedMount" || event.Reason == "FailedCreatePodSandBox" {
 			warning = " (" + strings.TrimSpace(event.Message) + ")"
 		}

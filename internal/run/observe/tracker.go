@@ -60,6 +60,9 @@ type tracker struct {
 	steadySince time.Time
 	// stopped says which container its node did not confirm in this condition.
 	stopped string
+	// pull is about its pods now, and pullingAt is when one was last seen to be pulling an image.
+	pull      pullState
+	pullingAt time.Time
 	uptime
 }
 
@@ -122,6 +125,7 @@ func (w *wait) update(ctx context.Context, t *tracker) {
 	}
 	t.State = ""
 	t.IsDormant = false
+	t.pull = notPulling
 	workload := w.find(t.kind, t.uid)
 	if workload == nil || workload.GetGeneration() < t.generation {
 		t.Reason = "the server's watch does not show it"
