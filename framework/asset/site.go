@@ -131,6 +131,10 @@ func (s site) openURL(ctx context.Context, location string) (io.ReadCloser, int6
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	var response *http.Response
 	if err == nil {
+		// Some servers label an archive as Content-Encoding: gzip. Go would then unpack it, unless the request names an encoding.
+		if strings.HasSuffix(request.URL.Path, "gz") {
+			request.Header.Set("Accept-Encoding", "identity")
+		}
 		response, err = s.client.Do(request)
 	}
 	// The outer error repeats the address, and may have the password in it.

@@ -102,6 +102,9 @@ func (s Store) fromMirror(ctx context.Context, file string) ([]byte, error) {
 func (s Store) pullChart(address string) ([]byte, error) {
 	reference, version, _ := strings.Cut(address, "#")
 	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Timeout: s.site("").stall})}
+	if logins := os.Getenv("HELM_REGISTRY_CONFIG"); logins != "" {
+		options = append(options, registry.ClientOptCredentialsFile(logins))
+	}
 	if isLoopback(reference) {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}

@@ -26,3 +26,14 @@ func Redacted(address string) string {
 	}
 	return parsed.Redacted()
 }
+
+// WithLoginOf gives an address the user name and password of another, but only if both have the same scheme, host and port.
+func WithLoginOf(other, address string) string {
+	from, fromErr := url.Parse(other)
+	parsed, err := url.Parse(address)
+	if fromErr != nil || err != nil || from.User == nil || parsed.User != nil || parsed.Scheme != from.Scheme || parsed.Host != from.Host {
+		return address
+	}
+	parsed.User = from.User
+	return parsed.String()
+}

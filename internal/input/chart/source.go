@@ -82,7 +82,12 @@ func Unpack(archive []byte) (string, Files, error) {
 // lookUp finds the chart in its repository's index, which has its checksum.
 func (s Source) lookUp(fetch Fetch) (asset.File, error) {
 	where := weburl.Redacted(s.Repository)
-	content, err := fetch(asset.File{URL: strings.TrimSuffix(s.Repository, "/") + "/index.yaml"})
+	indexAddress, err := repo.ResolveReferenceURL(s.Repository, "index.yaml")
+	if err != nil {
+		// Helm's error would repeat a password.
+		return asset.File{}, errors.New("the repository's address is malformed; write it like https://charts.example.com/stable")
+	}
+	content, err := fetch(asset.File{URL: indexAddress})
 	if err != nil {
 		return asset.File{}, err
 	}
@@ -106,7 +111,7 @@ func (s Source) lookUp(fetch Fetch) (asset.File, error) {
 	if registry.IsOCI(address) {
 		return asset.File{URL: address + "#" + entry.Version}, err
 	}
-	file := asset.File{URL: address, Indexed: true, MirrorPath: path.Join("charts", s.Chart+"-"+entry.Version+".tgz")}
+	file := asset.File{URL: weburl.WithLoginOf(s.Repository, address), Indexed: true, MirrorPath: path.Join("charts", s.Chart+"-"+entry.Version+".tgz")}
 	// The digest becomes the name of a file in the cache.
 	if digest := strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"); asset.IsSHA256(digest) {
 		file.SHA256 = digest

@@ -1,11 +1,15 @@
 package chart_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -25,10 +29,16 @@ func chartFile(name, version, rest string) string {
 
 const namedByVersion = `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Chart.Name }}-{{ .Chart.Version }}"}}`
 
-// repository serves two versions of the chart db on loopback.
-func repository(t *testing.T) string {
+// repository serves two versions of the chart db on loopback, to the requests that it allows.
+func repository(t *testing.T, allows func(http.ResponseWriter, *http.Request) bool) string {
 	dir := t.TempDir()
-	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if allows != nil && !allows(w, r) {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.FileServer(http.Dir(dir)).ServeHTTP(w, r)
+	}))
 	t.Cleanup(server.Close)
 	g := NewWithT(t)
 	for _, version := range []string{"1.0.0", "1.1.0"} {
@@ -42,8 +52,64 @@ func repository(t *testing.T) string {
 	return server.URL
 }
 
+func readRemote(t *testing.T, source chart.Source) (string, error) {
+	store := asset.Store{Cache: t.TempDir(), Offline: true}
+	name, _, err := source.Read(func(file asset.File) ([]byte, error) { return store.File(t.Context(), file) })
+	return name, err
+}
+
+func TestRepositoriesThatHelmReadsAreRead(t *testing.T) {
+	needsLogin := func(_ http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		return password == "planted"
+	}
+	labelsArchives := func(w http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, ".tgz") {
+			w.Header().Set("Content-Encoding", "gzip")
+		}
+		return true
+	}
+	needsQuery := func(_ http.ResponseWriter, r *http.Request) bool {
+		return r.URL.Path != "/index.yaml" || r.URL.RawQuery == "key=a/b"
+	}
+	for _, address := range []string{
+		strings.Replace(repository(t, needsLogin), "://", "://me:planted@", 1), repository(t, labelsArchives), repository(t, needsQuery) + "?key=a/b",
+	} {
+		NewWithT(t).Expect(readRemote(t, chart.Source{Chart: "db", Repository: address})).To(Equal("db"), address)
+	}
+}
+
+func TestARepositorysLoginGoesToNoOtherHost(t *testing.T) {
+	elsewhere := repository(t, func(_ http.ResponseWriter, r *http.Request) bool { return r.Header.Get("Authorization") == "" })
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "{apiVersion: v1, entries: {db: [{name: db, version: 1.0.0, urls: ['%s/db-1.0.0.tgz']}]}}", elsewhere)
+	}))
+	defer index.Close()
+	NewWithT(t).Expect(readRemote(t, chart.Source{Chart: "db", Repository: strings.Replace(index.URL, "://", "://me:planted@", 1)})).To(Equal("db"))
+}
+
+func TestARegistryGetsTheLoginThatHelmIsPointedAt(t *testing.T) {
+	var isLoggedIn atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password == "planted" {
+			isLoggedIn.Store(true)
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="charts"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	host := server.Listener.Addr().String()
+	logins := fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte("me:planted")))
+	t.Setenv("HELM_REGISTRY_CONFIG", filepath.Join(testenv.WriteFiles(t, map[string]string{"logins.json": logins}), "logins.json"))
+	g := NewWithT(t)
+	g.Expect(readRemote(t, chart.Source{Chart: "oci://" + host + "/db", Version: "1.0.0"})).Error().To(MatchError(ContainSubstring("not found")))
+	g.Expect(isLoggedIn.Load()).To(BeTrue())
+}
+
 func TestMissingDependenciesAreBuiltOutsideTheChart(t *testing.T) {
-	address := repository(t)
+	address := repository(t, nil)
 	t.Setenv("HELM_CONFIG_HOME", testenv.WriteFiles(t, map[string]string{"repositories.yaml": "repositories: [{name: known, url: " + address + "}]"}))
 	needs := func(repository string) string {
 		return chartFile("app", "1.0.0", "dependencies: [{name: db, version: ^1.0.0, repository: '"+repository+"'}]")
