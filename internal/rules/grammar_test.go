@@ -31,7 +31,7 @@ func TestRefusalsByPoliciesAndWebhooks(t *testing.T) {
 		{policy + "compilation error: compilation failed", []string{}},
 		{kyverno + "\n\nresource Pod/a/p was blocked due to the following policies \n\nroot:\n  no-root: 'a text\n    that: goes on'\n", []string{"kyverno/root/no-root"}},
 		{kyverno + quoted, []string{`kyverno/unknown "` + kyverno + quoted + `"`}},
-		{kyverno + "Policy one failed: no; Policy two failed: never", []string{"kyverno/one", "kyverno/two"}},
+		{kyverno + "Policy one failed: no; Policy two error: never", []string{"kyverno/one", "kyverno/two"}},
 		{`admission webhook "guard.example" denied the request: ` + quoted, []string{"webhook/guard.example"}},
 		{`admission webhook "guard.example" denied the request: ` + policy + "no", []string{"webhook/guard.example"}},
 		{`admission webhook "guard.example" denied the request without explanation`, []string{"webhook/guard.example"}},

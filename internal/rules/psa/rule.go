@@ -37,9 +37,9 @@ type Rule struct {
 // Rules lists every rule.
 func Rules() []Rule {
 	return []Rule{
-		allowPrivilegeEscalation(), appArmorProfile(), baselineCapabilities(), restrictedCapabilities(), hostNamespaces(), hostPathVolumes(),
-		hostPorts(), hostProbes(), privileged(), baselineProcMount(), restrictedProcMount(), restrictedVolumes(), runAsNonRoot(), runAsUser(),
-		seLinuxOptions(), baselineSeccomp(), restrictedSeccomp(), sysctls(), windowsHostProcess(),
+		allowPrivilegeEscalation(), appArmorProfile(), baselineCapabilities(), restrictedCapabilities(), cgroupOptions(), hostNamespaces(),
+		hostPathVolumes(), hostPorts(), hostProbes(), privileged(), baselineProcMount(), restrictedProcMount(), restrictedVolumes(),
+		runAsNonRoot(), runAsUser(), seLinuxOptions(), baselineSeccomp(), restrictedSeccomp(), sysctls(), windowsHostProcess(),
 	}
 }
 

@@ -28,7 +28,15 @@ func upstreamRules() []string {
 }
 
 func TestRulesAreUpstreamsCheckIDs(t *testing.T) {
-	NewWithT(t).Expect(psa.IDs()).To(ConsistOf(upstreamRules()))
+	NewWithT(t).Expect(psa.IDs()).To(ConsistOf(append(upstreamRules(), "cgroupOptions")))
+}
+
+// The module of 1.38 needs a newer Go, so its wording is written out.
+func TestTheCheckThatIsNewIn138IsRead(t *testing.T) {
+	const message = `pods "p" is forbidden: violates PodSecurity "restricted:latest": ` +
+		`cgroupOptions (containers "a", "b" must not set securityContext.cgroupOptions.mountMode to "Writable")`
+	NewWithT(t).Expect(rules.FromRefusal(message, release.V(1, 38, 0))).
+		To(ConsistOf(And(HaveField("Rule", "cgroupOptions"), HaveField("Containers", ConsistOf("a", "b")))))
 }
 
 // checksReportingIDs are upstream's checks, changed to give their ID as the reason.

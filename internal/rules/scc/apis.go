@@ -6,9 +6,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 )
 
-// ReleaseOf returns the release of OpenShift 4 that ships a version of Kubernetes. 4.17 ships 1.30.
+// ReleaseOf returns the release of OpenShift that ships a version of Kubernetes. 4.17 ships 1.30. The last of 4.x ships 1.36, and 5.1 follows it.
 func ReleaseOf(kubernetes release.Version) release.Version {
-	const minorsApart = 13
+	const minorsApart, lastIn4 = 13, 36
+	if kubernetes.Minor > lastIn4 {
+		return release.V(5, kubernetes.Minor-lastIn4, 0)
+	}
 	return release.V(4, max(kubernetes.Minor-minorsApart, 1), 0)
 }
 

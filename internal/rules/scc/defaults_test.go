@@ -94,3 +94,9 @@ func TestOrder(t *testing.T) {
 	g.Expect(names(all, 8)).To(Equal([]string{"a-twin", "storage", "lax"}))
 	g.Expect(names(all, 9)).To(Equal([]string{"lax", "a-twin", "storage"}))
 }
+
+func TestEachKubernetesHasAReleaseThatExists(t *testing.T) {
+	for minor, want := range map[int]string{30: "4.17", 35: "4.22", 36: "4.23", 37: "5.1"} {
+		NewWithT(t).Expect(ReleaseOf(release.V(1, minor, 0)).Series()).To(Equal(want))
+	}
+}
