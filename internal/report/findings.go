@@ -39,6 +39,7 @@ func (f finding) text() string {
 // findingsOf returns each finding once, with all the clusters on which it was found.
 func findingsOf(results resultfile.Results) (findings []finding) {
 	indexes := map[string]int{}
+	checkout := findCheckout()
 	exemption := severityNote
 	if results.Strict {
 		exemption = severityError
@@ -50,6 +51,7 @@ func findingsOf(results resultfile.Results) (findings []finding) {
 		}
 		add := func(level severity, one violation.Violation, rule, subject, explanation string) {
 			at := result.Result{Locations: locations[one.Workload]}.Locate(one)
+			at.File = checkout.pathOf(at.File)
 			key := fmt.Sprint(rule, subject, at)
 			if _, isKnown := indexes[key]; !isKnown {
 				indexes[key] = len(findings)

@@ -14,6 +14,7 @@ import (
 // The types in this file are the part of SARIF 2.1.0 that code scanning reads.
 
 type sarifLog struct {
+	Schema  string     `json:"$schema"`
 	Version string     `json:"version"`
 	Runs    []sarifRun `json:"runs"`
 }
@@ -33,6 +34,8 @@ type sarifRun struct {
 type sarifRule struct {
 	ID               string    `json:"id"`
 	ShortDescription sarifText `json:"shortDescription"`
+	FullDescription  sarifText `json:"fullDescription"`
+	Help             sarifText `json:"help"`
 }
 
 type sarifText struct {
@@ -56,11 +59,21 @@ type sarifLocation struct {
 		ArtifactLocation struct {
 			URI string `json:"uri"`
 		} `json:"artifactLocation"`
-		Region struct {
-			StartLine int `json:"startLine"`
-		} `json:"region"`
+		Region sarifRegion `json:"region"`
 	} `json:"physicalLocation"`
 }
+
+// sarifRegion has no endColumn, so it ends with its line.
+type sarifRegion struct {
+	StartLine   int `json:"startLine"`
+	StartColumn int `json:"startColumn"`
+	EndLine     int `json:"endLine"`
+}
+
+const (
+	sarifSchema = "https://json.schemastore.org/sarif-2.1.0.json"
+	sarifHelp   = "The result names the workload and the clusters. To look for a change that gets it admitted, run gauntlet check --fix."
+)
 
 // SARIF writes the violations with their files and lines. It marks a run that could not test everything, so that it does not look clean.
 func SARIF(w io.Writer, results resultfile.Results, version string) error {
@@ -73,7 +86,8 @@ func SARIF(w io.Writer, results resultfile.Results, version string) error {
 	driver.Rules = []sarifRule{}
 	for _, f := range findingsOf(results) {
 		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.rule }) {
-			driver.Rules = append(driver.Rules, sarifRule{ID: f.rule, ShortDescription: sarifText{plain.Replace(f.explanation)}})
+			meaning := sarifText{plain.Replace(f.explanation)}
+			driver.Rules = append(driver.Rules, sarifRule{ID: f.rule, ShortDescription: meaning, FullDescription: meaning, Help: sarifText{sarifHelp}})
 		}
 		var location sarifLocation
 		address := url.URL{Path: filepath.ToSlash(f.at.File)}
@@ -81,7 +95,8 @@ func SARIF(w io.Writer, results resultfile.Results, version string) error {
 			address.Scheme = "file"
 		}
 		location.PhysicalLocation.ArtifactLocation.URI = address.String()
-		location.PhysicalLocation.Region.StartLine = max(f.at.Line, 1)
+		line := max(f.at.Line, 1)
+		location.PhysicalLocation.Region = sarifRegion{StartLine: line, StartColumn: 1, EndLine: line}
 		run.Results = append(run.Results, sarifResult{RuleID: f.rule, Level: f.severity, Message: sarifText{plain.Replace(f.text())}, Locations: []sarifLocation{location}})
 	}
 	invocation := sarifInvocation{ExecutionSuccessful: results.Count(result.Error) == 0 && results.Overall() != result.Error}
@@ -91,5 +106,5 @@ func SARIF(w io.Writer, results resultfile.Results, version string) error {
 		}
 	}
 	run.Invocations = []sarifInvocation{invocation}
-	return JSON(w, sarifLog{Version: "2.1.0", Runs: []sarifRun{run}})
+	return JSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
 }
