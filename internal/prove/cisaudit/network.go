@@ -20,6 +20,8 @@ import (
 const (
 	// podStartBound is for a toolbox pod to run. Its image is on the node already.
 	podStartBound = 45 * time.Second
+	// connectBound is for a network plugin to let a new pod's traffic through. Canal drops it until it has learnt of the pod.
+	connectBound = 20 * time.Second
 	// enforceBound is for a network plugin to learn of a pod that has started.
 	enforceBound = time.Second
 	// silenceBound is how long a connection goes unanswered before it counts as stopped.
@@ -39,13 +41,10 @@ func (a *auditor) measureNetwork(ctx context.Context) error {
 		return fmt.Errorf("starting pods to try a network policy: %w", err)
 	}
 	// Without this, a network that carries nothing would pass for one that enforces.
-	answered, err := a.answers(ctx, isolated, open)
-	if err != nil {
+	if err := a.awaitAnswer(ctx, isolated, open); err != nil {
 		return err
 	}
-	if !answered {
-		return errors.New("two pods on one node cannot reach each other, though no policy forbids it; check the node image's network plugin")
-	}
+	var answered bool
 	retries, cancel := context.WithTimeout(ctx, enforceBound)
 	defer cancel()
 	_ = timeout.Poll(retries, func(context.Context) error {
@@ -111,6 +110,16 @@ func (a *auditor) awaitRunning(ctx context.Context, name string) (pod *corev1.Po
 		return nil
 	})
 	return pod, err
+}
+
+func (a *auditor) awaitAnswer(ctx context.Context, from, to *corev1.Pod) error {
+	for giveUp := time.Now().Add(connectBound); time.Now().Before(giveUp); {
+		// A try that gets no answer takes silenceBound, so no pause is needed.
+		if answered, err := a.answers(ctx, from, to); answered || err != nil {
+			return err
+		}
+	}
+	return errors.New("two pods on one node cannot reach each other, though no policy forbids it; check the node image's network plugin")
 }
 
 // answers reports whether a connection from one pod gets as far as the other.
