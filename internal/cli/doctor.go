@@ -49,7 +49,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			checks := slices.Concat(checkProviders(command, assets), []doctorCheck{
+			checks := slices.Concat(checkProviders(command, assets), checkNodeHost(command.Context()), []doctorCheck{
 				checkWritable("cache", assets.Cache, "--cache"),
 				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
 				checkSources(assets),

@@ -79,3 +79,10 @@ func TestNodesTheDoubleOfRKE2YieldsNoResult(t *testing.T) {
 	finished := w.run("run", "rke2-cis-profile-name/as-reported", "--rke2-files", testenv.WriteFiles(t, testenv.RKE2Release(t, version)))
 	w.Expect(finished).To(And(HaveField("Status", 3), HaveField("Stdout", ContainSubstring("is not RKE2's release "+version))))
 }
+
+func TestNodesDoctorAsksTheEngine(t *testing.T) {
+	testenv.Sandbox(t)
+	w := newWorkplace(t, nil)
+	w.Expect(w.run("doctor").Stdout).To(MatchRegexp(`engine +docker.* \d{3,} MB`))
+	w.Expect(w.finish(withEnv(w.command("doctor"), "DOCKER_HOST=unix://"+w.path("no.sock"))).Stdout).To(MatchRegexp(`missing +engine +docker does not`))
+}

@@ -220,6 +220,9 @@ func (e *Execution) runWorkers(interrupts Interrupts, planned planner.Plan, scre
 	var workers errgroup.Group
 	workers.SetLimit(e.Parallel)
 	available := availableMB(os.DirFS("/"))
+	if len(planned.Groups) > 1 {
+		available = withinProviders(interrupts.Stop, available, e.Candidates, planned.Groups)
+	}
 	memory := semaphore.NewWeighted(available)
 	faults := make([]error, len(planned.Groups))
 	for i, group := range planned.Groups {

@@ -1,12 +1,17 @@
 package execute
 
 import (
+	"context"
 	"io/fs"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 )
 
 // availableMB returns the machine's free memory, or the container's limit in root's cgroup files if that is lower.
@@ -23,4 +28,22 @@ func availableMB(root fs.FS) int64 {
 		}
 	}
 	return max(available, 1)
+}
+
+// confined is a provider whose clusters have less memory than this machine may have.
+type confined interface {
+	MemoryMB(ctx context.Context) (int64, error)
+}
+
+// withinProviders lowers the available memory to that of any provider that a group uses. One that does not answer is left to fail its cases.
+func withinProviders(ctx context.Context, available int64, providers []cluster.Provider, groups []plan.Group) int64 {
+	for _, provider := range providers {
+		isUsed := slices.ContainsFunc(groups, func(group plan.Group) bool { return group.Provider == provider.Name() })
+		if asked, isConfined := provider.(confined); isConfined && isUsed {
+			if megabytes, err := asked.MemoryMB(ctx); err == nil {
+				available = min(available, megabytes)
+			}
+		}
+	}
+	return available
 }

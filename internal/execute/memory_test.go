@@ -1,12 +1,17 @@
 package execute
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
 	"testing/fstest"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster/local"
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 )
 
 func TestAContainersLimitBoundsTheMemory(t *testing.T) {
@@ -17,4 +22,16 @@ func TestAContainersLimitBoundsTheMemory(t *testing.T) {
 	NewWithT(t).Expect(availableMB(root)).To(BeEquivalentTo(4096))
 	root["sys/fs/cgroup/memory.max"].Data = []byte("1073741824\n")
 	NewWithT(t).Expect(availableMB(root)).To(BeEquivalentTo(1024))
+}
+
+type smallProvider struct{ local.Provider }
+
+func (smallProvider) MemoryMB(context.Context) (int64, error) { return 2048, nil }
+
+func TestAProvidersMemoryBoundsOnlyTheRunsThatUseIt(t *testing.T) {
+	g := NewWithT(t)
+	providers := []cluster.Provider{smallProvider{}}
+	g.Expect(withinProviders(t.Context(), 8192, providers, []plan.Group{{Provider: "local"}})).To(BeEquivalentTo(2048))
+	g.Expect(withinProviders(t.Context(), 1024, providers, []plan.Group{{Provider: "local"}})).To(BeEquivalentTo(1024))
+	g.Expect(withinProviders(t.Context(), 8192, providers, []plan.Group{{Provider: "vm"}})).To(BeEquivalentTo(8192))
 }
