@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	helmcli "helm.sh/helm/v4/pkg/cli"
 	"helm.sh/helm/v4/pkg/registry"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/lock"
@@ -101,9 +102,8 @@ func (s Store) fromMirror(ctx context.Context, file string) ([]byte, error) {
 // pullChart downloads oci://HOST/PATH#VERSION, where the version may be a range or empty. It uses the logins of Helm and Docker.
 func (s Store) pullChart(address string) ([]byte, error) {
 	reference, version, _ := strings.Cut(address, "#")
-	options := []registry.ClientOption{registry.ClientOptHTTPClient(&http.Client{Timeout: s.site("").stall})}
-	if logins := os.Getenv("HELM_REGISTRY_CONFIG"); logins != "" {
-		options = append(options, registry.ClientOptCredentialsFile(logins))
+	options := []registry.ClientOption{
+		registry.ClientOptHTTPClient(&http.Client{Timeout: s.site("").stall}), registry.ClientOptCredentialsFile(helmcli.New().RegistryConfig),
 	}
 	if isLoopback(reference) {
 		options = append(options, registry.ClientOptPlainHTTP())
