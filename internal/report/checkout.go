@@ -23,7 +23,10 @@ func findCheckout() checkout {
 
 // pathOf returns a file's path from the root. Anything that is no file in the repository, such as a chart's address, stays as it is.
 func (c checkout) pathOf(file string) string {
-	if _, err := os.Stat(file); c == "" || err != nil {
+	if c == "" {
+		return file
+	}
+	if _, err := os.Stat(file); err != nil {
 		return file
 	}
 	absolute, _ := filepath.Abs(file) // the working folder is known

@@ -37,7 +37,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 			ready = append(ready, fmt.Sprint(pod.UID, restarts(pod)))
 			continue
 		}
-		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx), events: w.eventsOf(pod)}, w.Timeouts.Schedule)
+		events := w.eventsOf(pod)
+		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx), events: events}, w.Timeouts.Schedule)
 		t.notePull(found.pull)
 		t.failing = violation.JoinContainers(append(t.failing, found.violations...))
 		undecided = undecided || found.undecided && len(found.violations) > 0
@@ -45,7 +46,7 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 			failedPods++
 		}
 		if worst.reason == "" || found.final && !worst.final {
-			worst = diagnosis{reason: "pod " + pod.Name + ": " + found.reason + w.lastWarning(pod), final: found.final}
+			worst = diagnosis{reason: "pod " + pod.Name + ": " + found.reason + lastWarning(events), final: found.final}
 		}
 	}
 	t.Reason = cmp.Or(worst.reason, rollout.unfinished, fmt.Sprintf("%d of %d pods are ready", len(ready), rollout.toRun))
@@ -101,9 +102,9 @@ func (w *wait) eventsOf(pod *corev1.Pod) []*corev1.Event {
 }
 
 // lastWarning returns what a pod's status leaves out, such as a failing probe or a volume that cannot be mounted.
-func (w *wait) lastWarning(pod *corev1.Pod) string {
+func lastWarning(events []*corev1.Event) string {
 	warning := ""
-	for _, event := range w.eventsOf(pod) {
+	for _, event := range events {
 		if event.Reason == "Unhealthy" || event.Reason == "FailedMount" || event.Reason == "FailedCreatePodSandBox" {
 			warning = " (" + strings.TrimSpace(event.Message) + ")"
 		}

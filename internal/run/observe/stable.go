@@ -106,7 +106,7 @@ func (w *wait) endOnCrash(ctx context.Context, t *tracker, pods []*corev1.Pod) b
 		for _, status := range kube.ContainerStatuses(pod) {
 			if crash := w.diagnoseCrash(ctx, t, pod, status); crash.reason != "" {
 				t.failing = violation.JoinContainers(append(t.failing, crash.violations...))
-				reasons = append(reasons, "pod "+pod.Name+" did not stay up: container "+status.Name+" "+crash.reason+w.lastWarning(pod))
+				reasons = append(reasons, "pod "+pod.Name+" did not stay up: container "+status.Name+" "+crash.reason+lastWarning(w.eventsOf(pod)))
 			}
 		}
 	}
