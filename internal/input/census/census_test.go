@@ -13,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/census"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/dump"
 )
@@ -58,7 +59,7 @@ func conclude(t *testing.T, objects []string) census.Cluster {
 func describe(cluster census.Cluster) (lines []string) {
 	for _, pod := range cluster.Pods {
 		line := strings.TrimPrefix(pod.Workload, "app/") + " " + cmp.Or(pod.BuiltFrom, pod.Name) + ":"
-		for container := range census.Containers(&pod.Spec) {
+		for container := range podspec.Containers(&pod.Spec) {
 			line += " " + container.Name
 		}
 		if pod.Doubt != "" {

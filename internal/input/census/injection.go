@@ -6,12 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 )
 
 // partsOf names a pod's containers and volumes.
 func partsOf(pod *corev1.Pod) map[string]bool {
 	parts := map[string]bool{}
-	for container := range Containers(&pod.Spec) {
+	for container := range podspec.Containers(&pod.Spec) {
 		parts["container "+container.Name] = true
 	}
 	for _, volume := range pod.Spec.Volumes {

@@ -3,7 +3,6 @@ package census
 import (
 	"cmp"
 	"crypto/sha256"
-	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psp"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/outline"
 )
@@ -51,7 +52,7 @@ func (c *Census) addPod(object manifest.Object, at yamlfile.Position) error {
 	c.noteAPIServer(&live)
 	one := &sample{
 		pod: c.trimmed(asRequested(&live)), at: at, created: live.CreationTimestamp.Time,
-		isFilledBySCC: live.Annotations[scc.ChosenAnnotation] != "", isFilledByPSP: live.Annotations[pspAnnotation] != "",
+		isFilledBySCC: live.Annotations[scc.ChosenAnnotation] != "", isFilledByPSP: live.Annotations[psp.ChosenAnnotation] != "",
 	}
 	one.parent = parentOf(&live)
 	hasEnded := phase == corev1.PodSucceeded || phase == corev1.PodFailed
@@ -65,11 +66,12 @@ func (c *Census) addPod(object manifest.Object, at yamlfile.Position) error {
 		return err
 	}
 	// The choice among replicas must not depend on the order of the input.
-	if other := c.samples[one.sampleKey]; other != nil && other.pod.Name < one.pod.Name {
+	other := c.samples[one.sampleKey]
+	if other != nil && other.pod.Name < one.pod.Name {
 		one.pod = other.pod
 		one.at = other.at
 	}
-	if other := c.samples[one.sampleKey]; other != nil && other.created.After(one.created) {
+	if other != nil && other.created.After(one.created) {
 		one.created = other.created
 	}
 	c.samples[one.sampleKey] = one
@@ -93,8 +95,6 @@ func (c *Census) checksumOf(one *sample) ([sha256.Size]byte, error) {
 	return sha256.Sum256(encoded), err
 }
 
-const pspAnnotation = "kubernetes.io/psp"
-
 // tokenPattern matches the name of the volume that the server adds for a pod's service account, and mounts at tokenPath.
 var tokenPattern = regexp.MustCompile(`^(?:kube-api-access|.+-token)-[a-z0-9]{5}$`)
 
@@ -106,7 +106,7 @@ func asRequested(live *corev1.Pod) *corev1.Pod {
 		Name: live.Name, GenerateName: live.GenerateName, Namespace: live.Namespace,
 		Labels: live.Labels, Annotations: maps.Clone(live.Annotations), OwnerReferences: live.OwnerReferences,
 	}}
-	for _, added := range []string{corev1.MirrorPodAnnotationKey, corev1.LastAppliedConfigAnnotation, pspAnnotation, scc.ChosenAnnotation} {
+	for _, added := range []string{corev1.MirrorPodAnnotationKey, corev1.LastAppliedConfigAnnotation, psp.ChosenAnnotation, scc.ChosenAnnotation} {
 		delete(pod.Annotations, added)
 	}
 	spec := &pod.Spec
@@ -125,7 +125,7 @@ func removeToken(spec *corev1.PodSpec) {
 			return false
 		}
 		var paths []string
-		for container := range Containers(spec) {
+		for container := range podspec.Containers(spec) {
 			for _, mount := range container.VolumeMounts {
 				if mount.Name == volume.Name {
 					paths = append(paths, mount.MountPath)
@@ -135,24 +135,11 @@ func removeToken(spec *corev1.PodSpec) {
 		if !slices.Equal(sorted.Set(paths), []string{tokenPath}) {
 			return false
 		}
-		for container := range Containers(spec) {
+		for container := range podspec.Containers(spec) {
 			container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume.Name })
 		}
 		return true
 	})
-}
-
-// Containers yields the init containers of a pod, and then the others.
-func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
-	return func(yield func(*corev1.Container) bool) {
-		for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range containers {
-				if !yield(&containers[i]) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // trimmed keeps the labels, by which webhooks select.
@@ -175,7 +162,7 @@ func Lean(pod *corev1.Pod) *corev1.Pod {
 	lean.Spec.Affinity = nil
 	lean.Spec.Tolerations = nil
 	lean.Spec.TopologySpreadConstraints = nil
-	for container := range Containers(&lean.Spec) {
+	for container := range podspec.Containers(&lean.Spec) {
 		container.Command = nil
 		container.Args = nil
 		container.Env = nil

@@ -8,9 +8,9 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 )
 
 var upgradePattern = regexp.MustCompile(`IsUpgrade|IsInstall|Revision`)
@@ -56,12 +56,10 @@ func admissionKey(object manifest.Object) string {
 		return key
 	}
 	template, err := object.Template()
-	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
-		for i := range containers {
-			containers[i].Env = nil
-			containers[i].Args = nil
-			containers[i].Command = nil
-		}
+	for container := range podspec.Containers(&template.Spec) {
+		container.Env = nil
+		container.Args = nil
+		container.Command = nil
 	}
 	return fmt.Sprint(key, template.Spec.String(), err)
 }

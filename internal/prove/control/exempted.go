@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/psp"
 )
 
 // ErrInconclusive means that the pod was refused for another reason before any policy saw it.
@@ -31,7 +32,7 @@ func (p *Prover) WouldRefuse(ctx context.Context, admitted *corev1.Pod, nearestS
 	// A runtime class can be what exempts the pod.
 	pod.Spec.RuntimeClassName = nil
 	pod.Spec.Overhead = nil
-	delete(pod.Annotations, "kubernetes.io/psp")
+	delete(pod.Annotations, psp.ChosenAnnotation)
 
 	if err := p.moveToOwnRanges(ctx, pod, admitted.Namespace); err != nil {
 		return nil, err

@@ -17,6 +17,9 @@ const (
 	NoPolicy     = "no providers available to validate pod request"
 )
 
+// ChosenAnnotation names the policy that admitted a pod.
+const ChosenAnnotation = "kubernetes.io/psp"
+
 var (
 	refusalPattern  = regexp.MustCompile(`(?s)is forbidden: (?:` + Plugin + `)?(?:` + NotAdmitted + `|` + NoneFits + `|` + NotValidated + `)\[(.*)\]`)
 	noPolicyPattern = regexp.MustCompile(`is forbidden: (?:` + Plugin + `)?` + NoPolicy)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/fieldpath"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 )
 
 // Remedy is a change to a pod's security context, and what the program loses by it.
@@ -54,12 +55,10 @@ func (p Pod) Context() *corev1.PodSecurityContext {
 
 // Contexts returns the security contexts of the containers that the violation names, or else of all. It adds those that are missing.
 func (p Pod) Contexts() (found []*corev1.SecurityContext) {
-	for _, containers := range [][]corev1.Container{p.Spec.InitContainers, p.Spec.Containers} {
-		for i := range containers {
-			if names := p.Violation.Containers; len(names) == 0 || slices.Contains(names, containers[i].Name) {
-				containers[i].SecurityContext = cmp.Or(containers[i].SecurityContext, &corev1.SecurityContext{})
-				found = append(found, containers[i].SecurityContext)
-			}
+	for container := range podspec.Containers(&p.Spec) {
+		if names := p.Violation.Containers; len(names) == 0 || slices.Contains(names, container.Name) {
+			container.SecurityContext = cmp.Or(container.SecurityContext, &corev1.SecurityContext{})
+			found = append(found, container.SecurityContext)
 		}
 	}
 	return found

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/census"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
@@ -65,8 +66,8 @@ func (s *study) mend(pod *corev1.Pod, found []violation.Violation) corev1.PodTem
 			change.Apply(remedy.Pod{PodTemplateSpec: template, Violation: one})
 		}
 	}
-	originals := slices.Collect(census.Containers(&pod.Spec))
-	for i, container := range slices.Collect(census.Containers(&template.Spec)) {
+	originals := slices.Collect(podspec.Containers(&pod.Spec))
+	for i, container := range slices.Collect(podspec.Containers(&template.Spec)) {
 		if own := originals[i].SecurityContext; own != nil && own.Privileged != nil && *own.Privileged {
 			container.SecurityContext = own
 		}
@@ -89,7 +90,7 @@ func withoutNode(pod *corev1.Pod) *corev1.Pod {
 			spec.Volumes[i].VolumeSource = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 		}
 	}
-	for container := range census.Containers(spec) {
+	for container := range podspec.Containers(spec) {
 		for i := range container.Ports {
 			container.Ports[i].HostPort = 0
 		}
