@@ -271,7 +271,7 @@ linters:
             - {pkg: github.com/gauntlet-e2e/gauntlet/internal/product/, desc: ask the list in internal/product}
   exclusions:
     rules:
-      - path: ^(cmd|hack/bench|internal/(cli|execute|report/display|input/environment|testenv|base/bounded))/|_test\.go$
+      - path: ^(cmd|hack|internal/(cli|execute|report/display|input/environment|testenv|base/bounded))/|_test\.go$
         linters: [forbidigo]
       # An embedded file can only be a package variable.
       - source: ^var files embed\.FS$

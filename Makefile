@@ -5,7 +5,7 @@ GOTESTSUM := go tool -modfile=hack/gotestsum/go.mod gotestsum --format-hide-empt
 TEST_FLAGS := -count=1 -vet=off -timeout=45m
 GO_TEST := go test $(TEST_FLAGS)
 
-.PHONY: build install dist run docs test test-unit test-race test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-nightly lint bench
+.PHONY: build install dist run docs test test-unit test-race test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-cgroup-v2 test-nightly test-online lint bench pins
 
 build:
 	go build -o bin/gauntlet ./cmd/gauntlet
@@ -57,16 +57,26 @@ test-nodes-library:
 test-guest:
 	$(IN_SANDBOX) -run '^TestGuest' ./internal/cli ./internal/provider/vm/... ./framework/runner
 
-test-nightly: test-versions
+test-cgroup-v2:
+	go run ./hack/cgroupv2
+	hack/sandbox go test -count=1 -vet=off -timeout=3h -tags=nodes -v ./hack/cgroupv2
+
+# This one needs a network and an engine. ARGS may be -only=PART.
+test-online: build
+	go run ./hack/online $(ARGS)
+
+test-nightly: test-versions test-cgroup-v2
 	hack/sandbox gauntlet run gatekeeper-ready --provider kind --parallel 1
-	hack/sandbox gauntlet run agents-selinux
 	hack/sandbox gauntlet run gatekeeper-openshift-scc/as-reported gatekeeper-openshift-scc/nonroot-with-seccomp --provider vm --kubernetes 1.34
 	hack/sandbox gauntlet run gatekeeper-ready/as-reported --profile selinux,restricted
 	hack/sandbox gauntlet run default-account-token --profile selinux,cis,restricted
-	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm
+	hack/sandbox gauntlet run fleet-agent-seccomp/hardened-later-on-a-node --provider vm --stand-ins
 	$(IN_SANDBOX) -run '^TestNodes' ./internal/provider/nodeimage ./hack
 	$(IN_SANDBOX) -run '^TestNightly' ./internal/cli ./internal/provider/kind ./internal/workflow/repro ./framework/runner
 	$(IN_SANDBOX) -run '^TestSELinuxSuite' ./suites
+
+pins:
+	go run ./hack/pins
 
 lint:
 	go vet -tags=versions,nodes ./...

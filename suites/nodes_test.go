@@ -25,5 +25,5 @@ func TestNodesSuite(t *testing.T) {
 // TestSELinuxSuite runs the built-in cases that need the guest.
 func TestSELinuxSuite(t *testing.T) {
 	testenv.Guest(t)
-	runBuiltIn(t, vm.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool { return planner.Needs(c).Has(capability.SELinux) })
+	runBuiltIn(t, vm.Provider{Assets: testenv.Assets(t)}, func(c scenario.Case) bool { return planner.Needs(c).Has(capability.SELinux) && !c.RealImages })
 }

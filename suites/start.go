@@ -81,6 +81,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err := errors.Join(assetsErr, imagesErr); err != nil {
 		return nil, err
 	}
+	options.Kubernetes = cmp.Or(options.Kubernetes, assets.DefaultKubernetes(ctx))
 	wanted, err := options.cluster(func(file asset.File) ([]byte, error) { return assets.File(ctx, file) })
 	if err != nil {
 		return nil, err
@@ -123,9 +124,8 @@ func (c *Cluster) Client() klient.Client {
 }
 
 func (o Options) cluster(fetch chart.Fetch) (wanted scenario.Cluster, err error) {
-	version := cmp.Or(o.Kubernetes, release.DefaultKubernetes)
-	wanted.AnyPatch = !release.NamesPatch(version)
-	if wanted.Kubernetes, err = release.Kubernetes(version); err != nil {
+	wanted.AnyPatch = !release.NamesPatch(o.Kubernetes)
+	if wanted.Kubernetes, err = release.Kubernetes(o.Kubernetes); err != nil {
 		return wanted, fmt.Errorf("the option Kubernetes: %w", err)
 	}
 	request := profile.Request{Kubernetes: wanted.Kubernetes, ExemptNamespaces: o.ExemptNamespaces}

@@ -48,7 +48,7 @@ func runBuiltIn(t *testing.T, provider cluster.Provider, chosen func(scenario.Ca
 	planned, err := planner.Make(slices.DeleteFunc(cases, func(c scenario.Case) bool { return !chosen(c) }), planner.Describe(t.Context(), provider))
 	g.Expect(err).NotTo(HaveOccurred())
 
-	images := image.Options{Dir: os.Getenv("GAUNTLET_IMAGES"), Offline: assets.Offline}
+	images := image.Options{Dir: os.Getenv("GAUNTLET_IMAGES"), Offline: assets.Offline, StandIns: true}
 	var leftOut []string
 	specs.Suite{
 		Plan: planned,

@@ -50,7 +50,7 @@ jobs:
       - if: contains(matrix.providers, 'vm')
         run: |
           sudo apt-get update
-          sudo apt-get install --yes debian-archive-keyring qemu-system-x86
+          sudo apt-get install --yes debian-archive-keyring python-apt-common qemu-system-x86
           bin/gauntlet image build --provider vm
       - env:
           SHARD: ${{ matrix.shard }}
@@ -58,6 +58,20 @@ jobs:
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with: {name: "shard-${{ matrix.number }}", path: artifacts, overwrite: true}
+
+  online:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 300
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@v6
+        with: {go-version-file: go.mod}
+      - run: sudo modprobe --all br_netfilter overlay
+      - run: make test-online
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with: {name: online, path: artifacts/online, overwrite: true}
 
   report:
     needs: shard

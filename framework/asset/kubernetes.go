@@ -16,7 +16,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 )
 
-const kubernetesUpstream = "https://dl.k8s.io"
+// KubernetesSite is where Kubernetes publishes its releases.
+const KubernetesSite = "https://dl.k8s.io"
 
 // Kubernetes returns a folder that holds the named programs of a release, for Linux on this machine's architecture.
 // It looks in the user's folder, the cache, the mirror, micromamba and the upstream site, in that order.
@@ -57,14 +58,13 @@ func (s Store) Kubernetes(ctx context.Context, version release.Version, names []
 func (s Store) sources() []source {
 	var sources []source
 	if s.Mirror != "" {
-		// A mirror is a copy of the upstream site, or has a folder for each project and version.
-		sources = append(sources, source{"the mirror", s.site(s.Mirror).kubernetes("release", "kubernetes")})
+		sources = append(sources, source{"the mirror", s.site(s.Mirror).kubernetes(mirrorFolders()...)})
 	}
 	if s.Micromamba != "" && runtime.GOOS == "linux" {
 		sources = append(sources, source{"micromamba", micromamba(s.Micromamba).fetch})
 	}
 	if !s.Offline {
-		sources = append(sources, source{"the download site", s.site(cmp.Or(s.Upstream, kubernetesUpstream)).kubernetes("release")})
+		sources = append(sources, source{"the download site", s.site(cmp.Or(s.Upstream, KubernetesSite)).kubernetes("release")})
 	}
 	return sources
 }
@@ -74,7 +74,7 @@ func (s site) kubernetes(topFolders ...string) func(context.Context, request) er
 	return func(ctx context.Context, wanted request) error {
 		var absent error
 		for _, top := range topFolders {
-			err := s.downloadAll(ctx, path.Join(top, wanted.version.Tag(), "bin", "linux", runtime.GOARCH), wanted)
+			err := s.downloadAll(ctx, programFolder(top, wanted.version), wanted)
 			if !errors.Is(err, errAbsent) {
 				return err
 			}
@@ -119,4 +119,39 @@ func (s Store) SourceNames() []string {
 		names = append(names, source.name)
 	}
 	return names
+}
+
+// DefaultKubernetes returns the version for a case that names none: a supported one wherever that can be had. It contacts no server.
+func (s Store) DefaultKubernetes(ctx context.Context) string {
+	supported, _ := release.Kubernetes(release.DefaultKubernetes) // the default is valid
+	if !s.Offline || s.hasOnDisk(ctx, supported) {
+		return release.DefaultKubernetes
+	}
+	return release.FallbackKubernetes
+}
+
+func (s Store) hasOnDisk(ctx context.Context, version release.Version) bool {
+	const program = "kube-apiserver"
+	if slices.Contains(s.CachedKubernetes(program), version) {
+		return true
+	}
+	for _, top := range mirrorFolders() {
+		if _, err := os.Stat(filepath.Join(s.Mirror, programFolder(top, version), program)); s.Mirror != "" && err == nil {
+			return true
+		}
+	}
+	if s.Binaries == "" {
+		return false
+	}
+	_, err := findInFolder(ctx, s.Binaries, version, []string{program})
+	return err == nil
+}
+
+// mirrorFolders are the top folders of a mirror that is a copy of the upstream site, and of one with a folder for each project.
+func mirrorFolders() []string {
+	return []string{"release", "kubernetes"}
+}
+
+func programFolder(top string, version release.Version) string {
+	return path.Join(top, version.Tag(), "bin", "linux", runtime.GOARCH)
 }

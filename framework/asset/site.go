@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gauntlet-e2e/gauntlet/internal/base/pki"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
@@ -34,7 +35,11 @@ type site struct {
 }
 
 func (s Store) site(base string) site {
-	return site{base: base, stall: timeout.Config{Download: s.Stall}.WithDefaults().Download, client: http.DefaultClient}
+	from := site{base: base, stall: timeout.Config{Download: s.Stall}.WithDefaults().Download, client: http.DefaultClient}
+	if trusting, err := pki.Client([]byte(s.Authority)); err == nil && s.Authority != "" {
+		from.client = trusting
+	}
+	return from
 }
 
 var errInterrupted = errors.New("the transfer was cut")

@@ -24,6 +24,9 @@ type Store struct {
 	RKE2Folder string `json:"rke2Folder,omitempty"`
 	// RKE2Upstream defaults to RKE2's releases on GitHub.
 	RKE2Upstream string `json:"rke2Upstream,omitempty"`
+	// Authority is a CA certificate in PEM that downloads trust, and PlainHTTP lets a registry of charts have no TLS.
+	Authority string `json:"authority,omitempty"`
+	PlainHTTP bool   `json:"plainHTTP,omitempty"`
 	// Stall is how long a transfer may go without a byte.
 	Stall time.Duration `json:"stall,omitempty"`
 }

@@ -102,10 +102,11 @@ func (s Store) fromMirror(ctx context.Context, file string) ([]byte, error) {
 // pullChart downloads oci://HOST/PATH#VERSION, where the version may be a range or empty. It uses the logins of Helm and Docker.
 func (s Store) pullChart(address string) ([]byte, error) {
 	reference, version, _ := strings.Cut(address, "#")
+	from := s.site("")
 	options := []registry.ClientOption{
-		registry.ClientOptHTTPClient(&http.Client{Timeout: s.site("").stall}), registry.ClientOptCredentialsFile(helmcli.New().RegistryConfig),
+		registry.ClientOptHTTPClient(&http.Client{Transport: from.client.Transport, Timeout: from.stall}), registry.ClientOptCredentialsFile(helmcli.New().RegistryConfig),
 	}
-	if isLoopback(reference) {
+	if s.PlainHTTP || isLoopback(reference) && s.Authority == "" {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}
 	parsed, parseErr := url.Parse(reference)

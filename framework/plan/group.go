@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
@@ -28,7 +29,12 @@ func (g Group) Title() string {
 	return fmt.Sprintf("%s %s %s", g.Provider, g.Kubernetes, strings.Join(g.Profile.Labels(), "+"))
 }
 
-// Modelled lists the parts of a profile that are imitated on this cluster.
+// Modelled lists the parts of a profile that are imitated on this cluster. A version that gauntlet does not know yet has the
+// settings and the benchmark of the newest that it does.
 func (g Group) Modelled(hardening profile.Profile) []string {
-	return slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.NotModelled, entry) })
+	modelled := slices.DeleteFunc(hardening.Modelled(), func(entry string) bool { return slices.Contains(g.NotModelled, entry) })
+	if newest := release.NewestKubernetes(); g.Kubernetes.Minor > newest.Minor {
+		modelled = append(modelled, "rules-of:"+newest.Series())
+	}
+	return modelled
 }

@@ -22,7 +22,7 @@ type RKE2 struct {
 
 // ReleaseFor returns Release or, if that is not set, the first RKE2 release of the Kubernetes version.
 func (r RKE2) ReleaseFor(kubernetes release.Version) release.RKE2 {
-	return cmp.Or(r.Release, release.RKE2{Kubernetes: kubernetes, Revision: 1})
+	return cmp.Or(r.Release, release.FirstRKE2(kubernetes))
 }
 
 // MayRefuseStart reports whether the scenario changes something that RKE2 checks at start, so that it may refuse to start.

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -15,16 +16,24 @@ func TestKubernetes(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"1.3": "use 1.17 to", "1.16.2": "use 1.17 to", "2.30": "use 1.17 to",
-		"1.99": "name its patch", "latest": "like 1.30", "": "like 1.30", "1.30.3/../x": "like 1.30",
+		"latest": "like 1.30", "": "like 1.30", "1.30.3/../x": "like 1.30",
 	} {
 		g.Expect(Kubernetes(text)).Error().To(MatchError(ContainSubstring(want)), text)
 	}
 }
 
 func TestEveryMinorHasAPin(t *testing.T) {
-	for i, pin := range PinnedKubernetes() {
-		NewWithT(t).Expect(pin.Minor).To(Equal(17 + i))
+	g := NewWithT(t)
+	g.Expect(Pins()).To(HaveLen(strings.Count(pinTable, "\n1.")))
+	for i, pin := range Pins() {
+		g.Expect(pin.Kubernetes.Minor).To(Equal(17 + i))
+		g.Expect(pinTable).To(ContainSubstring("\n"+pin.Kubernetes.String()), "run make pins")
+		g.Expect(pin.NodeImage).To(Or(BeEmpty(), MatchRegexp(`^v%s\.\d+@sha256:[0-9a-f]{64}$`, pin.Kubernetes.Series())))
 	}
+}
+
+func TestAMinorThatIsNewerThanAnyPinIsItsFirstRelease(t *testing.T) {
+	NewWithT(t).Expect(Kubernetes("1.99")).To(Equal(V(1, 99, 0)))
 }
 
 func TestVersionsCompareAsNumbers(t *testing.T) {
@@ -37,7 +46,7 @@ func TestVersionsCompareAsNumbers(t *testing.T) {
 func TestParseRKE2(t *testing.T) {
 	g := NewWithT(t)
 	for text, want := range map[string]string{
-		"v1.32.13+rke2r2": "v1.32.13+rke2r2", "1.25.5-rke2r2": "v1.25.5+rke2r2", "1.30": "v1.30.3+rke2r1",
+		"v1.32.13+rke2r2": "v1.32.13+rke2r2", "1.25.5-rke2r2": "v1.25.5+rke2r2", "1.30": "v1.30.3+rke2r1", "1.25.5": "v1.25.5+rke2r2",
 	} {
 		g.Expect(ParseRKE2(text)).To(WithTransform(RKE2.String, Equal(want)))
 	}

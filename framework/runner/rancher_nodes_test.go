@@ -3,6 +3,9 @@
 package runner_test
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -21,6 +24,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
@@ -61,6 +65,30 @@ cases:
   - {name: c, expect: {state: ready}}
 `
 
+// installAsRancherDoes waits for the first agent, replaces its pod, and adds a workload that never runs.
+func installAsRancherDoes(t *testing.T, session *runner.Session) {
+	deployments := session.Client.Typed.AppsV1().Deployments(rancher.Namespace)
+	err := timeout.Poll(t.Context(), func(ctx context.Context) error {
+		agent, err := deployments.Get(ctx, "cattle-cluster-agent", metav1.GetOptions{})
+		if err != nil || agent.Status.ReadyReplicas == 0 {
+			return cmp.Or(err, errors.New("the agent is not ready"))
+		}
+		metav1.SetMetaDataAnnotation(&agent.Spec.Template.ObjectMeta, "applied-by", "server")
+		if agent, err = deployments.Update(ctx, agent, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+		agent.ObjectMeta = metav1.ObjectMeta{Name: "rancher-webhook"}
+		agent.Spec.Selector.MatchLabels["app"] = agent.Name
+		agent.Spec.Template.Labels["app"] = agent.Name
+		agent.Spec.Template.Spec.Containers[0].Command = []string{"false"}
+		_, err = deployments.Create(ctx, agent, metav1.CreateOptions{})
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 // One cluster and one server serve both cases, each of which is an import of its own.
 func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 	g := NewWithT(t)
@@ -75,19 +103,29 @@ func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 	session, err := runner.Open(t.Context(), groupWith("NONE"), options)
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(session.Close(t.Context())).To(Succeed()) })
+	go installAsRancherDoes(t, session)
 	for variable, want := range map[string]OmegaMatcher{
 		"NONE": And(end(result.Pass, ""), HaveField("Workloads", ContainElement(HaveField("Reason", HaveSuffix("as active")))),
 			HaveField("Controls", ContainElement(HaveField("Name", "Rancher shows no connection before the agent")))),
 		"SILENT": stuckOn("its pod is Ready, but after 8s Rancher has the cluster as pending: Cluster agent is not connected"),
 	} {
 		outcome, _ := session.Run(t.Context(), groupWith(variable).Cases[0])
-		g.Expect(outcome).To(want)
+		g.Expect(outcome).To(And(want, HaveField("Workloads", HaveLen(1))))
 		evidence := strings.Join(slices.Collect(maps.Values(testenv.ReadFiles(t, filepath.Join(options.Artifacts, outcome.Artifacts)))), "\n")
 		g.Expect(evidence).To(And(
 			ContainSubstring("CATTLE_TOKEN=REDACTED\n"), ContainSubstring("starting with REDACTED\n"), ContainSubstring("with the password REDACTED")))
 		g.Expect(session.Client.Typed.AppsV1().Deployments(rancher.Namespace).Delete(t.Context(), "cattle-cluster-agent", metav1.DeleteOptions{})).To(Succeed())
 	}
 }
+
+// placeholderAgent expects what the real image never does.
+const placeholderAgent = `
+apiVersion: gauntlet/v1
+kind: Scenario
+name: s
+deploy: [{component: rancher-agent}]
+cases: [{name: c, expect: {state: ready}}]
+`
 
 func TestNodesWithStandInsNoConnectionIsReported(t *testing.T) {
 	g := NewWithT(t)
@@ -112,6 +150,9 @@ func TestNodesWithStandInsNoConnectionIsReported(t *testing.T) {
 		outcome, _ := session.Run(t.Context(), c)
 		g.Expect(outcome).To(And(end(result.Skip, "only the real programs can prove this case"), HaveField("State", BeEmpty())))
 	}
+	placeholders := planFor(t, kind.Provider{}, testenv.WriteFiles(t, map[string]string{"s.yaml": placeholderAgent}), overrides).Groups[0]
+	outcome, _ := session.Run(t.Context(), placeholders.Cases[0])
+	g.Expect(outcome).To(And(HaveField("Verdict", result.Fail), HaveField("State", result.Stuck), HaveField("Modelled", ContainElement(HavePrefix("stand-in")))))
 	g.Expect(session.Close(t.Context())).To(Succeed())
 	_, left := double.Tokens()
 	g.Expect(left).To(BeZero())

@@ -17,10 +17,11 @@ import (
 
 func TestEveryVersion(t *testing.T) {
 	// Only the upstream site has these, so they are tried where it, or a mirror of it, is at hand.
-	notOnCondaForge := []int{19, 26, 27, 28, 35, 36, 37, 38}
-	for _, version := range release.PinnedKubernetes() {
+	notOnCondaForge := []int{19, 26, 27, 28}
+	for _, pin := range release.Pins() {
+		version := pin.Kubernetes
 		_, err := testenv.Assets(t).Kubernetes(t.Context(), version, []string{"kube-apiserver", "kube-controller-manager"}, nil)
-		if errors.Is(err, asset.ErrUnavailable) && slices.Contains(notOnCondaForge, version.Minor) {
+		if errors.Is(err, asset.ErrUnavailable) && (slices.Contains(notOnCondaForge, version.Minor) || version.Series() > release.FallbackKubernetes) {
 			t.Logf("%s is not available offline, and was not tested", version)
 			continue
 		}

@@ -31,7 +31,7 @@ const kubernetes = "1.30"
 
 // nodeVersion is that of the sandbox's node image.
 func nodeVersion() release.Version {
-	version, _ := release.Kubernetes(release.DefaultKubernetes) // the default is valid
+	version, _ := release.Kubernetes(release.FallbackKubernetes) // the default is valid
 	return version
 }
 

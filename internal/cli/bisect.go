@@ -68,6 +68,7 @@ func (b *bisectFlags) run(command *cobra.Command, global *globalFlags, selectors
 	if err != nil {
 		return err
 	}
+	b.defaultKubernetes = defaultKubernetes(command)
 	b.accept = acceptancesOf(b.accepted)
 	searched, err := bisect.NewCase(selectors[0], axis, func(version string, fetch func(asset.File) ([]byte, error)) (scenario.Case, error) {
 		setVersion(version)

@@ -32,6 +32,7 @@ type checkFlags struct {
 	admissionFlags
 	kubernetes, profiles []string
 	namespace, rke2      string
+	defaultKubernetes    string
 	with                 []string
 	chart                check.ChartOptions
 	annotations, watch   bool
@@ -95,6 +96,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	if f.watch && (slices.Contains(paths, "-") || f.cluster != "" || f.kubeconfig != "") {
 		return errors.New("--watch needs files, and starts a cluster of its own; leave out -, --cluster and --provider existing")
 	}
+	f.defaultKubernetes = defaultKubernetes(command)
 	interrupts := execute.WatchInterrupts(command.Context())
 	fetch := e.Fetcher(interrupts.Stop)
 	f.chart.Fetch = func(file asset.File) ([]byte, error) {
@@ -173,7 +175,7 @@ func orUnset(values []string) []string {
 // target returns the cluster for one value of --kubernetes and one of --profile. Either may be empty.
 func (f *checkFlags) target(base profile.Request, version, names string) (target check.Target, err error) {
 	target = check.Target{State: result.Admitted, IsExisting: f.existingVersion != release.Version{}, Accept: acceptancesOf(f.accepted)}
-	flags := overrideFlags{kubernetes: strings.TrimSpace(version), rke2: f.rke2, namespace: f.namespace}
+	flags := overrideFlags{kubernetes: strings.TrimSpace(version), rke2: f.rke2, namespace: f.namespace, defaultKubernetes: f.defaultKubernetes}
 	if version != "" {
 		target.Flags = append(target.Flags, "--kubernetes="+version)
 	} else if target.IsExisting && f.rke2 == "" {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
-	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 )
 
@@ -25,6 +29,8 @@ const (
 	checkOK checkStatus = "ok"
 	// checkMissing is something that only some cases need.
 	checkMissing checkStatus = "missing"
+	// checkWarning is something that a provider may fail on.
+	checkWarning checkStatus = "warning"
 	checkFailed  checkStatus = "failed"
 )
 
@@ -39,7 +45,8 @@ type doctorReport struct {
 }
 
 func newDoctorCommand(global *globalFlags) *cobra.Command {
-	return &cobra.Command{
+	var version string
+	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine can run, and what is missing",
 		Long:  "Check this machine without starting a cluster or using the network. The exit status is 3 if no case could run.",
@@ -49,7 +56,11 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			checks := slices.Concat(checkProviders(command, assets), checkNodeHost(command.Context()), []doctorCheck{
+			kubernetes, err := release.Kubernetes(cmp.Or(version, assets.DefaultKubernetes(command.Context())))
+			if err != nil {
+				return fmt.Errorf("--kubernetes: %w", err)
+			}
+			checks := slices.Concat(checkProviders(command.Context(), assets, kubernetes), []doctorCheck{
 				checkWritable("cache", assets.Cache, "--cache"),
 				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
 				checkSources(assets),
@@ -61,24 +72,46 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 			return exit.Untested(err)
 		},
 	}
+	command.Flags().StringVar(&version, "kubernetes", "", "`version` to check for (default: that of a case which names none)")
+	return command
 }
 
-func checkProviders(command *cobra.Command, assets asset.Store) []doctorCheck {
+func checkProviders(ctx context.Context, assets asset.Store, kubernetes release.Version) []doctorCheck {
 	var checks []doctorCheck
-	for _, provider := range planner.Describe(command.Context(), provider.Config{Assets: assets}.All()...) {
-		check := doctorCheck{Name: "provider " + provider.Name, Status: checkMissing, Detail: provider.Unavailable}
-		if provider.Unavailable == "" {
-			var has []string
-			for _, capability := range provider.Capabilities {
-				has = append(has, string(capability))
-			}
-			check.Status = checkOK
-			check.Detail = "has " + strings.Join(has, ", ")
-		}
-		checks = append(checks, check)
+	for _, one := range (provider.Config{Assets: assets}).All() {
+		checks = append(checks, checkProvider(ctx, one, kubernetes)...)
 	}
 	if !slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkOK }) {
 		checks[0].Status = checkFailed
+	}
+	return checks
+}
+
+// checkProvider returns whether a provider can start a cluster, and then what it may fail on.
+func checkProvider(ctx context.Context, one cluster.Provider, kubernetes release.Version) []doctorCheck {
+	name := "provider " + one.Name()
+	var obstacles []nodes.Obstacle
+	err := one.Available(ctx)
+	if examiner, ok := one.(nodes.Examiner); ok && err == nil {
+		obstacles, err = examiner.Examine(ctx, kubernetes)
+	}
+	if err != nil {
+		return []doctorCheck{{Name: name, Status: checkMissing, Detail: err.Error()}}
+	}
+	var checks []doctorCheck
+	if !slices.ContainsFunc(obstacles, func(obstacle nodes.Obstacle) bool { return obstacle.IsCertain }) {
+		var has []string
+		for _, capability := range one.Capabilities() {
+			has = append(has, string(capability))
+		}
+		checks = append(checks, doctorCheck{Name: name, Status: checkOK, Detail: "has " + strings.Join(has, ", ")})
+	}
+	for _, obstacle := range obstacles {
+		status := checkWarning
+		if obstacle.IsCertain {
+			status = checkMissing
+		}
+		checks = append(checks, doctorCheck{Name: name, Status: status, Detail: obstacle.Error()})
 	}
 	return checks
 }

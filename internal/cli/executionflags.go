@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
@@ -19,7 +18,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
@@ -211,12 +209,6 @@ func (r *rancherFlags) rancherOptions(command *cobra.Command) (rancher.Options, 
 	case options.Token == "" && options.Password == "":
 		return options, errors.New("--rancher-url needs an API key in GAUNTLET_RANCHER_TOKEN, or admin's password in GAUNTLET_RANCHER_PASSWORD")
 	}
-	if file := given(command).Setting("rancher-ca"); file != "" {
-		authority, err := limit.ReadFile(file)
-		if err != nil || !x509.NewCertPool().AppendCertsFromPEM(authority) {
-			return options, fmt.Errorf("--rancher-ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", file)))
-		}
-		options.Authority = string(authority)
-	}
-	return options, nil
+	options.Authority, err = given(command).Authority("rancher-ca")
+	return options, err
 }

@@ -19,9 +19,9 @@ import (
 
 // globalFlags apply to every command.
 type globalFlags struct {
-	output                  display.Format
-	cache, mirror, binaries string
-	offline                 bool
+	output                             display.Format
+	cache, mirror, binaries, authority string
+	offline, plainHTTP                 bool
 }
 
 func (g *globalFlags) register(root *cobra.Command) {
@@ -32,6 +32,8 @@ func (g *globalFlags) register(root *cobra.Command) {
 	flags.StringVar(&g.mirror, "mirror", "", "`folder or URL` to look in before an upstream site (GAUNTLET_MIRROR)")
 	flags.StringVar(&g.binaries, "binaries", "", "`folder` of your own Kubernetes programs (GAUNTLET_BINARIES)")
 	flags.BoolVar(&g.offline, "offline", false, "contact no download site or registry; a mirror and micromamba still serve (GAUNTLET_OFFLINE=1)")
+	flags.StringVar(&g.authority, "ca-file", "", "`file` with a private authority of a mirror or of charts, in PEM (GAUNTLET_CA_FILE)")
+	flags.BoolVar(&g.plainHTTP, "plain-http", false, "reach registries of charts without TLS (GAUNTLET_PLAIN_HTTP=1)")
 	completeWith(root, "output", []display.Format{display.Text, display.JSON})
 }
 
@@ -134,4 +136,10 @@ func completeSelector(_ *cobra.Command, _ []string, typed string) ([]cobra.Compl
 		}
 	}
 	return words, cobra.ShellCompDirectiveDefault
+}
+
+// defaultKubernetes returns the version for a case that names none. A wrong folder is reported by the commands that need it.
+func defaultKubernetes(command *cobra.Command) string {
+	assets, _ := given(command).Assets()
+	return assets.DefaultKubernetes(command.Context())
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -35,7 +36,7 @@ This needs Go, apt and dpkg, and for the guest QEMU. It needs no root, engine or
 	}
 	flags := build.Flags()
 	flags.StringVar(&options.provider, "provider", provider.ImageBuilderNames()[0], "`name` of the provider that the image is for: "+strings.Join(provider.ImageBuilderNames(), " or "))
-	flags.StringVar(&options.kubernetes, "kubernetes", release.DefaultKubernetes, "`version`, like 1.30 or 1.30.3")
+	flags.StringVar(&options.kubernetes, "kubernetes", "", "`version`, like 1.30 or 1.30.3 (default: that of a case which names none)")
 	flags.StringVar(&options.debianMirror, "debian-mirror", "", "`URL` of a Debian archive (default: the one that apt uses)")
 	flags.StringVar(&options.out, "out", "", "new `folder` for a guest of your own, to use with --guest")
 	flags.StringArrayVar(&options.policy, "policy", nil, "`file` of an SELinux module (.cil or .pp) for that guest; can be repeated")
@@ -47,7 +48,7 @@ This needs Go, apt and dpkg, and for the guest QEMU. It needs no root, engine or
 }
 
 func (f *imageFlags) run(command *cobra.Command, global *globalFlags) error {
-	version, err := release.Kubernetes(f.kubernetes)
+	version, err := release.Kubernetes(cmp.Or(f.kubernetes, defaultKubernetes(command)))
 	if err != nil {
 		return fmt.Errorf("--kubernetes: %w", err)
 	}

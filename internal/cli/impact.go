@@ -84,6 +84,7 @@ func (f *impactFlags) run(command *cobra.Command, global *globalFlags, paths []s
 		return f.targetFor(version, e.Fetcher(interrupts.Stop))
 	}
 	// A wrong flag should not wait for a large dump. The version may yet make a profile wrong.
+	f.target.defaultKubernetes = defaultKubernetes(command)
 	if _, err := f.target.parse(); err != nil {
 		return err
 	}

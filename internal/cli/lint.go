@@ -27,6 +27,7 @@ func newLintCommand(global *globalFlags) *cobra.Command {
 			if len(paths) == 0 {
 				return errors.New("name the scenario files or folders to check: gauntlet lint PATH")
 			}
+			overrides.defaultKubernetes = defaultKubernetes(command)
 			cases, err := overrides.resolve(paths, nil)
 			findings := lintReport{Cases: []string{}, Errors: []string{}}
 			for _, c := range cases {

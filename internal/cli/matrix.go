@@ -55,7 +55,7 @@ The artifacts folder gets results.json and junit.xml as cells end, and then repo
 				if err := options.parseShard(command, shard, planOnly.format != ""); err != nil {
 					return err
 				}
-				loaded, err := matrix.Load(arguments[0])
+				loaded, err := matrix.Load(arguments[0], defaultKubernetes(command))
 				if err != nil {
 					return err
 				}

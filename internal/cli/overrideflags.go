@@ -24,9 +24,10 @@ type overrideFlags struct {
 	kubernetes, rke2, namespace string
 	profiles, components        []string
 	// These are not flags: the command sets them. existing is the version of the user's own cluster.
-	existing  release.Version
-	recording bool
-	accept    []verdict.Acceptance
+	existing          release.Version
+	defaultKubernetes string
+	recording         bool
+	accept            []verdict.Acceptance
 }
 
 func (o *overrideFlags) register(command *cobra.Command) {
@@ -38,8 +39,8 @@ func (o *overrideFlags) register(command *cobra.Command) {
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` for objects that name none")
 
 	var minors []string
-	for _, version := range release.PinnedKubernetes() {
-		minors = append(minors, version.Series())
+	for _, pin := range release.Pins() {
+		minors = append(minors, pin.Kubernetes.Series())
 	}
 	completeWith(command, "kubernetes", minors)
 	completeWith(command, "profile", profile.Names())
@@ -79,7 +80,10 @@ func (o *overrideFlags) resolveOne(selector string, fetch func(asset.File) ([]by
 }
 
 func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
-	overrides := scenariofile.Overrides{Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes), Existing: o.existing, Recording: o.recording, AcceptUnchecked: o.accept}
+	overrides := scenariofile.Overrides{
+		Namespace: o.namespace, AnyPatch: !release.NamesPatch(o.kubernetes),
+		Existing: o.existing, DefaultKubernetes: o.defaultKubernetes, Recording: o.recording, AcceptUnchecked: o.accept,
+	}
 	var faults []error
 	check := func(flag string, err error) {
 		if err != nil {
@@ -120,7 +124,7 @@ func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
 // describeCluster returns the cluster that the flags describe without a scenario, and the request to resolve its profile from.
 func (o *overrideFlags) describeCluster(request profile.Request) (scenario.Cluster, profile.Request, error) {
 	if o.rke2 == "" {
-		o.kubernetes = cmp.Or(o.kubernetes, release.DefaultKubernetes)
+		o.kubernetes = cmp.Or(o.kubernetes, o.defaultKubernetes)
 	}
 	overrides, err := o.parse()
 	request.Kubernetes = overrides.Kubernetes

@@ -53,7 +53,7 @@ func (q *qualifyFlags) run(command *cobra.Command, global *globalFlags, file str
 	if err := matrix.RemoveQualification(dir); err != nil {
 		return fmt.Errorf("%w; name a folder", err)
 	}
-	loaded, err := matrix.Load(file)
+	loaded, err := matrix.Load(file, defaultKubernetes(command))
 	if err != nil {
 		return err
 	}

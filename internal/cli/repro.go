@@ -62,6 +62,7 @@ func (f *reproFlags) build(command *cobra.Command, path string) (built repro.Rep
 	if err = errors.Join(err, f.checkFix()); err != nil {
 		return built, err
 	}
+	f.DefaultKubernetes = defaultKubernetes(command)
 	found, err := scanText(command, path, nil)
 	built = repro.Build(found, f.Options)
 	if f.fix && err == nil {

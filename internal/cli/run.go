@@ -44,6 +44,7 @@ func (r *runFlags) run(command *cobra.Command, global *globalFlags, selectors []
 		return err
 	}
 	e.Settings.Keep = r.keep
+	r.defaultKubernetes = defaultKubernetes(command)
 	r.existing = r.existingVersion
 	r.recording = r.record
 	r.accept = acceptancesOf(r.accepted)

@@ -50,6 +50,7 @@ func (u *upFlags) run(command *cobra.Command, global *globalFlags, selectors []s
 	if candidates[0].Capabilities().Has(capability.UserCluster) {
 		return fmt.Errorf("--provider %s is a cluster that is up already; use it with gauntlet run", u.provider)
 	}
+	u.defaultKubernetes = defaultKubernetes(command)
 	wanted, err := u.wantedCase(selectors, func(file asset.File) ([]byte, error) { return settings.Assets.File(command.Context(), file) })
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	. "github.com/onsi/gomega/gstruct"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
@@ -61,7 +62,7 @@ func TestTheScenariosGiveTheSameCases(t *testing.T) {
 func TestTheMatricesGiveTheSameCells(t *testing.T) {
 	g := NewWithT(t)
 	for _, name := range []string{"nightly", "release"} {
-		loaded, err := matrix.Load(filepath.Join(released, "scenarios", "matrices", name+".yaml"))
+		loaded, err := matrix.Load(filepath.Join(released, "scenarios", "matrices", name+".yaml"), release.FallbackKubernetes)
 		g.Expect(err).NotTo(HaveOccurred())
 		var ids []string
 		for _, cell := range loaded.Cells {

@@ -6,17 +6,21 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	tclog "github.com/testcontainers/testcontainers-go/log"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
 
@@ -43,6 +47,8 @@ type Container struct {
 	Env     map[string]string
 	// Sysctls are the values that the container sees in place of the host's. See ShadowFiles.
 	Sysctls map[string]string
+	// Files are written before it starts, by path.
+	Files map[string]string
 	// Volume is a folder that must not be on the image's file system.
 	Volume string
 	// Port is published on the host's loopback.
@@ -57,13 +63,28 @@ type Endpoints struct {
 	Address, Published string
 }
 
-// FindDocker is Find for callers that need Docker's API, and so cannot use Podman.
-func FindDocker(ctx context.Context) (Engine, error) {
+// FindWithAPI is Find for callers of Run, which needs Docker's API. Podman offers that only while its socket is on.
+func FindWithAPI(ctx context.Context) (Engine, error) {
 	found, err := Find(ctx)
-	if err != nil || found != Docker {
-		return "", errors.New("this needs Docker; install it, or name an engine with DOCKER_HOST")
+	if err != nil || found == Docker {
+		return found, err
+	}
+	if host := testcontainers.ReadConfig().Config.Host; host == "" && !hasPodmanSocket() {
+		return "", errors.New("this needs Podman's socket; run `sudo systemctl start podman.socket`, and set DOCKER_HOST to unix:///run/podman/podman.sock")
 	}
 	return found, nil
+}
+
+// hasPodmanSocket reports whether Docker's client library is pointed at any socket.
+func hasPodmanSocket() bool {
+	api, err := client.New(client.FromEnv)
+	if err != nil {
+		return false
+	}
+	defer api.Close() //nolint:errcheck // it has made no connection
+	path, isLocal := strings.CutPrefix(api.DaemonHost(), "unix://")
+	_, err = os.Stat(path)
+	return !isLocal || err == nil
 }
 
 // Run starts a container. After an error, one with the cluster's label may be left.
@@ -83,7 +104,7 @@ func (e Engine) Run(ctx context.Context, wanted Container) (Endpoints, error) {
 		return Endpoints{}, errors.Join(err, testcontainers.TerminateContainer(started, testcontainers.StopTimeout(0)))
 	}
 	if names, err := e.Containers(ctx, LabelOf(wanted.Cluster)); err != nil || !slices.Contains(names, wanted.Name) {
-		return Endpoints{}, errors.Join(cmp.Or(err, errors.New("testcontainers uses another engine than docker does; name one with DOCKER_HOST")),
+		return Endpoints{}, errors.Join(cmp.Or(err, fmt.Errorf("testcontainers uses another engine than %s does; name one with DOCKER_HOST", e)),
 			started.Terminate(ctx, testcontainers.StopTimeout(0)))
 	}
 	address, addressErr := started.ContainerIP(ctx)
@@ -123,10 +144,22 @@ func (c Container) start(ctx context.Context) (started testcontainers.Container,
 	if c.Network != "" {
 		request.Networks = []string{c.Network}
 	}
-	for path, content := range ShadowFiles(c.Sysctls) {
+	files := ShadowFiles(c.Sysctls)
+	maps.Copy(files, c.Files)
+	for path, content := range files {
 		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: strings.NewReader(content), ContainerFilePath: path, FileMode: 0o644})
 	}
 	return testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		ContainerRequest: request, Started: true, Logger: tclog.NewNoopLogger(),
 	})
+}
+
+// KubeletArguments returns the flags, with no dashes, that a kubelet needs in a container.
+func KubeletArguments(kubernetes release.Version) []string {
+	// The disk that it sees is the engine's, so it would evict pods and delete images over other programs' files.
+	needed := []string{"eviction-hard=nodefs.available<0%,imagefs.available<0%", "image-gc-high-threshold=100"}
+	if kubernetes.AtLeast(1, 35, 0) {
+		needed = append(needed, "fail-cgroupv1=false")
+	}
+	return needed
 }

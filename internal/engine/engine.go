@@ -172,6 +172,14 @@ func (e Engine) Site(ctx context.Context) string {
 	return "docker at " + dockerHost(ctx)
 }
 
+// DefaultNetwork is the network of a container that names none.
+func (e Engine) DefaultNetwork() string {
+	if e == Podman {
+		return "podman"
+	}
+	return "bridge"
+}
+
 // Exec runs a command in a container.
 func (e Engine) Exec(ctx context.Context, container string, input io.Reader, output io.Writer, command ...string) error {
 	if len(command) == 0 {

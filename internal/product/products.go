@@ -18,17 +18,17 @@ type product struct {
 	components []component.Definition
 	// engine is set for a product that enforces policies.
 	engine Engine
-	// imageUsers has the USER of its images, by repository, so that a stand-in can run as the same.
-	imageUsers map[string]string
+	// images are those that a stand-in can replace, by repository.
+	images map[string]component.Image
 }
 
 // products lists every product. To add one, give it a folder and a line here.
 func products() []product {
 	return []product{
-		{components: fleet.Components(), imageUsers: fleet.ImageUsers()},
-		{components: gatekeeper.Components(), engine: gatekeeper.Engine{}, imageUsers: gatekeeper.ImageUsers()},
+		{components: fleet.Components(), images: fleet.Images()},
+		{components: gatekeeper.Components(), engine: gatekeeper.Engine{}, images: gatekeeper.Images()},
 		{engine: kyverno.Engine{}},
-		{components: rancher.Components(), imageUsers: rancher.ImageUsers()},
+		{components: rancher.Components(), images: rancher.Images()},
 	}
 }
 
@@ -88,12 +88,12 @@ func Resolve(request component.Request) (parts component.Parts, err error) {
 	return parts, err
 }
 
-// ImageUser returns the USER of a product's image.
-func ImageUser(repository string) (user string, isKnown bool) {
+// Image describes a product's image.
+func Image(repository string) (image component.Image, isKnown bool) {
 	for _, one := range products() {
-		if user, isKnown = one.imageUsers[repository]; isKnown {
+		if image, isKnown = one.images[repository]; isKnown {
 			break
 		}
 	}
-	return user, isKnown
+	return image, isKnown
 }

@@ -27,7 +27,9 @@ type finding struct {
 	severity          severity
 	rule, explanation string
 	at                result.Location
-	subject           string
+	// local is the path of at.File on this machine.
+	local   string
+	subject string
 	// clusters are those on which it was found.
 	clusters []string
 }
@@ -51,11 +53,12 @@ func findingsOf(results resultfile.Results) (findings []finding) {
 		}
 		add := func(level severity, one violation.Violation, rule, subject, explanation string) {
 			at := result.Result{Locations: locations[one.Workload]}.Locate(one)
+			local := at.File
 			at.File = checkout.pathOf(at.File)
 			key := fmt.Sprint(rule, subject, at)
 			if _, isKnown := indexes[key]; !isKnown {
 				indexes[key] = len(findings)
-				findings = append(findings, finding{severity: level, rule: rule, explanation: explanation, at: at, subject: subject})
+				findings = append(findings, finding{severity: level, rule: rule, explanation: explanation, at: at, local: local, subject: subject})
 			}
 			findings[indexes[key]].clusters = append(findings[indexes[key]].clusters, r.Kubernetes+" "+strings.Join(r.Profiles, "+"))
 		}

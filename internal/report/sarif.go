@@ -6,8 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
@@ -63,11 +66,21 @@ type sarifLocation struct {
 	} `json:"physicalLocation"`
 }
 
-// sarifRegion has no endColumn, so it ends with its line.
 type sarifRegion struct {
 	StartLine   int `json:"startLine"`
 	StartColumn int `json:"startColumn"`
 	EndLine     int `json:"endLine"`
+	EndColumn   int `json:"endColumn"`
+}
+
+// wholeLine returns a line of a file as a region. It is empty if the file cannot be read, as for a chart from a repository.
+func wholeLine(file string, line int) sarifRegion {
+	region := sarifRegion{StartLine: line, StartColumn: 1, EndLine: line, EndColumn: 1}
+	content, _ := limit.ReadFile(file)
+	if lines := strings.Split(text.Decode(content), "\n"); line <= len(lines) {
+		region.EndColumn += len(utf16.Encode([]rune(strings.TrimSuffix(lines[line-1], "\r"))))
+	}
+	return region
 }
 
 const (
@@ -95,8 +108,7 @@ func SARIF(w io.Writer, results resultfile.Results, version string) error {
 			address.Scheme = "file"
 		}
 		location.PhysicalLocation.ArtifactLocation.URI = address.String()
-		line := max(f.at.Line, 1)
-		location.PhysicalLocation.Region = sarifRegion{StartLine: line, StartColumn: 1, EndLine: line}
+		location.PhysicalLocation.Region = wholeLine(f.local, max(f.at.Line, 1))
 		run.Results = append(run.Results, sarifResult{RuleID: f.rule, Level: f.severity, Message: sarifText{plain.Replace(f.text())}, Locations: []sarifLocation{location}})
 	}
 	invocation := sarifInvocation{ExecutionSuccessful: results.Count(result.Error) == 0 && results.Overall() != result.Error}

@@ -105,7 +105,7 @@ func (c *Case) checkBeforehand(ctx context.Context) error {
 
 // setUpNodes changes the nodes for the case, and starts to read their denials.
 func (c *Case) setUpNodes(ctx context.Context) error {
-	ctx, cancel := timeout.Within(ctx, c.Timeouts.Apply, "setting up the nodes")
+	ctx, cancel := timeout.Within(ctx, c.restartBound(), "setting up the nodes")
 	defer cancel()
 	// Images are unpacked first, since their files would keep the case's umask for good.
 	if c.spec.Setup.Umask != nil {
@@ -170,7 +170,11 @@ func (c *Case) Empty(ctx context.Context) error {
 	if c.guard.isReconfigured {
 		return errors.New("the case changed the profile")
 	}
-	ctx, cancel := timeout.Within(ctx, c.Timeouts.Cleanup, "removing the case's objects")
+	bound := c.Timeouts.Cleanup
+	if c.spec.Setup.Umask != nil {
+		bound += c.restartBound()
+	}
+	ctx, cancel := timeout.Within(ctx, bound, "removing the case's objects")
 	defer cancel()
 	_, pods := c.guard.Watcher.Evidence(c.deployment.Applied(), c.observer.scope)
 	if err := c.deployment.Empty(ctx); err != nil || c.spec.Setup.IsEmpty() {

@@ -83,8 +83,8 @@ func (d *deployer) deployWorkloads(ctx context.Context, objects []manifest.Objec
 
 func (d *deployer) change(ctx context.Context, step scenario.Step) (err error) {
 	bound := d.Timeouts.Apply
-	if d.Cluster.Traits().EnforcesOwnProfile && step.Reconfigure != nil {
-		bound = d.Timeouts.Boot
+	if step.Reconfigure != nil {
+		bound = d.restartBound()
 	}
 	ctx, cancel := timeout.Within(ctx, bound, "the step "+step.Action())
 	defer cancel()

@@ -95,6 +95,8 @@ type Agent interface {
 	IsAgent(object manifest.Object) bool
 	// Confirm changes the state of an agent that is Ready if the server does not see it, and returns what it could not check.
 	Confirm(ctx context.Context, agent *result.Workload) ([]result.NotChecked, error)
+	// InstallsIn reports whether the server installs workloads of its own in a namespace.
+	InstallsIn(namespace string) bool
 	// CheckNoTraces returns an error if the server may have changed the cluster, which then cannot be reused.
 	CheckNoTraces() error
 	// Logs returns what can be read of the server's logs, by the name of their file.

@@ -37,11 +37,8 @@ type observer struct {
 
 // observe waits for the step's workloads to settle, and returns how far each got.
 func (o *observer) observe(ctx context.Context, expect verdict.Expectation) (result.Observation, error) {
-	report, err := o.guard.Watcher.Await(ctx, o.query(expect))
+	report, err := o.await(ctx, expect)
 	if err != nil {
-		return result.Observation{}, err
-	}
-	if err := o.confirmAgent(ctx, report.Findings); err != nil {
 		return result.Observation{}, err
 	}
 	if report, err = o.complete(ctx, o.releases.hooks.With(report), rehearsalOptions{wantsReady: expect.State == result.Ready}); err != nil {
@@ -113,10 +110,11 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 		if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
 			o.journal.addNotChecked("workloads that an operator adds", "outside the namespaces that the case created, only those that expect names were judged")
 		}
-		o.scope.Named = append(o.scope.Named, expect.Workloads...)
-		for _, entry := range expect.Violations {
-			o.scope.Named = append(o.scope.Named, entry.Workload)
-		}
+	}
+	o.scope.IsOthers = o.agent.InstallsIn
+	o.scope.Named = append(o.scope.Named, expect.Workloads...)
+	for _, entry := range expect.Violations {
+		o.scope.Named = append(o.scope.Named, entry.Workload)
 	}
 	query.Ready = expect.NeedsRunningPods()
 	query.Scope = o.scope
@@ -187,21 +185,39 @@ func (o *observer) complete(ctx context.Context, report observe.Report, options 
 	return report, err
 }
 
-// confirmAgent asks the agent's server whether a Ready agent is connected. The pod is Ready whenever its process is up, which proves
-// nothing.
-func (o *observer) confirmAgent(ctx context.Context, findings []observe.Finding) error {
-	applied := o.deployment.Current()
-	index := slices.IndexFunc(findings, func(finding observe.Finding) bool {
-		return finding.State == result.Ready && slices.ContainsFunc(applied, func(one deploy.Applied) bool {
-			return o.agent.IsAgent(one.Object) && one.Object.ID() == finding.Workload.Workload
-		})
-	})
-	if index < 0 {
-		return nil
+// await waits for the workloads, and asks the agent's server whether a Ready agent is connected. Its pod is Ready whenever its process is
+// up, which proves nothing.
+func (o *observer) await(ctx context.Context, expect verdict.Expectation) (observe.Report, error) {
+	report, err := o.guard.Watcher.Await(ctx, o.query(expect))
+	agent := o.readyAgent(report)
+	if err != nil || agent == nil {
+		return report, err
 	}
-	notChecked, err := o.agent.Confirm(ctx, &findings[index].Workload)
+	notChecked, err := o.agent.Confirm(ctx, agent)
 	for _, one := range notChecked {
 		o.journal.addNotChecked(one.Object, one.Reason)
 	}
-	return err
+	if err != nil || agent.State != result.Ready {
+		return report, err
+	}
+	// A server may replace the agent once it has connected, and the verdict is about the pod that stays.
+	report, err = o.guard.Watcher.Await(ctx, o.query(expect))
+	if replaced := o.readyAgent(report); replaced != nil {
+		replaced.Reason = agent.Reason
+	}
+	return report, err
+}
+
+// readyAgent returns the report's entry for the agent, or nil unless that is Ready.
+func (o *observer) readyAgent(report observe.Report) *result.Workload {
+	applied := o.deployment.Current()
+	for i, finding := range report.Findings {
+		isAgent := func(one deploy.Applied) bool {
+			return o.agent.IsAgent(one.Object) && one.Object.ID() == finding.Workload.Workload
+		}
+		if finding.State == result.Ready && slices.ContainsFunc(applied, isAgent) {
+			return &report.Findings[i].Workload
+		}
+	}
+	return nil
 }

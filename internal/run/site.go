@@ -17,6 +17,7 @@ package run
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
@@ -55,6 +56,14 @@ func (s Site) OwnNodes() []cluster.Node {
 		return nil
 	}
 	return s.Cluster.Nodes()
+}
+
+// restartBound is for a change that may restart a node's services. RKE2 then imports all its images again.
+func (s Site) restartBound() time.Duration {
+	if s.Cluster.Traits().EnforcesOwnProfile {
+		return s.Timeouts.Boot
+	}
+	return s.Timeouts.Apply
 }
 
 // NewDeployment returns an empty record of objects on the site.

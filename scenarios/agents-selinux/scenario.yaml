@@ -2,18 +2,27 @@
 apiVersion: gauntlet/v1
 kind: Scenario
 name: agents-selinux
-summary: The pod specs of Rancher's and Fleet's agents run on an enforcing node with no denial. Stand-ins take the place of their programs.
+summary: Fleet's and Rancher's agents connect to their servers from an enforcing node, confined and with no denial.
 cluster:
   profile: [selinux, baseline]
-deploy:
-  - {component: rancher-agent, version: 2.9.2}
-  - {component: fleet-agent, version: 0.10.2}
-standIns:
-  - {image: "rancher/rancher-agent:v2.9.2", user: root}
-  - {image: "rancher/fleet-agent:v0.10.2", user: "1000"}
 cases:
   - name: as-reported
-    summary: Both are Ready, and confined.
+    summary: Fleet's agent registers with the manager beside it.
+    realImages: true
+    deploy:
+      - component: fleet
+        version: 0.10.2
+        values:
+          bootstrap: {agentNamespace: cattle-fleet-local-system}
+    expect: {state: ready, workloads: [&fleet cattle-fleet-local-system/StatefulSet/fleet-agent]}
+    steps:
+      - probe: {object: *fleet, exec: [cat, /proc/1/attr/current], contains: ":container_t:"}
+
+  - name: rancher
+    summary: Rancher's agent makes the cluster active. The guest needs --guest-network, and a server from --rancher-url.
+    realImages: true
+    deploy:
+      - {component: rancher-agent, version: 2.15.0, values: {server: true}}
     expect: {state: ready}
     steps:
       - probe: {object: cattle-system/Deployment/cattle-cluster-agent, exec: [cat, /proc/1/attr/current], contains: ":container_t:"}

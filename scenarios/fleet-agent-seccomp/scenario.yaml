@@ -112,15 +112,17 @@ cases:
         expect: {state: admitted}
 
   - name: hardened-later-on-a-node
-    summary: The same with a running pod, which stays Ready until it is deleted. A stand-in takes the place of Fleet's program.
+    summary: The same on a node. With no manager, the agent's first container waits for ever, and it does so until its pod is deleted.
     cluster:
       kubernetes: "1.34"
       profile: privileged
-    standIns: [{image: "rancher/fleet-agent:v0.10.2", user: "1000"}]
-    expect: {state: ready}
+    expect: {state: admitted}
     steps:
+      - &waits
+        probe: {object: cattle-fleet-system/StatefulSet/fleet-agent, container: fleet-agent-register, exec: [id, -u], equals: "1000"}
       - reconfigure: {profile: rke2-cis}
-        expect: {state: ready}
+        expect: {state: admitted}
+      - *waits
       - *replaced
 
   - name: admission

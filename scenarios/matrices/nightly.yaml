@@ -7,7 +7,8 @@ scenarios:
   - fleet-agent-seccomp/admission
   - fleet-ready/admission
   - gatekeeper-ready/admission
-kubernetes: ["1.25", "1.30", "1.34"]
+# The versions of the reports, the newest that can be had offline, and the supported ones.
+kubernetes: ["1.25", "1.30", "1.34", "1.35", "1.36", "1.37"]
 profiles: [baseline, restricted, rancher-restricted, rke2-cis]
 components:
   rancher-agent: [2.7.0, 2.15.0]

@@ -7,7 +7,7 @@ scenarios:
   - fleet-agent-seccomp/admission
   - fleet-ready/admission
   - gatekeeper-ready/admission
-kubernetes: ["1.30", "1.34"]
+kubernetes: ["1.30", "1.34", "1.35", "1.36", "1.37"]
 profiles: [restricted, rancher-restricted]
 components:
   rancher-agent: [2.15.0]

@@ -6,7 +6,7 @@ summary: The name of RKE2's CIS profile changes between releases, and RKE2 ends 
 report: https://github.com/rancher/rancher/issues/39148
 cluster:
   rke2:
-    version: v1.25.5+rke2r1
+    version: v1.25.5+rke2r2
     preferReal: true
 cases:
   - name: as-reported

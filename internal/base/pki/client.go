@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -11,7 +12,8 @@ import (
 func Client(authorities []byte) (*http.Client, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
 	if len(authorities) > 0 {
-		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		system, _ := x509.SystemCertPool() // a machine may have none
+		transport.TLSClientConfig.RootCAs = cmp.Or(system, x509.NewCertPool())
 		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, errors.New("the authority's file holds no certificate in PEM")
 		}

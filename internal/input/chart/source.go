@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	helmapi "helm.sh/helm/v4/pkg/chart"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	helmcli "helm.sh/helm/v4/pkg/cli"
 	"helm.sh/helm/v4/pkg/registry"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 	"sigs.k8s.io/yaml"
@@ -82,6 +84,7 @@ func Unpack(archive []byte) (string, Files, error) {
 // lookUp finds the chart in its repository's index, which has its checksum.
 func (s Source) lookUp(fetch Fetch) (asset.File, error) {
 	where := weburl.Redacted(s.Repository)
+	s.Repository = withStoredLogin(s.Repository)
 	indexAddress, err := repo.ResolveReferenceURL(s.Repository, "index.yaml")
 	if err != nil {
 		// Helm's error would repeat a password.
@@ -117,6 +120,21 @@ func (s Source) lookUp(fetch Fetch) (asset.File, error) {
 		file.SHA256 = digest
 	}
 	return file, err
+}
+
+// withStoredLogin adds to a repository's address the login that `helm repo add` has stored for it.
+func withStoredLogin(repository string) string {
+	address, addressErr := url.Parse(repository)
+	stored, err := repo.LoadFile(helmcli.New().RepositoryConfig)
+	if addressErr != nil || err != nil || address.User != nil {
+		return repository
+	}
+	for _, entry := range stored.Repositories {
+		if entry != nil && entry.Username != "" && strings.TrimSuffix(entry.URL, "/") == strings.TrimSuffix(repository, "/") {
+			address.User = url.UserPassword(entry.Username, entry.Password)
+		}
+	}
+	return address.String()
 }
 
 func filesOf(loaded *helmchart.Chart, err error) (string, Files, error) {

@@ -3,6 +3,7 @@ package environment
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
 
@@ -45,19 +47,38 @@ func (f Flags) Folder(name string) (string, error) {
 // Assets says where programs come from. Paths are made absolute, since programs are run from other folders.
 func (f Flags) Assets() (asset.Store, error) {
 	store := asset.Store{
-		Mirror:  f.Setting("mirror"),
-		Offline: !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(f.Setting("offline"))),
+		Mirror:    f.Setting("mirror"),
+		Offline:   f.isOn("offline"),
+		PlainHTTP: f.isOn("plain-http"),
 	}
 	if path, err := exec.LookPath("micromamba"); err == nil {
 		store.Micromamba = path
 	}
-	var cacheErr, binariesErr, mirrorErr error
+	var cacheErr, binariesErr, mirrorErr, authorityErr error
+	store.Authority, authorityErr = f.Authority("ca-file")
 	store.Cache, cacheErr = f.cache()
 	store.Binaries, binariesErr = f.Folder("binaries")
 	if !weburl.Is(store.Mirror) {
 		store.Mirror, mirrorErr = f.Folder("mirror")
 	}
-	return store, errors.Join(cacheErr, binariesErr, mirrorErr)
+	return store, errors.Join(cacheErr, binariesErr, mirrorErr, authorityErr)
+}
+
+func (f Flags) isOn(name string) bool {
+	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(f.Setting(name)))
+}
+
+// Authority returns the certificates in the file that a setting names, or "" if it is not set.
+func (f Flags) Authority(name string) (string, error) {
+	file := f.Setting(name)
+	if file == "" {
+		return "", nil
+	}
+	authority, err := limit.ReadFile(file)
+	if err != nil || !x509.NewCertPool().AppendCertsFromPEM(authority) {
+		return "", fmt.Errorf("--%s: %w", name, cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", file)))
+	}
+	return string(authority), nil
 }
 
 func (f Flags) cache() (string, error) {

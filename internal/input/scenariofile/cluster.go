@@ -20,7 +20,7 @@ import (
 
 // resolve works out the version and the hardening. An error that no single value causes is reported at the given position.
 func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Position) (scenario.Cluster, error) {
-	request, err := c.request(files)
+	request, err := c.request(files, overrides)
 	if err != nil {
 		return scenario.Cluster{}, err
 	}
@@ -66,10 +66,10 @@ func (c clusterSource) overrideVersions(request *profile.Request, overrides Over
 	return !release.NamesPatch(c.Kubernetes.Value)
 }
 
-func (c clusterSource) request(files files) (profile.Request, error) {
+func (c clusterSource) request(files files, overrides Overrides) (profile.Request, error) {
 	nodes, nodesErr := c.readNodes()
 	request := profile.Request{ExemptNamespaces: yamlfile.Values(c.ExemptNamespaces), Nodes: nodes}
-	faults := []error{nodesErr, c.readVersions(&request)}
+	faults := []error{nodesErr, c.readVersions(&request, overrides)}
 	for _, text := range c.Profile {
 		name, err := profile.ParseName(text.Value)
 		request.Names = append(request.Names, name)
@@ -93,8 +93,8 @@ func (c clusterSource) profileNames() (names []profile.Name) {
 	return names
 }
 
-func (c clusterSource) readVersions(request *profile.Request) (err error) {
-	fallback := release.DefaultKubernetes
+func (c clusterSource) readVersions(request *profile.Request, overrides Overrides) (err error) {
+	fallback := cmp.Or(overrides.DefaultKubernetes, release.FallbackKubernetes)
 	if rke2 := c.RKE2.Version; rke2.IsSet() {
 		if request.RKE2, err = release.ParseRKE2(rke2.Value); err != nil {
 			return rke2.Wrap(err)

@@ -35,7 +35,7 @@ func (c Coordinates) String() string {
 func (d Definition) Coordinates(overrides Overrides) Coordinates {
 	// Errors are ignored here, because Resolve reports them.
 	var request profile.Request
-	_ = d.source.Cluster.readVersions(&request)
+	_ = d.source.Cluster.readVersions(&request, overrides)
 	d.source.Cluster.overrideVersions(&request, overrides)
 	at := Coordinates{Kubernetes: request.Kubernetes, Profiles: overrides.Profiles}
 	if len(overrides.Profiles) == 0 {

@@ -18,6 +18,8 @@ import (
 // Overrides replace what the cases say. Zero values override nothing.
 type Overrides struct {
 	Kubernetes release.Version
+	// DefaultKubernetes is for the cases that name no version. It defaults to release.FallbackKubernetes.
+	DefaultKubernetes string
 	// AnyPatch lets any patch release of the same minor version stand in for Kubernetes.
 	AnyPatch bool
 	Profiles []profile.Name

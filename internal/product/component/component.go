@@ -101,3 +101,11 @@ func (d Definition) Target(request Request) (Target, error) {
 	}
 	return Target{Request: request, Version: version, Tag: version.Tag() + suffix, Namespace: cmp.Or(request.Namespace.Value, d.Namespace)}, nil
 }
+
+// Image is what a stand-in must know of a product's image.
+type Image struct {
+	User string
+	// A stand-in has no server to talk to. Without one, the real program exits with 1 in the container FailsIn, and never ends in the
+	// init container WaitsIn.
+	FailsIn, WaitsIn string
+}

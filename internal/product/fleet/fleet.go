@@ -68,7 +68,10 @@ func fleetChart(target component.Target, name string) (files chart.Files, err er
 	return files, err
 }
 
-// ImageUsers returns the USER of each image, by repository.
-func ImageUsers() map[string]string {
-	return map[string]string{"docker.io/rancher/fleet": "1000", "docker.io/rancher/fleet-agent": "1000"}
+// Images describes each image, by repository. The agent waits for the Secret that its manager writes.
+func Images() map[string]component.Image {
+	return map[string]component.Image{
+		"docker.io/rancher/fleet":       {User: "1000"},
+		"docker.io/rancher/fleet-agent": {User: "1000", WaitsIn: "fleet-agent-register"},
+	}
 }

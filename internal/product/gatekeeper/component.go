@@ -71,7 +71,7 @@ func fetchGatekeeper(target component.Target) ([]manifest.Object, error) {
 	return manifest.Read(file.MirrorPath, data)
 }
 
-// ImageUsers returns the USER of each image, by repository.
-func ImageUsers() map[string]string {
-	return map[string]string{"docker.io/openpolicyagent/gatekeeper": "65532:65532"}
+// Images describes each image, by repository.
+func Images() map[string]component.Image {
+	return map[string]component.Image{"docker.io/openpolicyagent/gatekeeper": {User: "65532:65532"}}
 }

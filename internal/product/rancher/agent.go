@@ -138,7 +138,7 @@ func (v agentValues) load(target component.Target) (name string, data []byte, er
 	return name, data, err
 }
 
-// ImageUsers returns the USER of each image, by repository.
-func ImageUsers() map[string]string {
-	return map[string]string{"docker.io/rancher/rancher-agent": "root"}
+// Images describes each image, by repository. The agent's entry point ends if its server does not answer /ping.
+func Images() map[string]component.Image {
+	return map[string]component.Image{"docker.io/rancher/rancher-agent": {User: "root", FailsIn: "cluster-register"}}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -83,8 +84,14 @@ func (c *Connection) Confirm(ctx context.Context, agent *result.Workload) ([]res
 	}
 	agent.Reason = "Rancher has the cluster as " + status.Text
 	return []result.NotChecked{{
-		Object: "what Rancher installs once it is connected", Reason: "only what had come by then was judged; name more in expect.workloads",
+		Object: "what Rancher installs once it is connected", Reason: "in the namespaces cattle-*, only the workloads that expect names were judged",
 	}}, nil
+}
+
+// InstallsIn reports whether Rancher puts workloads in a namespace once the cluster is imported, such as its webhook and Fleet's agent.
+// Those come at their own pace, so they would count in one run and not in the next.
+func (c *Connection) InstallsIn(namespace string) bool {
+	return c.imported != nil && strings.HasPrefix(namespace, "cattle-")
 }
 
 // CheckNoTraces returns an error if the cluster was imported, because Rancher may then have left objects anywhere in it.

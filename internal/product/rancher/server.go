@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
@@ -22,29 +24,32 @@ type Server struct {
 	// Network is the engine's network in which pods can reach it. It defaults to the engine's own.
 	Network string
 	Offline bool
+
+	// engine is set by ensureImage.
+	engine engine.Engine
 }
 
 func (s Server) image() string {
-	return "rancher/rancher:" + s.Version
+	return "docker.io/rancher/rancher:" + s.Version
 }
 
 func (s Server) owner() string {
 	return s.Cluster + "-rancher"
 }
 
-// ensureImage pulls the image if needed. The error is a cluster.Unprovable without Docker, and asset.ErrUnavailable without the image.
-func (s Server) ensureImage(ctx context.Context) error {
+// ensureImage pulls the image if needed. The error is a cluster.Unprovable without an engine, and asset.ErrUnavailable without the image.
+func (s *Server) ensureImage(ctx context.Context) (err error) {
 	const advice = "or name a server of your own with --rancher-url"
-	docker, err := engine.FindDocker(ctx)
+	s.engine, err = engine.FindWithAPI(ctx)
 	switch {
 	case err != nil:
 		return cluster.Unprovable("to start a Rancher server, " + err.Error() + "; " + advice)
-	case docker.HasImage(ctx, s.image()):
+	case s.engine.HasImage(ctx, s.image()):
 		return nil
 	case !s.Offline:
-		return docker.Stream(ctx, nil, nil, "pull", s.image())
+		return s.engine.Stream(ctx, nil, nil, "pull", s.image())
 	}
-	return docker.ExplainMissing(ctx, fmt.Errorf("the image %s is %w; load it into Docker, %s", s.image(), asset.ErrUnavailable, advice))
+	return s.engine.ExplainMissing(ctx, fmt.Errorf("the image %s is %w; load it, %s", s.image(), asset.ErrUnavailable, advice))
 }
 
 // errEnded is wrapped by the error for a server whose program has exited.
@@ -68,9 +73,10 @@ func (s Server) start(ctx context.Context, stall time.Duration, secrets *secret.
 func (s Server) startOnce(ctx context.Context, stall time.Duration, secrets *secret.Set) (_ *Client, err error) {
 	password := rand.Text()
 	secrets.Add(password)
-	running, err := engine.Docker.Run(ctx, engine.Container{
+	running, err := s.engine.Run(ctx, engine.Container{
 		Name: s.owner(), Cluster: s.owner(), Image: s.image(), Network: s.Network, Command: []string{"entrypoint.sh"},
 		Env: map[string]string{"CATTLE_BOOTSTRAP_PASSWORD": password}, Volume: "/var/lib/rancher", Port: 443, Offline: s.Offline,
+		Files: map[string]string{"/etc/rancher/k3s/config.yaml.d/gauntlet.yaml": s.k3sConfig()},
 	})
 	if err != nil {
 		return nil, err
@@ -83,8 +89,8 @@ func (s Server) startOnce(ctx context.Context, stall time.Duration, secrets *sec
 		cancel(nil)
 	}()
 	go func() {
-		if engine.Docker.Stream(ctx, nil, nil, "wait", s.owner()) == nil {
-			last, _ := engine.Docker.Ask(ctx, "logs", "--tail=3", s.owner())
+		if s.engine.Stream(ctx, nil, nil, "wait", s.owner()) == nil {
+			last, _ := s.engine.Ask(ctx, "logs", "--tail=3", s.owner())
 			cancel(fmt.Errorf("%w: %s", errEnded, secrets.Hide(last)))
 		}
 	}()
@@ -105,12 +111,24 @@ func (s Server) startOnce(ctx context.Context, stall time.Duration, secrets *sec
 	}, starting...)
 }
 
+// k3sConfig returns settings for the k3s in Rancher's image, whose arguments cannot be changed.
+func (s Server) k3sConfig() string {
+	// Rancher 2.15 has k3s 1.36, and each of its minor versions takes the next.
+	const minorsAhead = 21
+	version, _ := release.ParseBuild(s.Version) // the component has checked it
+	return "kubelet-arg+:\n- " + strings.Join(engine.KubeletArguments(release.V(1, version.Minor+minorsAhead, 0)), "\n- ") + "\n"
+}
+
 // log returns what the server has written.
 func (s Server) log(ctx context.Context) (string, error) {
-	return engine.Docker.Ask(ctx, "logs", s.owner())
+	return s.engine.Ask(ctx, "logs", s.owner())
 }
 
 // Remove deletes the container. It needs only Cluster.
 func (s Server) Remove(ctx context.Context) error {
-	return engine.Docker.Remove(ctx, engine.LabelOf(s.owner()))
+	found, err := engine.Find(ctx)
+	if err != nil {
+		return err
+	}
+	return found.Remove(ctx, engine.LabelOf(s.owner()))
 }

@@ -41,7 +41,7 @@ func (a *auditor) measureNetwork(ctx context.Context) error {
 		return fmt.Errorf("starting pods to try a network policy: %w", err)
 	}
 	// Without this, a network that carries nothing would pass for one that enforces.
-	if err := a.awaitAnswer(ctx, isolated, open); err != nil {
+	if err := awaitAnswer(func() (bool, error) { return a.answers(ctx, isolated, open) }); err != nil {
 		return err
 	}
 	var answered bool
@@ -112,10 +112,10 @@ func (a *auditor) awaitRunning(ctx context.Context, name string) (pod *corev1.Po
 	return pod, err
 }
 
-func (a *auditor) awaitAnswer(ctx context.Context, from, to *corev1.Pod) error {
+func awaitAnswer(try func() (bool, error)) error {
 	for giveUp := time.Now().Add(connectBound); time.Now().Before(giveUp); {
 		// A try that gets no answer takes silenceBound, so no pause is needed.
-		if answered, err := a.answers(ctx, from, to); answered || err != nil {
+		if answered, err := try(); answered || err != nil {
 			return err
 		}
 	}

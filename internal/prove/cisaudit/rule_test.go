@@ -80,7 +80,8 @@ func unmet(controls []result.CISControl) []string {
 }
 
 func TestProfilesMeetTheBenchmarkOfEveryVersion(t *testing.T) {
-	for _, kubernetes := range release.PinnedKubernetes() {
+	for _, pin := range release.Pins() {
+		kubernetes := pin.Kubernetes
 		for _, names := range [][]profile.Name{{profile.CIS}, {profile.RKE2CIS}, {profile.CIS, profile.RKE2CIS}} {
 			if kubernetes.Minor < 18 && slices.Contains(names, profile.RKE2CIS) {
 				continue

@@ -1,12 +1,14 @@
 package bake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,13 +19,15 @@ const (
 	// Debian 13 is the first with containerd 1.7, which newer kubelets need.
 	debianRelease = "trixie"
 	debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+	// debianDescription is apt's own list of Debian's releases and archives, which Ubuntu has too.
+	debianDescription = "/usr/share/python-apt/templates/Debian.info"
 )
 
 // Apt is the folder of a private apt state in which nothing is installed. It needs no root.
 type Apt string
 
-// NewApt reads the index of a Debian mirror. The default is the host's own.
-func NewApt(ctx context.Context, dir, mirror string) (Apt, error) {
+// NewApt reads the index of a Debian mirror. The default is the host's own or, on a host that has none and is online, Debian's main one.
+func NewApt(ctx context.Context, dir, mirror string, isOffline bool) (Apt, error) {
 	if _, err := os.Stat(debianKeyring); err != nil {
 		return "", fmt.Errorf("cannot verify Debian's packages; install debian-archive-keyring: %w", err)
 	}
@@ -32,9 +36,14 @@ func NewApt(ctx context.Context, dir, mirror string) (Apt, error) {
 		if err != nil {
 			return "", err
 		}
-		if mirror, err = debianMirror(targets); err != nil {
-			return "", err
-		}
+		mirror = debianMirror(targets)
+	}
+	if mirror == "" && !isOffline {
+		described, _ := os.ReadFile(debianDescription) // without it there is no mirror
+		mirror = mainArchive(string(described))
+	}
+	if mirror == "" {
+		return "", errors.New("apt's sources name no mirror of Debian; name one with --debian-mirror, or install python-apt-common and go online")
 	}
 	config, err := files.ReadFile("recipe/apt.conf")
 	err = errors.Join(err,
@@ -54,8 +63,8 @@ func NewApt(ctx context.Context, dir, mirror string) (Apt, error) {
 	return Apt(dir), nil
 }
 
-// debianMirror picks Debian's own archive from lines of release and address.
-func debianMirror(targets string) (string, error) {
+// debianMirror picks Debian's own archive from lines of release and address. It returns "" if there is none.
+func debianMirror(targets string) string {
 	releases := []string{"bullseye", "bookworm", "trixie", "forky", "sid", "oldstable", "stable", "testing", "unstable"}
 	var candidates []string
 	lines := strings.Split(targets, "\n")
@@ -66,14 +75,21 @@ func debianMirror(targets string) (string, error) {
 		}
 		// Vendors use Debian's release names too, but publish no suite of updates.
 		if slices.Contains(lines, release+"-updates "+address) {
-			return address, nil
+			return address
 		}
 		candidates = append(candidates, address)
 	}
-	if len(candidates) == 0 {
-		return "", errors.New("apt's sources name no mirror of Debian; name one with --debian-mirror")
+	return cmp.Or(candidates...)
+}
+
+var archivePattern = regexp.MustCompile(`(?m)^BaseURI: (\S+/debian/)$`)
+
+// mainArchive returns the first archive in the text of debianDescription, or "".
+func mainArchive(description string) string {
+	if match := archivePattern.FindStringSubmatch(description); match != nil {
+		return match[1]
 	}
-	return candidates[0], nil
+	return ""
 }
 
 // Download downloads the packages in one of a recipe's lists and their dependencies, and returns the files' paths.

@@ -35,7 +35,7 @@ func TestAptRefusesAMirrorThatDebianDidNotSign(t *testing.T) {
 		"dists/" + debianRelease + "/Release": "Codename: " + debianRelease + "\nComponents: main\n",
 	}))))
 	defer mirror.Close()
-	_, err := NewApt(t.Context(), t.TempDir(), mirror.URL)
+	_, err := NewApt(t.Context(), t.TempDir(), mirror.URL, true)
 	NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("not signed"), ContainSubstring("--debian-mirror"))))
 }
 
@@ -44,7 +44,14 @@ func TestDebianMirror(t *testing.T) {
 	const vendor, own = "bookworm http://vendor.invalid/\n", "bookworm http://own.invalid/\n"
 	g.Expect(debianMirror(vendor + own + "bookworm-updates http://own.invalid/\n")).To(Equal("http://own.invalid/"))
 	g.Expect(debianMirror("bookworm-security http://security.invalid/\n" + own)).To(Equal("http://own.invalid/"))
-	g.Expect(debianMirror("noble http://other.invalid/\n")).Error().To(MatchError(ContainSubstring("--debian-mirror")))
+	g.Expect(debianMirror("noble http://other.invalid/\n")).To(BeEmpty())
+}
+
+func TestAHostWithNoMirrorOfDebianFindsTheMainArchive(t *testing.T) {
+	g := NewWithT(t)
+	const description = "Suite: stable-security\nBaseURI: http://security.invalid/\n\nSuite: stable\nBaseURI: http://main.invalid/debian/\nMatchURI: x\n"
+	g.Expect(mainArchive(description)).To(Equal("http://main.invalid/debian/"))
+	g.Expect(mainArchive("")).To(BeEmpty())
 }
 
 func namesIn(g *WithT, written Layer) []string {

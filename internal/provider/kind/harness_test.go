@@ -38,7 +38,7 @@ func resolve(t *testing.T, request profile.Request) (release.Version, profile.Pr
 	t.Helper()
 	g := NewWithT(t)
 	var err error
-	request.Kubernetes, err = release.Kubernetes(release.DefaultKubernetes)
+	request.Kubernetes, err = release.Kubernetes(release.FallbackKubernetes)
 	g.Expect(err).NotTo(HaveOccurred())
 	hardening, err := profile.Resolve(request)
 	g.Expect(err).NotTo(HaveOccurred())

@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
@@ -35,6 +36,11 @@ func (Provider) Capabilities() capability.Set {
 func (Provider) Available(ctx context.Context) error {
 	_, err := engine.Find(ctx)
 	return err
+}
+
+// Examine checks the engine's machine.
+func (Provider) Examine(ctx context.Context, kubernetes release.Version) ([]nodes.Obstacle, error) {
+	return nodes.ExamineEngine(ctx, nodes.Demand{MemoryMB: 2000, DiskMB: 3000}, kubernetes)
 }
 
 // Site is the engine and, for Docker, its address.
@@ -66,6 +72,9 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 		return nil, err
 	}
 	if err := nodes.CheckUnused(ctx, engine, spec.Name, clusterLabel(spec.Name)); err != nil {
+		return nil, err
+	}
+	if err := nodes.RefuseUnfit(ctx, p, spec.Kubernetes); err != nil {
 		return nil, err
 	}
 	image, err := p.ensureImage(ctx, engine, spec)

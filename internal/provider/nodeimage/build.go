@@ -37,7 +37,7 @@ func (b Builder) Build(ctx context.Context, version release.Version, report prog
 			return err
 		}
 		report.Begin("reading Debian's index")
-		debian, err := bake.NewApt(ctx, filepath.Join(dir, "apt"), b.DebianMirror)
+		debian, err := bake.NewApt(ctx, filepath.Join(dir, "apt"), b.DebianMirror, b.Assets.Offline)
 		if err != nil {
 			return err
 		}

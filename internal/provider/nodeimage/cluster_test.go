@@ -55,7 +55,7 @@ func kubectl(arguments ...string) (string, error) {
 
 func TestNodesImageWorksWithPlainKind(t *testing.T) {
 	g := NewWithT(t)
-	version, err := release.Kubernetes(release.DefaultKubernetes)
+	version, err := release.Kubernetes(release.FallbackKubernetes)
 	g.Expect(err).NotTo(HaveOccurred())
 	image := nodeimage.Reference(version)
 	testenv.Sandbox(t)

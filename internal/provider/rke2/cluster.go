@@ -13,12 +13,14 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
+	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 )
 
 type rke2Cluster struct {
 	*nodes.Life
 	provider Provider
+	engine   engine.Engine
 	spec     cluster.Spec
 	release  release.RKE2
 	files    asset.RKE2Files
@@ -36,7 +38,7 @@ type rke2Cluster struct {
 func (c *rke2Cluster) start(ctx context.Context) error {
 	for i, role := range c.spec.Profile.Nodes.EachRole() {
 		label := fmt.Sprintf("%s-%d", role, i+1)
-		c.nodes = append(c.nodes, &node{name: c.spec.Name + "-" + label, label: label, role: role})
+		c.nodes = append(c.nodes, &node{engine: c.engine, name: c.spec.Name + "-" + label, label: label, role: role})
 	}
 	onEach := func(work func(context.Context, *node) error) func(context.Context) error {
 		return func(ctx context.Context) error { return nodes.OnEach(ctx, c.nodes, work) }
@@ -87,7 +89,7 @@ func (c *rke2Cluster) Nodes() []cluster.Node {
 
 func (c *rke2Cluster) Traits() cluster.Traits {
 	return cluster.Traits{
-		NoRegistry: c.provider.Assets.Offline, ControlPlane: c.controlPlane(), Etcd: c.nodes[0], Network: "bridge",
+		NoRegistry: c.provider.Assets.Offline, ControlPlane: c.controlPlane(), Etcd: c.nodes[0], Network: c.engine.DefaultNetwork(),
 		EnforcesOwnProfile: true,
 	}
 }

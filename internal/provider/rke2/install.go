@@ -27,7 +27,7 @@ const (
 )
 
 func (c *rke2Cluster) create(ctx context.Context, n *node) (err error) {
-	n.Endpoints, err = engine.Docker.Run(ctx, engine.Container{
+	n.Endpoints, err = n.engine.Run(ctx, engine.Container{
 		Name: n.name, Cluster: c.spec.Name, Image: c.image, Command: []string{"sh", "-c", bootScript},
 		Env: map[string]string{
 			"container":          "docker",

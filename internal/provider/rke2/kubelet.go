@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 )
 
 const kubeletArgumentKey = "kubelet-arg"
@@ -14,12 +15,7 @@ const plainCgroups = "[Service]\nUnsetEnvironment=INVOCATION_ID\n"
 
 // withContainerArguments adds the flags that a kubelet needs in a container, but for those that the user has set.
 func withContainerArguments(own []string, kubernetes release.Version) []string {
-	// The disk that it sees is the engine's, so it would evict pods and delete images over other programs' files.
-	needed := []string{"eviction-hard=nodefs.available<0%,imagefs.available<0%", "image-gc-high-threshold=100"}
-	if kubernetes.AtLeast(1, 35, 0) {
-		needed = append(needed, "fail-cgroupv1=false")
-	}
-	needed = slices.DeleteFunc(needed, func(argument string) bool {
+	needed := slices.DeleteFunc(engine.KubeletArguments(kubernetes), func(argument string) bool {
 		return slices.ContainsFunc(own, func(other string) bool { return flagOf(other) == flagOf(argument) })
 	})
 	return slices.Concat(own, needed)

@@ -27,7 +27,8 @@ const (
 // node is a container that runs RKE2. The container and the Node object have the same name.
 type node struct {
 	engine.Endpoints
-	name string
+	engine engine.Engine
+	name   string
 	// label tells the node from the others of its cluster.
 	label string
 	role  profile.Role
@@ -48,12 +49,12 @@ func (n *node) unit() string {
 
 func (n *node) Exec(ctx context.Context, input io.Reader, command ...string) ([]byte, error) {
 	var output bytes.Buffer
-	err := engine.Docker.Exec(ctx, n.name, input, &output, command...)
+	err := n.engine.Exec(ctx, n.name, input, &output, command...)
 	return output.Bytes(), err
 }
 
 func (n *node) run(ctx context.Context, command ...string) error {
-	return engine.Docker.Exec(ctx, n.name, nil, nil, command...)
+	return n.engine.Exec(ctx, n.name, nil, nil, command...)
 }
 
 // feed runs a command with a local file as its input. It streams, since archives of images are too large to hold in memory.
@@ -63,7 +64,7 @@ func (n *node) feed(ctx context.Context, path string, command ...string) error {
 		return err
 	}
 	defer file.Close()
-	return engine.Docker.Exec(ctx, n.name, file, nil, command...)
+	return n.engine.Exec(ctx, n.name, file, nil, command...)
 }
 
 // RestartRuntime restarts RKE2, which runs containerd as its child.
@@ -111,12 +112,14 @@ var bootedPattern = regexp.MustCompile(`Reached target .*Basic System`)
 // checkBooted reads the console, and runs nothing on the node. On cgroup v2, a command that joins the container's root
 // group before systemd has left it keeps systemd from handing any controller down.
 func (n *node) checkBooted(ctx context.Context) error {
-	console, err := engine.Docker.Ask(ctx, "logs", n.name)
+	const shownBytes = 300
+	running, _ := n.engine.Ask(ctx, "inspect", "--format", "{{.State.Running}}", n.name)
+	console, err := n.engine.Ask(ctx, "logs", n.name)
 	if err != nil || bootedPattern.MatchString(console) {
 		return err
 	}
-	end, _ := engine.Docker.Ask(ctx, "logs", "--tail=3", n.name)
-	if running, _ := engine.Docker.Ask(ctx, "inspect", "--format", "{{.State.Running}}", n.name); running == "false" {
+	end := console[max(len(console)-shownBytes, 0):]
+	if running == "false" {
 		return timeout.Final(fmt.Errorf("%s did not boot; its image needs systemd: %s", n.name, end))
 	}
 	return fmt.Errorf("systemd has not started on %s: %s", n.name, end)

@@ -12,6 +12,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/runner"
@@ -31,14 +33,20 @@ const header = "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\n"
 
 func doubleOptions(t *testing.T) runner.Options {
 	testenv.LeavesNothing(t)
-	kubernetes, err := release.Kubernetes(release.DefaultKubernetes)
+	return optionsFor(t, withDouble(t, testenv.Assets(t)))
+}
+
+func withDouble(t *testing.T, assets asset.Store) cluster.Provider {
+	kubernetes, err := release.Kubernetes(release.FallbackKubernetes)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	assets := testenv.Assets(t)
 	assets.RKE2Folder = testenv.WriteFiles(t, testenv.RKE2Release(t, kubernetes.Tag()+"+rke2r1"))
+	return rke2.Provider{Assets: assets}.WithDouble()
+}
+
+func optionsFor(t *testing.T, provider cluster.Provider) runner.Options {
 	began := time.Now()
 	return runner.Options{
-		Provider: rke2.Provider{Assets: assets}.WithDouble(), Artifacts: t.ArtifactDir(), Scratch: t.TempDir(),
-		Timeouts: timeout.Config{Boot: 4 * time.Minute},
+		Provider: provider, Artifacts: t.ArtifactDir(), Scratch: t.TempDir(), Timeouts: timeout.Config{Boot: 4 * time.Minute},
 		Progress: func(event progress.Event) { t.Logf("%4.1fs %s", time.Since(began).Seconds(), event.Task) },
 	}
 }
@@ -49,7 +57,7 @@ func run(ctx context.Context, t *testing.T, options runner.Options, text string)
 	g := NewWithT(t)
 	selector := text
 	if strings.Contains(text, "\n") {
-		selector = testenv.WriteFiles(t, map[string]string{"s.yaml": header + text})
+		selector = testenv.WriteFiles(t, map[string]string{"s.yaml": header + text, "app.yaml": limitedPod})
 	}
 	builtIn, err := scenarios.BuiltIn()
 	g.Expect(err).NotTo(HaveOccurred())

@@ -38,9 +38,9 @@ func (Provider) Capabilities() capability.Set {
 	return capability.Set{capability.Admission, capability.Node, capability.SeveralNodes, capability.RKE2}
 }
 
-// Available fails only if Docker is not installed.
+// Available fails only if no engine is installed, or Podman has no socket.
 func (Provider) Available(ctx context.Context) error {
-	_, err := engine.FindDocker(ctx)
+	_, err := engine.FindWithAPI(ctx)
 	return err
 }
 
@@ -61,7 +61,8 @@ func (p Provider) Serves(ctx context.Context, kubernetes release.Version, harden
 	if err := releases.HasRKE2(ctx, hardening.RKE2.ReleaseFor(kubernetes)); err != nil {
 		return err
 	}
-	if _, err := p.findImage(ctx, engine.Docker); errors.Is(err, asset.ErrUnavailable) {
+	containers, _ := engine.Find(ctx) // Available says what is wrong
+	if _, err := p.findImage(ctx, containers); errors.Is(err, asset.ErrUnavailable) {
 		return err
 	}
 	return nil
@@ -69,7 +70,13 @@ func (p Provider) Serves(ctx context.Context, kubernetes release.Version, harden
 
 // Site is the engine's address.
 func (Provider) Site(ctx context.Context) string {
-	return engine.Docker.Site(ctx)
+	containers, _ := engine.Find(ctx)
+	return containers.Site(ctx)
+}
+
+// Examine checks the engine's machine.
+func (Provider) Examine(ctx context.Context, kubernetes release.Version) ([]nodes.Obstacle, error) {
+	return nodes.ExamineEngine(ctx, nodes.Demand{MemoryMB: 4000, DiskMB: 9000, NeedsRoot: true}, kubernetes)
 }
 
 // Remove deletes the cluster's nodes and their volumes.
@@ -77,23 +84,30 @@ func (Provider) Remove(ctx context.Context, name string) error {
 	if err := nodes.CheckName(name); err != nil {
 		return err
 	}
-	return engine.Docker.Remove(ctx, engine.LabelOf(name))
+	containers, err := engine.Find(ctx)
+	if err != nil {
+		return err
+	}
+	return containers.Remove(ctx, engine.LabelOf(name))
 }
 
 // Start installs RKE2 on new nodes. If RKE2 refuses to run there, the error wraps cluster.ErrNodeRefused and has its line.
 func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
 	spec.Timeouts = spec.Timeouts.WithDefaults()
-	docker, err := engine.FindDocker(ctx)
+	containers, err := engine.FindWithAPI(ctx)
 	if err = errors.Join(err, nodes.CheckName(spec.Name)); err != nil {
 		return nil, err
 	}
 	if err := p.Serves(ctx, spec.Kubernetes, spec.Profile, false); err != nil {
 		return nil, cluster.Unprovable(err.Error())
 	}
-	if err := nodes.CheckUnused(ctx, docker, spec.Name, engine.LabelOf(spec.Name)); err != nil {
+	if err := nodes.CheckUnused(ctx, containers, spec.Name, engine.LabelOf(spec.Name)); err != nil {
 		return nil, err
 	}
-	c := &rke2Cluster{provider: p, spec: spec, release: spec.Profile.RKE2.ReleaseFor(spec.Kubernetes), token: rand.Text()}
+	if err := nodes.RefuseUnfit(ctx, p, spec.Kubernetes); err != nil {
+		return nil, err
+	}
+	c := &rke2Cluster{provider: p, engine: containers, spec: spec, release: spec.Profile.RKE2.ReleaseFor(spec.Kubernetes), token: rand.Text()}
 	if c.files, err = p.Assets.RKE2(ctx, c.release, spec.Progress); err != nil {
 		return nil, err
 	}
@@ -102,7 +116,7 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 			return nil, err
 		}
 	}
-	if c.image, err = p.ensureImage(ctx, docker, spec.Progress); err != nil {
+	if c.image, err = p.ensureImage(ctx, containers, spec.Progress); err != nil {
 		return nil, err
 	}
 	c.Life = nodes.NewLife(ctx, spec.Progress)

@@ -25,7 +25,11 @@ func (c *rke2Cluster) Reconfigure(ctx context.Context, hardening profile.Profile
 			steps = append(steps, nodes.Step{Task: "restarting RKE2 on " + n.label, Run: func(ctx context.Context) error { return c.replaceAPIServer(ctx, n) }})
 		}
 	}
-	steps = append(steps, nodes.Step{Task: "waiting for the API server", Run: func(ctx context.Context) error { return timeout.PollSlowly(ctx, c.checkAPIServer) }})
+	steps = append(steps,
+		nodes.Step{Task: "waiting for the API server", Run: func(ctx context.Context) error { return timeout.PollSlowly(ctx, c.checkAPIServer) }},
+		// They exit if they lose their lease while the API server is away, and must then be elected again.
+		nodes.Step{Task: "waiting for the controllers", Run: func(ctx context.Context) error { return nodes.AwaitControllers(ctx, c.client) }},
+	)
 	return c.Perform(ctx, c.spec.Timeouts.Boot, "reconfiguring RKE2", steps...)
 }
 

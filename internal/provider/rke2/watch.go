@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
-	"github.com/gauntlet-e2e/gauntlet/internal/engine"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 )
 
@@ -74,7 +73,7 @@ func (c *rke2Cluster) follow(n *node, component string, read func(line string), 
 		return err
 	}
 	output, input := io.Pipe()
-	c.watchers.Go(func() { input.CloseWithError(engine.Docker.Exec(c.Context(), n.name, nil, input, command...)) })
+	c.watchers.Go(func() { input.CloseWithError(n.engine.Exec(c.Context(), n.name, nil, input, command...)) })
 	c.watchers.Go(func() {
 		defer log.Close()
 		for lines := bufio.NewReader(output); ; {

@@ -19,6 +19,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/guest"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/qemu"
 )
 
 // Options are the user's choices about the guest.
@@ -56,6 +57,21 @@ func (p Provider) Available(context.Context) error {
 		return errors.New("there is no guest image; run `" + buildCommand + "`")
 	}
 	return nil
+}
+
+// Examine checks that there is a guest of that version, and whether it would be emulated.
+func (p Provider) Examine(_ context.Context, kubernetes release.Version) (obstacles []nodes.Obstacle, _ error) {
+	if _, _, err := p.chooseImage(cluster.Spec{Kubernetes: kubernetes, AnyPatch: true}); err != nil {
+		obstacles = append(obstacles, nodes.Obstacle{
+			Problem: "there is no guest of Kubernetes " + kubernetes.Series(), Remedy: fmt.Sprintf("run `%s --kubernetes %s`", buildCommand, kubernetes), IsCertain: true,
+		})
+	}
+	if !qemu.HasKVM() {
+		obstacles = append(obstacles, nodes.Obstacle{
+			Problem: "KVM cannot be used, so the guest is emulated and slow", Remedy: "if /dev/kvm exists, run `sudo usermod --append --groups kvm $USER`",
+		})
+	}
+	return obstacles, nil
 }
 
 // Remove has nothing to do: the kernel ends QEMU and the control plane when their parent dies.

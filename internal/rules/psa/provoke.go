@@ -36,7 +36,7 @@ type Provocation struct {
 
 // Provoke makes a pod break exactly the rules of a message. The version is that of the policy, as the message names it.
 func Provoke(pod *specimen.Pod, violations []violation.Violation, isRestricted bool, version string) Server {
-	server := Server{Kubernetes: release.DefaultKubernetes}
+	server := Server{Kubernetes: release.FallbackKubernetes}
 	whole := Provocation{Pod: pod, all: violations, isPinned: version != "" && version != "latest", server: &server}
 	for _, one := range violations {
 		if rule := Lookup(one.Rule); rule.Provoke != nil {

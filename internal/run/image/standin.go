@@ -6,15 +6,17 @@ import (
 	"maps"
 	"path"
 	"slices"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 const standInPrefix = ownRegistry + "/stand-in/"
 
 // standIn takes the place of an image whose program cannot be run.
 type standIn struct {
-	// replaces is the reference as the manifest wrote it.
+	// replaces is the reference as the manifest has it.
 	replaces string
-	user     string
+	component.Image
 }
 
 // usersByReference normalizes the stand-ins that a case asks for.
@@ -38,16 +40,20 @@ func usersByReference(standIns map[string]string) (map[reference]string, error) 
 
 // reference returns the stand-in's name. It differs from the original's, or a later case would take the stand-in for the real image.
 func (s standIn) reference(original reference) reference {
-	sum := sha256.Sum256([]byte(s.replaces + " " + s.user))
+	sum := sha256.Sum256(fmt.Append(nil, s))
 	return reference{repository: standInPrefix + path.Base(original.repository), version: fmt.Sprintf(":%x", sum[:8])}
 }
 
 // runStandIn makes a container run the stand-in. It changes only the command, probes and hooks, and nothing that the kubelet checks.
-func (c container) runStandIn(image reference) {
+func (c container) runStandIn(image reference, with standIn) {
 	c.fields["image"] = image.String()
-	c.fields["command"] = []any{stayUpPath}
-	if c.mustExit {
+	switch name := c.text("name"); {
+	case name == with.FailsIn:
+		c.fields["command"] = []any{failPath}
+	case c.mustExit && name != with.WaitsIn:
 		c.fields["command"] = []any{succeedPath}
+	default:
+		c.fields["command"] = []any{stayUpPath}
 	}
 	delete(c.fields, "args")
 	for _, path := range [][]string{

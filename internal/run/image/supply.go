@@ -10,6 +10,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
+	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 // The sources of an image, besides the name of an archive.
@@ -85,7 +86,7 @@ func (s *Supplier) Supply(ctx context.Context, objects []manifest.Object, standI
 // provide decides where an image comes from, and builds it if it is one of gauntlet's own.
 func (s *Supplier) provide(ctx context.Context, written string, image reference, users map[reference]string) (origin, error) {
 	if user, asked := users[image]; asked {
-		return s.replace(ctx, image, standIn{replaces: written, user: user})
+		return s.replace(ctx, image, standIn{replaces: written, Image: component.Image{User: user}})
 	}
 	switch {
 	case strings.HasPrefix(image.repository, standInPrefix):
@@ -108,7 +109,7 @@ func (s *Supplier) provide(ctx context.Context, written string, image reference,
 
 // provideForeign is for an image that gauntlet was not given.
 func (s *Supplier) provideForeign(ctx context.Context, written string, image reference) (origin, error) {
-	user, known := product.ImageUser(image.repository)
+	described, known := product.Image(image.repository)
 	replaceable := known && s.options.StandIns
 	if !replaceable && !s.options.Offline {
 		return origin{}, nil
@@ -123,12 +124,12 @@ func (s *Supplier) provideForeign(ctx context.Context, written string, image ref
 	if had, err = s.canPull(ctx, image); err != nil || had {
 		return origin{}, err
 	}
-	return s.replace(ctx, image, standIn{replaces: written, user: user})
+	return s.replace(ctx, image, standIn{replaces: written, Image: described})
 }
 
 func (s *Supplier) replace(ctx context.Context, original reference, with standIn) (origin, error) {
 	image := with.reference(original)
-	if err := s.build(ctx, image, with.user); err != nil {
+	if err := s.build(ctx, image, with.User); err != nil {
 		return origin{}, err
 	}
 	s.standIns[image] = with
@@ -148,7 +149,7 @@ func (s *Supplier) adapt(c container, from origin, supplied *Supplied) {
 	policyChanged := c.stopPulling()
 	if from.source == sourceStandIn {
 		written = s.standIns[from.standIn].replaces
-		c.runStandIn(from.standIn)
+		c.runStandIn(from.standIn, s.standIns[from.standIn])
 		supplied.Modelled = append(supplied.Modelled, "stand-in-image:"+written)
 	}
 	at := slices.IndexFunc(supplied.Images, func(image result.Image) bool {

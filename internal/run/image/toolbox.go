@@ -32,6 +32,7 @@ const (
 	toolboxRepository = ownRegistry + "/toolbox"
 	stayUpPath        = "/usr/bin/stay-up"
 	succeedPath       = "/usr/bin/true"
+	failPath          = "/usr/bin/false"
 	// namedID is the number of a user or group that is known only by its name.
 	namedID = 10001
 )

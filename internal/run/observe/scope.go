@@ -21,6 +21,8 @@ type Scope struct {
 	Everywhere bool
 	// Named are workloads that count wherever they are.
 	Named []string
+	// IsOthers, if set, reports whether what is added to a namespace is not the case's. Named workloads count there too.
+	IsOthers func(namespace string) bool
 
 	// before has the workloads from before the case, and earlier those from before the step.
 	before, earlier map[types.UID]bool
@@ -65,6 +67,7 @@ func (w *Watcher) added(scope Scope) []metav1.Object {
 		namespace := workload.GetNamespace()
 		// The controls have namespaces of their own.
 		inScope := slices.Contains(scope.Namespaces, namespace) || scope.Everywhere && !strings.HasPrefix(namespace, kube.ControlPrefix)
+		inScope = inScope && (scope.IsOthers == nil || !scope.IsOthers(namespace))
 		inScope = inScope || slices.Contains(scope.Named, topOwnerID(workload))
 		return !inScope || scope.before[workload.GetUID()] || workload.GetDeletionTimestamp() != nil || w.hasBuiltInOwner(workload)
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/plan"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -118,7 +119,7 @@ func (s *study) resultOf(namespace string, answered namespaceAnswer) result.Resu
 		ID: scenarioName + "/" + namespace, Scenario: scenarioName, Case: namespace,
 		Provider: whole.Provider, Kubernetes: whole.Kubernetes, RKE2: whole.RKE2, Profiles: whole.Profiles, JudgedBy: whole.JudgedBy,
 		Started: whole.Started, Seconds: whole.Seconds, Attempts: whole.Attempts, Artifacts: whole.Artifacts,
-		Modelled: sorted.Set(s.target.Profile.Modelled(), answered.modelled), Controls: controlsOf(whole.Controls, namespace),
+		Modelled: sorted.Set(plan.Group{Cluster: s.target.Cluster}.Modelled(s.target.Profile), answered.modelled), Controls: controlsOf(whole.Controls, namespace),
 		Level: s.levels[namespace], Locations: answered.locations, Rerun: slices.Concat(s.Rerun, []string{"--namespace=" + namespace}),
 	}
 	ending := verdict.Ending{NotChecked: s.notChecked(), Gaps: slices.Concat(answered.gaps, s.cluster.Gaps), Acceptances: s.Accept}

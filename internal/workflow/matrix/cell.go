@@ -44,7 +44,7 @@ type Cell struct {
 func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 	var all []Cell
 	for _, block := range m.blocks {
-		cells, err := block.expand(builtIn, maxCells-len(all))
+		cells, err := block.expand(builtIn, m.defaultKubernetes, maxCells-len(all))
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ type axis struct {
 	choices   []choice
 }
 
-func (b block) expand(builtIn []scenariofile.Scenario, room int) (cells []Cell, _ error) {
+func (b block) expand(builtIn []scenariofile.Scenario, defaultKubernetes string, room int) (cells []Cell, _ error) {
 	axes, axesErr := b.axes()
 	selected, err := b.selected(builtIn)
 	if err = errors.Join(axesErr, err); err != nil {
@@ -101,7 +101,9 @@ func (b block) expand(builtIn []scenariofile.Scenario, room int) (cells []Cell, 
 	for _, one := range selected {
 		for _, definition := range one.Cases {
 			one.Cases = []scenariofile.Definition{definition}
-			cells = append(cells, Cell{Scenario: one.Name, Case: definition.Name, only: one, position: b.Position})
+			cell := Cell{Scenario: one.Name, Case: definition.Name, only: one, position: b.Position}
+			cell.overrides.DefaultKubernetes = defaultKubernetes
+			cells = append(cells, cell)
 		}
 	}
 	for _, axis := range axes {

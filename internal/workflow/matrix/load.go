@@ -25,8 +25,8 @@ type Loaded struct {
 	cases []scenario.Case
 }
 
-// Load takes a file or, if there is none, the name of a built-in matrix.
-func Load(file string) (loaded Loaded, err error) {
+// Load takes a file or, if there is none, the name of a built-in matrix. defaultKubernetes is for the cells that name no version.
+func Load(file, defaultKubernetes string) (loaded Loaded, err error) {
 	text, err := limit.ReadFile(file)
 	if builtIn, builtInErr := scenarios.Matrix(file); err != nil && builtInErr == nil {
 		text = builtIn
@@ -42,6 +42,7 @@ func Load(file string) (loaded Loaded, err error) {
 	if loaded.Matrix, err = Read(file, text, provider.Names()); err != nil {
 		return loaded, err
 	}
+	loaded.defaultKubernetes = defaultKubernetes
 	if loaded.Cells, err = loaded.Expand(builtIn); err != nil {
 		return loaded, err
 	}

@@ -29,10 +29,11 @@ type Matrix struct {
 	// Accepted are the entries of modelled that a qualification may rest on.
 	Accepted []string
 
-	acceptUnchecked []verdict.Acceptance
-	blocks          []block
-	exclude         []filter
-	known           []knownFailure
+	acceptUnchecked   []verdict.Acceptance
+	blocks            []block
+	exclude           []filter
+	known             []knownFailure
+	defaultKubernetes string
 }
 
 // block is one product of axes. An axis that is left out has the one value that each case gives it.

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
@@ -169,7 +168,7 @@ func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 		context.RunAsNonRoot = new(true)
 		container.Image = image.Toolbox("root")
 	}
-	return Setting{Summary: "The kubelet", Profile: string(profile.Privileged), Kubernetes: release.DefaultKubernetes}, p
+	return Setting{Summary: "The kubelet", Profile: string(profile.Privileged)}, p
 }
 
 // forPodSecurity uses the message's level. If it names none, it uses the lowest level that has all of the message's rules.

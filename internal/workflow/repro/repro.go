@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -26,6 +27,8 @@ type Options struct {
 	// Kubernetes and Profiles take the place of those that the messages suggest.
 	Kubernetes string
 	Profiles   []string
+	// DefaultKubernetes is for a message that any version gives.
+	DefaultKubernetes string
 }
 
 // Reproduction is a scenario. Its expectations are the report's, and only a run shows whether its workloads meet them.
@@ -94,7 +97,7 @@ func Build(found triage.Report, options Options) Reproduction {
 			continue
 		}
 		setting.Namespace = cmp.Or(message.Namespace, options.Namespace)
-		setting.Kubernetes = cmp.Or(options.Kubernetes, setting.Kubernetes)
+		setting.Kubernetes = cmp.Or(options.Kubernetes, setting.Kubernetes, options.DefaultKubernetes, release.FallbackKubernetes)
 		setting.Profile = cmp.Or(strings.Join(options.Profiles, ","), setting.Profile)
 		r.add(setting, template, known)
 	}

@@ -27,7 +27,7 @@ func (b *build) getKubernetes(ctx context.Context) (err error) {
 }
 
 func (b *build) addPackages(ctx context.Context) (err error) {
-	if b.debian, err = bake.NewApt(ctx, filepath.Join(b.dir, "apt"), b.DebianMirror); err != nil {
+	if b.debian, err = bake.NewApt(ctx, filepath.Join(b.dir, "apt"), b.DebianMirror, b.Assets.Offline); err != nil {
 		return err
 	}
 	packages, err := b.debian.Download(ctx, recipe(), "node-packages")
@@ -49,20 +49,27 @@ func (b *build) addKernel(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	kernel, modules, err := b.image.UnpackKernel(ctx, packages, b.dir)
+	if err != nil {
+		return err
+	}
+	b.contents = append(b.contents, modules)
+	return os.Rename(kernel, b.image.Kernel())
+}
+
+// UnpackKernel unpacks the one of Debian's packages that has a kernel into a folder. It returns the kernel's path, and its modules for a disk.
+func (i Image) UnpackKernel(ctx context.Context, packages []string, dir string) (kernel string, modules bake.Content, _ error) {
 	index := slices.IndexFunc(packages, func(path string) bool { return kernelPackagePattern.MatchString(filepath.Base(path)) })
 	if index < 0 {
-		return errors.New("no package has a kernel")
+		return "", nil, errors.New("no package has a kernel")
 	}
 	version := kernelPackagePattern.FindStringSubmatch(filepath.Base(packages[index]))[1]
-	dir := filepath.Join(b.dir, "kernel")
+	dir = filepath.Join(dir, "kernel")
 	if err := bake.Extract(ctx, packages[index:index+1], dir); err != nil {
-		return err
+		return "", nil, err
 	}
-	if _, err := process.Output(ctx, b.image.tool("usr/sbin/depmod", "--basedir", filepath.Join(dir, "usr"), version)); err != nil {
-		return err
-	}
-	b.contents = append(b.contents, bake.Tree("usr/lib/modules", os.DirFS(filepath.Join(dir, "usr/lib/modules"))))
-	return os.Rename(filepath.Join(dir, "boot", "vmlinuz-"+version), b.image.Kernel())
+	_, err := process.Output(ctx, i.tool("usr/sbin/depmod", "--basedir", filepath.Join(dir, "usr"), version))
+	return filepath.Join(dir, "boot", "vmlinuz-"+version), bake.Tree("usr/lib/modules", os.DirFS(filepath.Join(dir, "usr/lib/modules"))), err
 }
 
 func (b *build) addPolicy(ctx context.Context) error {
@@ -119,14 +126,20 @@ func (b *build) addPrograms(ctx context.Context) error {
 }
 
 func (b *build) makeDisk(ctx context.Context) error {
-	archive, err := bake.WriteLayer(b.dir, b.contents...)
+	return b.image.WriteDisk(ctx, b.image.Disk(), b.contents...)
+}
+
+// WriteDisk makes a disk with the guest's tools.
+func (i Image) WriteDisk(ctx context.Context, disk string, contents ...bake.Content) error {
+	archive, err := bake.WriteLayer(filepath.Dir(disk), contents...)
 	if err != nil {
 		return err
 	}
+	defer os.Remove(archive.Path())
 	// Nothing on the disk outlives a run, so it has no journal, and its inode tables stay holes.
-	command := b.image.tool("usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-E", "root_owner=0:0,assume_storage_prezeroed=1",
-		"-d", archive.Path(), b.image.Disk(), diskSize)
-	command.Env = []string{"MKE2FS_CONFIG=" + filepath.Join(b.image.toolsDir(), "etc/mke2fs.conf"), "LC_ALL=C.UTF-8"}
+	command := i.tool("usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-E", "root_owner=0:0,assume_storage_prezeroed=1",
+		"-d", archive.Path(), disk, diskSize)
+	command.Env = []string{"MKE2FS_CONFIG=" + filepath.Join(i.toolsDir(), "etc/mke2fs.conf"), "LC_ALL=C.UTF-8"}
 	if _, err := process.Output(ctx, command); err != nil {
 		return fmt.Errorf("mke2fs: %w", err)
 	}

@@ -53,7 +53,7 @@ func Installed() error {
 
 // Boot returns a guest that runs commands. After an error, which has the end of the console, nothing is left running.
 func Boot(ctx context.Context, config Config) (*Machine, error) {
-	return boot(ctx, config, hasKVM())
+	return boot(ctx, config, HasKVM())
 }
 
 func boot(ctx context.Context, config Config, tryKVM bool) (*Machine, error) {
@@ -67,7 +67,8 @@ func boot(ctx context.Context, config Config, tryKVM bool) (*Machine, error) {
 	return launch(ctx, config, true)
 }
 
-func hasKVM() bool {
+// HasKVM reports whether this user can open KVM.
+func HasKVM() bool {
 	device, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
 	if err != nil {
 		return false

@@ -89,7 +89,6 @@ apiServer:
     - {name: encryption-provider-config, value: $etc/encryption.yaml}
     - {name: audit-policy-file, value: $etc/audit-policy.yaml}
     - {name: audit-log-path, value: $data/server/logs/audit.log}
-controllerManager: {extraArgs: [{name: leader-elect, value: "false"}]}
 scheduler: {extraArgs: [{name: leader-elect, value: "false"}]}
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
