@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 )
@@ -91,6 +92,8 @@ type Traits struct {
 	UserOwned bool
 	// NotModelled lists the entries of Profile.Modelled that this cluster really has, so that they are not imitated.
 	NotModelled []string
+	// SELinuxPolicy is set if the nodes have a real host's policy.
+	SELinuxPolicy *result.SELinuxPolicy
 	// OnLoopback is set if the API server can call a program on this machine's loopback, such as a policy engine.
 	// Assets is where such programs come from. It is nil if a run may start none.
 	OnLoopback bool

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 )
 
@@ -19,6 +20,8 @@ type Group struct {
 	scenario.Cluster
 	// NotModelled lists the entries of the profile's Modelled that this cluster really has, so that they are not imitated.
 	NotModelled []string `json:"genuine,omitempty"`
+	// SELinuxPolicy is known once the cluster runs, if its nodes have a real host's.
+	SELinuxPolicy *result.SELinuxPolicy `json:"-"`
 	// MemoryMB estimates the memory that the cluster needs.
 	MemoryMB int             `json:"memoryMB,omitempty"`
 	Cases    []scenario.Case `json:"cases"`

@@ -183,8 +183,9 @@ func (p Profile) Needs() capability.Set {
 
 // The entries of Modelled that do not apply to a cluster with real RKE2 or real SCC admission.
 const (
-	ModelledRKE2 = "rke2"
-	ModelledSCC  = "scc"
+	ModelledRKE2    = "rke2"
+	ModelledSCC     = "scc"
+	ModelledSELinux = "selinux-policy"
 )
 
 // Modelled lists what the profile imitates when it is laid over upstream Kubernetes.
@@ -197,7 +198,7 @@ func (p Profile) Modelled() []string {
 		modelled = append(modelled, ModelledSCC)
 	}
 	if p.Has(SELinux) {
-		modelled = append(modelled, "selinux-policy")
+		modelled = append(modelled, ModelledSELinux)
 	}
 	return modelled
 }

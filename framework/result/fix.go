@@ -55,6 +55,7 @@ type ChangeKind string
 // The kinds of change, starting with the one that weakens the hardening least.
 const (
 	SecurityContext ChangeKind = "securityContext"
+	NetworkPolicy   ChangeKind = "networkPolicy"
 	NamespaceLabel  ChangeKind = "namespaceLabel"
 	Grant           ChangeKind = "grant"
 	Exemption       ChangeKind = "exemption"

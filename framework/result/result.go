@@ -60,6 +60,8 @@ type Result struct {
 	// RKE2 is the release that ran or, if Modelled says so, the one whose checks were imitated.
 	RKE2     string   `json:"rke2,omitempty"`
 	Profiles []string `json:"profiles"`
+	// SELinuxPolicy is set if the node had a real host's policy.
+	SELinuxPolicy *SELinuxPolicy `json:"selinuxPolicy,omitempty"`
 
 	Components []Component `json:"components,omitempty"`
 	Outcome
@@ -234,4 +236,10 @@ func (r Result) Locate(one violation.Violation) (found Location) {
 		}
 	}
 	return found
+}
+
+// SELinuxPolicy names a real host's policy. Checksum is the SHA-256 of its modules, with their booleans as set.
+type SELinuxPolicy struct {
+	Name     string `json:"name"`
+	Checksum string `json:"checksum"`
 }

@@ -120,6 +120,7 @@ func (s *Session) start(ctx context.Context, chosen timeout.Config) error {
 	s.options.Timeouts = chosen.SlowedBy(traits.Slowdown)
 	s.options.Images.Offline = s.options.Images.Offline || traits.NoRegistry
 	s.group.NotModelled = slices.Concat(s.group.NotModelled, traits.NotModelled)
+	s.group.SELinuxPolicy = traits.SELinuxPolicy
 	s.site = run.Site{Cluster: started, Timeouts: s.options.Timeouts, Progress: s.options.Progress}
 	s.site.Images = image.NewSupplier(s.site.OwnNodes(), s.options.Images)
 	s.rancher = rancher.Link{

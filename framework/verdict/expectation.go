@@ -37,7 +37,7 @@ func (e Expectation) WantedState() result.State {
 // NeedsRunningPods reports whether the expectation is about more than admission.
 func (e Expectation) NeedsRunningPods() bool {
 	return e.State == result.Ready || slices.ContainsFunc(e.Violations, func(entry violation.Violation) bool {
-		return entry.Source == violation.Kubelet || entry.Source == violation.Runtime || entry.Source == violation.SELinux
+		return slices.Contains([]violation.Source{violation.Kubelet, violation.Runtime, violation.SELinux, violation.Network, violation.AppArmor}, entry.Source)
 	})
 }
 

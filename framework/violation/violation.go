@@ -138,6 +138,9 @@ const (
 	VAP        Source = "vap"
 	// Webhook is any admission webhook other than Gatekeeper's and Kyverno's.
 	Webhook Source = "webhook"
+	// Network is a NetworkPolicy that drops a connection.
+	Network  Source = "network"
+	AppArmor Source = "apparmor"
 )
 
 // Diagnosis explains a silent denial: a permission error under SELinux with no audit record. gauntlet finds it by running the pod again.

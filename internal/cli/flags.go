@@ -65,7 +65,7 @@ func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 	for _, name := range []string{
 		"kubernetes", "profile", "namespace", "artifacts", "rke2", "config", "kubeconfig", "context", "rancher-url", "component", "shard", "cell", "run", "results", "emit",
 		"cluster", "out", "name", "values", "set", "repo", "admission-config", "exempt-namespace",
-		"with", "policy", "policy-values", "each-values", "set-string", "set-json", "set-file", "api-versions",
+		"host-policy", "with", "policy", "policy-values", "each-values", "set-string", "set-json", "set-file", "api-versions",
 	} {
 		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return fmt.Errorf("--%s is empty; give it a value or leave it out", name)

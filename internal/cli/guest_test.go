@@ -64,7 +64,7 @@ func TestNightlyEveryCaseOfBothReportsOnOneGuest(t *testing.T) {
 func TestGuestThatDoesNotBootIsAnErrorWithItsConsole(t *testing.T) {
 	image := testenv.Guest(t)
 	w := newWorkplace(t, map[string]string{"own/disk": string(make([]byte, 1<<20))})
-	for _, part := range []string{"kernel", "version", "policy", "tools"} {
+	for _, part := range []string{"kernel", "version", "policy", "tools", "about.json"} {
 		w.Expect(w.run("run", onGuest, "--guest", "own")).To(And(HaveField("Status", 2), HaveField("Stderr", ContainSubstring("own is not a guest image"))))
 		w.Expect(os.Symlink(filepath.Join(image, part), w.path("own", part))).To(Succeed())
 	}

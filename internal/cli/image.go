@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,8 +21,8 @@ import (
 )
 
 type imageFlags struct {
-	provider, kubernetes, debianMirror, out string
-	policy                                  []string
+	provider, kubernetes, debianMirror, out, hostPolicy string
+	policy                                              []string
 }
 
 func newImageCommand(global *globalFlags) *cobra.Command {
@@ -40,6 +42,7 @@ This needs Go, apt and dpkg, and for the guest QEMU. It needs no root, engine or
 	flags.StringVar(&options.debianMirror, "debian-mirror", "", "`URL` of a Debian archive (default: the one that apt uses)")
 	flags.StringVar(&options.out, "out", "", "new `folder` for a guest of your own, to use with --guest")
 	flags.StringArrayVar(&options.policy, "policy", nil, "`file` of an SELinux module (.cil or .pp) for that guest; can be repeated")
+	flags.StringVar(&options.hostPolicy, "host-policy", "", "`path` of a real host's SELinux policy for that guest: a copy of its store, or a folder of its packages")
 	completeWith(build, "provider", provider.ImageBuilderNames())
 
 	image := &cobra.Command{Use: "image", Short: "Make the images of nodes without a registry"}
@@ -76,6 +79,12 @@ func (f *imageFlags) plan(assets asset.Store, version release.Version) (bake.Pla
 		return bake.Plan{}, err
 	}
 	request := bake.Request{Kubernetes: version, DebianMirror: f.debianMirror, Out: f.out}
+	if f.hostPolicy != "" {
+		if _, err := os.Stat(f.hostPolicy); err != nil {
+			return bake.Plan{}, fmt.Errorf("--host-policy: %w; name a copy of the host's /var/lib/selinux/targeted", err)
+		}
+		request.HostPolicy, _ = filepath.Abs(f.hostPolicy) // it has just been found
+	}
 	for _, file := range f.policy {
 		module, err := scenariofile.ReadPolicyModule(file, limit.ReadFile)
 		if err != nil {

@@ -96,6 +96,9 @@ func Blank(g plan.Group, c scenario.Case) result.Result {
 	if g.Profile.RKE2.MayRefuseStart() || slices.Contains(g.NotModelled, profile.ModelledRKE2) {
 		blank.RKE2 = g.Profile.RKE2.ReleaseFor(g.Kubernetes).String()
 	}
+	if g.Profile.Has(profile.SELinux) {
+		blank.SELinuxPolicy = g.SELinuxPolicy
+	}
 	return blank.Ended(result.Error, Unfinished)
 }
 

@@ -128,7 +128,7 @@ func needFor(expected violation.Violation) capability.Capability {
 		return capability.Admission
 	}
 	switch expected.Source {
-	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper, violation.Kyverno, violation.Webhook:
+	case violation.Kubelet, violation.Runtime, violation.CIS, violation.Gatekeeper, violation.Kyverno, violation.Webhook, violation.Network, violation.AppArmor:
 		return capability.Node
 	case violation.SELinux:
 		return capability.SELinux

@@ -73,7 +73,6 @@ func (t Target) Admission(ctx context.Context, hardening profile.Profile) (run.H
 		audit, err = cisaudit.Audit(ctx, t.Client, t.Cluster, t.Started, t.Images)
 		proved.Controls = append(proved.Controls, audit.Controls...)
 		proved.Benchmark = audit.Benchmark
-		proved.NotChecked = audit.NotChecked
 	}
 	proved.NotChecked = append(proved.NotChecked, t.unapplied(hardening)...)
 	if err != nil {

@@ -44,6 +44,9 @@ func indented(details []detail) string {
 
 func clusterOf(r result.Result) string {
 	text := strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Provider, r.Kubernetes, strings.Join(r.Profiles, "+")))
+	if r.SELinuxPolicy != nil {
+		text += fmt.Sprintf("; policy %s %.12s", r.SELinuxPolicy.Name, r.SELinuxPolicy.Checksum)
+	}
 	if len(r.Modelled) > 0 {
 		text += "; modelled: " + strings.Join(r.Modelled, ", ")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/apparmor"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
@@ -19,7 +20,7 @@ import (
 func Sources() []violation.Source {
 	return []violation.Source{
 		violation.PSA, violation.PSP, violation.SCC, violation.SELinux, violation.CIS, violation.Kubelet, violation.Runtime,
-		violation.Gatekeeper, violation.Kyverno, violation.VAP, violation.Webhook,
+		violation.Gatekeeper, violation.Kyverno, violation.VAP, violation.Webhook, violation.Network, violation.AppArmor,
 	}
 }
 
@@ -76,6 +77,10 @@ func Explain(v violation.Violation) string {
 		return "The object breaks the ValidatingAdmissionPolicy " + v.Rule + "."
 	case violation.Webhook:
 		return "The admission webhook " + v.Rule + " denied the object."
+	case violation.Network:
+		return "The NetworkPolicy " + v.Rule + " drops a connection that the workload needs. It works once that connection is let through."
+	case violation.AppArmor:
+		return apparmor.Explain(v.Rule)
 	default:
 		return ""
 	}

@@ -32,6 +32,7 @@ type Case struct {
 	releases   *releases
 	observer   *observer
 	denials    *denials
+	drops      *drops
 	agent      Agent
 	evidence   *evidence.Case
 	nodeChange nodesetup.Change
@@ -71,6 +72,7 @@ func (c *Case) runSteps(ctx context.Context) error {
 	if err := c.setUpNodes(ctx); err != nil {
 		return err
 	}
+	c.drops.start(ctx, c.spec)
 	if err := c.Engines.Start(ctx, c.spec.Objects()); err != nil {
 		return err
 	}

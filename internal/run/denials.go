@@ -38,11 +38,15 @@ func (d *denials) start(ctx context.Context) error {
 	return err
 }
 
-// addExplainer lets a wait end early when a denial explains why a pod fails.
-func (d *denials) addExplainer(query *observe.Query) {
-	if d.reader != nil {
-		query.Explain = d.reader.Explain
+// explain finds the violations behind a container's failure that its output does not name.
+func (d *denials) explain(ctx context.Context, failure observe.Failure) ([]violation.Violation, error) {
+	if found, err := d.noexecViolation(ctx, failure); found != nil || err != nil {
+		return found, err
 	}
+	if d.reader == nil {
+		return failure.Violations, nil
+	}
+	return d.reader.Explain(ctx, failure)
 }
 
 // addTo gives each workload what the kernel has denied its pods, even if they run.

@@ -57,13 +57,14 @@ func newCase(job Job) *Case {
 		c.deployer.prediction = &prediction{workspace: w, guard: g}
 	}
 	c.denials = &denials{workspace: w, guard: g, steps: spec.Steps, modules: spec.Setup.Modules, findings: map[int][]observe.Finding{}}
+	c.drops = &drops{workspace: w, guard: g}
 	dryRuns := &rehearsal{workspace: w, guard: g}
 	c.releases = &releases{
 		workspace: w, Releases: helm.New(job.Site.Client.RESTConfig()), guard: g, deployer: c.deployer, rehearsal: dryRuns, denials: c.denials,
 		judged: map[types.UID]bool{}, failed: map[string]string{}, neverInstalled: map[string]bool{},
 	}
 	c.observer = &observer{
-		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, policyCheck: &policyCheck{workspace: w, guard: g}, denials: c.denials,
+		workspace: w, guard: g, releases: c.releases, rehearsal: dryRuns, policyCheck: &policyCheck{workspace: w, guard: g}, denials: c.denials, drops: c.drops,
 		prediction: c.deployer.prediction, hearing: &hearing{workspace: w, guard: g}, agent: job.Agent, stepCount: len(spec.Steps), isAlone: job.IsAlone, stable: observe.Stable{},
 	}
 	if job.Site.RunsPods() {

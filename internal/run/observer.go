@@ -26,6 +26,7 @@ type observer struct {
 	policyCheck *policyCheck
 	hearing     *hearing
 	denials     *denials
+	drops       *drops
 	agent       Agent
 
 	stepCount int
@@ -119,7 +120,7 @@ func (o *observer) query(expect verdict.Expectation) observe.Query {
 	query.Ready = expect.NeedsRunningPods()
 	query.Scope = o.scope
 	query.RunningOn = o.runningOn
-	o.denials.addExplainer(&query)
+	query.Explain = o.denials.explain
 	// If an operator or a webhook may add workloads, wait for those that the expectation names.
 	if slices.ContainsFunc(query.Applied, mayAddWorkloads) {
 		query.Awaited = []string{""}
@@ -188,7 +189,7 @@ func (o *observer) complete(ctx context.Context, report observe.Report, options 
 // await waits for the workloads, and asks the agent's server whether a Ready agent is connected. Its pod is Ready whenever its process is
 // up, which proves nothing.
 func (o *observer) await(ctx context.Context, expect verdict.Expectation) (observe.Report, error) {
-	report, err := o.guard.Watcher.Await(ctx, o.query(expect))
+	report, err := o.drops.await(ctx, o.query(expect), expect)
 	agent := o.readyAgent(report)
 	if err != nil || agent == nil {
 		return report, err

@@ -168,7 +168,7 @@ func (t releaseTarget) AwaitHook(ctx context.Context, hook []manifest.Object) er
 			Applied: []deploy.Applied{applied}, Ready: mustComplete && t.followsPods, Complete: true,
 			RunningOn: t.runningOn, Superseded: t.deployment.Superseded, Timeouts: t.Timeouts,
 		}
-		t.denials.addExplainer(&query)
+		query.Explain = t.denials.explain
 		report, err := t.guard.Watcher.Await(ctx, query)
 		if err != nil {
 			return err

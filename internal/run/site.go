@@ -11,6 +11,7 @@
 //	policyCheck  sends workloads again to the webhooks and policies that may have missed them
 //	hearing      gets every answer of the engines beside the API server
 //	denials      reads what SELinux has denied
+//	drops        names the network policy that keeps a workload or a probe from working
 //	journal      collects the result
 package run
 

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,9 +8,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/probe"
 )
 
 // step carries a step out and judges it. The error is for one that could not be tested.
@@ -30,8 +27,8 @@ func (c *Case) step(ctx context.Context, step scenario.Step) (result.Outcome, er
 		return result.Outcome{}, err
 	}
 	if step.Probe != nil {
-		if wrong, err := c.probe(ctx, *step.Probe); wrong != "" || err != nil {
-			return failed(wrong), err
+		if outcome, isAnswered, err := c.probe(ctx, step); !isAnswered {
+			return outcome, err
 		}
 	}
 	if step.Expect != nil {
@@ -101,18 +98,6 @@ func (c *Case) install(ctx context.Context, step scenario.Step) error {
 		return err
 	}
 	return c.releases.checkPatches(step)
-}
-
-// probe returns the last wrong answer if the right one does not come in time.
-func (c *Case) probe(ctx context.Context, question scenario.Probe) (wrong string, err error) {
-	c.learnSecrets(ctx)
-	waitCtx, cancel := timeout.Within(ctx, cmp.Or(question.Timeout, c.Timeouts.Settle), "the probe")
-	defer cancel()
-	if err = probe.Await(waitCtx, c.Client, c.guard.Watcher, question, c.evidence.Secrets()); err == nil || ctx.Err() != nil {
-		return "", err
-	}
-	wrong = question.Object.String() + ": " + err.Error()
-	return wrong, c.guard.checkClusterAlive(ctx, wrong)
 }
 
 // importAgent deploys the manifest that a server writes for this cluster.

@@ -111,9 +111,10 @@ type nodeSource struct {
 	Users   yamlfile.Node   `yaml:"users"`
 	Umask   yamlfile.String `yaml:"umask"`
 	// Files maps paths to a fileSource.
-	Files      yamlfile.Node  `yaml:"files"`
-	SELinux    selinuxSource  `yaml:"selinux"`
-	StaticPods []deploySource `yaml:"staticPods"`
+	Files      yamlfile.Node     `yaml:"files"`
+	NoExec     []yamlfile.String `yaml:"noexec"`
+	SELinux    selinuxSource     `yaml:"selinux"`
+	StaticPods []deploySource    `yaml:"staticPods"`
 }
 
 type fileSource struct {

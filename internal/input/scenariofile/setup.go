@@ -40,6 +40,13 @@ func (r *resolver) readSetup() error {
 	for _, module := range node.SELinux.Modules {
 		faults = append(faults, r.readModule(module))
 	}
+	for _, folder := range node.NoExec {
+		wanted.NoExec = append(wanted.NoExec, path.Clean(folder.Value))
+		faults = append(faults, checkNodePath(yamlfile.Field{Position: folder.Position, Key: folder.Value}))
+		if slices.Contains([]string{"/", "/usr", "/opt"}, path.Clean(folder.Value)) {
+			faults = append(faults, folder.Errorf("the node's own programs are in %s; name a folder such as /tmp or /var/lib/kubelet", folder.Value))
+		}
+	}
 	if node.Umask.IsSet() {
 		mask, _ := strconv.ParseUint(node.Umask.Value, 8, 9)
 		wanted.Umask = new(fs.FileMode(mask))

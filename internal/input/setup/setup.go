@@ -1,4 +1,4 @@
-// Package setup describes what a case changes on its nodes: users, files, the umask and SELinux settings.
+// Package setup describes what a case changes on its nodes: users, files, mounts, the umask and SELinux settings.
 package setup
 
 import (
@@ -18,6 +18,8 @@ type Nodes struct {
 	Umask *fs.FileMode `json:"umask,omitempty"`
 	// Files is sorted by path, so that a folder comes before its content.
 	Files []File `json:"files,omitempty"`
+	// NoExec are the folders from which no program may run.
+	NoExec []string `json:"noexec,omitempty"`
 
 	Modules    []profile.PolicyModule `json:"modules,omitempty"`
 	Booleans   map[string]bool        `json:"booleans,omitempty"`
@@ -26,7 +28,7 @@ type Nodes struct {
 
 // IsEmpty reports whether the set-up changes nothing.
 func (s Nodes) IsEmpty() bool {
-	return len(s.Users)+len(s.Files)+len(s.Modules)+len(s.Booleans) == 0 && s.Umask == nil && !s.Permissive
+	return len(s.Users)+len(s.Files)+len(s.NoExec)+len(s.Modules)+len(s.Booleans) == 0 && s.Umask == nil && !s.Permissive
 }
 
 // User is a user, and a group of the same name and number.

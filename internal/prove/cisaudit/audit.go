@@ -26,8 +26,7 @@ const removeBound = 5 * time.Second
 type Report struct {
 	Benchmark []result.CISControl
 	// Controls are the proofs of behaviour.
-	Controls   []result.Control
-	NotChecked []result.NotChecked
+	Controls []result.Control
 }
 
 type auditor struct {
@@ -71,18 +70,12 @@ func (a *auditor) audit(ctx context.Context) (Report, error) {
 	}
 	controls, failed := a.prove(ctx)
 	benchmark, unmet := evaluate(a.found, a.hardening)
-	// A cluster that hardens itself chooses its own settings, so unmet controls are only reported. The proofs still have to pass.
-	if a.traits.EnforcesOwnProfile {
+	// A cluster that hardens itself chooses its own settings, so unmet controls are only reported. The proofs still have to pass, and
+	// so does its network, since a workload could otherwise rely on traffic that the profile forbids.
+	if a.traits.EnforcesOwnProfile && a.found.enforcesPolicies {
 		unmet = nil
 	}
-	report := Report{Benchmark: benchmark, Controls: controls}
-	if !a.found.enforcesPolicies {
-		report.NotChecked = []result.NotChecked{{
-			Object: "NetworkPolicy",
-			Reason: "this cluster's network does not enforce network policies, so a workload may rely on traffic that they forbid",
-		}}
-	}
-	return report, errors.Join(failed, unmet)
+	return Report{Benchmark: benchmark, Controls: controls}, errors.Join(failed, unmet)
 }
 
 // removeNamespace deletes the pods itself, since the namespace controller waits five seconds before it starts.

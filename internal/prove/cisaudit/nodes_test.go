@@ -5,7 +5,6 @@ package cisaudit_test
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +17,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/prove/cisaudit"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/kind"
@@ -72,19 +70,6 @@ func control(id string, status result.Compliance) OmegaMatcher {
 	return And(HaveField("Benchmark", "cis-1.12"), HaveField("ID", id), HaveField("Status", status))
 }
 
-// enforce does a network plugin's work for the audit's isolated pod, with a rule in the node's own firewall.
-func (c testCluster) enforce(ctx context.Context) error {
-	return timeout.Poll(ctx, func(ctx context.Context) error {
-		pods, err := c.client.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: "role=isolated"})
-		if err != nil || len(pods.Items) == 0 || pods.Items[0].Status.PodIP == "" {
-			return errors.Join(err, errors.New("the isolated pod has no address"))
-		}
-		_, err = c.Nodes()[len(c.Nodes())-1].Exec(ctx, nil, "iptables", "--wait", "--insert", "FORWARD",
-			"--destination", pods.Items[0].Status.PodIP, "--protocol", "tcp", "--syn", "--jump", "DROP")
-		return err
-	})
-}
-
 func TestNodesHardenedClusterPassesItsAudit(t *testing.T) {
 	hardening := resolve(t, profile.Nodes{Workers: 1}, profile.CIS, profile.Restricted)
 	c := start(t, hardening)
@@ -105,9 +90,8 @@ func TestNodesHardenedClusterPassesItsAudit(t *testing.T) {
 		g.Expect(report.Controls).To(And(HaveLen(5), HaveEach(HaveField("Verdict", result.Pass))))
 		g.Expect(report.Benchmark).To(ContainElements(
 			control("1.2.1", result.Met), control("1.2.9", result.Unmet), control("1.2.11", result.Unmet), control("5.2.1", result.Met),
-			control("3.2.2", result.Met), control("5.1.5", result.Met), control("5.3.1", result.Unmet), control("5.3.2", result.Met),
+			control("3.2.2", result.Met), control("5.1.5", result.Met), control("5.3.1", result.Met), control("5.3.2", result.Met),
 			And(control("4.2.14", result.Met), HaveField("Detail", ContainSubstring(c.Nodes()[1].Name())))))
-		g.Expect(report.NotChecked).To(ConsistOf(HaveField("Object", "NetworkPolicy")))
 
 		pods, err := c.client.Typed.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{LabelSelector: "role"})
 		g.Expect(err).NotTo(HaveOccurred())
@@ -134,15 +118,20 @@ func TestNodesHardenedClusterPassesItsAudit(t *testing.T) {
 		}
 	})
 
-	t.Run("with a network that enforces policies", func(t *testing.T) {
+	t.Run("on a node that lets all traffic through", func(t *testing.T) {
 		g := NewWithT(t)
-		enforced := make(chan error, 1)
-		go func() { enforced <- c.enforce(t.Context()) }()
+		node := c.Nodes()[len(c.Nodes())-1]
+		g.Expect(c.client.Typed.AppsV1().DaemonSets("kube-system").Delete(t.Context(), "pod-network", metav1.DeleteOptions{})).To(Succeed())
+		g.Eventually(func() error {
+			_, err := node.Exec(t.Context(), nil, "pgrep", "--full", "^/kind/bin/network-policies")
+			return err
+		}, time.Minute).ShouldNot(Succeed())
+		g.Expect(node.Exec(t.Context(), nil, "iptables", "--table", "mangle", "--flush", "FORWARD")).Error().NotTo(HaveOccurred())
+		// This table is there only if the kernel has nftables' queue.
+		_, _ = node.Exec(t.Context(), nil, "nft", "delete", "table", "inet", "kube-network-policies")
 		report, err := c.audit(t, hardening)
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(<-enforced).To(Succeed())
-		g.Expect(report.Benchmark).To(ContainElement(control("5.3.1", result.Met)))
-		g.Expect(report.NotChecked).To(BeEmpty())
+		g.Expect(err).To(MatchError(ContainSubstring("5.3.1")))
+		g.Expect(report.Benchmark).To(ContainElement(control("5.3.1", result.Unmet)))
 	})
 }
 

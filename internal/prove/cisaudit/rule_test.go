@@ -230,12 +230,11 @@ func TestKnowinglyUnmetControlsFailWithTheirReason(t *testing.T) {
 	kubernetes := release.V(1, 34, 3)
 	hardening := resolve(t, kubernetes, profile.RKE2CIS)
 	found := hardened(t, kubernetes, hardening)
-	found.enforcesPolicies = false
 	found.namespaces = append(found.namespaces, namespaceState{name: "app", automounts: true})
 
 	controls, err := evaluate(found, hardening)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(unmet(controls)).To(Equal(strings.Fields("1.2.3 1.2.9 1.2.11 3.2.2 4.2.12 4.2.13 4.2.14 5.1.5 5.3.1 5.3.2")))
+	g.Expect(unmet(controls)).To(Equal(strings.Fields("1.2.3 1.2.9 1.2.11 3.2.2 4.2.12 4.2.13 4.2.14 5.1.5 5.3.2")))
 	for id, detail := range map[string]string{
 		"1.2.9": "off on purpose", "1.2.11": "off on purpose", "5.1.5": "on in app;", "5.3.2": "none in kube-node-lease, app;",
 	} {

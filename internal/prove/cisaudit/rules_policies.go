@@ -18,7 +18,7 @@ func podSecurityRules() []rule {
 
 func networkRules() []rule {
 	return []rule{
-		{title: "The network enforces network policies", check: policyEnforcement, waiver: networkIsGiven},
+		{title: "The network enforces network policies", check: policyEnforcement},
 		{
 			title: "Every namespace has a network policy",
 			check: noNamespace(namespaceState.lacksPolicy, "there is none in"), waiver: noPolicyInLaterNamespaces,
@@ -51,5 +51,5 @@ func policyEnforcement(s snapshot) finding {
 	if s.enforcesPolicies {
 		return judged(true, "a policy stopped a connection between two pods, and let the opposite one through")
 	}
-	return judged(false, "a pod answered a connection that its policy forbids")
+	return judged(false, "a pod answered a connection that its policy forbids; use nodes that enforce policies, such as those of `gauntlet image build`")
 }

@@ -38,10 +38,6 @@ func keepsLoadedImages(snapshot, profile.Profile) string {
 	return "off on purpose, since no image that was loaded from an archive could run"
 }
 
-func networkIsGiven(snapshot, profile.Profile) string {
-	return "that depends on the node image's network plugin, which the profile does not choose"
-}
-
 func addressesUnknown(snapshot, profile.Profile) string {
 	return "left off, since the addresses that a kubelet needs are not known before its node starts"
 }

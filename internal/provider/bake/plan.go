@@ -17,6 +17,13 @@ type Request struct {
 	// Out is a new folder for a custom image, and Modules are the SELinux policy modules to put in it.
 	Out     string
 	Modules []profile.PolicyModule
+	// HostPolicy is the path of a real host's SELinux policy, for that image too.
+	HostPolicy string
+}
+
+// IsCustom reports whether the request is for another image than the cache's.
+func (r Request) IsCustom() bool {
+	return r.Out != "" || len(r.Modules) > 0 || r.HostPolicy != ""
 }
 
 // ErrOwnGuest is the error for a request for a custom image that lacks the provider vm or the folder.

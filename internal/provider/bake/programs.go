@@ -11,13 +11,16 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 )
 
-// Compile builds CoreDNS and etcd from their Go modules into a folder. Debian's and conda-forge's are too old for kubeadm.
+// Enforcer is the name of the program that enforces network policies.
+const Enforcer = "network-policies"
+
+// Compile builds CoreDNS, etcd and the Enforcer from their Go modules into a folder. Debian and conda-forge have none that is new enough.
 func Compile(ctx context.Context, dir string, report progress.Func) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	// A folder with a file named go.mod could not be embedded.
-	for from, to := range map[string]string{"go.mod.txt": "go.mod", "coredns.go": "coredns.go"} {
+	for from, to := range map[string]string{"go.mod.txt": "go.mod", "coredns.go": "coredns.go", "policies.go": "policies.go"} {
 		text, err := files.ReadFile("recipe/programs/" + from)
 		if err != nil {
 			return err
@@ -26,7 +29,7 @@ func Compile(ctx context.Context, dir string, report progress.Func) error {
 			return err
 		}
 	}
-	for _, program := range []struct{ name, source string }{{"coredns", "coredns.go"}, {"etcd", "go.etcd.io/etcd/server/v3"}} {
+	for _, program := range []struct{ name, source string }{{"coredns", "coredns.go"}, {"etcd", "go.etcd.io/etcd/server/v3"}, {Enforcer, "policies.go"}} {
 		report.Begin("compiling " + program.name)
 		command := exec.Command("go", "build", "-mod=mod", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", program.name, program.source)
 		command.Dir = dir

@@ -17,6 +17,8 @@ var files embed.FS
 // Recipe is the embedded folder "recipe" of a package, which says what goes into an image.
 type Recipe struct {
 	Files embed.FS
+	// Also is text from elsewhere that goes into the image.
+	Also string
 }
 
 // Common returns the recipe that all kinds of node share.
@@ -27,6 +29,7 @@ func Common() Recipe {
 // Hash changes when any file of this recipe or the common one does. After changing how the code uses them, raise recipe/revision.
 func (r Recipe) Hash() string {
 	hash := sha256.New()
+	fmt.Fprint(hash, r.Also)
 	for _, tree := range []embed.FS{files, r.Files} {
 		// Embedded files can always be read.
 		_ = fs.WalkDir(tree, "recipe", func(path string, _ fs.DirEntry, _ error) error {
@@ -50,14 +53,20 @@ func (r Recipe) words(list string) ([]string, error) {
 	return words, err
 }
 
+// Pairs returns the entries of a list that has two words on each line.
+func (r Recipe) Pairs(list string) ([][]string, error) {
+	words, err := r.words(list)
+	return slices.Collect(slices.Chunk(words, 2)), err
+}
+
 // Links returns the symbolic links in a list, which holds pairs of name and target.
 func (r Recipe) Links(list string) Content {
 	return func(out *tarWriter) error {
-		words, err := r.words(list)
+		pairs, err := r.Pairs(list)
 		if err != nil {
 			return err
 		}
-		for pair := range slices.Chunk(words, 2) {
+		for _, pair := range pairs {
 			if err := out.link(pair[0], pair[1]); err != nil {
 				return err
 			}

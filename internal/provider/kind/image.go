@@ -107,7 +107,7 @@ func buildAdvice(kubernetes release.Version) string {
 
 // PlanImage plans the build of a node image in the cache.
 func (p Provider) PlanImage(request bake.Request) (bake.Plan, error) {
-	if request.Out != "" || len(request.Modules) > 0 {
+	if request.IsCustom() {
 		return bake.Plan{}, bake.ErrOwnGuest
 	}
 	version := request.Kubernetes

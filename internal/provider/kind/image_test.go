@@ -18,7 +18,7 @@ func TestPinsHaveDigestsAndKindsDefault(t *testing.T) {
 
 func TestAPatchWithNoImageIsAdvisedToNameItsMinor(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(noImageError{kubernetes: release.V(1, 28, 15)}).To(MatchError(ContainSubstring("name only 1.28, which gives 1.28.0, or run `gauntlet image build")))
+	g.Expect(noImageError{kubernetes: release.V(1, 28, 2)}).To(MatchError(ContainSubstring("name only 1.28, which gives 1.28.15, or run `gauntlet image build")))
 	g.Expect(noImageError{kubernetes: release.V(1, 23, 6)}).To(MatchError(Not(ContainSubstring("name only"))))
 }
 

@@ -114,6 +114,7 @@ func (b build) nodeImage(ctx context.Context, podImages string) (v1.Image, error
 		bake.TextFile("kind/version", b.version.Tag()),
 		bake.TextFile("kind/kubelet.env", "KUBELET_VERSION_ARGS="+kubeletFlag(b.version)+"\n"),
 		bake.CopiedFile("kind/images.tar", bake.FileMode, podImages),
+		bake.CopiedFile("kind/bin/"+bake.Enforcer, bake.ProgramMode, filepath.Join(b.dir, "programs", bake.Enforcer)),
 	}
 	for _, program := range nodePrograms() {
 		parts = append(parts, bake.CopiedFile("usr/bin/"+program, bake.ProgramMode, filepath.Join(b.kubernetes, program)))

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ type vmCluster struct {
 	spec    cluster.Spec
 	assets  asset.Store
 	image   guest.Image
+	about   guest.About
 	network bool
 
 	plane   *controlplane.ControlPlane
@@ -121,6 +123,9 @@ func (c *vmCluster) awaitNode(ctx context.Context) error {
 		if err := nodes.CheckSchedulable(ctx, client, nodeName); err != nil {
 			return err
 		}
+		if queues, err := c.Exec(ctx, nil, "cat", "/proc/net/netfilter/nfnetlink_queue"); len(queues) == 0 {
+			return cmp.Or(err, errors.New("nothing enforces network policies yet"))
+		}
 		// This connection goes through kube-proxy's rules, and back to the API server.
 		return errors.Join(c.checkPort(ctx, controlplane.APIServerService+":443"), c.checkPort(ctx, nodeAddress+":53"))
 	})
@@ -151,6 +156,10 @@ func (c *vmCluster) Nodes() []cluster.Node {
 func (c *vmCluster) Traits() cluster.Traits {
 	traits := c.plane.Traits()
 	traits.NoRegistry = !c.network
+	if c.about.HostPolicy != nil {
+		traits.SELinuxPolicy = c.about.HostPolicy
+		traits.NotModelled = append(traits.NotModelled, profile.ModelledSELinux)
+	}
 	if c.machine.Emulated {
 		traits.Slowdown = emulatedSlowdown
 	}

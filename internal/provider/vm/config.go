@@ -47,7 +47,7 @@ func (c *vmCluster) nodeFiles() (nodes.Files, error) {
 	for program, identity := range map[string][]string{
 		"kubelet":    {"system:node:" + nodeName, "system:nodes"},
 		"kube-proxy": {"system:kube-proxy"},
-		// No built-in role lets it read just Services and namespaces.
+		// No built-in role lets it read just Services and namespaces. The enforcer of network policies shares it.
 		"coredns": {"coredns", "system:masters"},
 	} {
 		client, issueErr := authority.Issue(identity[0], identity[1:]...)

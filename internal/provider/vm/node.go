@@ -12,6 +12,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/setup"
+	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/controlplane"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/nodes"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/cis"
@@ -52,7 +53,8 @@ func (c *vmCluster) startNode(ctx context.Context) error {
 	if err := c.RestartRuntime(ctx, setup.DefaultUmask); err != nil {
 		return err
 	}
-	c.run("kubelet", "runcon", "system_u:system_r:kubelet_t:s0", "kubelet", "--config="+kubeletConfigFile,
+	c.run(bake.Enforcer, "runcon", unconfined, bake.Enforcer, kubeconfigFile("coredns"), nodeName)
+	c.run("kubelet", "runcon", runtimeContext, "kubelet", "--config="+kubeletConfigFile,
 		"--kubeconfig="+kubeconfigFile("kubelet"), "--node-ip="+nodeAddress, "--container-runtime-endpoint=unix://"+runtimeSocket,
 		// Nothing reads these figures, and an emulated processor has no time to spare.
 		"--housekeeping-interval=1m")
@@ -76,8 +78,8 @@ func (c *vmCluster) preparations() [][]string {
 	return commands
 }
 
-// runtimeContext has no categories: with any, containers would be denied their own standard output.
-const runtimeContext = "system_u:system_r:dockerd_t:s0"
+// runtimeContext is that of containerd and, as on RKE2, of the kubelet. It has no categories: with any, containers would be denied their own standard output.
+const runtimeContext = "system_u:system_r:container_runtime_t:s0"
 
 func (c *vmCluster) RestartRuntime(ctx context.Context, umask fs.FileMode) error {
 	if c.containerd != nil {

@@ -85,10 +85,14 @@ func (p Provider) Start(ctx context.Context, spec cluster.Spec) (cluster.Cluster
 	if err != nil {
 		return nil, err
 	}
+	about, err := image.About()
+	if err != nil {
+		return nil, err
+	}
 	spec.Kubernetes = kubernetes
 	spec.Timeouts = spec.Timeouts.WithDefaults()
 	c := &vmCluster{
-		Life: nodes.NewLife(ctx, spec.Progress), spec: spec, assets: p.Assets, image: image,
+		Life: nodes.NewLife(ctx, spec.Progress), spec: spec, assets: p.Assets, image: image, about: about,
 		network: p.Network && !p.Assets.Offline, booted: make(chan struct{}),
 	}
 	if err := c.start(ctx); err != nil {
@@ -123,8 +127,8 @@ func (p Provider) chooseImage(spec cluster.Spec) (guest.Image, release.Version, 
 // PlanImage plans the build of the guest in the cache, or of a custom guest in the user's folder.
 func (p Provider) PlanImage(request bake.Request) (bake.Plan, error) {
 	version := request.Kubernetes
-	builder := guest.Builder{Assets: p.Assets, DebianMirror: request.DebianMirror}
-	if request.Out == "" && len(request.Modules) > 0 {
+	builder := guest.Builder{Assets: p.Assets, DebianMirror: request.DebianMirror, Modules: request.Modules, HostPolicy: request.HostPolicy}
+	if request.Out == "" && request.IsCustom() {
 		return bake.Plan{}, bake.ErrOwnGuest
 	}
 	if request.Out == "" {
@@ -140,7 +144,7 @@ func (p Provider) PlanImage(request bake.Request) (bake.Plan, error) {
 	return bake.Plan{
 		Kubernetes: version, Folder: folder,
 		Build: func(ctx context.Context, report progress.Func) error {
-			return builder.BuildOwn(ctx, version, request.Modules, folder, report)
+			return builder.BuildOwn(ctx, version, folder, report)
 		},
 	}, cmp.Or(err, setup.CheckModuleNames(request.Modules))
 }

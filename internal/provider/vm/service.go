@@ -29,7 +29,8 @@ func (c *vmCluster) run(name string, command ...string) *service {
 			return
 		}
 		defer log.Close()
-		err = c.machine.Stream(c.Context(), nil, log, log, command...)
+		// Most are Go programs, and the guest has more memory than time.
+		err = c.machine.Stream(c.Context(), nil, log, log, append([]string{"env", "GOGC=400"}, command...)...)
 		if cause := context.Cause(c.machine.Life()); cause != nil {
 			c.Fail(cause)
 		} else if !s.stopping.Load() {

@@ -25,6 +25,9 @@ var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exe
 // authorizationPattern matches a server's refusal of credentials, which is also worded "permission denied".
 var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
 
+// NoExec is the rule that only a node can tell from permissionDenied.
+const NoExec = "noexec"
+
 // Rule is one error number with which the kernel stops a program.
 type Rule struct {
 	ID string
@@ -38,6 +41,7 @@ func Rules() []Rule {
 		{"readOnlyRootFilesystem", "read-only file system", "The program wrote to a read-only file system, and needs a volume there."},
 		{"operationNotPermitted", "operation not permitted", "The kernel refused an operation, as it does for want of a capability or under a seccomp profile."},
 		{"permissionDenied", "permission denied", "The program was denied a file or a port, as one often is that no longer runs as root."},
+		{NoExec, "", "The program is on a volume that lies on a file system which the node mounts noexec."},
 	}
 }
 

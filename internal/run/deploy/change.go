@@ -146,6 +146,17 @@ func (d *Deployment) Delete(ctx context.Context, deletion manifest.Deletion, pod
 	return nil
 }
 
+// KillPods deletes pods with no grace, so that their controller soon makes new ones. From then on they count as superseded.
+func (d *Deployment) KillPods(ctx context.Context, pods []*corev1.Pod) error {
+	for _, pod := range pods {
+		d.deleted[pod.UID] = true
+		if err := client.IgnoreNotFound(d.Client.Typed.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))); err != nil {
+			return fmt.Errorf("deleting the pod %s: %w", pod.Name, err)
+		}
+	}
+	return nil
+}
+
 func (d *Deployment) deleteGracefully(ctx context.Context, object manifest.Object) error {
 	uid := object.Body.GetUID()
 	options := []client.DeleteOption{client.Preconditions{UID: &uid}, client.PropagationPolicy(metav1.DeletePropagationBackground)}

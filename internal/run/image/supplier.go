@@ -34,9 +34,11 @@ type Supplier struct {
 	// archived has the file name of each image in Dir. It is nil until all are loaded.
 	archived map[reference]string
 	userland *userland
-	built    map[reference]bool
-	standIns map[reference]standIn
-	pulled   map[reference]bool
+	// preloaded are the images that the nodes came with.
+	preloaded []string
+	built     map[reference]bool
+	standIns  map[reference]standIn
+	pulled    map[reference]bool
 }
 
 // NewSupplier returns the supplier for a cluster's nodes.
@@ -87,6 +89,15 @@ func (s *Supplier) build(ctx context.Context, image reference, user string) (err
 	}
 	if len(s.nodes) == 0 {
 		return fmt.Errorf("the cluster has no node to build %s from; use a provider with nodes", image)
+	}
+	if s.preloaded == nil {
+		if s.preloaded, err = usableImages(ctx, s.nodes[0]); err != nil {
+			return err
+		}
+	}
+	// The nodes of a cluster come from one image.
+	if slices.Contains(s.preloaded, image.String()) {
+		return nil
 	}
 	if s.userland == nil {
 		if s.userland, err = copyUserland(ctx, s.nodes[0]); err != nil {

@@ -60,9 +60,11 @@ func (s *Supplier) Supply(ctx context.Context, objects []manifest.Object, standI
 		return Supplied{}, context.Cause(ctx)
 	}
 	defer s.turn.Release(1)
-	// An operator may start pods that no manifest names, so every archive is loaded.
-	if err := s.loadArchives(ctx); err != nil {
-		return Supplied{}, err
+	// An operator may start pods that no manifest names, so every archive is loaded. The toolbox is no operator.
+	if slices.ContainsFunc(containers, func(c container) bool { return !strings.HasPrefix(c.text("image"), Toolbox("")) }) || slices.ContainsFunc(objects, isForAnOperator) {
+		if err := s.loadArchives(ctx); err != nil {
+			return Supplied{}, err
+		}
 	}
 	origins := map[string]origin{}
 	for _, c := range containers {
@@ -81,6 +83,10 @@ func (s *Supplier) Supply(ctx context.Context, objects []manifest.Object, standI
 	supplied.Modelled = sorted.Set(supplied.Modelled)
 	supplied.Lacking = sorted.Set(supplied.Lacking)
 	return supplied, nil
+}
+
+func isForAnOperator(object manifest.Object) bool {
+	return object.Role() == manifest.Custom
 }
 
 // provide decides where an image comes from, and builds it if it is one of gauntlet's own.

@@ -28,6 +28,9 @@ var userlandScript string
 //go:embed scripts/stay-up.sh
 var stayUpScript string
 
+//go:embed scripts/serve.pl
+var serveScript string
+
 const (
 	toolboxRepository = ownRegistry + "/toolbox"
 	stayUpPath        = "/usr/bin/stay-up"
@@ -41,6 +44,11 @@ const (
 // For "root" it has no USER, like most images that run as root: the kubelet would call that name non-numeric.
 func Toolbox(user string) string {
 	return toolboxRepository + ":" + user
+}
+
+// ToolboxScripts returns the text that the toolbox is made from, so that a cache of it can tell when it is out of date.
+func ToolboxScripts() string {
+	return userlandScript + stayUpScript + serveScript
 }
 
 var userPattern = regexp.MustCompile(`^\w[\w.-]*(:\w[\w.-]*)?$`)
@@ -121,6 +129,7 @@ func settingsLayer(user string) (v1.Layer, error) {
 		{"etc/passwd", 0o644, passwd},
 		{"etc/group", 0o644, group},
 		{stayUpPath[1:], 0o755, stayUpScript},
+		{"usr/bin/serve", 0o755, serveScript},
 	} {
 		if err := archive.WriteHeader(&tar.Header{Name: entry.name, Mode: entry.mode, Size: int64(len(entry.content))}); err != nil {
 			return nil, err

@@ -20,6 +20,10 @@ case $path in
 *) mkdir -p -- "${target%/*}/" && cat >"$target" ;;
 esac
 printf %s "$top"
+# It gets the label that the policy gives its path, unless its folder has been given another, which it then keeps.
+if [ -n "$top" ] && [ -e /sys/fs/selinux/enforce ] && [ -z "$(restorecon -F -n -v -- "${top%/*}/" 2>&1)" ]; then
+	restorecon -F -R -- "$top"
+fi
 
 [ -z "$owner" ] || chown -- "$owner" "$target"
 [ -z "$mode" ] || chmod -- "$mode" "$target"

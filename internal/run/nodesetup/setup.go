@@ -21,6 +21,9 @@ import (
 //go:embed put-file.sh
 var putFileScript string
 
+//go:embed noexec.sh
+var noexecScript string
+
 // Change is a set-up that has been applied, wholly or in part. The zero value has changed nothing.
 type Change struct {
 	// undo is in the order of the changes.
@@ -32,7 +35,7 @@ func (c *Change) Apply(ctx context.Context, nodes []cluster.Node, setup setup.No
 	for _, node := range nodes {
 		on := nodeChange{Change: c, node: node, setup: setup}
 		// A file may have a label from a module, and a user as its owner.
-		for _, step := range []func(context.Context) error{on.loadModules, on.setBooleans, on.addUsers, on.putFiles, on.setUmask, on.setMode} {
+		for _, step := range []func(context.Context) error{on.loadModules, on.setBooleans, on.addUsers, on.putFiles, on.forbidExec, on.setUmask, on.setMode} {
 			if err := step(ctx); err != nil {
 				return fmt.Errorf("setting up the node %s: %w", node.Name(), err)
 			}
@@ -144,6 +147,24 @@ func (n nodeChange) putFiles(ctx context.Context) error {
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+func (n nodeChange) forbidExec(ctx context.Context) error {
+	for _, folder := range n.setup.NoExec {
+		changed, err := n.node.Exec(ctx, nil, "sh", "-c", noexecScript, "noexec", folder)
+		for line := range strings.Lines(string(changed)) {
+			if mount, isNew := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "new "); isNew {
+				// Pods may have mounted volumes below it since, so it stays, and the node serves no other case.
+				n.undo = append(n.undo, func(context.Context) error { return errors.New(mount + " has become a mount of its own") })
+			} else {
+				n.undoWith("mount", "--options=remount,bind,exec", mount)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", folder, err)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
@@ -64,7 +66,11 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	// A Job replaces a failed pod and does not restart it, so its first failed pod may be a temporary failure.
 	case len(t.failing) > 0 && !undecided && (t.kind != "Job" || failedPods != 1 || rollout.gaveUp != ""):
 		// Containers fail one after another, so wait until the set of violations stops growing.
-		if t.isSteady(fmt.Sprint(t.failing), w.Timeouts.Steady) {
+		steady := w.Timeouts.Steady
+		if startsNoContainer(t.failing, rollout.pods) {
+			steady = w.Timeouts.Persist
+		}
+		if t.isSteady(fmt.Sprint(t.failing), steady) {
 			t.block(t.failing)
 		}
 	case rollout.gaveUp != "":
@@ -76,6 +82,20 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 	default:
 		t.condition = ""
 	}
+}
+
+// startsNoContainer reports whether the kubelet refuses every container of the pods, so that none can go on to break another rule.
+func startsNoContainer(failing []violation.Violation, pods []*corev1.Pod) bool {
+	for _, pod := range pods {
+		for container := range podspec.Containers(&pod.Spec) {
+			if !slices.ContainsFunc(failing, func(one violation.Violation) bool {
+				return one.Source == violation.Kubelet && slices.Contains(one.Containers, container.Name)
+			}) {
+				return false
+			}
+		}
+	}
+	return len(pods) > 0
 }
 
 // isSteady reports whether the workload has been in this same condition for long enough.

@@ -33,6 +33,11 @@ func (w *Watcher) NewScope() Scope {
 	return Scope{before: w.existing()}
 }
 
+// Only returns a scope with just these workloads.
+func (s Scope) Only(workloads []string) Scope {
+	return Scope{Named: workloads, before: s.before, earlier: s.earlier}
+}
+
 // BeginStep notes the workloads that exist before a step, which are not what an operator makes of it.
 func (w *Watcher) BeginStep(scope *Scope) {
 	scope.earlier = w.existing()

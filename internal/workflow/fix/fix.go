@@ -141,8 +141,12 @@ func (s *Search) propose() (changes []result.Change, _ error) {
 		if err != nil {
 			return nil, err
 		}
+		openings, err := w.openings()
+		if err != nil {
+			return nil, err
+		}
 		changes = append(changes, patch...)
-		others = append(others, grant...)
+		others = slices.Concat(others, openings, grant)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(levels)) {
 		change, err := s.relax(namespace, levels[namespace])

@@ -2,19 +2,23 @@ package guest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/progress"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/vm/qemu"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 )
 
 // Builder builds guests. It needs no root: the disk is made from an archive, and the guest itself labels it.
@@ -22,6 +26,10 @@ type Builder struct {
 	Assets asset.Store
 	// DebianMirror is the address of a Debian archive. It defaults to the one that the host's apt uses.
 	DebianMirror string
+	// Modules are added to the policy, and replace any of the same name. HostPolicy is the path of a policy to use in place of Debian's.
+	// Both are only for BuildOwn.
+	Modules    []profile.PolicyModule
+	HostPolicy string
 }
 
 // Supported returns why this machine can neither build nor run a guest.
@@ -39,14 +47,14 @@ func (b Builder) Build(ctx context.Context, version release.Version, report prog
 	})
 }
 
-// BuildOwn builds a guest in a new folder. The modules are added to the policy, and replace any of the same name.
-func (b Builder) BuildOwn(ctx context.Context, version release.Version, modules []profile.PolicyModule, folder string, report progress.Func) error {
+// BuildOwn builds a guest in a new folder.
+func (b Builder) BuildOwn(ctx context.Context, version release.Version, folder string, report progress.Func) error {
 	dir, err := os.MkdirTemp(filepath.Dir(folder), filepath.Base(folder)+".partial-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	work := &build{Builder: b, version: version, modules: modules, dir: dir, image: Image(filepath.Join(dir, "image")), report: report}
+	work := &build{Builder: b, version: version, dir: dir, image: Image(filepath.Join(dir, "image")), report: report}
 	if err := work.run(ctx); err != nil {
 		return err
 	}
@@ -57,7 +65,7 @@ func (b Builder) BuildOwn(ctx context.Context, version release.Version, modules 
 type build struct {
 	Builder
 	version release.Version
-	modules []profile.PolicyModule
+	about   About
 	dir     string
 	image   Image
 	report  progress.Func
@@ -89,7 +97,8 @@ func (b *build) run(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", step.task, err)
 		}
 	}
-	return os.WriteFile(b.image.versionFile(), []byte(b.version.String()+"\n"), bake.FileMode)
+	about, err := json.Marshal(b.about)
+	return errors.Join(err, os.WriteFile(b.image.aboutFile(), about, bake.FileMode), os.WriteFile(b.image.versionFile(), []byte(b.version.String()+"\n"), bake.FileMode))
 }
 
 func (b *build) provision(ctx context.Context) error {
@@ -102,5 +111,28 @@ func (b *build) provision(ctx context.Context) error {
 		return err
 	}
 	_, err = machine.Exec(ctx, nil, "provision")
+	// An emulated guest would take a quarter of a minute over each of these in every run.
+	images := image.NewSupplier([]cluster.Node{unfinishedNode{Machine: machine}}, image.Options{})
+	for _, user := range []string{"root", "1000"} {
+		if err == nil {
+			err = images.LoadToolbox(ctx, user)
+		}
+	}
+	if err == nil {
+		_, err = machine.Exec(ctx, nil, "label-disk")
+	}
 	return errors.Join(err, machine.Stop())
+}
+
+// unfinishedNode is a guest that has containerd, and no kubelet yet.
+type unfinishedNode struct {
+	*qemu.Machine
+}
+
+func (unfinishedNode) Name() string {
+	return "guest"
+}
+
+func (unfinishedNode) RestartRuntime(context.Context, fs.FileMode) error {
+	return errors.ErrUnsupported
 }

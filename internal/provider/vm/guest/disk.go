@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/process"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
 )
@@ -72,42 +69,6 @@ func (i Image) UnpackKernel(ctx context.Context, packages []string, dir string) 
 	return filepath.Join(dir, "boot", "vmlinuz-"+version), bake.Tree("usr/lib/modules", os.DirFS(filepath.Join(dir, "usr/lib/modules"))), err
 }
 
-func (b *build) addPolicy(ctx context.Context) error {
-	debians, debiansErr := readModules(os.DirFS(b.image.toolsDir()), "usr/share/selinux/default/*.pp.bz2")
-	ours, oursErr := readModules(files, "recipe/policy/*.cil")
-	if err := errors.Join(debiansErr, oursErr); err != nil {
-		return err
-	}
-	if err := b.image.writeModules(ctx, slices.Concat(debians, ours, b.modules), b.image.policyDir()); err != nil {
-		return err
-	}
-	sources, err := b.image.sources(b.image.policyDir())
-	if err != nil {
-		return err
-	}
-	policy, contexts, err := b.image.compile(ctx, sources, false, b.dir)
-	if err != nil {
-		return err
-	}
-	// semodule would fill these templates in for each user with a home.
-	lines := slices.DeleteFunc(strings.SplitAfter(string(contexts), "\n"), func(line string) bool {
-		return strings.Contains(line, "HOME_") || strings.Contains(line, "%{") || strings.Contains(line, "USER")
-	})
-	b.contents = append(b.contents, bake.TextFile("gauntlet/policy", string(policy)),
-		bake.TextFile("etc/selinux/default/contexts/files/file_contexts", strings.Join(lines, "")))
-	return nil
-}
-
-func readModules(tree fs.FS, pattern string) ([]profile.PolicyModule, error) {
-	paths, err := fs.Glob(tree, pattern)
-	modules := make([]profile.PolicyModule, len(paths))
-	for i := 0; err == nil && i < len(paths); i++ {
-		modules[i].File = paths[i]
-		modules[i].Content, err = fs.ReadFile(tree, paths[i])
-	}
-	return modules, err
-}
-
 // addPrograms adds the node's programs, and the images with which a scenario can run a control plane in pods.
 func (b *build) addPrograms(ctx context.Context) error {
 	compiled := filepath.Join(b.dir, "programs")
@@ -116,7 +77,7 @@ func (b *build) addPrograms(ctx context.Context) error {
 		return err
 	}
 	b.contents = append(b.contents, bake.CopiedFile("gauntlet/images.tar", bake.FileMode, archive))
-	for _, program := range []string{filepath.Join(b.kubernetes, "kubelet"), filepath.Join(b.kubernetes, "kube-proxy"), filepath.Join(compiled, "coredns")} {
+	for _, program := range []string{filepath.Join(b.kubernetes, "kubelet"), filepath.Join(b.kubernetes, "kube-proxy"), filepath.Join(compiled, "coredns"), filepath.Join(compiled, bake.Enforcer)} {
 		b.contents = append(b.contents, bake.CopiedFile("usr/bin/"+filepath.Base(program), bake.ProgramMode, program))
 	}
 	return bake.WritePodImages(ctx, b.debian, map[string]string{

@@ -3,6 +3,7 @@ package guest
 
 import (
 	"embed"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,15 +12,17 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/text"
 	"github.com/gauntlet-e2e/gauntlet/internal/provider/bake"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
 )
 
 //go:embed all:recipe
 var files embed.FS
 
 func recipe() bake.Recipe {
-	return bake.Recipe{Files: files}
+	return bake.Recipe{Files: files, Also: image.ToolboxScripts()}
 }
 
 // Image is the folder of a guest.
@@ -33,15 +36,17 @@ func (i Image) Disk() string { return filepath.Join(string(i), "disk") }
 
 func (i Image) versionFile() string { return filepath.Join(string(i), "version") }
 
+func (i Image) aboutFile() string { return filepath.Join(string(i), "about.json") }
+
 func (i Image) policyDir() string { return filepath.Join(string(i), "policy") }
 
 func (i Image) toolsDir() string { return filepath.Join(string(i), "tools") }
 
 // Kubernetes returns the release of the guest's kubelet. The error names what the folder lacks.
 func (i Image) Kubernetes() (release.Version, error) {
-	for _, part := range []string{i.versionFile(), i.Kernel(), i.Disk(), i.policyDir(), i.toolsDir()} {
+	for _, part := range []string{i.versionFile(), i.Kernel(), i.Disk(), i.policyDir(), i.toolsDir(), i.aboutFile()} {
 		if _, err := os.Stat(part); err != nil {
-			return release.Version{}, fmt.Errorf("%s is not a guest image, as it has no %s; make one with `gauntlet image build --provider vm --out FOLDER`",
+			return release.Version{}, fmt.Errorf("%s is not a guest image of this release, as it has no %s; make one with `gauntlet image build --provider vm --out FOLDER`",
 				i, filepath.Base(part))
 		}
 	}
@@ -54,6 +59,24 @@ func (i Image) Kubernetes() (release.Version, error) {
 		return version, fmt.Errorf("%s: %w", i.versionFile(), err)
 	}
 	return version, nil
+}
+
+// About is what results say of a guest.
+type About struct {
+	// HostPolicy is set if the guest has a real host's policy.
+	HostPolicy *result.SELinuxPolicy `json:"hostPolicy,omitempty"`
+}
+
+// About reads what the guest's build has noted.
+func (i Image) About() (about About, _ error) {
+	data, err := os.ReadFile(i.aboutFile())
+	if err == nil {
+		err = json.Unmarshal([]byte(text.Decode(data)), &about)
+	}
+	if err != nil {
+		return about, fmt.Errorf("%s: %w; build the guest again", i.aboutFile(), err)
+	}
+	return about, nil
 }
 
 // tool returns a command that runs a Debian 13 program on the host with Debian's libraries, since the host's may be older.

@@ -109,9 +109,9 @@ func digest(sources []string, showHidden bool) (string, error) {
 
 func (i Image) compile(ctx context.Context, sources []string, showHidden bool, dir string) (policy, fileContexts []byte, err error) {
 	policyFile := filepath.Join(dir, "compiled")
-	contextsFile := filepath.Join(dir, "file_contexts")
+	contexts := filepath.Join(dir, "file_contexts")
 	// The first three are semodule's own settings on Debian. The kernel reads no later version.
-	arguments := []string{"--multiple-decls", "--mls=true", "--disable-neverallow", "--policyvers=33", "--output=" + policyFile, "--filecontext=" + contextsFile}
+	arguments := []string{"--multiple-decls", "--mls=true", "--disable-neverallow", "--policyvers=33", "--output=" + policyFile, "--filecontext=" + contexts}
 	if showHidden {
 		arguments = append(arguments, "--disable-dontaudit")
 	}
@@ -119,7 +119,7 @@ func (i Image) compile(ctx context.Context, sources []string, showHidden bool, d
 		return nil, nil, fmt.Errorf("compiling the SELinux policy: %w", err)
 	}
 	policy, policyErr := os.ReadFile(policyFile)
-	fileContexts, contextsErr := os.ReadFile(contextsFile)
+	fileContexts, contextsErr := os.ReadFile(contexts)
 	return policy, fileContexts, errors.Join(policyErr, contextsErr)
 }
 

@@ -22,6 +22,8 @@ programs=
 for name in sh bash cat chmod chown cp echo env false grep id ls mkdir rm sleep test timeout touch true; do
 	programs="$programs $(locate "$name")"
 done
+# The program serve needs it, and most nodes have it.
+[ ! -x /usr/bin/perl ] || programs="$programs /usr/bin/perl"
 cp -L $programs "$root/usr/bin/"
 # A library's line has its path before its address. ldd fails on a static program, which needs none.
 command -v ldd >/dev/null || { echo "the node has no ldd; use a node image with it" >&2; exit 1; }

@@ -7,7 +7,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: pod-network}
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, pods, namespaces], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -51,7 +52,31 @@ spec:
             - {name: kubectl, mountPath: /usr/bin/kubectl, readOnly: true}
             - {name: cni, mountPath: /etc/cni/net.d}
             - {name: kube-proxy, mountPath: /etc/kube-proxy, readOnly: true}
+        - name: network-policies
+          image: gauntlet.invalid/pause:1
+          command: [/kind/bin/network-policies, /etc/kube-proxy/kubeconfig.conf, $(NODE_NAME)]
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+          readinessProbe:
+            exec: {command: [grep, -q, "^ *100 ", /proc/net/netfilter/nfnetlink_queue]}
+            periodSeconds: 1
+          securityContext:
+            runAsUser: 0
+            capabilities:
+              add: [NET_ADMIN, SYS_ADMIN]
+          volumeMounts:
+            - {name: scripts, mountPath: /kind/bin, readOnly: true}
+            - {name: kube-proxy, mountPath: /etc/kube-proxy, readOnly: true}
+            - {name: nri, mountPath: /var/run/nri}
+            - {name: netns, mountPath: /var/run/netns, mountPropagation: HostToContainer}
       volumes:
+        # The runtime tells a pod's address here before the pod starts, and so before its status has it.
+        - name: nri
+          hostPath: {path: /run/nri, type: DirectoryOrCreate}
+        - name: netns
+          hostPath: {path: /run/netns, type: DirectoryOrCreate}
         - name: scripts
           hostPath: {path: /kind/bin, type: Directory}
         - name: kubectl
