@@ -18,6 +18,9 @@ func (p *passage) runtimeForms() []form {
 	// The first letter is a capital in the C library, and not in Go.
 	for _, rule := range runtime.Rules() {
 		text := rule.Wording
+		if text == "" {
+			continue
+		}
 		capital := strings.ToUpper(text[:1]) + text[1:]
 		errno := newVocabulary(text, ": "+text, capital, ": "+capital)
 		anchor := squash(text)[1:]
