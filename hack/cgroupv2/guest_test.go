@@ -84,7 +84,7 @@ func boot(t *testing.T, borrowed guest.Image, name engine.Engine) *qemu.Machine 
 
 	ctx, cancel := timeout.Within(t.Context(), 10*time.Minute, "booting Debian")
 	defer cancel()
-	machine, err := qemu.Boot(ctx, qemu.Config{Kernel: kernel, Disk: disk, KeepChanges: true, Scratch: dir, Console: filepath.Join(t.ArtifactDir(), "console.log")})
+	machine, err := qemu.Boot(ctx, qemu.Config{Kernel: kernel, Disk: disk, KeepChanges: true, OwnPace: true, Scratch: dir, Console: filepath.Join(t.ArtifactDir(), "console.log")})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(machine.Stop()).To(Succeed()) })
 	return machine

@@ -21,4 +21,5 @@ cases:
     summary: The fix. One more policy lets that client reach that port.
     deploy:
       - manifest: allow-client.yaml
+      - manifest: app.yaml
     expect: {state: ready}

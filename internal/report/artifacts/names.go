@@ -35,7 +35,7 @@ func DerivedReports() []string {
 }
 
 // logs matches the names of the logs that a run and its providers write. A node's name may come before one.
-const logs = "events|suite|audit|rancher|console|etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet|kubeadm|containerd|coredns|auditd|rke2|gatekeeper|kyverno"
+const logs = "events|suite|audit|rancher|console|etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet|kubeadm|containerd|coredns|network-policies|auditd|rke2|gatekeeper|kyverno"
 
 var (
 	evidenceDirPattern = regexp.MustCompile(`^(?:cases/[^/]+|clusters)/[^/]+`)

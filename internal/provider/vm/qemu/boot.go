@@ -39,6 +39,9 @@ type Config struct {
 	Scratch     string
 	// Network gives the guest all that the host can reach.
 	Network bool
+	// OwnPace ties an emulated guest's clock to the work that it has done, so that no time-out of its programs runs out because the
+	// host is slow. Its clock then differs from the host's.
+	OwnPace bool
 	// Console is the log of the guest's console, and of QEMU.
 	Console string
 }
@@ -84,6 +87,9 @@ func (c Config) arguments(emulated bool) []string {
 		// This is x86-64-v2. Wider vectors are slower to emulate than to do without.
 		// With a second emulated processor, the kernel panics now and then.
 		arguments = []string{"-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16", "-smp", "1"}
+		if c.OwnPace {
+			arguments = append(arguments, "-icount", "shift=0")
+		}
 	}
 	drive := "if=none,id=disk,format=raw,cache=unsafe,file.filename=" + strings.ReplaceAll(c.Disk, ",", ",,")
 	if !c.KeepChanges {
