@@ -56,6 +56,7 @@ type ChangeKind string
 const (
 	SecurityContext ChangeKind = "securityContext"
 	NetworkPolicy   ChangeKind = "networkPolicy"
+	NodeSetting     ChangeKind = "node"
 	NamespaceLabel  ChangeKind = "namespaceLabel"
 	Grant           ChangeKind = "grant"
 	Exemption       ChangeKind = "exemption"

@@ -37,8 +37,10 @@ func TestTheProvidersRunOnCgroupV2(t *testing.T) {
 			g := NewWithT(t)
 			machine := boot(t, selinuxGuest, name)
 			g.Expect(machine.Exec(t.Context(), nil, "stat", "--file-system", "--format=%T", "/sys/fs/cgroup")).To(BeEquivalentTo("cgroup2fs\n"))
-			environment := []string{"env", "--chdir=" + testenv.Root(), "CI=true", "GAUNTLET_OFFLINE=1", "GAUNTLET_CACHE=" + guestCache,
-				"TESTCONTAINERS_RYUK_DISABLED=true", "DOCKER_HOST=unix:///run/docker.sock"}
+			environment := []string{
+				"env", "--chdir=" + testenv.Root(), "CI=true", "GAUNTLET_OFFLINE=1", "GAUNTLET_CACHE=" + guestCache,
+				"TESTCONTAINERS_RYUK_DISABLED=true", "DOCKER_HOST=unix:///run/docker.sock",
+			}
 			if name == engine.Podman {
 				environment = append(environment, "DOCKER_HOST=unix:///run/podman/podman.sock")
 			}

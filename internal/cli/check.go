@@ -98,11 +98,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	}
 	f.defaultKubernetes = defaultKubernetes(command)
 	interrupts := execute.WatchInterrupts(command.Context())
-	fetch := e.Fetcher(interrupts.Stop)
-	f.chart.Fetch = func(file asset.File) ([]byte, error) {
-		content, err := fetch(file)
-		return content, exit.Untested(err)
-	}
+	f.chart.Fetch = chartFetcher(interrupts, e)
 	prepare := func() (check.Options, error) {
 		targets, err := f.targets(len(e.Candidates) == 1 && e.Candidates[0].Capabilities().Has(capability.Node))
 		return check.Options{
@@ -119,6 +115,15 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 		return err
 	}
 	return check.Run(interrupts, e, options)
+}
+
+// chartFetcher downloads charts. One that cannot be had is not the input's fault.
+func chartFetcher(interrupts execute.Interrupts, e *execute.Execution) chart.Fetch {
+	fetch := e.Fetcher(interrupts.Stop)
+	return func(file asset.File) ([]byte, error) {
+		content, err := fetch(file)
+		return content, exit.Untested(err)
+	}
 }
 
 // namedFiles returns the files and folders that the flags name.

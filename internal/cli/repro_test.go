@@ -66,7 +66,7 @@ func TestReproSucceedsOnlyWithTheWholeReport(t *testing.T) {
 	w.Expect(w.runWith(privilegedPod, "repro", "-", "--out", "mine")).To(ends(2, "would be replaced"))
 	w.Expect(w.read("mine", "scenario.yaml")).To(Equal("mine"))
 	w.Expect(w.runWith(privilegedPod, "repro", "-", "--profile", "restricted")).To(ends(1, "unexpected"))
-	w.Expect(w.runWith(privilegedPod+", hostP...\n"+wrongProfile, "repro", "-")).To(ends(3, "nearest built-in scenario is rke2-cis-profile-name/as-reported"))
+	w.Expect(w.runWith(privilegedPod+", hostP...\nexec /bin/a: operation not permitted", "repro", "-")).To(ends(3, "nearest built-in scenario is dropped-capability/as-reported"))
 	w.Expect(w.results()).To(HaveExactElements(And(HaveField("Verdict", result.Pass), notChecked("app/Pod/a")), HaveField("Verdict", result.Skip)))
 	w.Expect(w.run("lint", filepath.Join("artifacts", "repro"))).To(HaveField("Status", 0))
 }

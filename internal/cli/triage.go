@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dustin/go-humanize/english"
@@ -23,6 +24,7 @@ import (
 
 type triageReport struct {
 	Violations []triage.Finding `json:"violations"`
+	Hint       string           `json:"hint,omitempty"`
 }
 
 func newTriageCommand(global *globalFlags) *cobra.Command {
@@ -50,11 +52,11 @@ and a built-in scenario that shows it. No cluster is started. The exit status is
 				findings[i].Message = new(secret.Set).Hide(findings[i].Message)
 			}
 			if global.output == display.Text {
-				return exit.Untested(errors.Join(printer.print(findings), printer.conclude()))
+				return exit.Untested(errors.Join(printer.print(findings), printer.conclude(found.Hint())))
 			}
 			cases, err := builtIn()
 			triage.Match(cases, findings)
-			return exit.Untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageReport{Violations: findings})))
+			return exit.Untested(errors.Join(err, report.JSON(command.OutOrStdout(), triageReport{Violations: findings, Hint: found.Hint()})))
 		},
 	}
 }
@@ -130,10 +132,10 @@ func (p findingPrinter) print(findings []triage.Finding) error {
 	return err
 }
 
-func (p findingPrinter) conclude() error {
+func (p findingPrinter) conclude(hint string) error {
 	text := "\n" + english.Plural(len(p.printed), "violation", "")
 	if len(p.printed) == 0 {
-		text = "No violation was found."
+		text = strings.TrimSpace("No violation was found.\n" + hint)
 	}
 	_, err := fmt.Fprintln(p.out, text)
 	return err

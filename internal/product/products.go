@@ -88,8 +88,11 @@ func Resolve(request component.Request) (parts component.Parts, err error) {
 	return parts, err
 }
 
+// KnownImage is what a stand-in must know of an image.
+type KnownImage = component.Image
+
 // Image describes a product's image.
-func Image(repository string) (image component.Image, isKnown bool) {
+func Image(repository string) (image KnownImage, isKnown bool) {
 	for _, one := range products() {
 		if image, isKnown = one.images[repository]; isKnown {
 			break

@@ -22,6 +22,7 @@ const (
 	PageFile          = "report.html"
 	SummaryFile       = "summary.md"
 	QualificationFile = "qualification.json"
+	ReplyFile         = "reply.md"
 )
 
 // Reports returns the names of all files that say how a run ended.
@@ -31,7 +32,7 @@ func Reports() []string {
 
 // DerivedReports are those that can be made again from results.json.
 func DerivedReports() []string {
-	return []string{JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile}
+	return []string{JUnitFile, SARIFFile, PageFile, SummaryFile, QualificationFile, ReplyFile}
 }
 
 // logs matches the names of the logs that a run and its providers write. A node's name may come before one.

@@ -103,9 +103,12 @@ func ruleForField(path string) string {
 	return violation.Unknown
 }
 
+// openingPattern matches the bracket before the first of several errors, and not one around a value.
+var openingPattern = regexp.MustCompile(`: \[([a-z.][\w./\[\]-]*: )`)
+
 // ErrorsAbout returns the errors in a violation's message that are about its rule. Each starts with the field's path.
 func ErrorsAbout(v violation.Violation) (found []string) {
-	for _, one := range split(strings.Replace(v.Message, ": [", ": ", 1)) {
+	for _, one := range split(openingPattern.ReplaceAllString(v.Message, ": $1")) {
 		if one.rule == v.Rule {
 			found = append(found, one.text)
 		}

@@ -18,7 +18,13 @@ const (
 	UnsafeSysctl = ForbiddenSysctl + `"$1" not $2`
 	HostSysctl   = ForbiddenSysctl + `"$1" not allowed with host $2 enabled`
 	NoAppArmor   = noAppArmor + ": AppArmor is not enabled on the host"
+	// NoSeccomp is containerd's and Docker's, and NoLocalSeccomp is CRI-O's. The kubelet passes them on.
+	NoSeccomp      = noSeccomp + noFile
+	NoLocalSeccomp = noLocalSeccomp + noFile
 )
+
+// SeccompProfile is the rule for a profile that the node does not have.
+const SeccompProfile = "seccompProfile"
 
 // ForbiddenSysctl starts both sentences about a sysctl.
 const ForbiddenSysctl = "forbidden sysctl: "
@@ -26,6 +32,10 @@ const ForbiddenSysctl = "forbidden sysctl: "
 const (
 	namedUser  = "container has runAsNonRoot and image has non-numeric user"
 	noAppArmor = "Cannot enforce AppArmor"
+
+	noSeccomp      = "cannot load seccomp profile"
+	noLocalSeccomp = "unable to load local profile"
+	noFile         = ` "$1": open $2: no such file or directory`
 )
 
 var containerPattern = regexp.MustCompile(`, container: ([\w-]+)\)`)
@@ -61,6 +71,11 @@ func Rules() []Rule {
 		Wordings: []string{noAppArmor},
 		Meaning:  "The pod asks for an AppArmor profile, and the node cannot enforce it.",
 		Remedy:   remedy.NameNoAppArmor(),
+	}, {
+		ID:       SeccompProfile,
+		Wordings: []string{noSeccomp, noLocalSeccomp},
+		Meaning:  "The pod names a seccomp profile that must be a file on the node, and the node does not have it.",
+		Remedy:   remedy.UseNoLocalSeccomp(),
 	}}
 }
 

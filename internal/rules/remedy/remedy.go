@@ -122,6 +122,19 @@ func NameNoAppArmor() Remedy {
 	return Remedy{Summary: "name no AppArmor profile", GivesAway: "the pod gets the node's default, if it has one", Apply: nameNoAppArmor}
 }
 
+// UseNoLocalSeccomp puts the runtime's seccomp profile in the place of a file on the node.
+func UseNoLocalSeccomp() Remedy {
+	replace := func(profile *corev1.SeccompProfile) {
+		if profile != nil && profile.Type == corev1.SeccompProfileTypeLocalhost {
+			*profile = corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+		}
+	}
+	return Remedy{Summary: "use the runtime's seccomp profile", GivesAway: "the calls that its own profile allowed or forbade follow the runtime's", Apply: func(p Pod) {
+		replace(p.Context().SeccompProfile)
+		InContainers(func(c *corev1.SecurityContext) { replace(c.SeccompProfile) })(p)
+	}}
+}
+
 // NameNoSELinuxContext takes out seLinuxOptions.
 func NameNoSELinuxContext() Remedy {
 	return Remedy{Summary: "name no SELinux context", GivesAway: "the program is confined as other containers are", Apply: func(p Pod) {

@@ -3,6 +3,7 @@ package runtime
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
@@ -25,8 +26,13 @@ var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exe
 // authorizationPattern matches a server's refusal of credentials, which is also worded "permission denied".
 var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
 
-// NoExec is the rule that only a node can tell from permissionDenied.
-const NoExec = "noexec"
+// The rules. Only a node can tell NoExec from Denied.
+const (
+	ReadOnly     = "readOnlyRootFilesystem"
+	NotPermitted = "operationNotPermitted"
+	Denied       = "permissionDenied"
+	NoExec       = "noexec"
+)
 
 // Rule is one error number with which the kernel stops a program.
 type Rule struct {
@@ -38,11 +44,23 @@ type Rule struct {
 // Rules lists every rule.
 func Rules() []Rule {
 	return []Rule{
-		{"readOnlyRootFilesystem", "read-only file system", "The program wrote to a read-only file system, and needs a volume there."},
-		{"operationNotPermitted", "operation not permitted", "The kernel refused an operation, as it does for want of a capability or under a seccomp profile."},
-		{"permissionDenied", "permission denied", "The program was denied a file or a port, as one often is that no longer runs as root."},
+		{ReadOnly, "read-only file system", "The program wrote to a read-only file system, and needs a volume there."},
+		{NotPermitted, "operation not permitted", "The kernel refused an operation, as it does for want of a capability or under a seccomp profile."},
+		{Denied, "permission denied", "The program was denied a file or a port, as one often is that no longer runs as root."},
 		{NoExec, "", "The program is on a volume that lies on a file system which the node mounts noexec."},
 	}
+}
+
+// NoTemporaryFolder has the words with which Python, Ruby, Spring and PHP hide that they could write to no temporary folder.
+func NoTemporaryFolder() []string {
+	return []string{
+		"No usable temporary directory found", "could not find a temporary directory", "Unable to create tempDir. java.io.tmpdir",
+		"Unable to create temporary file, Check permissions in temporary files directory",
+	}
+}
+
+func lacksTemporaryFolder(line string) bool {
+	return slices.ContainsFunc(NoTemporaryFolder(), func(words string) bool { return strings.Contains(line, words) })
 }
 
 // Explain says in a sentence what a rule means.
@@ -66,6 +84,9 @@ func FromOutput(container, output string) []violation.Violation {
 		line = strings.TrimSpace(line)
 		match := errnoPattern.FindStringSubmatch(line)
 		if match == nil {
+			if lacksTemporaryFolder(line) {
+				found = append(found, violation.Violation{Source: violation.Runtime, Rule: ReadOnly, Containers: []string{container}, Message: line})
+			}
 			continue
 		}
 		rest := strings.Replace(line, match[1], "", 1)

@@ -26,7 +26,7 @@ func (a attempt) fill() {
 	if profile := cmp.Or(append([]string{a.podProfile()}, a.namedProfiles()...)...); profile != "" {
 		metav1.SetMetaDataAnnotation(&a.pod.ObjectMeta, podSeccompKey, profile)
 		if a.since(13) {
-			context.SeccompProfile = profileField(profile)
+			context.SeccompProfile = ProfileField(profile)
 		}
 	}
 	a.pod.Spec.SecurityContext = ifChanged(a.pod.Spec.SecurityContext, context)
@@ -59,7 +59,7 @@ func (a attempt) filled(c container) corev1.SecurityContext {
 		context.ReadOnlyRootFilesystem = new(true)
 	}
 	if profile, annotated := a.pod.Annotations[containerSeccompKey+c.Name]; annotated && a.since(13) {
-		context.SeccompProfile = profileField(profile)
+		context.SeccompProfile = ProfileField(profile)
 	}
 	context.AllowPrivilegeEscalation = cmp.Or(context.AllowPrivilegeEscalation, a.defaultEscalation(context))
 	return context

@@ -56,7 +56,7 @@ func randomPod(random *rand.Rand) *corev1.Pod {
 	id := func() *int64 { return rarely(random, new(int64(0)), new(int64(7)), new(int64(5000)), new(int64(5999))) }
 	flag := func() *bool { return rarely(random, new(true), new(false)) }
 	profile := func() *corev1.SeccompProfile {
-		return profileField(rarely(random, runtimeDefault, "unconfined", "localhost/own"))
+		return ProfileField(rarely(random, runtimeDefault, "unconfined", "localhost/own"))
 	}
 	label := func() *corev1.SELinuxOptions {
 		return rarely(random, &corev1.SELinuxOptions{Level: "s0:c2,c1"}, &corev1.SELinuxOptions{Type: "spc_t"})

@@ -17,7 +17,7 @@ import (
 const (
 	UsersAnnotation  = "openshift.io/sa.scc.uid-range"
 	groupsAnnotation = "openshift.io/sa.scc.supplemental-groups"
-	levelAnnotation  = "openshift.io/sa.scc.mcs"
+	LevelAnnotation  = "openshift.io/sa.scc.mcs"
 )
 
 // Ranges are the identities that a namespace has for its pods.
@@ -43,8 +43,8 @@ func ReadRanges(annotations map[string]string) (Ranges, error) {
 			faults = append(faults, fmt.Errorf("metadata.annotations[%s]: Invalid value: %q: write it like %s", key, value, example))
 		}
 	}
-	ranges := Ranges{Level: annotations[levelAnnotation]}
-	check(levelAnnotation, levelPattern.MatchString(ranges.Level), "s0:c15,c5")
+	ranges := Ranges{Level: annotations[LevelAnnotation]}
+	check(LevelAnnotation, levelPattern.MatchString(ranges.Level), "s0:c15,c5")
 	var isValid bool
 	ranges.Users, isValid = readBlock(annotations[UsersAnnotation])
 	check(UsersAnnotation, isValid, "1000220000/10000, for the first id and their number")
@@ -87,7 +87,7 @@ func Annotate(annotations map[string]string, block int) map[string]string {
 		low -= high
 	}
 	users := cmp.Or(annotations[UsersAnnotation], fmt.Sprintf("%d/%d", firstID+block*ids, ids))
-	all := map[string]string{UsersAnnotation: users, levelAnnotation: fmt.Sprintf("s0:c%d,c%d", high, low)}
+	all := map[string]string{UsersAnnotation: users, LevelAnnotation: fmt.Sprintf("s0:c%d,c%d", high, low)}
 	if _, isValid := readBlock(users); isValid {
 		all[groupsAnnotation] = users
 	}

@@ -32,7 +32,8 @@ func (a attempt) profileName(profile *corev1.SeccompProfile) string {
 	}
 }
 
-func profileField(name string) *corev1.SeccompProfile {
+// ProfileField returns the field for a profile's name as an annotation has it, or nil if it is none.
+func ProfileField(name string) *corev1.SeccompProfile {
 	switch file, isLocal := strings.CutPrefix(name, localProfilePrefix); {
 	case isLocal && file != "":
 		return &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeLocalhost, LocalhostProfile: &file}

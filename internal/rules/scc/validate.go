@@ -18,7 +18,7 @@ func (c Constraints) validate() field.ErrorList {
 		c.validateCapabilities(), c.validateVolumes(), c.validateSysctls(),
 	)
 	for i, name := range c.SeccompProfiles {
-		if name != anything && name != "" && profileField(name) == nil {
+		if name != anything && name != "" && ProfileField(name) == nil {
 			faults = append(faults, field.NotSupported(field.NewPath("seccompProfiles").Index(i), name, []string{runtimeDefault, "unconfined", "localhost/FILE", anything}))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 
 const standInPrefix = ownRegistry + "/stand-in/"
@@ -16,7 +16,7 @@ const standInPrefix = ownRegistry + "/stand-in/"
 type standIn struct {
 	// replaces is the reference as the manifest has it.
 	replaces string
-	component.Image
+	product.KnownImage
 }
 
 // usersByReference normalizes the stand-ins that a case asks for.

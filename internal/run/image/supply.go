@@ -10,7 +10,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
-	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
 // The sources of an image, besides the name of an archive.
@@ -92,7 +91,7 @@ func isForAnOperator(object manifest.Object) bool {
 // provide decides where an image comes from, and builds it if it is one of gauntlet's own.
 func (s *Supplier) provide(ctx context.Context, written string, image reference, users map[reference]string) (origin, error) {
 	if user, asked := users[image]; asked {
-		return s.replace(ctx, image, standIn{replaces: written, Image: component.Image{User: user}})
+		return s.replace(ctx, image, standIn{replaces: written, KnownImage: product.KnownImage{User: user}})
 	}
 	switch {
 	case strings.HasPrefix(image.repository, standInPrefix):
@@ -130,7 +129,7 @@ func (s *Supplier) provideForeign(ctx context.Context, written string, image ref
 	if had, err = s.canPull(ctx, image); err != nil || had {
 		return origin{}, err
 	}
-	return s.replace(ctx, image, standIn{replaces: written, Image: described})
+	return s.replace(ctx, image, standIn{replaces: written, KnownImage: described})
 }
 
 func (s *Supplier) replace(ctx context.Context, original reference, with standIn) (origin, error) {

@@ -85,14 +85,15 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect i
 	waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
 	reason := strings.TrimSuffix("is waiting with "+waiting.Reason+": "+waiting.Message, ": ")
 	switch waiting.Reason {
-	case "CreateContainerConfigError":
+	case "CreateContainerConfigError", "CreateContainerError":
 		found := kubelet.FromMessage(waiting.Message)
 		for i := range found {
 			found[i].Containers = []string{status.Name}
 		}
+		if found == nil && waiting.Reason == "CreateContainerError" {
+			found = runtime.FromOutput(status.Name, waiting.Message)
+		}
 		return diagnosis{violations: found, reason: reason}
-	case "CreateContainerError":
-		return diagnosis{violations: runtime.FromOutput(status.Name, waiting.Message), reason: reason}
 	}
 	if found, lacksImage := diagnosePull(status, inspect.events); lacksImage {
 		return found

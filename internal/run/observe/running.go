@@ -14,6 +14,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/podspec"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/kubelet"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
@@ -89,7 +90,8 @@ func startsNoContainer(failing []violation.Violation, pods []*corev1.Pod) bool {
 	for _, pod := range pods {
 		for container := range podspec.Containers(&pod.Spec) {
 			if !slices.ContainsFunc(failing, func(one violation.Violation) bool {
-				return one.Source == violation.Kubelet && slices.Contains(one.Containers, container.Name)
+				// A profile may be on its way from another pod.
+				return one.Source == violation.Kubelet && one.Rule != kubelet.SeccompProfile && slices.Contains(one.Containers, container.Name)
 			}) {
 				return false
 			}

@@ -67,6 +67,8 @@ type Target struct {
 	Request profile.Request
 	// Flags select this cluster alone in a rerun command.
 	Flags []string
+	// Judge, if set, has the last word on each result. A result that it passes still gets a fix for its violations.
+	Judge func(result.Result) result.Result
 }
 
 // Name tells the targets of one run apart, as in 1.34-restricted.
@@ -231,6 +233,9 @@ func (c Cell) Amend(ctx context.Context, r result.Result) result.Result {
 	finders := c.finders()
 	r.Locations = finders.locate(r)
 	r.Causes = c.causesOf(ctx, r, finders)
+	if c.target.Judge != nil {
+		return c.target.Judge(r)
+	}
 	return r
 }
 

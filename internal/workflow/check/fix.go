@@ -39,7 +39,7 @@ func findFixes(ctx context.Context, followUp execute.FollowUp, cells map[string]
 	var refused []*result.Result
 	for i := range followUp.Results {
 		r := &followUp.Results[i]
-		if r.Verdict != result.Fail || len(r.Violations) == 0 {
+		if !r.WasTested() || len(r.Violations) == 0 {
 			continue
 		}
 		cell := cells[r.ID]

@@ -45,7 +45,7 @@ func (s *changeSearch) next(_ context.Context, tried []result.Result) (_ []scena
 		outcome = withoutOldFaults(outcome, *s.result)
 		s.result.Fix = fix.Outcome(s.proposed, outcome)
 	}
-	if s.rounds++; s.rounds > fixRounds || outcome.Verdict != result.Fail {
+	if s.rounds++; s.rounds > fixRounds || len(tried) > 0 && outcome.Verdict != result.Fail {
 		return nil, nil
 	}
 	if s.proposed, err = s.Next(outcome.Observation); len(s.proposed) == 0 {

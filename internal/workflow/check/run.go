@@ -26,6 +26,9 @@ type Options struct {
 	Version string
 	// RerunFlags are the flags that every case's rerun command has.
 	RerunFlags []string
+	// Conclude, if set, is called once the results have their fixes, and may write the files in Reports.
+	Conclude func(execute.FollowUp) error
+	Reports  []string
 }
 
 // Run checks every input on every target, and returns an error that carries the exit status.
@@ -65,10 +68,13 @@ func (o Options) run(interrupts execute.Interrupts, e *execute.Execution, cells 
 	e.Spare = o.Chart.ValuesFiles
 	e.Amend = func(outcome result.Result) result.Result { return byID[outcome.ID].Amend(interrupts.Stop, outcome) }
 	e.Next = func(results []result.Result) string { return nextStep(results, byID) }
-	e.Reports = []string{artifacts.SARIFFile}
+	e.Reports = append([]string{artifacts.SARIFFile}, o.Reports...)
 	e.Conclude = func(followUp execute.FollowUp) (err error) {
 		if o.Fix {
 			err = findFixes(interrupts.Stop, followUp, byID, o.KeepPods)
+		}
+		if o.Conclude != nil {
+			err = errors.Join(err, o.Conclude(followUp))
 		}
 		results := e.Document(followUp.Results)
 		if o.Annotations {

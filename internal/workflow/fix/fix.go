@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/psa"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
 // Search finds a fix for a case in rounds, since a pod that gets past one refusal may meet the next.
@@ -52,10 +53,10 @@ func (s *Search) learn(observed result.Observation) {
 		s.exempt = map[string]bool{}
 	}
 	for _, one := range observed.Violations {
-		isRepeat := slices.ContainsFunc(s.refused[one.Workload], func(earlier violation.Violation) bool { return earlier.String() == one.String() })
+		isRepeat := slices.ContainsFunc(s.refused[one.Workload], func(earlier violation.Violation) bool { return isSameFault(earlier, one) })
 		namespace := namespaceOf(one.Workload)
 		switch {
-		case s.hasChanged(result.SecurityContext, one.Workload) && (isRepeat || one.Source == violation.Runtime):
+		case s.hasChanged(result.SecurityContext, one.Workload) && (isRepeat || isBeyondRemedy(one)):
 			s.kept[one.Workload] = true
 		case one.Source == violation.PSA && isRepeat && s.hasChanged(result.NamespaceLabel, "Namespace/"+namespace):
 			s.exempt[namespace] = true
@@ -69,6 +70,20 @@ func (s *Search) learn(observed result.Observation) {
 			s.kept[workload.Workload] = true
 		}
 	}
+}
+
+// isSameFault tells a program's crashes apart by what it tried, since it may get past one folder and fail at the next.
+func isSameFault(a, b violation.Violation) bool {
+	attempt := func(one violation.Violation) runtime.Attempt {
+		tried := runtime.AttemptOf(one)
+		return runtime.Attempt{Path: tried.Folder(), Port: tried.Port, Capability: tried.Capability}
+	}
+	return a.String() == b.String() && (a.Source != violation.Runtime || attempt(a) == attempt(b))
+}
+
+// isBeyondRemedy reports whether a program crashes in a way that no further change to its pod mends.
+func isBeyondRemedy(one violation.Violation) bool {
+	return one.Source == violation.Runtime && runtime.RemedyFor(one, &corev1.PodSpec{}).Apply == nil
 }
 
 func (s *Search) hasChanged(kind result.ChangeKind, object string) bool {

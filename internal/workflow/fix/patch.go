@@ -16,6 +16,8 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/remedy"
+	crash "github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/selinux"
 )
 
 // mend returns the change that takes care of the violations which have a remedy, or none if that changes nothing.
@@ -24,8 +26,8 @@ func (w workload) mend(violations []violation.Violation) ([]result.Change, error
 	var summaries, losses []string
 	for _, one := range violations {
 		before := mended.DeepCopy()
-		change, isMendable := rules.RemedyFor(one)
-		if !isMendable {
+		change := remedyFor(one, &mended.Spec)
+		if change.Apply == nil {
 			continue
 		}
 		change.Apply(remedy.Pod{PodTemplateSpec: mended, Violation: one})
@@ -43,6 +45,19 @@ func (w workload) mend(violations []violation.Violation) ([]result.Change, error
 		Kind: result.SecurityContext, Object: w.id, Patch: patch, Summary: strings.Join(summaries, "; "),
 		GivesAway: "Nothing of the cluster's, but " + strings.Join(losses, "; ") + ".",
 	}}, err
+}
+
+// remedyFor also knows the remedies for a program that has started, which depend on what its message says that it tried.
+func remedyFor(one violation.Violation, pod *corev1.PodSpec) remedy.Remedy {
+	switch one.Source {
+	case violation.Runtime:
+		return crash.RemedyFor(one, pod)
+	case violation.SELinux:
+		return selinux.RemedyFor(one)
+	default:
+		found, _ := rules.RemedyFor(one)
+		return found
+	}
 }
 
 // dropEmptyContexts removes the security contexts that a remedy added and left empty.
@@ -72,10 +87,12 @@ func (w workload) patchTo(mended corev1.PodTemplateSpec) (json.RawMessage, error
 		return nil, err
 	}
 	spec, _ := difference["spec"].(map[string]any)
+	delete(spec, "$setElementOrder/volumes")
 	for _, list := range []string{"initContainers", "containers"} {
 		order, _ := spec["$setElementOrder/"+list].([]any)
 		changed, _ := spec[list].([]any)
 		for _, one := range changed {
+			delete(one.(map[string]any), "$setElementOrder/volumeMounts")
 			name := map[string]any{"name": one.(map[string]any)["name"]}
 			order[slices.IndexFunc(order, func(other any) bool { return reflect.DeepEqual(other, name) })] = one
 		}

@@ -5,74 +5,28 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
-	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/admission"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 )
 
 // ScenarioFile is the name of a reproduction's scenario file.
 const ScenarioFile = "scenario.yaml"
-
-// The types below are the part of the scenario format that a reproduction needs.
-
-type scenarioFile struct {
-	APIVersion string      `yaml:"apiVersion"`
-	Kind       string      `yaml:"kind"`
-	Name       string      `yaml:"name"`
-	Summary    string      `yaml:"summary"`
-	Cases      []caseEntry `yaml:"cases"`
-}
-
-type caseEntry struct {
-	Name    string       `yaml:"name"`
-	Summary string       `yaml:"summary"`
-	Cluster clusterEntry `yaml:"cluster"`
-	Step    stepEntry    `yaml:",inline"`
-	Steps   []stepEntry  `yaml:"steps,omitempty"`
-}
-
-type clusterEntry struct {
-	Kubernetes       string     `yaml:"kubernetes"`
-	Profile          []string   `yaml:"profile,flow"`
-	ExemptNamespaces []string   `yaml:"exemptNamespaces,flow,omitempty"`
-	RKE2             *yaml.Node `yaml:"rke2,omitempty"`
-}
-
-type stepEntry struct {
-	Patch  *patchEntry   `yaml:"patch,omitempty"`
-	Delete *patchEntry   `yaml:"delete,omitempty"`
-	Deploy []deployEntry `yaml:"deploy,omitempty"`
-	Expect *expectEntry  `yaml:"expect,omitempty"`
-}
-
-type deployEntry struct {
-	Manifest  string       `yaml:"manifest"`
-	Namespace string       `yaml:"namespace,omitempty"`
-	Patches   []patchEntry `yaml:"patches,omitempty"`
-}
-
-type patchEntry struct {
-	Object string     `yaml:"object"`
-	With   *yaml.Node `yaml:"with,omitempty"`
-}
-
-type expectEntry struct {
-	State      result.State         `yaml:"state,omitempty"`
-	Violations []scenariofile.Entry `yaml:"violations,omitempty"`
-}
 
 // Files returns the scenario and what it names, by file name.
 func (r Reproduction) Files() (map[string][]byte, error) {
@@ -86,6 +40,9 @@ func (r Reproduction) Files() (map[string][]byte, error) {
 			file.Cases = append(file.Cases, w.fixed(c))
 		}
 	}
+	if slices.ContainsFunc(r.Cases, func(c Case) bool { return c.HasPolicies }) {
+		w.addPolicies(r.Policies)
+	}
 	file.Summary = strings.Join(summaries, " ")
 	text, err := yamlfile.Encode(file)
 	w.files[ScenarioFile] = text
@@ -96,6 +53,9 @@ func (c Case) summary() string {
 	var names []string
 	for _, w := range c.Workloads {
 		names = append(names, w.Name)
+	}
+	if len(names) == 0 {
+		return c.Summary + " does not start."
 	}
 	return c.Summary + " refuses " + strings.Join(names, " and ") + "."
 }
@@ -130,27 +90,50 @@ func (w *writer) addManifest(name string, object runtime.Object) {
 	w.fault = cmp.Or(w.fault, err)
 }
 
+const policiesFile = "policies.yaml"
+
+func (w *writer) addPolicies(policies []manifest.Object) {
+	for _, policy := range policies {
+		content, err := policy.Body.MarshalJSON()
+		node := w.toYAML(content)
+		yamlfile.Remove(node, "status")
+		document, encodeErr := yamlfile.Encode(node)
+		w.fault = cmp.Or(w.fault, err, encodeErr)
+		w.files[policiesFile] = slices.Concat(w.files[policiesFile], []byte("---\n"), document)
+	}
+}
+
 func (w *writer) asReported(c Case) caseEntry {
 	expect := &expectEntry{}
-	var rules []string
+	for _, one := range c.HostFaults {
+		expect.Violations = append(expect.Violations, scenariofile.EntryFor(one, ""))
+	}
 	for _, workload := range c.Workloads {
 		for _, one := range workload.Expected {
-			expect.Violations = append(expect.Violations, scenariofile.EntryFor(one, workload.Policy))
-			rules = append(rules, one.Rule)
+			for _, detail := range specimen.OrElse(workload.Details[one.Rule], "") {
+				expect.Violations = append(expect.Violations, scenariofile.EntryFor(one, detail))
+			}
 		}
 	}
+	var rules []string
+	for _, one := range c.Expected() {
+		rules = append(rules, one.Rule)
+	}
 	summary := "It is refused for " + strings.Join(sorted.Set(rules), ", ") + "."
-	if len(c.Gaps()) > 0 {
+	if c.IsPermissive {
+		expect.State = result.Ready
+		summary = "It runs, and the permissive node logs " + strings.Join(sorted.Set(rules), ", ") + "."
+	}
+	if slices.ContainsFunc(c.Workloads, func(one Workload) bool { return one.IsCut }) {
 		summary += " The report's message is cut, and may have named more."
 	}
 	return w.entry(c, c.Name, summary, stepEntry{Deploy: w.deploy(c, nil), Expect: expect})
 }
 
 func (w *writer) fixed(c Case) caseEntry {
-	step := stepEntry{Deploy: w.deploy(c, c.Fix), Expect: &expectEntry{State: result.Admitted}}
-	if c.Expected()[0].Source == violation.Kubelet {
-		step.Expect.State = result.Ready
-	}
+	goal := c.goal()
+	c = c.fixed()
+	step := stepEntry{Deploy: w.deploy(c, c.Fix), Expect: &expectEntry{State: goal}}
 	additions, err := fix.Additions(c.Fix)
 	w.fault = cmp.Or(w.fault, err)
 	if len(additions) > 0 {
@@ -168,10 +151,7 @@ func (w *writer) fixed(c Case) caseEntry {
 }
 
 func (w *writer) entry(c Case, name, summary string, step stepEntry) caseEntry {
-	entry := caseEntry{Name: name, Summary: summary, Cluster: clusterEntry{Kubernetes: c.Kubernetes, Profile: strings.Split(c.Profile, ",")}}
-	if c.Gate != "" {
-		entry.Cluster.RKE2 = w.toYAML(fmt.Appendf(nil, `{"config":{"kube-apiserver-arg":["feature-gates=%s=true"]}}`, c.Gate))
-	}
+	entry := caseEntry{Name: name, Summary: summary, Cluster: w.cluster(c)}
 	switch {
 	case c.Patch != "":
 		entry.Steps = []stepEntry{{Patch: &patchEntry{Object: c.Policy, With: w.toYAML([]byte(c.Patch))}}, step}
@@ -181,6 +161,44 @@ func (w *writer) entry(c Case, name, summary string, step stepEntry) caseEntry {
 		entry.Step = step
 	}
 	return entry
+}
+
+func (w *writer) cluster(c Case) clusterEntry {
+	entry := clusterEntry{Kubernetes: c.Kubernetes, Profile: strings.Split(c.Profile, ","), Node: nodeEntry{Sysctls: c.Node.Sysctls, Files: c.Node.Files}}
+	entry.RKE2.Config.Profile = c.RKE2.Profile
+	if c.RKE2.Version != "" {
+		entry.Kubernetes = ""
+		entry.RKE2.Version = c.RKE2.Version
+	}
+	if c.RKE2.IsUnprotected {
+		entry.RKE2.Config.IsProtected = new(false)
+	}
+	if c.RKE2.LacksUser {
+		entry.RKE2.EtcdUser = new(false)
+	}
+	if c.Gate != "" {
+		entry.RKE2.Config.APIServer = []string{"feature-gates=" + c.Gate + "=true"}
+	}
+	if c.HasPolicies {
+		entry.Policies = []string{policiesFile}
+	}
+	if c.IsPermissive {
+		entry.Node.SELinux.Mode = "permissive"
+	}
+	if len(c.Node.Module) > 0 {
+		name := strings.Replace(c.Name, "as-reported", "types", 1) + ".cil"
+		w.files[name] = []byte("; The report's types, in case the node's policy lacks them.\n" + strings.Join(c.Node.Module, "\n") + "\n")
+		entry.Node.SELinux.Modules = []string{name}
+	}
+	return entry
+}
+
+func (c Case) grant() *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		TypeMeta: metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "RoleBinding"}, ObjectMeta: metav1.ObjectMeta{Name: "use-" + c.Grant},
+		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:openshift:scc:" + c.Grant},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "default", Namespace: c.Namespace}},
+	}
 }
 
 func (w *writer) deploy(c Case, changes []result.Change) (entries []deployEntry) {
@@ -198,14 +216,19 @@ func (w *writer) deploy(c Case, changes []result.Change) (entries []deployEntry)
 	if level, version, isPinned := strings.Cut(c.PinnedPolicy, ":"); isPinned {
 		namespace.Labels = map[string]string{admission.EnforceLabel: level, admission.EnforceLabel + "-version": version}
 	}
-	if c.UIDRange != "" {
-		namespace.Annotations = map[string]string{scc.UsersAnnotation: c.UIDRange}
-	}
-	if c.PinnedPolicy+c.UIDRange != "" {
+	namespace.Annotations = c.namespaceAnnotations()
+	if len(namespace.Labels)+len(namespace.Annotations) > 0 {
 		add(strings.Replace(c.Name, "as-reported", "namespace", 1)+".yaml", "", "Namespace/"+c.Namespace, namespace)
 	}
+	if c.Grant != "" {
+		add(strings.Replace(c.Name, "as-reported", "grant", 1)+".yaml", c.Namespace, "", c.grant())
+	}
 	for _, one := range c.Workloads {
-		add(one.file(), c.Namespace, one.Expected[0].Workload, one.object())
+		file := one.file()
+		if changes != nil && one.Cure != nil && one.Cure.Template != nil {
+			file = "fixed-" + file
+		}
+		add(file, c.Namespace, c.Namespace+"/"+one.Kind+"/"+one.Name, one.object())
 	}
 	return entries
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
@@ -45,6 +47,36 @@ func Omissions(built Reproduction, file string) (skips []result.Result, _ error)
 		skips = append(skips, skip.Ended(result.Skip, reason))
 	}
 	return skips, err
+}
+
+// Amend adds to a case's result what the report leaves open. If the cluster's message lacks a detail of the report's, it shows both.
+func (r Reproduction) Amend(outcome result.Result) result.Result {
+	index := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Name == outcome.Case })
+	if index < 0 {
+		return outcome
+	}
+	outcome.NotChecked = append(outcome.NotChecked, r.Cases[index].gaps()...)
+	for _, reported := range r.Cases[index].Expected() {
+		isSame := func(one violation.Violation) bool {
+			return one.Name() == reported.Name() && one.Workload == reported.Workload
+		}
+		if given := slices.IndexFunc(outcome.Violations, isSame); given >= 0 && slices.ContainsFunc(outcome.Missing, isSame) {
+			pair := "\nthe report:  " + report.OneLine(new(secret.Set).Hide(reported.Message)) + "\nthe cluster: " + report.OneLine(outcome.Violations[given].Message)
+			outcome.Reason = strings.Replace(outcome.Reason, pair, "", 1) + pair
+		}
+	}
+	return outcome
+}
+
+// WriteReply writes the answer to the ticket.
+func WriteReply(followUp execute.FollowUp) error {
+	reported := slices.DeleteFunc(slices.Clone(followUp.Results), func(r result.Result) bool { return strings.HasPrefix(r.Case, "fixed") && r.Scenario != "check" })
+	folder := followUp.Execution.Folder
+	err := folder.Render(artifacts.ReplyFile, func(out io.Writer) error { return report.Reply(out, reported) })
+	if err == nil {
+		fmt.Fprintf(followUp.Screen, "The answer for the ticket is in %s\n", report.Printable(filepath.Join(folder.Dir, artifacts.ReplyFile)))
+	}
+	return err
 }
 
 // ShowFixes adds the outcome of each fixed case to the result of the case that it fixes, and prints it.

@@ -69,7 +69,9 @@ func (w Workload) object() runtime.Object {
 		template.Labels = nil
 		template.Spec.RestartPolicy = corev1.RestartPolicyNever
 		for i := range template.Spec.Containers {
-			template.Spec.Containers[i].Command = []string{"true"}
+			if template.Spec.Containers[i].Command == nil {
+				template.Spec.Containers[i].Command = []string{"true"}
+			}
 		}
 		return &batchv1.Job{TypeMeta: kind, ObjectMeta: meta, Spec: batchv1.JobSpec{Template: template}}
 	case "ReplicationController":

@@ -2,14 +2,15 @@ package repro
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
@@ -22,8 +23,10 @@ import (
 
 var (
 	valuePattern       = regexp.MustCompile(`Invalid value: (?:\[\]int64\{|\[|")?([\w.:,/-]*\w)`)
-	rangePattern       = regexp.MustCompile(fielderror.UserNotInRanges + `\[(\d+, \d+)\]`)
 	namedSysctlPattern = regexp.MustCompile(`sysctl:? "([\w./-]+)"`)
+	seccompFilePattern = regexp.MustCompile(`profile "[^"]*?/seccomp/(\w[\w./-]*)"`)
+	contextPartPattern = regexp.MustCompile(`seLinuxOptions\.(level|role|type|user): Invalid value: "?([\w:,.]*\w)`)
+	groupPattern       = regexp.MustCompile(`(\d+)` + fielderror.GroupNotAllowed)
 	imageUserPattern   = regexp.MustCompile(`non-numeric user \((\w[\w.-]*)\)`)
 )
 
@@ -32,52 +35,6 @@ type fieldPod struct {
 	*specimen.Pod
 	// stricter has the JSON fields to patch into the default policy, where that would allow what the message refused.
 	stricter []string
-}
-
-func forSCC(message triage.Message) (Setting, *specimen.Pod) {
-	p := &fieldPod{Pod: newPod(message)}
-	setting := Setting{Summary: "The SCC restricted", Profile: string(profile.OpenShift311), Kubernetes: "1.30"}
-	policy := "restricted"
-	switch {
-	case message.Violations[0].Rule == fielderror.NoneUsable:
-		setting.Summary = "With no SCC to use, OpenShift"
-		p.stricter = []string{`"groups":[]`}
-	case strings.Contains(message.Text, "hostUsers"):
-		setting.Summary = "The SCCs of OpenShift 4.21"
-		setting.Profile = string(profile.OpenShift4)
-		setting.Kubernetes = "1.34"
-		policy = "restricted-v2"
-	case strings.Contains(message.Text, "-v2"):
-		setting.Summary = "The SCC restricted-v2"
-		setting.Profile = string(profile.OpenShift4)
-		policy = "restricted-v2"
-	}
-	for _, one := range message.Violations {
-		said := fielderror.ErrorsAbout(one)
-		if ranges := specimen.Captures(rangePattern, said...); one.Rule == "runAsUser" && len(ranges) > 0 {
-			setting.UIDRange = strings.Replace(slices.MaxFunc(ranges, func(a, b string) int { return cmp.Compare(len(a), len(b)) }), ", ", "-", 1)
-		}
-		p.setField(one, specimen.Captures(valuePattern, said...))
-		switch {
-		case one.Rule == "seccomp" && policy == "restricted":
-			for _, name := range specimen.OrElse(one.Containers, p.Spec.Containers[0].Name) {
-				metav1.SetMetaDataAnnotation(&p.ObjectMeta, "container.seccomp.security.alpha.kubernetes.io/"+name, "runtime/default")
-			}
-		case one.Rule == "seccomp":
-			p.Change(one.Containers, func(c *corev1.SecurityContext) {
-				c.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined}
-			})
-		case one.Rule == "supplementalGroups":
-			p.stricter = append(p.stricter, `"supplementalGroups":{"type":"MustRunAs"}`)
-		case one.Rule == "allowPrivilegeEscalation" && policy == "restricted":
-			p.stricter = append(p.stricter, `"allowPrivilegeEscalation":false`)
-		}
-	}
-	if len(p.stricter) > 0 {
-		setting.Policy = "SecurityContextConstraints/" + policy
-		setting.Patch = "{" + strings.Join(p.stricter, ",") + "}"
-	}
-	return setting, p.Pod
 }
 
 // forPSP uses RKE2's policy, which allows less than most.
@@ -114,14 +71,18 @@ func (p *fieldPod) setField(one violation.Violation, values []string) {
 	switch one.Rule {
 	case "runAsUser":
 		context.RunAsUser = &id
+		p.addUsers(values)
 	case "fsGroup":
 		context.FSGroup = &id
 	case "supplementalGroups":
-		context.SupplementalGroups = []int64{id}
+		context.SupplementalGroups = numbersIn(specimen.OrElse(specimen.Captures(groupPattern, fielderror.ErrorsAbout(one)...), "0"))
+		if one.Source == violation.PSP {
+			context.SupplementalGroups = []int64{0}
+		}
 	case "seLinuxOptions":
-		context.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"}
+		context.SELinuxOptions = refusedContext(one)
 	case "capabilities":
-		p.AddCapabilities(first, specimen.OrElse(slices.DeleteFunc(values, func(name string) bool { return name != strings.ToUpper(name) || name == "NET_BIND_SERVICE" }), "NET_ADMIN"))
+		p.AddCapabilities(first, specimen.OrElse(slices.DeleteFunc(values, func(name string) bool { return name != strings.ToUpper(name) }), "NET_ADMIN"))
 	case "volumes":
 		for _, kind := range specimen.OrElse(values, "hostPath") {
 			p.AddVolume(cmp.Or(namePattern.FindString(strings.ToLower(kind)), "data"), kind)
@@ -146,6 +107,39 @@ func (p *fieldPod) setField(one violation.Violation, values []string) {
 	}
 }
 
+// addUsers gives each uid but the first a container of its own.
+func (p *fieldPod) addUsers(values []string) {
+	for i, id := range numbersIn(values) {
+		if i == len(p.Spec.Containers) {
+			p.Spec.Containers = append(p.Spec.Containers, corev1.Container{Name: fmt.Sprint("as-", id), Image: p.Spec.Containers[0].Image, SecurityContext: &corev1.SecurityContext{}})
+		}
+		if i > 0 {
+			p.Spec.Containers[i].SecurityContext.RunAsUser = &id
+		}
+	}
+}
+
+func numbersIn(values []string) (numbers []int64) {
+	for _, value := range values {
+		if number, err := strconv.ParseInt(value, 0, 32); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func refusedContext(one violation.Violation) *corev1.SELinuxOptions {
+	options := &corev1.SELinuxOptions{}
+	parts := map[string]*string{"level": &options.Level, "role": &options.Role, "type": &options.Type, "user": &options.User}
+	for _, match := range contextPartPattern.FindAllStringSubmatch(one.Message, -1) {
+		*parts[match[1]] = match[2]
+	}
+	if *options == (corev1.SELinuxOptions{}) {
+		options.Type = "spc_t"
+	}
+	return options
+}
+
 func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 	p := newPod(message)
 	one := message.Violations[0]
@@ -156,6 +150,9 @@ func forKubelet(message triage.Message) (Setting, *specimen.Pod) {
 		p.AddSysctls(specimen.Captures(namedSysctlPattern, one.Message))
 	case one.Rule == "appArmor":
 		context.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeRuntimeDefault}
+	case one.Rule == kubelet.SeccompProfile:
+		file := specimen.OrElse(specimen.Captures(seccompFilePattern, one.Message), "absent.json")[0]
+		context.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeLocalhost, LocalhostProfile: &file}
 	case one.Rule == "nonNumericUser":
 		// The toolbox image for "root" has no USER at all, so it would get a different message.
 		users := slices.DeleteFunc(specimen.Captures(imageUserPattern, one.Message), func(user string) bool { return user == "root" || user == "latest" })
@@ -186,23 +183,50 @@ func forPodSecurity(message triage.Message) (Setting, *specimen.Pod) {
 	return setting, pod
 }
 
-// rebuild returns the smallest pod that gets a message, and the setting in which it does. It reports false for a source that it does not know.
-func rebuild(message triage.Message) (Setting, corev1.PodTemplateSpec, bool) {
-	var setting Setting
-	var p *specimen.Pod
-	switch message.Violations[0].Source {
+// rebuilt is the smallest pod that gets a message, and the setting in which it does.
+type rebuilt struct {
+	Setting
+	node Node
+	// pod is nil if the node itself does not start. kind is set if only one kind of workload gets the message.
+	pod        *specimen.Pod
+	kind       string
+	details    map[string][]string
+	assumption string
+	cure       *Cure
+	// obstacle says why no pod could be made, and what it would take.
+	obstacle string
+}
+
+func rebuild(message triage.Message, clues triage.Clues, policies []manifest.Object) (made rebuilt) {
+	switch one := message.Violations[0]; one.Source {
 	case violation.PSA:
-		setting, p = forPodSecurity(message)
+		made.Setting, made.pod = forPodSecurity(message)
+		made.details = map[string][]string{}
+		for _, refused := range message.Violations {
+			if message.Level != "" {
+				made.details[refused.Rule] = []string{message.Level + ":" + message.Version}
+			}
+		}
 	case violation.SCC:
-		setting, p = forSCC(message)
+		made = forSCC(message)
 	case violation.PSP:
-		setting, p = forPSP(message)
+		made.Setting, made.pod = forPSP(message)
 	case violation.Kubelet:
-		setting, p = forKubelet(message)
+		made.Setting, made.pod = forKubelet(message)
+	case violation.Runtime:
+		made = forProgram(message)
+	case violation.SELinux:
+		made = forDenial(message)
+	case violation.CIS:
+		made = forHost(message, clues)
+	case violation.Gatekeeper, violation.Kyverno, violation.VAP:
+		made = forPolicy(message, policies)
+	case violation.AppArmor:
+		made.obstacle = "it needs a kernel with AppArmor and that profile loaded, which no cluster of gauntlet's has"
 	default:
-		return Setting{}, corev1.PodTemplateSpec{}, false
+		made.obstacle = "it needs the webhook " + one.Rule + " itself; run gauntlet check with --provider existing on a cluster that has it"
 	}
-	return setting, p.Finish(), true
+	return made
 }
 
 func newPod(message triage.Message) *specimen.Pod {

@@ -4,18 +4,19 @@ package repro
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing/fstest"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
-	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	Profiles   []string
 	// DefaultKubernetes is for a message that any version gives.
 	DefaultKubernetes string
+	// Policies are the reporter's, as far as the user has them.
+	Policies []manifest.Object
 }
 
 // Reproduction is a scenario. Its expectations are the report's, and only a run shows whether its workloads meet them.
@@ -37,6 +40,8 @@ type Reproduction struct {
 	Cases []Case
 	// Omitted has the violations for which no workload could be made.
 	Omitted []Omission
+	// Policies are those of the user's that the report names, and what they need.
+	Policies []manifest.Object
 }
 
 // Case has the workloads whose messages need the same cluster.
@@ -44,6 +49,9 @@ type Case struct {
 	Name string
 	Setting
 	Workloads []Workload
+	// HostFaults keep the node itself from starting. Such a case has no workload.
+	HostFaults []violation.Violation
+	Node       Node
 	// Fix is for a second case, in which the workloads get through.
 	Fix []result.Change
 }
@@ -56,21 +64,62 @@ type Setting struct {
 	// Gate is a feature gate that the API server needs.
 	Gate      string
 	Namespace string
-	// PinnedPolicy is the namespace's Pod Security "level:version", and UIDRange is its range for SCCs. Either may be empty.
-	PinnedPolicy, UIDRange string
+	// PinnedPolicy is the namespace's Pod Security "level:version". UIDRange and Level are its ranges for SCCs. Each may be empty.
+	PinnedPolicy, UIDRange, Level string
 	// Policy is patched with Patch, as JSON, before the workloads are deployed. With no patch, it is deleted.
 	Policy, Patch string
+	// Grant is an SCC that the namespace's account may use besides the default.
+	Grant        string
+	HasPolicies  bool
+	IsPermissive bool
+	RKE2         RKE2
+}
+
+// Node is what the nodes must have for a refusal.
+type Node struct {
+	Sysctls map[string]string
+	Files   map[string]File
+	// Module has the statements of an SELinux module.
+	Module []string
+}
+
+// File is a file on a node or, if its path ends in a slash, a folder.
+type File struct {
+	Mode    string `yaml:"mode"`
+	Label   string `yaml:"label"`
+	Content string `yaml:"content,omitempty"`
+}
+
+func (n Node) with(more Node) Node {
+	all := Node{Sysctls: map[string]string{}, Files: map[string]File{}}
+	for _, one := range []Node{n, more} {
+		maps.Copy(all.Sysctls, one.Sysctls)
+		maps.Copy(all.Files, one.Files)
+		all.Module = slices.Concat(all.Module, slices.DeleteFunc(slices.Clone(one.Module), func(line string) bool { return slices.Contains(all.Module, line) }))
+	}
+	return all
 }
 
 // Workload is the smallest workload that is refused with one message.
 type Workload struct {
 	Kind, Name string
 	Template   corev1.PodTemplateSpec
-	// Policy is the Pod Security "level:version" in the report, which the server's refusal must name too.
-	Policy string
+	// Details has, by a violation's rule, the parts of the report's message that the cluster's must have too.
+	Details map[string][]string
+	// Assumption is what the report leaves open, and the workload settles.
+	Assumption string
+	// Cure is a fix that only the way in which the workload was made can give.
+	Cure *Cure
 	// IsCut is set where the report has only a part of the message.
 	IsCut    bool
 	Expected []violation.Violation
+}
+
+// Cure is a fix, with the pod or the node's files as they are after it.
+type Cure struct {
+	result.Change
+	Template *corev1.PodTemplateSpec
+	Files    map[string]File
 }
 
 // Omission is a part of the report that was not rebuilt.
@@ -78,30 +127,51 @@ type Omission struct {
 	Line       int
 	Violations []violation.Violation
 	Reason     string
+	// Setting is where the user's own workload could show it. It is the zero value if there is no such cluster.
+	Setting Setting
 }
 
 // Build makes a workload for each message that is not a part of another.
 func Build(found triage.Report, options Options) Reproduction {
 	r := Reproduction{Name: options.Name}
-	for i, message := range found.Messages {
-		if isCovered(i, found.Messages) {
+	messages := joinLogged(found.Messages)
+	for i, message := range messages {
+		if isCovered(i, messages) {
 			continue
 		}
 		known := r.omitUnknown(message)
 		if len(known.Violations) == 0 {
 			continue
 		}
-		setting, template, isRebuilt := rebuild(known)
-		if !isRebuilt {
-			r.omit(message.Line, known.Violations, "repro has no way to make a workload for a violation from "+string(known.Violations[0].Source))
+		made := rebuild(known, found.Clues, options.Policies)
+		if made.Profile != "" {
+			made.Setting = options.override(made.Setting, message)
+		}
+		if made.obstacle != "" {
+			r.omit(Omission{Line: message.Line, Violations: known.Violations, Reason: made.obstacle, Setting: made.Setting})
 			continue
 		}
-		setting.Namespace = cmp.Or(message.Namespace, options.Namespace)
-		setting.Kubernetes = cmp.Or(options.Kubernetes, setting.Kubernetes, options.DefaultKubernetes, release.FallbackKubernetes)
-		setting.Profile = cmp.Or(strings.Join(options.Profiles, ","), setting.Profile)
-		r.add(setting, template, known)
+		r.add(made, known)
 	}
+	r.Policies = namedPolicies(options.Policies, r.expected())
 	return r
+}
+
+func (o Options) override(setting Setting, message triage.Message) Setting {
+	if o.Kubernetes != "" {
+		setting.RKE2.Version = ""
+	}
+	setting.Namespace = cmp.Or(message.Namespace, o.Namespace)
+	setting.Kubernetes = cmp.Or(o.Kubernetes, setting.Kubernetes, o.DefaultKubernetes, release.FallbackKubernetes)
+	setting.Profile = cmp.Or(strings.Join(o.Profiles, ","), setting.Profile)
+	return setting
+}
+
+func (r Reproduction) expected() (all []violation.Violation) {
+	for _, c := range r.Cases {
+		all = append(all, c.Expected()...)
+	}
+	return all
 }
 
 // isCovered reports whether a message was cut, and another has all that it names.
@@ -119,39 +189,45 @@ func isCovered(index int, messages []triage.Message) bool {
 func (r *Reproduction) omitUnknown(message triage.Message) triage.Message {
 	isUnknown := func(one violation.Violation) bool { return one.Rule == violation.Unknown }
 	unknown := slices.DeleteFunc(slices.Clone(message.Violations), func(one violation.Violation) bool { return !isUnknown(one) })
-	r.omit(message.Line, unknown, "the reason is not known, or is cut off")
+	r.omit(Omission{Line: message.Line, Violations: unknown, Reason: "the reason is not known, or is cut off"})
 	message.Violations = slices.DeleteFunc(slices.Clone(message.Violations), isUnknown)
 	return message
 }
 
 // omit records violations that were not rebuilt, leaving out those that it has recorded before.
-func (r *Reproduction) omit(line int, violations []violation.Violation, reason string) {
-	violations = slices.DeleteFunc(slices.Clone(violations), func(one violation.Violation) bool {
-		return slices.ContainsFunc(r.Omitted, func(earlier Omission) bool {
-			return slices.ContainsFunc(earlier.Violations, func(other violation.Violation) bool { return other.Name() == one.Name() })
-		})
+func (r *Reproduction) omit(omission Omission) {
+	omission.Violations = slices.DeleteFunc(slices.Clone(omission.Violations), func(one violation.Violation) bool {
+		return slices.ContainsFunc(r.Omitted, func(earlier Omission) bool { return hasRule(earlier.Violations, one) })
 	})
-	if len(violations) > 0 {
-		r.Omitted = append(r.Omitted, Omission{Line: line, Violations: violations, Reason: reason})
+	if len(omission.Violations) > 0 {
+		r.Omitted = append(r.Omitted, omission)
 	}
 }
 
-func (r *Reproduction) add(setting Setting, template corev1.PodTemplateSpec, message triage.Message) {
-	index := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Setting == setting })
+func hasRule(violations []violation.Violation, one violation.Violation) bool {
+	return slices.ContainsFunc(violations, func(other violation.Violation) bool { return other.Name() == one.Name() })
+}
+
+func (r *Reproduction) add(made rebuilt, message triage.Message) {
+	index := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Setting == made.Setting })
 	if index < 0 {
 		index = len(r.Cases)
-		r.Cases = append(r.Cases, Case{Name: numbered("as-reported", len(r.Cases)+1), Setting: setting})
+		r.Cases = append(r.Cases, Case{Name: numbered("as-reported", len(r.Cases)+1), Setting: made.Setting})
 	}
-	kind, name := ownerOf(message, template)
-	w := Workload{Kind: kind, Template: template, IsCut: message.Cut}
+	c := &r.Cases[index]
+	c.Node = c.Node.with(made.node)
+	if made.pod == nil {
+		c.HostFaults = violation.Set(slices.Concat(c.HostFaults, message.Violations))
+		return
+	}
+	w := Workload{Template: made.pod.Finish(), IsCut: message.Cut, Details: made.details, Assumption: made.assumption, Cure: made.cure}
+	kind, name := ownerOf(message, w.Template)
+	w.Kind = cmp.Or(made.kind, kind)
 	for number := 1; w.Name == "" || r.hasFile(w.file()); number++ {
 		w.Name = numbered(name, number)
 	}
-	w.Expected = violation.On(setting.Namespace+"/"+w.Kind+"/"+w.Name, message.Violations)
-	if message.Level != "" {
-		w.Policy = message.Level + ":" + message.Version
-	}
-	r.Cases[index].Workloads = append(r.Cases[index].Workloads, w)
+	w.Expected = violation.On(made.Namespace+"/"+w.Kind+"/"+w.Name, message.Violations)
+	c.Workloads = append(c.Workloads, w)
 }
 
 func (r Reproduction) hasFile(name string) bool {
@@ -167,19 +243,23 @@ func numbered(name string, number int) string {
 	return fmt.Sprintf("%s-%d", name, number)
 }
 
-// Expected returns the violations of all of the case's workloads.
-func (c Case) Expected() (all []violation.Violation) {
+// Expected returns the violations of the case's node and of all of its workloads.
+func (c Case) Expected() []violation.Violation {
+	all := slices.Clone(c.HostFaults)
 	for _, w := range c.Workloads {
 		all = append(all, w.Expected...)
 	}
 	return all
 }
 
-// Gaps lists the workloads whose message is cut.
-func (c Case) Gaps() (gaps []result.NotChecked) {
+// gaps lists the workloads whose message is cut, or leaves something open.
+func (c Case) gaps() (gaps []result.NotChecked) {
 	for _, w := range c.Workloads {
 		if w.IsCut {
 			gaps = append(gaps, result.NotChecked{Object: w.Expected[0].Workload, Reason: "the report's message is cut, and may have named more"})
+		}
+		if w.Assumption != "" {
+			gaps = append(gaps, result.NotChecked{Object: w.Expected[0].Workload, Reason: w.Assumption})
 		}
 	}
 	return gaps
@@ -200,14 +280,4 @@ func (r Reproduction) Resolve() ([]scenario.Case, error) {
 		return nil, err
 	}
 	return scenariofile.Resolve(scenarios, scenariofile.Overrides{})
-}
-
-// AddFixes gives each case the least change that is likely to get its workloads through. With keepPods, those stay as they are.
-func (r *Reproduction) AddFixes(keepPods bool) error {
-	cases, err := r.Resolve()
-	for i := 0; err == nil && i < len(cases); i++ {
-		search := fix.Search{Case: cases[i], KeepPods: keepPods}
-		r.Cases[i].Fix, err = search.Next(result.Observation{Violations: r.Cases[i].Expected()})
-	}
-	return err
 }

@@ -237,8 +237,8 @@ func TestRarerRefusalsComeBack(t *testing.T) {
 		psa + `"baseline:v1.25": hostPort (containers "a", "b" use hostPort 53), forbidden sysctls (net.ipv4.tcp_keepalive_time)`,
 		psa + `"baseline:latest": forbidden AppArmor profile (container.apparmor.security.beta.kubernetes.io/a="unconfined")`,
 		scc + `[provider "restricted-v2": Forbidden: not usable by user or serviceaccount]`,
-		scc + `[supplementalGroups: Invalid value: []int64{5}: 5 is not an allowed group ` + own + `readOnlyRootFilesystem: Invalid value: false: x ` +
-			own + `allowPrivilegeEscalation: Invalid value: true: x]`,
+		scc + `[supplementalGroups: Invalid value: []int64{5}: 5 is not an allowed group ` + own + `readOnlyRootFilesystem: Invalid value: false: ReadOnlyRootFilesystem must be set to true ` +
+			own + `allowPrivilegeEscalation: Invalid value: true: Allowing privilege escalation for containers is not allowed]`,
 		psp + `[]`,
 		psp + `[` + own + `seLinuxOptions.level: Invalid value: "": must be s0:c1 ` + own + `readOnlyRootFilesystem: Invalid value: false: x]`,
 	} {
@@ -268,7 +268,7 @@ func TestWorkloadsAreNamedAfterThePods(t *testing.T) {
 
 func TestWhatCannotBeRebuiltIsNamed(t *testing.T) {
 	built := rebuild(t, `would violate PodSecurity "baseline:latest": host namespaces (hostPID=true), new rule (container "a" must not)`+"\n"+
-		"open /etc/x: read-only file system", "n")
+		"exec /bin/x: operation not permitted", "n")
 	g := NewWithT(t)
 	g.Expect(names(built.Cases[0].Expected())).To(ConsistOf("psa/hostNamespaces "))
 	g.Expect(built.Omitted).To(ConsistOf(HaveField("Violations", ConsistOf(HaveField("Rule", "unknown"))), HaveField("Line", 2)))

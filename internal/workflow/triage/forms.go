@@ -29,7 +29,7 @@ type form struct {
 }
 
 func (p *passage) forms() []form {
-	return slices.Concat(p.psaForms(), p.fieldForms(), p.policyForms(), p.kyvernoForms(), p.nodeForms(), p.auditForms(), p.runtimeForms())
+	return slices.Concat(p.psaForms(), p.fieldForms(), p.policyForms(), p.kyvernoForms(), p.nodeForms(), p.auditForms(), p.alertForms(), p.runtimeForms())
 }
 
 // sightings returns the messages whose anchors are between two offsets.

@@ -122,7 +122,7 @@ func TestPoliciesAtTheirEdges(t *testing.T) {
 		policy: {"vap/a (cut)"},
 
 		`gatekeeper.sh" denied the request: [a] no`:                                  {"gatekeeper/a"},
-		`admission webhook "check-ignore-label.gatekeeper.sh" denied the request: x`: nil,
+		`admission webhook "check-ignore-label.gatekeeper.sh" denied the request: x`: {"webhook/check-ignore-label.gatekeeper.sh"},
 		gatekeeper + "a text of its own":                                             {"gatekeeper/unknown"},
 		gatekeeper + "[a] no [denied by b] never":                                    {"gatekeeper/a", "gatekeeper/b"},
 		gatekeeper + "[a] allowed are\n[b]":                                          {"gatekeeper/a"},

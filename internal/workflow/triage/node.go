@@ -25,10 +25,10 @@ type sentence struct {
 // cutSysctl is all that is left of a sentence that was cut inside the sysctl's name.
 const cutSysctl = kubelet.ForbiddenSysctl + `"$1`
 
-var containerPattern = regexp.MustCompile(`^\(pod:["']?([a-z0-9.-]+)_([a-z0-9-]+)\(([\w-]*)\)["']?,container:([a-z0-9-]+)\)`)
+var containerPattern = regexp.MustCompile(`^\(pod:["']?([a-z0-9.-]+)_([a-z0-9-]+)\(([\w-]*)\)["']?,container:([a-z0-9-]+)(\)?)`)
 
 func (p *passage) nodeForms() (forms []form) {
-	const sysctl, number = `([\w./-]+?)`, `(-?\d+)`
+	const sysctl, number, file = `([\w./-]+?)`, `(-?\d+)`, `([\w./-]+)`
 	for _, one := range []sentence{
 		{printed: kubelet.RootImage, from: "runAs", cuts: []string{" run as"}},
 		{printed: kubelet.NamedUser, from: "runAs", cuts: []string{" non-numeric", ", cannot"}, values: []string{`([\w.$-]+)`}},
@@ -37,6 +37,8 @@ func (p *passage) nodeForms() (forms []form) {
 		{printed: kubelet.HostSysctl, values: []string{sysctl, `(net|ipc)`}},
 		{printed: cutSysctl, values: []string{`([a-z0-9_./-]*)`}, variants: []string{`"`, `["']`}},
 		{printed: kubelet.NoAppArmor, cuts: []string{" AppArmor is"}},
+		{printed: kubelet.NoSeccomp, cuts: []string{": open"}, values: []string{file, file}},
+		{printed: kubelet.NoLocalSeccomp, cuts: []string{": open"}, values: []string{file, file}},
 		{printed: cis.BadProfile, cuts: []string{" flag"}},
 		{printed: cis.OldProfile, cuts: []string{" use"}, values: []string{`([\d.]+)`}},
 		{printed: cis.UnprotectedKernel, from: "must", values: []string{`(=cis(?:-[\d.]+)?)?`}},
@@ -86,14 +88,29 @@ func (p *passage) readSentence(one sentence, pattern *regexp.Regexp, at int) (si
 		s.Text = p.restore(at, end, nil)
 		s.Cut = one.printed != kubelet.NoAppArmor
 	}
-	if names := containerPattern.FindStringSubmatch(p.ahead(s.end, 2*lookBack)); names != nil {
+	if names := p.containerAt(s.end); names != nil {
 		where := fmt.Sprintf(` (pod: "%s_%s(%s)", container: %s)`, names[1], names[2], names[3], names[4])
 		s.Pod = names[1]
 		s.Namespace = names[2]
 		s.Text += where
 		completed += where
 		s.end += len(names[0])
+		s.Cut = s.Cut || names[5] == ""
 	}
 	s.Cut = s.Cut || p.isCutAt(s.end) || strings.HasPrefix(p.text[s.end:], "(pod")
 	return s.parsed(slices.Concat(kubelet.FromMessage(completed), cis.FromNodeCheck(completed)), completed)
+}
+
+// containerAt matches containerPattern. If the parenthesis is not closed, the container's name ends with its word, and must not end in dots.
+func (p *passage) containerAt(at int) []string {
+	names := containerPattern.FindStringSubmatch(p.ahead(at, 2*lookBack))
+	if names == nil || names[5] != "" {
+		return names
+	}
+	end := p.next(at+len(names[0])-len(names[4]), spaced|broken)
+	names = containerPattern.FindStringSubmatch(p.text[at:end])
+	if names == nil || at+len(names[0]) < end || strings.HasPrefix(p.text[end:], "...") {
+		return nil
+	}
+	return names
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/gatekeeper"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/kyverno"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/webhook"
 )
@@ -24,6 +26,7 @@ func (p *passage) policyForms() []form {
 		{anchors: []string{gatekeeper.Domain}, read: p.readGatekeeper},
 		{anchors: []string{"Warning:[", "warnings.go:"}, read: p.readConstraintWarning},
 		{anchors: []string{"constraint_name"}, read: p.readAuditedConstraint},
+		{anchors: []string{"deniedtherequest"}, read: p.readOtherWebhook},
 	}
 }
 
@@ -69,6 +72,21 @@ func (p *passage) readDenial(at int) (name string, start, end int) {
 		name = strings.Trim(before[opening+len("admissionwebhook"):], `"'`) + name
 	}
 	return name, start, at + len(match[0])
+}
+
+// A webhook's name has at least three parts.
+var webhookPattern = regexp.MustCompile(`admissionwebhook["']?([a-z0-9-]+(?:\.[a-z0-9-]+){2,})["']?$`)
+
+// readOtherWebhook reads the denial of a webhook that has no form of its own.
+func (p *passage) readOtherWebhook(at int) (sighting, bool) {
+	opening := webhookPattern.FindStringSubmatch(p.behind(at, lookBack))
+	if opening == nil || opening[1] == gatekeeper.Webhook || strings.Contains(opening[1], kyverno.Domain) || opening[1] == scc.Webhook {
+		return sighting{}, false
+	}
+	from := at + len(deniedRequestPattern.FindString(p.ahead(at, lookBack)))
+	s := sighting{start: at - len(opening[0]), end: p.endOfText(from, p.isInString(from)), isEndGuessed: true}
+	s.Text = webhook.Denial(opening[1], p.restore(from, s.end, nil))
+	return s.parsedAsRefusal(s.Text)
 }
 
 func (p *passage) readGatekeeper(at int) (sighting, bool) {

@@ -26,6 +26,11 @@ func (p *passage) runtimeForms() []form {
 		anchor := squash(text)[1:]
 		forms = append(forms, form{anchors: []string{anchor}, read: func(at int) (sighting, bool) { return p.readErrno(max(at-1, 0), at+len(anchor), errno) }})
 	}
+	for _, words := range runtime.NoTemporaryFolder() {
+		anchor := squash(words)
+		known := newVocabulary(words)
+		forms = append(forms, form{anchors: []string{anchor}, read: func(at int) (sighting, bool) { return p.readErrno(at, at+len(anchor), known) }})
+	}
 	return forms
 }
 

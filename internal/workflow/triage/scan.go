@@ -32,6 +32,7 @@ func Scan(source io.Reader, early func(Message)) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
+		s.clues.read(next.text, next.number)
 		s.window = append(s.window, next)
 		s.size += len(next.text) + 1
 		switch {
@@ -53,6 +54,7 @@ type scanner struct {
 	messages []Message
 	seen     map[string]bool
 	audit    auditLog
+	clues    Clues
 }
 
 // advance reads the messages that start early enough in the window to end in it.
@@ -96,7 +98,17 @@ func (s *scanner) addAll(messages []Message) {
 		} else if !s.seen[key] {
 			s.messages = append(s.messages, message)
 			s.seen[key] = true
+		} else if message.Violations[0].Rule == selinux.SilentDenial {
+			s.preferTelling(message)
 		}
+	}
+}
+
+// preferTelling puts a silent denial of a program's own file in the place of one that the program did without.
+func (s *scanner) preferTelling(message Message) {
+	index := slices.IndexFunc(s.messages, func(kept Message) bool { return kept.Violations[0].Rule == selinux.SilentDenial })
+	if selinux.AccessOf(s.messages[index].Violations[0]).IsIncidental() && !selinux.AccessOf(message.Violations[0]).IsIncidental() {
+		s.messages[index] = message
 	}
 }
 
@@ -123,5 +135,5 @@ func (s *scanner) finish() Report {
 	s.addAll(s.audit.settle(len(s.audit.records)))
 	s.messages = append(s.messages, s.audit.unexplained()...)
 	slices.SortStableFunc(s.messages, func(a, b Message) int { return cmp.Compare(a.Line, b.Line) })
-	return Report{Messages: s.messages}
+	return Report{Messages: s.messages, Clues: s.clues}
 }

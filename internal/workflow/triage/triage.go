@@ -44,6 +44,7 @@ type Message struct {
 // Report has each message once, in the order of the text. One that has the violations of an earlier one is a repeat.
 type Report struct {
 	Messages []Message
+	Clues
 }
 
 // Findings returns each violation once, as enforced if any message has it enforced.
@@ -95,6 +96,10 @@ func (m Message) Covers(cut Message) bool {
 }
 
 func isPartOf(part, whole violation.Violation) bool {
+	// A kubelet's message ends with its one container, whose name may be cut.
+	if part.Source == violation.Kubelet {
+		return part.Name() == whole.Name() && strings.HasPrefix(strings.Join(whole.Containers, ""), strings.Join(part.Containers, ""))
+	}
 	return part.Name() == whole.Name() && !slices.ContainsFunc(part.Containers, func(name string) bool { return !slices.Contains(whole.Containers, name) })
 }
 

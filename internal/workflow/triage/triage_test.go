@@ -45,7 +45,9 @@ func names(findings []triage.Finding) []string {
 func TestSharedCases(t *testing.T) {
 	inputs, err := filepath.Glob(filepath.Join(testenv.Shared(t, "cases"), "*", "input.txt"))
 	NewWithT(t).Expect(inputs, err).NotTo(BeEmpty())
-	for _, input := range inputs {
+	pastes, err := filepath.Glob(filepath.Join(testenv.Shared(t, "pastes"), "*", "input.txt"))
+	NewWithT(t).Expect(pastes, err).NotTo(BeEmpty())
+	for _, input := range slices.Concat(inputs, pastes) {
 		t.Run(filepath.Base(filepath.Dir(input)), func(t *testing.T) {
 			g := NewWithT(t)
 			files := testenv.ReadFiles(t, filepath.Dir(input))
@@ -175,6 +177,10 @@ messages:
 			for _, ending := range []string{"...", "", "…\n\nWhat (if anything) does \"this\" mean [1]?"} {
 				for _, part := range scan(t, message.text[:length]+ending) {
 					isPart := func(other triage.Finding) bool {
+						// Nothing shows whether a name that ends the paste is whole.
+						if part.Source == violation.Kubelet && part.Cut && ending == "" {
+							return other.Name() == part.Name() && strings.HasPrefix(strings.Join(other.Containers, ""), strings.Join(part.Containers, ""))
+						}
 						return other.Name() == part.Name() && !slices.ContainsFunc(part.Containers, func(name string) bool { return !slices.Contains(other.Containers, name) })
 					}
 					if !slices.ContainsFunc(whole, isPart) && (part.Rule != violation.Unknown || !part.Cut) {
@@ -254,7 +260,7 @@ func TestPastes(t *testing.T) {
 		"prose about errors":       {"The mount is a read-only file system, and I get permission denied\nto open /etc/x. No avc: denied { read } is logged.", nil},
 		"a manifest":               {"securityContext:\n  privileged: true\n  seccompProfile: {type: RuntimeDefault}\nports: [{hostPort: 80}]", nil},
 		"RBAC":                     {`pods is forbidden: User "a" cannot list resource "pods" in API group "" in the namespace "b"`, nil},
-		"another webhook":          {`admission webhook "validate.nginx.ingress.kubernetes.io" denied the request: host "a" is already defined`, nil},
+		"another webhook":          {`admission webhook "validate.nginx.ingress.kubernetes.io" denied the request: host "a" is already defined`, []string{"webhook/validate.nginx.ingress.kubernetes.io"}},
 		"a webhook that is down":   {`failed calling webhook "validation.gatekeeper.sh": connection refused`, nil},
 		"another fatal line":       {`level=fatal msg="starting kubernetes: preparing server: no token"`, nil},
 		"a kubeconfig":             {`error: error loading config file "/etc/rancher/rke2/rke2.yaml": open /etc/rancher/rke2/rke2.yaml: permission denied`, nil},

@@ -1,0 +1,37 @@
+package runtime_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
+)
+
+func TestTheRemedyFollowsFromWhatTheProgramTried(t *testing.T) {
+	pod := &corev1.PodSpec{Containers: []corev1.Container{{Name: "app", VolumeMounts: []corev1.VolumeMount{{MountPath: "/data"}}}}}
+	for line, want := range map[string]string{
+		`mkdir() "/var/cache/nginx/proxy_temp" failed (30: Read-only file system)`:             "mount an emptyDir at /var/cache/nginx",
+		`/entry.sh: line 4: /run/app/pid: Read-only file system`:                               "mount an emptyDir at /run/app",
+		`mkdir: cannot create directory '/cache': Permission denied`:                           "mount an emptyDir at /cache",
+		`[Errno 2] No usable temporary directory found in ['/tmp', '/srv/app']`:                "mount an emptyDir at /tmp",
+		`open /work/a: Read-only file system at /usr/bin/tool line 3.`:                         "mount an emptyDir at /work",
+		`open /etc/passwd: read-only file system`:                                              "",
+		`open /proc/sys/net/core/somaxconn: read-only file system`:                             "",
+		`open /data/db: read-only file system`:                                                 "",
+		`open /data/db: permission denied`:                                                     "set fsGroup to 65532",
+		`open /database/key: permission denied`:                                                "",
+		`exec /data/tool: permission denied`:                                                   "",
+		`2025/01/14 10:02:33 [emerg] 1#1: bind() to 0.0.0.0:80 failed (13: Permission denied)`: "set the sysctl net.ipv4.ip_unprivileged_port_start to 80",
+		`listen tcp :443: bind: permission denied`:                                             "set the sysctl net.ipv4.ip_unprivileged_port_start to 443",
+		`listen tcp :8443: bind: permission denied`:                                            "",
+		`chown: changing ownership of '.': Operation not permitted`:                            "add the capability CHOWN",
+		`error: failed switching to "redis": operation not permitted`:                          "add the capability SETGID",
+		`exec /usr/bin/resolver: operation not permitted`:                                      "",
+	} {
+		found := runtime.FromOutput("app", line)
+		NewWithT(t).Expect(found).To(HaveLen(1), line)
+		NewWithT(t).Expect(runtime.RemedyFor(found[0], pod).Summary).To(Equal(want), line)
+	}
+}

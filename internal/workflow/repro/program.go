@@ -1,0 +1,89 @@
+package repro
+
+import (
+	"path"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/framework/profile"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
+	"github.com/gauntlet-e2e/gauntlet/internal/run/image"
+	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
+)
+
+// The scripts of the pods. Each takes its path as an argument, so nothing from a report is run.
+const (
+	stayUp       = `; trap 'exit 0' TERM; sleep infinity & wait`
+	writeScript  = `error=$({ mkdir -p "${1%/*}/" && touch "$1"; } 2>&1) || { echo "writing $1: $error"; exit 1; }`
+	folderScript = `error=$({ mkdir -p "$1" && touch "$1"; } 2>&1) || { echo "mkdir $1: $error"; exit 1; }`
+	readScript   = `cat "$1" >/dev/null || exit 1`
+)
+
+func runScript(container *corev1.Container, script string, arguments ...string) {
+	container.Command = append([]string{"sh", "-c", script + stayUp, "sh"}, arguments...)
+}
+
+// scriptThatNeeds returns a script that fails without a capability, or "" if the toolbox has no program that needs it.
+func scriptThatNeeds(capability corev1.Capability) string {
+	return map[corev1.Capability]string{
+		"CHOWN":      `mkdir -p /tmp/data && chown 999 /tmp/data || exit 1`,
+		"SETUID":     `perl -e '$> = 999; $> == 999 or die "setuid: $!\n"' || exit 1`,
+		"SETGID":     `perl -e '$) = "999 999"; $) == 999 or die "setgid: $!\n"' || exit 1`,
+		"SYS_CHROOT": `perl -e 'chroot "/tmp" or die "chroot: $!\n"' || exit 1`,
+		"NET_RAW":    `perl -e 'socket(my $s, 2, 3, 1) or die "raw socket: $!\n"' || exit 1`,
+		"NET_ADMIN":  `perl -e 'socket(my $s, 2, 2, 0); setsockopt($s, 1, 36, 1) or die "setsockopt SO_MARK: $!\n"' || exit 1`,
+	}[capability]
+}
+
+// forProgram returns a pod that does what the program's error says, under the restriction that gives that error.
+func forProgram(message triage.Message) rebuilt {
+	one := message.Violations[0]
+	attempt := runtime.AttemptOf(one)
+	made := rebuilt{Setting: Setting{Summary: "The kernel", Profile: string(profile.Privileged)}, pod: newPod(message)}
+	container := &made.pod.Spec.Containers[0]
+	detail := attempt.Path
+	switch {
+	case scriptThatNeeds(attempt.Capability) != "":
+		container.Image = image.Toolbox("root")
+		container.SecurityContext.Capabilities = &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
+		runScript(container, scriptThatNeeds(attempt.Capability))
+		made.assumption = "the report does not say who the program ran as; this pod is root without capabilities, and only root can use one that is added"
+	case attempt.Port != 0:
+		detail = ":" + strconv.Itoa(attempt.Port)
+		// Some runtimes open the low ports to every pod.
+		made.pod.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: runtime.PortSysctl, Value: strconv.Itoa(runtime.FirstOpenPort)}}
+		container.Command = []string{"serve", strconv.Itoa(attempt.Port)}
+	case attempt.Writes:
+		if one.Rule == runtime.ReadOnly {
+			container.SecurityContext.ReadOnlyRootFilesystem = new(true)
+		} else if attempt.Folder() == "/tmp" {
+			made.obstacle = "it needs the image, since any user may write to /tmp in most; give it with --workload"
+		}
+		script := writeScript
+		if attempt.MakesFolder {
+			script = folderScript
+		}
+		runScript(container, script, attempt.Path)
+	case attempt.Path != "":
+		mountRootsFile(made.pod, attempt.Path)
+		runScript(container, readScript, attempt.Path)
+		made.assumption = "the report does not say where " + attempt.Path + " comes from; here it is root's file in a volume"
+	default:
+		made.obstacle = "the error names no file, port or call that a made-up pod could try; give the real one with --workload"
+	}
+	made.details = map[string][]string{one.Rule: {detail}}
+	return made
+}
+
+func mountRootsFile(pod *specimen.Pod, file string) {
+	const name = "file"
+	item := corev1.DownwardAPIVolumeFile{Path: name, FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}
+	source := &corev1.DownwardAPIVolumeSource{DefaultMode: new(int32(0o440)), Items: []corev1.DownwardAPIVolumeFile{item}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: name, VolumeSource: corev1.VolumeSource{DownwardAPI: source}}}
+	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: name, MountPath: path.Clean(file), SubPath: name}}
+	// The toolbox's user would otherwise be in root's group.
+	pod.Spec.SecurityContext.RunAsUser = new(int64(1000))
+	pod.Spec.SecurityContext.RunAsGroup = new(int64(1000))
+}
