@@ -123,6 +123,9 @@ func (s Store) SourceNames() []string {
 
 // DefaultKubernetes returns the version for a case that names none: a supported one wherever that can be had. It contacts no server.
 func (s Store) DefaultKubernetes(ctx context.Context) string {
+	if s.Default != "" {
+		return s.Default
+	}
 	supported, _ := release.Kubernetes(release.DefaultKubernetes) // the default is valid
 	if !s.Offline || s.hasOnDisk(ctx, supported) {
 		return release.DefaultKubernetes

@@ -24,6 +24,8 @@ type Store struct {
 	RKE2Folder string `json:"rke2Folder,omitempty"`
 	// RKE2Upstream defaults to RKE2's releases on GitHub.
 	RKE2Upstream string `json:"rke2Upstream,omitempty"`
+	// Default takes the place of gauntlet's own default version of Kubernetes.
+	Default string `json:"default,omitempty"`
 	// Authority is a CA certificate in PEM that downloads trust, and PlainHTTP lets a registry of charts have no TLS.
 	Authority string `json:"authority,omitempty"`
 	PlainHTTP bool   `json:"plainHTTP,omitempty"`

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
@@ -35,7 +37,8 @@ func TestMain(m *testing.M) {
 	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", program, testenv.Root("cmd", "gauntlet")).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the program: %v\n%s", err, output))
 	}
-	if err := os.Setenv(programVariable, program); err != nil {
+	// The tests name the version that can be had everywhere.
+	if err := errors.Join(os.Setenv(programVariable, program), os.Setenv("GAUNTLET_DEFAULT_KUBERNETES", release.FallbackKubernetes)); err != nil {
 		panic(err)
 	}
 	m.Run()

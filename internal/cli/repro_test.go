@@ -94,3 +94,56 @@ cases:
 	w.Expect(w.run("run", "s.yaml", "--record", "--profile", "baseline")).To(ends(2, "which has another profile"))
 	w.Expect(w.run("run", "probe-host", "--record")).To(ends(2, "is built in"))
 }
+
+func TestARefusalBySCCsComesBackInItsDetails(t *testing.T) {
+	for name, details := range map[string][]string{
+		"scc-net-bind-service":       {`"NET_BIND_SERVICE": capability`, "82: must be in the ranges: [1000510000, 1000519999]", `provider "nonroot-v2"`},
+		"scc-restricted-v3":          {"constraint: provider restricted-v3: .containers[0].runAsUser: Invalid value: 2000: must be in the ranges: [1000880000, 1000889999]"},
+		"scc-seccomp-may-not-be-set": {"/catalog]: Forbidden: seccomp may not be set", "provider restricted-v2: .containers[0].runAsUser: Invalid value: 4000"},
+	} {
+		w := newWorkplace(t, nil)
+		w.Expect(w.run("repro", testenv.Shared(t, "pastes", name, "input.txt"))).To(HaveField("Status", 0), name)
+		for _, detail := range details {
+			w.Expect(w.onlyResult().Violations[0].Message).To(ContainSubstring(detail))
+		}
+	}
+}
+
+func TestAReproductionThatDiffersInADetailShowsBothMessages(t *testing.T) {
+	w := newWorkplace(t, nil)
+	const own = `pods "a-" is forbidden: unable to validate against any security context constraint: provider site: .containers[0].runAsUser: Invalid value: 7: must be: 8`
+	w.Expect(w.runWith(own, "repro", "-")).To(And(ends(1, "the report:  "+own), ends(1, "the cluster: Error creating")))
+	w.Expect(w.read("artifacts", "reply.md")).To(ContainSubstring("**Not reproduced.**"))
+}
+
+func TestAPolicysDenialNeedsThePolicyAndTheReplyHasNoSecret(t *testing.T) {
+	const ticket = `password: hunter2-secret
+admission webhook "validate.kyverno.svc-fail" denied the request:
+
+resource Deployment/app/web was blocked due to the following policies
+
+require-ro-rootfs:
+  autogen-validate-readOnlyRootFilesystem: 'validation error: Root filesystem must be read-only. Ask hunter2-secret.'
+`
+	files := map[string]string{}
+	for name, text := range testenv.ReadFiles(t, testenv.Shared(t, "charts", "kyverno-policies")) {
+		files["policies/"+name] = strings.ReplaceAll(text, ": Audit", ": Enforce")
+	}
+	w := newWorkplace(t, files)
+	w.Expect(w.runWith(ticket, "repro", "-")).To(ends(3, "kubectl get kyverno --all-namespaces --field-selector metadata.name=require-ro-rootfs"))
+	w.Expect(w.runWith(ticket, "repro", "-", "--policy", "policies", "--fix")).To(ends(0, "make the root file system read-only"))
+	w.Expect(w.read("artifacts", "reply.md")).To(And(
+		ContainSubstring("**Cause.** The object breaks Kyverno's rule"), ContainSubstring("**Reproduced** on Kubernetes"),
+		ContainSubstring("What that gives away"), ContainSubstring("    gauntlet run artifacts/repro/scenario.yaml/as-reported")))
+	w.expectNoFileHas(w.path("artifacts"), "hunter2")
+}
+
+func TestYourOwnChartTakesThePlaceOfTheMadeUpWorkload(t *testing.T) {
+	const ticket = `violates PodSecurity "restricted:latest": seccompProfile (pod or container "web" must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost")`
+	w := newWorkplace(t, nil)
+	chart := testenv.Root("examples", "chart")
+	w.Expect(w.runWith(ticket, "repro", "-", "--workload", chart, "--fix")).To(ends(0, `pod.security.seccompProfile.type: "RuntimeDefault"`))
+	w.Expect(w.read("artifacts", "reply.md")).To(ContainSubstring("Set the chart's value `pod.security.seccompProfile.type`"))
+	w.Expect(w.runWith(ticket, "repro", "-", "--workload", chart, "--set", "pod.security.seccompProfile.type=RuntimeDefault")).
+		To(ends(1, "does not give the report's psa/seccompProfile_restricted"))
+}

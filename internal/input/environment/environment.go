@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 )
@@ -50,6 +51,10 @@ func (f Flags) Assets() (asset.Store, error) {
 		Mirror:    f.Setting("mirror"),
 		Offline:   f.isOn("offline"),
 		PlainHTTP: f.isOn("plain-http"),
+		Default:   f.Setting("default-kubernetes"),
+	}
+	if _, err := release.Kubernetes(store.Default); store.Default != "" && err != nil {
+		return asset.Store{}, fmt.Errorf("%s: %w", variableOf("default-kubernetes"), err)
 	}
 	if path, err := exec.LookPath("micromamba"); err == nil {
 		store.Micromamba = path

@@ -56,7 +56,7 @@ func (s *Search) learn(observed result.Observation) {
 		isRepeat := slices.ContainsFunc(s.refused[one.Workload], func(earlier violation.Violation) bool { return isSameFault(earlier, one) })
 		namespace := namespaceOf(one.Workload)
 		switch {
-		case s.hasChanged(result.SecurityContext, one.Workload) && (isRepeat || isBeyondRemedy(one)):
+		case s.hasChanged(result.SecurityContext, one.Workload) && (isRepeat || s.isBeyondRemedy(one)):
 			s.kept[one.Workload] = true
 		case one.Source == violation.PSA && isRepeat && s.hasChanged(result.NamespaceLabel, "Namespace/"+namespace):
 			s.exempt[namespace] = true
@@ -82,8 +82,12 @@ func isSameFault(a, b violation.Violation) bool {
 }
 
 // isBeyondRemedy reports whether a program crashes in a way that no further change to its pod mends.
-func isBeyondRemedy(one violation.Violation) bool {
-	return one.Source == violation.Runtime && runtime.RemedyFor(one, &corev1.PodSpec{}).Apply == nil
+func (s *Search) isBeyondRemedy(one violation.Violation) bool {
+	if one.Source != violation.Runtime {
+		return false
+	}
+	template, err := s.find(one.Workload).Template()
+	return err != nil || runtime.RemedyFor(one, &template.Spec).Apply == nil
 }
 
 func (s *Search) hasChanged(kind result.ChangeKind, object string) bool {

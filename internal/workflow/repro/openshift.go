@@ -26,7 +26,7 @@ var (
 	mcsPattern       = regexp.MustCompile(`must be (s0:c\d+,c\d+)`)
 	triedPattern     = regexp.MustCompile(`provider ([\w.-]+): \.`)
 	unusablePattern  = regexp.MustCompile(`provider "([\w.-]+)": Forbidden`)
-	complaintPattern = regexp.MustCompile(`: ((?:Invalid value|Forbidden): .*?)(?:,? provider .*|, ` + scc.NoAccessToRestricted + `.*)?[\]., ]*$`)
+	complaintPattern = regexp.MustCompile(`: ((?:Invalid value|Forbidden): .*?)[\]., ]*(?: provider .*| ` + scc.NoAccessToRestricted + `.*)?$`)
 	// Releases print a list of groups in different ways.
 	groupsPattern  = regexp.MustCompile(`^Invalid value: \[[^:]*: `)
 	profilePattern = regexp.MustCompile(`Forbidden: ([\w./-]+) is not an? \w+ seccomp`)

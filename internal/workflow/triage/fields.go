@@ -31,6 +31,9 @@ type fieldReader struct {
 	details vocabulary
 }
 
+// levelPattern matches an SELinux level that has been given the space which follows other colons.
+var levelPattern = regexp.MustCompile(`\b(s\d+): c`)
+
 func (p *passage) fieldForms() []form {
 	r := fieldReader{passage: p, details: newVocabulary(fielderror.Phrases()...)}
 	return []form{
@@ -102,7 +105,7 @@ func (r fieldReader) readList(from int) fieldList {
 		if nextPath == "" {
 			start = r.endOfError(fault, isInString)
 		}
-		detail := strings.ReplaceAll(r.restore(fault, start, r.details), "\n", " ")
+		detail := strings.ReplaceAll(levelPattern.ReplaceAllString(r.restore(fault, start, r.details), "$1:c"), "\n", " ")
 		list.errors = append(list.errors, path+detail)
 		list.end = start
 		list.isCut = list.isCut || strings.Contains(detail, "...")
