@@ -66,9 +66,17 @@ func capabilityFor(message string) corev1.Capability {
 		capability corev1.Capability
 		words      string
 	}{
-		{"CHOWN", `chown|chgrp|ownership`}, {"FOWNER", `chmod|changing permissions`}, {"SETGID", `set(?:re|res|e)?gid|(?:set|init)groups|switching to`},
-		{"SETUID", `set(?:re|res|e)?uid`}, {"SYS_CHROOT", `chroot`}, {"MKNOD", `mknod`}, {"NET_RAW", `\bping\b|raw socket|icmp|SOCK_RAW`},
-		{"NET_ADMIN", `rtnetlink|iptables|SO_MARK|SIOCS`}, {"IPC_LOCK", `mlock`}, {"SYS_RESOURCE", `setrlimit|ulimit`}, {"SYS_PTRACE", `ptrace`},
+		{"CHOWN", `chown|chgrp|ownership`},
+		{"FOWNER", `chmod|changing permissions`},
+		{"SETGID", `set(?:re|res|e)?gid|(?:set|init)groups|switching to`},
+		{"SETUID", `set(?:re|res|e)?uid`},
+		{"SYS_CHROOT", `chroot`},
+		{"MKNOD", `mknod`},
+		{"NET_RAW", `\bping\b|raw socket|icmp|SOCK_RAW`},
+		{"NET_ADMIN", `rtnetlink|iptables|SO_MARK|SIOCS`},
+		{"IPC_LOCK", `mlock`},
+		{"SYS_RESOURCE", `setrlimit|ulimit`},
+		{"SYS_PTRACE", `ptrace`},
 	} {
 		if regexp.MustCompile("(?i)" + known.words).MatchString(message) {
 			return known.capability

@@ -42,8 +42,11 @@ type site struct {
 // sites lists the likelier first. The releases are one of each stretch with the same default SCCs and wording.
 func sites(tried []string) (all []site) {
 	for _, cluster := range []site{
-		{openShift: release.V(3, 11, 0), kubernetes: "1.30"}, {openShift: release.V(4, 17, 0), kubernetes: "1.30"}, {openShift: release.V(4, 21, 0), kubernetes: "1.34"},
-		{openShift: release.V(4, 11, 0), kubernetes: "1.24"}, {openShift: release.V(4, 8, 0), kubernetes: "1.21"},
+		{openShift: release.V(3, 11, 0), kubernetes: "1.30"},
+		{openShift: release.V(4, 17, 0), kubernetes: "1.30"},
+		{openShift: release.V(4, 21, 0), kubernetes: "1.34"},
+		{openShift: release.V(4, 11, 0), kubernetes: "1.24"},
+		{openShift: release.V(4, 8, 0), kubernetes: "1.21"},
 	} {
 		all = append(all, cluster)
 		if cluster.openShift.Major < 4 {

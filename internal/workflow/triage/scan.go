@@ -93,12 +93,13 @@ func (s *scanner) read(limit int) (through int) {
 func (s *scanner) addAll(messages []Message) {
 	for _, message := range messages {
 		key := message.identity()
-		if isEACCES(message) {
+		switch {
+		case isEACCES(message):
 			s.audit.suspect(message)
-		} else if !s.seen[key] {
+		case !s.seen[key]:
 			s.messages = append(s.messages, message)
 			s.seen[key] = true
-		} else if message.Violations[0].Rule == selinux.SilentDenial {
+		case message.Violations[0].Rule == selinux.SilentDenial:
 			s.preferTelling(message)
 		}
 	}

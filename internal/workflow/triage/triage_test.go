@@ -169,6 +169,14 @@ func TestDamageChangesNothing(t *testing.T) {
 	}
 }
 
+func isPartOf(part, whole triage.Finding, endsUnmarked bool) bool {
+	// Nothing shows whether a name that ends the paste is whole.
+	if part.Source == violation.Kubelet && part.Cut && endsUnmarked {
+		return whole.Name() == part.Name() && strings.HasPrefix(strings.Join(whole.Containers, ""), strings.Join(part.Containers, ""))
+	}
+	return whole.Name() == part.Name() && !slices.ContainsFunc(part.Containers, func(name string) bool { return !slices.Contains(whole.Containers, name) })
+}
+
 func TestCutMessagesInventNothing(t *testing.T) {
 messages:
 	for _, message := range wholeMessages() {
@@ -176,13 +184,7 @@ messages:
 		for length := range len(message.text) {
 			for _, ending := range []string{"...", "", "…\n\nWhat (if anything) does \"this\" mean [1]?"} {
 				for _, part := range scan(t, message.text[:length]+ending) {
-					isPart := func(other triage.Finding) bool {
-						// Nothing shows whether a name that ends the paste is whole.
-						if part.Source == violation.Kubelet && part.Cut && ending == "" {
-							return other.Name() == part.Name() && strings.HasPrefix(strings.Join(other.Containers, ""), strings.Join(part.Containers, ""))
-						}
-						return other.Name() == part.Name() && !slices.ContainsFunc(part.Containers, func(name string) bool { return !slices.Contains(other.Containers, name) })
-					}
+					isPart := func(other triage.Finding) bool { return isPartOf(part, other, ending == "") }
 					if !slices.ContainsFunc(whole, isPart) && (part.Rule != violation.Unknown || !part.Cut) {
 						t.Errorf("found %s in %q", part.String(), message.text[:length]+ending)
 						continue messages
