@@ -4,6 +4,7 @@ package cli
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -50,4 +51,22 @@ func TestNightlyAFixThatIsAdmittedAndDoesNotRunIsNotTheFix(t *testing.T) {
 	needsRoot := deployment("agent", "securityContext: {runAsUser: 0}") + `          command: [sh, -ec, "touch /etc/agent; exec sleep infinity"]` + "\n"
 	w.Expect(w.runWith(needsRoot, "check", "-", "--provider", "kind", "--fix", "-n", "app")).To(ends(1, "Ready on kind"))
 	w.Expect(w.results()).To(ConsistOf(HaveField("Fix.Changes", ConsistOf(HaveField("Kind", result.NamespaceLabel)))))
+}
+
+func TestNightlyAProbeThatAPolicyDropsNamesThePolicy(t *testing.T) {
+	testenv.Sandbox(t)
+	app := testenv.ReadFiles(t, testenv.Root("scenarios", "cis-network-policy"))["app.yaml"]
+	w := newWorkplace(t, map[string]string{"app.yaml": strings.Replace(app, "echo >/dev/tcp/web.default/80", "true", 1), "s.yaml": `
+apiVersion: gauntlet/v1
+kind: Scenario
+name: s
+cluster: {profile: rke2-cis}
+cases:
+  - name: c
+    deploy: [{manifest: app.yaml}]
+    expect: {state: ready}
+    steps:
+      - probe: {object: team/Deployment/client, exec: [timeout, "2", bash, -c, "echo >/dev/tcp/web.default/80"], timeout: 6s}
+`})
+	w.Expect(w.run("run", "s.yaml", "--provider=kind", "--stable-for=4s")).To(ends(1, "network/default-network-policy on team/Deployment/client"))
 }

@@ -146,7 +146,7 @@ func (f *reproFlags) runRebuilt(command *cobra.Command, interrupts execute.Inter
 			return fmt.Errorf("%s has no violation to reproduce", nameOf(path))
 		}
 		repro.ShowFixes(followUp, built)
-		return errors.Join(repro.Write(followUp, f.out, dir, files), repro.WriteReply(followUp))
+		return errors.Join(repro.Write(followUp, f.out, dir, files), built.WriteReply(followUp, nil))
 	}
 	return e.Run(interrupts)
 }

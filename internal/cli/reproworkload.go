@@ -39,7 +39,8 @@ func (f *reproFlags) tryOwnWorkload(command *cobra.Command, interrupts execute.I
 	trials, untried := built.Trials()
 	options := check.Options{
 		Request: check.Request{Paths: f.own.paths, Namespace: f.Namespace, Chart: f.own.chart, Artifacts: f.artifacts},
-		Fix:     f.fix, KeepPods: f.keepPods, Version: buildVersion(), Conclude: repro.WriteReply, Reports: []string{artifacts.ReplyFile},
+		Fix:     f.fix, KeepPods: f.keepPods, Version: buildVersion(), Reports: []string{artifacts.ReplyFile},
+		Conclude:   func(followUp execute.FollowUp) error { return built.WriteReply(followUp, untried) },
 		RerunFlags: rerunFlags(command, "workload", "name", "kubernetes", "profile"),
 	}
 	for _, trial := range trials {

@@ -93,8 +93,10 @@ func replyFix(r result.Result) []string {
 		for _, change := range r.Fix.Changes {
 			lines = append(lines, "- For "+sentence(change.Object+", "+change.Summary)+". What that gives away: "+sentence(change.GivesAway))
 		}
-	default:
+	case r.Fix.Verdict == result.Fail:
 		return []string{"**No fix** was found that works."}
+	default:
+		return []string{"**No fix** could be tried here."}
 	}
 	return []string{"**Fix.** We tried it, and the workload was " + seen(state, r.Provider).text + ".", strings.Join(lines, "\n")}
 }

@@ -67,8 +67,11 @@ func (d *drops) await(ctx context.Context, query observe.Query, expect verdict.E
 		if err != nil {
 			return report, err
 		}
-		if err := d.explain(ctx, query, &report); err != nil || report.Observation().State == result.Blocked {
+		if err := d.explain(ctx, query, &report); err != nil {
 			return report, err
+		}
+		if slices.ContainsFunc(report.Findings, isDropped) {
+			return d.awaitOthers(ctx, query, report)
 		}
 	}
 	report, err := d.guard.Watcher.Await(ctx, query)
@@ -76,6 +79,38 @@ func (d *drops) await(ctx context.Context, query observe.Query, expect verdict.E
 		err = d.explain(ctx, query, &report)
 	}
 	return report, err
+}
+
+func isDropped(finding observe.Finding) bool {
+	return slices.ContainsFunc(finding.Violations, func(one violation.Violation) bool { return one.Source == violation.Network })
+}
+
+// awaitOthers gives the workloads that no policy holds up the whole wait, of which an early report has only the start.
+func (d *drops) awaitOthers(ctx context.Context, query observe.Query, early observe.Report) (observe.Report, error) {
+	var held []observe.Finding
+	var others []string
+	for _, finding := range early.Findings {
+		if isDropped(finding) {
+			held = append(held, finding)
+		} else {
+			others = append(others, finding.Workload.Workload)
+		}
+	}
+	if len(others) == 0 {
+		return early, nil
+	}
+	report, err := d.guard.Watcher.Await(ctx, narrowed(query, others))
+	report.Findings = append(report.Findings, held...)
+	report.Warnings = early.Warnings
+	return report, err
+}
+
+func narrowed(query observe.Query, workloads []string) observe.Query {
+	query.Applied = slices.DeleteFunc(slices.Clone(query.Applied), func(applied deploy.Applied) bool { return !slices.Contains(workloads, applied.Object.ID()) })
+	query.Scope = query.Scope.Only(workloads)
+	query.Awaited = nil
+	query.ExpectAddition = false
+	return query
 }
 
 func (d *drops) explain(ctx context.Context, query observe.Query, report *observe.Report) error {
@@ -89,12 +124,23 @@ func (d *drops) explain(ctx context.Context, query observe.Query, report *observ
 	if len(stuck) == 0 || !d.canExplain() {
 		return nil
 	}
+	// Only a workload that works with the openings, and fails again without one, is held up by a policy.
+	isCured := false
+	var relapsed []string
 	needed, err := d.watch().Prove(ctx, all, d.patience(), func(ctx context.Context, bound time.Duration) (bool, error) {
-		return d.restart(ctx, query, stuck, bound)
+		unready, err := d.restart(ctx, query, stuck, bound)
+		if isCured {
+			relapsed = append(relapsed, unready...)
+		}
+		isCured = isCured || len(unready) == 0
+		return len(unready) == 0, err
 	})
+	if isCured && len(needed) == 0 {
+		d.journal.addNotChecked("NetworkPolicy", "one may be the cause: the pods got ready once their dropped connections were let through, and stayed so without that")
+	}
 	for i := range report.Findings {
 		finding := &report.Findings[i]
-		if id := finding.Workload.Workload; len(needed) > 0 && slices.Contains(stuck, id) {
+		if id := finding.Workload.Workload; len(needed) > 0 && slices.Contains(relapsed, id) {
 			finding.State = result.Blocked
 			finding.Reason = ""
 			finding.Violations = violation.On(id, dropped.Violations(concerning(id, needed)))
@@ -112,27 +158,27 @@ func concerning(workload string, needed []dropped.Suspect) []dropped.Suspect {
 	return needed
 }
 
-// restart replaces the workloads' pods where a controller makes new ones, and reports whether all get ready within the bound.
-func (d *drops) restart(ctx context.Context, query observe.Query, workloads []string, bound time.Duration) (bool, error) {
+// restart replaces the workloads' pods where a controller makes new ones, and returns those that do not get ready within the bound.
+func (d *drops) restart(ctx context.Context, query observe.Query, workloads []string, bound time.Duration) (unready []string, _ error) {
 	d.Progress.Begin("trying " + strings.Join(workloads, ", ") + " again, to see whether a network policy is the cause")
-	query.Applied = slices.DeleteFunc(slices.Clone(query.Applied), func(applied deploy.Applied) bool { return !slices.Contains(workloads, applied.Object.ID()) })
+	query = narrowed(query, workloads)
 	for _, applied := range query.Applied {
 		if kind := applied.Object.Body.GetKind(); kind == "Pod" || strings.HasSuffix(kind, "Job") {
 			continue
 		}
 		if err := d.deployment.KillPods(ctx, d.guard.Watcher.Pods(applied.Stored)); err != nil {
-			return false, err
+			return workloads, err
 		}
 	}
 	query.Timeouts.Settle = bound
 	// A program that exits when it cannot connect is ready until then.
 	query.Timeouts.StableFor = min(query.Timeouts.StableFor, d.Timeouts.Steady)
 	query.Stable = nil
-	query.Scope = query.Scope.Only(workloads)
-	query.Awaited = nil
-	query.ExpectAddition = false
 	report, err := d.guard.Watcher.Await(ctx, query)
-	return report.Observation().State == result.Ready, err
+	observed := report.Observation().Workloads
+	return slices.DeleteFunc(slices.Clone(workloads), func(id string) bool {
+		return slices.ContainsFunc(observed, func(one result.Workload) bool { return one.Workload == id && one.State == result.Ready })
+	}), err
 }
 
 // explainProbe returns the violations that keep a probe from its answer, if any.

@@ -190,23 +190,30 @@ func (o *observer) complete(ctx context.Context, report observe.Report, options 
 // up, which proves nothing.
 func (o *observer) await(ctx context.Context, expect verdict.Expectation) (observe.Report, error) {
 	report, err := o.drops.await(ctx, o.query(expect), expect)
-	agent := o.readyAgent(report)
-	if err != nil || agent == nil {
+	if err == nil {
+		err = o.confirmAgent(ctx, report)
+	}
+	if err != nil || o.readyAgent(report) == nil {
 		return report, err
+	}
+	// A server may replace the agent once it has connected, and the verdict is about the pod that stays.
+	if report, err = o.guard.Watcher.Await(ctx, o.query(expect)); err != nil {
+		return report, err
+	}
+	return report, o.confirmAgent(ctx, report)
+}
+
+// confirmAgent makes a Ready agent stuck in the report unless its server has it as connected.
+func (o *observer) confirmAgent(ctx context.Context, report observe.Report) error {
+	agent := o.readyAgent(report)
+	if agent == nil {
+		return nil
 	}
 	notChecked, err := o.agent.Confirm(ctx, agent)
 	for _, one := range notChecked {
 		o.journal.addNotChecked(one.Object, one.Reason)
 	}
-	if err != nil || agent.State != result.Ready {
-		return report, err
-	}
-	// A server may replace the agent once it has connected, and the verdict is about the pod that stays.
-	report, err = o.guard.Watcher.Await(ctx, o.query(expect))
-	if replaced := o.readyAgent(report); replaced != nil {
-		replaced.Reason = agent.Reason
-	}
-	return report, err
+	return err
 }
 
 // readyAgent returns the report's entry for the agent, or nil unless that is Ready.

@@ -127,9 +127,10 @@ type fileSource struct {
 }
 
 type selinuxSource struct {
-	Mode     yamlfile.String   `yaml:"mode"`
-	Booleans yamlfile.Node     `yaml:"booleans"`
-	Modules  []yamlfile.String `yaml:"modules"`
+	Mode      yamlfile.String   `yaml:"mode"`
+	Booleans  yamlfile.Node     `yaml:"booleans"`
+	DontAudit yamlfile.Node     `yaml:"dontaudit"`
+	Modules   []yamlfile.String `yaml:"modules"`
 }
 
 type rke2Source struct {

@@ -35,7 +35,7 @@ func (r *resolver) readSetup() error {
 		eachEntry(node.Users, "users", "{etcd: 976}", r.readUser),
 		eachEntry(node.Files, "files", "{/etc/app.conf: {content: text}}", r.readNodeFile),
 		eachEntry(node.SELinux.Booleans, "booleans", "{container_use_nfs: true}", r.readBoolean),
-		r.readMode(node.SELinux.Mode),
+		r.readMode(node.SELinux.Mode), r.readDontAudit(node.SELinux.DontAudit),
 	}
 	for _, module := range node.SELinux.Modules {
 		faults = append(faults, r.readModule(module))
@@ -90,6 +90,15 @@ func (r *resolver) readMode(mode yamlfile.String) error {
 	}
 	r.resolved.Setup.Permissive = mode.Value == "permissive"
 	return r.checkHasSELinux(mode.Position)
+}
+
+func (r *resolver) readDontAudit(value yamlfile.Node) error {
+	if !value.IsSet() {
+		return nil
+	}
+	hides, err := yamlfile.Decode[bool](value)
+	r.resolved.Setup.ShowHidden = !hides
+	return errors.Join(err, r.checkHasSELinux(value.Position))
 }
 
 func (r *resolver) readModule(name yamlfile.String) error {

@@ -24,11 +24,13 @@ type Nodes struct {
 	Modules    []profile.PolicyModule `json:"modules,omitempty"`
 	Booleans   map[string]bool        `json:"booleans,omitempty"`
 	Permissive bool                   `json:"permissive,omitempty"`
+	// ShowHidden turns the policy's dontaudit rules off.
+	ShowHidden bool `json:"showHidden,omitempty"`
 }
 
 // IsEmpty reports whether the set-up changes nothing.
 func (s Nodes) IsEmpty() bool {
-	return len(s.Users)+len(s.Files)+len(s.NoExec)+len(s.Modules)+len(s.Booleans) == 0 && s.Umask == nil && !s.Permissive
+	return len(s.Users)+len(s.Files)+len(s.NoExec)+len(s.Modules)+len(s.Booleans) == 0 && s.Umask == nil && !s.Permissive && !s.ShowHidden
 }
 
 // User is a user, and a group of the same name and number.

@@ -74,7 +74,7 @@ func Rules() []Rule {
 	}, {
 		ID:       SeccompProfile,
 		Wordings: []string{noSeccomp, noLocalSeccomp},
-		Meaning:  "The pod names a seccomp profile that must be a file on the node, and the node does not have it.",
+		Meaning:  "The pod names a seccomp profile that must be a file on the node, and the node lacks it or cannot read it.",
 		Remedy:   remedy.UseNoLocalSeccomp(),
 	}}
 }

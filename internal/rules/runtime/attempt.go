@@ -1,8 +1,11 @@
 package runtime
 
 import (
+	"cmp"
+	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,9 +28,17 @@ const FirstOpenPort = 1024
 
 var (
 	// The first group of pathPattern is set for a place in the program's source.
-	pathPattern   = regexp.MustCompile(`(?:(\b(?:at|in|File) "?)|^|[\s'"‘(=:\x60])(/[\w.@+-][\w.@+/-]*)`)
-	portPattern   = regexp.MustCompile(`(?i)(?:bind|listen|make_sock).*?(?:[\d\]: ]:|port[ :=]*|', )(\d{1,5})\b`)
-	writePattern  = regexp.MustCompile(`(?i)mkdir|makedirs|creat|writ|touch|rename|remove|unlink|symlink|\.(?:pid|log|lock)\b`)
+	pathPattern = regexp.MustCompile(`(?:(\b(?:at|in|File) "?)|^|[\s'"‘(=:\x60])(/[\w.@+-][\w.@+/-]*)`)
+	portPattern = regexp.MustCompile(`(?i)(?:bind|listen|make_sock).*?(?:(?:\.\d+|[\]*: ]):|port[ :=]*|', )(\d{1,5})\b`)
+	// These two find the ends of the field that holds the error, in a line of JSON or logfmt.
+	fieldStartPattern = regexp.MustCompile(`^.*(?:", ?"\w+": ?|\b(?:msg|err|error)=)`)
+	fieldEndPattern   = regexp.MustCompile(`(?:"[,}]| \w+=).*`)
+	// The name of the group that matches is the capability that the call needs.
+	callPattern = regexp.MustCompile(`(?i)(?P<CHOWN>chown|chgrp|ownership)|(?P<FOWNER>chmod|changing permissions)|` +
+		`(?P<SETGID>set(?:re|res|e)?gid|(?:set|init)groups|switching to)|(?P<SETUID>set(?:re|res|e)?uid)|(?P<SYS_CHROOT>chroot)|(?P<MKNOD>mknod)|` +
+		`(?P<NET_RAW>\bping\b|raw socket|icmp|SOCK_RAW)|(?P<NET_ADMIN>rtnetlink|iptables|SO_MARK|SIOCS)|(?P<IPC_LOCK>mlock)|` +
+		`(?P<SYS_RESOURCE>setrlimit|ulimit)|(?P<SYS_PTRACE>ptrace)`)
+	writePattern  = regexp.MustCompile(`(?i)mkdir|makedirs|creat|writ|touch|rename|remove|unlink|symlink|bind|\.(?:pid|log|lock)\b`)
 	folderPattern = regexp.MustCompile(`(?i)mkdir|makedirs|director`)
 	execPattern   = regexp.MustCompile(`(?i)\bexec(?:ve)?\b`)
 	kernelPattern = regexp.MustCompile(`^/(?:proc|sys|dev)(?:/|$)`)
@@ -35,51 +46,55 @@ var (
 
 // AttemptOf reads a violation's message. It returns the zero Attempt if that says too little.
 func AttemptOf(v violation.Violation) Attempt {
-	switch port := portPattern.FindStringSubmatch(v.Message); {
-	case v.Rule == NotPermitted:
-		return Attempt{Capability: capabilityFor(v.Message)}
-	case v.Rule == NoExec, execPattern.MatchString(v.Message):
-		return Attempt{}
+	errno := errnoPattern.FindStringSubmatchIndex(v.Message)
+	switch {
 	case v.Rule == ReadOnly && lacksTemporaryFolder(v.Message):
 		return Attempt{Path: "/tmp/temporary", Writes: true}
+	case errno == nil, v.Rule == NoExec:
+		return Attempt{}
+	}
+	before := fieldStartPattern.ReplaceAllString(v.Message[:errno[2]], "")
+	after := fieldEndPattern.ReplaceAllString(v.Message[errno[3]:], "")
+	said := before + after
+	switch port := portPattern.FindStringSubmatch(said); {
+	case v.Rule == NotPermitted:
+		return Attempt{Capability: capabilityFor(said)}
+	case execPattern.MatchString(said):
+		return Attempt{}
 	case v.Rule == Denied && port != nil:
 		if number, _ := strconv.Atoi(port[1]); number < FirstOpenPort {
 			return Attempt{Port: number}
 		}
 		return Attempt{}
 	}
-	var file string
-	// A shell puts its script's name first.
-	for _, match := range pathPattern.FindAllStringSubmatch(v.Message, -1) {
-		if match[1] == "" {
-			file = path.Clean(match[2])
-		}
-	}
-	if file == "" || kernelPattern.MatchString(file) {
+	// The nearest path is the one that failed. A shell puts its script's name first.
+	earlier := pathsIn(before)
+	slices.Reverse(earlier)
+	files := slices.Concat(earlier, pathsIn(after))
+	if len(files) == 0 || kernelPattern.MatchString(files[0]) {
 		return Attempt{}
 	}
-	return Attempt{Path: file, Writes: v.Rule == ReadOnly || writePattern.MatchString(v.Message), MakesFolder: folderPattern.MatchString(v.Message)}
+	return Attempt{Path: files[0], Writes: v.Rule == ReadOnly || writePattern.MatchString(said), MakesFolder: folderPattern.MatchString(said)}
 }
 
-func capabilityFor(message string) corev1.Capability {
-	for _, known := range []struct {
-		capability corev1.Capability
-		words      string
-	}{
-		{"CHOWN", `chown|chgrp|ownership`},
-		{"FOWNER", `chmod|changing permissions`},
-		{"SETGID", `set(?:re|res|e)?gid|(?:set|init)groups|switching to`},
-		{"SETUID", `set(?:re|res|e)?uid`},
-		{"SYS_CHROOT", `chroot`},
-		{"MKNOD", `mknod`},
-		{"NET_RAW", `\bping\b|raw socket|icmp|SOCK_RAW`},
-		{"NET_ADMIN", `rtnetlink|iptables|SO_MARK|SIOCS`},
-		{"IPC_LOCK", `mlock`},
-		{"SYS_RESOURCE", `setrlimit|ulimit`},
-		{"SYS_PTRACE", `ptrace`},
-	} {
-		if regexp.MustCompile("(?i)" + known.words).MatchString(message) {
-			return known.capability
+func pathsIn(text string) (files []string) {
+	for _, match := range pathPattern.FindAllStringSubmatch(text, -1) {
+		if match[1] == "" {
+			files = append(files, path.Clean(match[2]))
+		}
+	}
+	return files
+}
+
+// Key is the same for attempts that one remedy would mend.
+func (a Attempt) Key() string {
+	return fmt.Sprint(cmp.Or(a.Folder(), a.Path), " ", a.Port, " ", a.Capability)
+}
+
+func capabilityFor(said string) corev1.Capability {
+	for i, words := range callPattern.FindStringSubmatch(said) {
+		if i > 0 && words != "" {
+			return corev1.Capability(callPattern.SubexpNames()[i])
 		}
 	}
 	return ""

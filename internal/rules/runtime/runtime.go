@@ -12,7 +12,7 @@ import (
 // errnoPattern matches the C library's text where punctuation or an error number sets it off, as in a program's error line but not in prose.
 var errnoPattern = regexp.MustCompile(
 	`(?i)(?:: |\(\d+: |\(\d+\)|\[errno \d+\] |errno:? \d+ - |\(|message: \\?")(read-only file system|operation not permitted|permission denied)` +
-		`(?:$|[:,;)\\"'\]\t` + "`" + `]| [({]|\.(?: |$)|\s*$| at \S+ line| [@-] | in /| [\d.:]+:\d)`)
+		`(?:$|[:,;)\\"'\]\t` + "`" + `]| [({]| : '|\.(?: |$)|\s*$| at \S+ line| [@-] | in /| [\d.:]+:\d)`)
 
 // prosePattern matches the same words as prose has them: in parentheses, in lower case, and not after a path.
 var prosePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation|permission) `)

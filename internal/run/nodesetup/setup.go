@@ -71,7 +71,7 @@ func (n nodeChange) undoWith(command ...string) {
 }
 
 func (n nodeChange) loadModules(ctx context.Context) error {
-	if len(n.setup.Modules) == 0 {
+	if len(n.setup.Modules) == 0 && !n.setup.ShowHidden {
 		return nil
 	}
 	node, ok := n.node.(cluster.SELinuxNode)
@@ -79,7 +79,7 @@ func (n nodeChange) loadModules(ctx context.Context) error {
 		return errors.New("it has no SELinux policy to add modules to")
 	}
 	n.undo = append(n.undo, func(ctx context.Context) error { return node.LoadPolicy(ctx, profile.PolicyChange{}) })
-	return node.LoadPolicy(ctx, profile.PolicyChange{Modules: n.setup.Modules})
+	return node.LoadPolicy(ctx, profile.PolicyChange{Modules: n.setup.Modules, ShowHidden: n.setup.ShowHidden})
 }
 
 func (n nodeChange) setBooleans(ctx context.Context) error {

@@ -74,11 +74,7 @@ func (s *Search) learn(observed result.Observation) {
 
 // isSameFault tells a program's crashes apart by what it tried, since it may get past one folder and fail at the next.
 func isSameFault(a, b violation.Violation) bool {
-	attempt := func(one violation.Violation) runtime.Attempt {
-		tried := runtime.AttemptOf(one)
-		return runtime.Attempt{Path: tried.Folder(), Port: tried.Port, Capability: tried.Capability}
-	}
-	return a.String() == b.String() && (a.Source != violation.Runtime || attempt(a) == attempt(b))
+	return a.String() == b.String() && (a.Source != violation.Runtime || runtime.AttemptOf(a).Key() == runtime.AttemptOf(b).Key())
 }
 
 // isBeyondRemedy reports whether a program crashes in a way that no further change to its pod mends.

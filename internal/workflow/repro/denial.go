@@ -119,6 +119,8 @@ func (made rebuilt) withDenial(access selinux.Access, denials []violation.Violat
 	file := File{Mode: "0777", Label: "system_u:object_r:" + access.Target + ":" + cmp.Or(levelPattern.FindString(access.TargetLevel), "s0")}
 	if access.Class == "dir" {
 		target += "/"
+		// Policies differ in which folders' denials they hide, and the reporter's did not hide this one.
+		made.ShowsHidden = !made.IsPermissive
 	} else {
 		file.Content = "#!/bin/sh\n"
 	}
@@ -129,7 +131,8 @@ func (made rebuilt) withDenial(access selinux.Access, denials []violation.Violat
 	}
 	made.mountHostFolder(folder, mountFolder)
 	runScript(&made.pod.Spec.Containers[0], script, mountFolder+name)
-	if !onlyReads || selinux.RemedyFor(denials[0]).Apply == nil {
+	isHostsSecret := slices.Contains([]string{"shadow_t", "sshd_key_t", "ssh_home_t", "krb5_keytab_t", "selinux_config_t"}, access.Target)
+	if !isHostsSecret && (!onlyReads || selinux.RemedyFor(denials[0]).Apply == nil) {
 		made.cure = relabel(target, file, onlyReads)
 	}
 	return made
@@ -170,10 +173,14 @@ func relabel(target string, file File, onlyReads bool) *Cure {
 		label = "container_ro_file_t"
 		use = "read"
 	}
+	wanted := "the label " + label
+	if strings.Contains(file.Label, ":s0:c") {
+		wanted += " with no categories"
+	}
 	file.Label = "system_u:object_r:" + label + ":s0"
 	return &Cure{Files: map[string]File{target: file}, Change: result.Change{
 		Kind:      result.NodeSetting,
-		Summary:   fmt.Sprintf("on the node, label the path that it uses %s, with semanage fcontext --add --type %[1]s PATH and restorecon -RF PATH", label),
+		Summary:   fmt.Sprintf("give its path on the node %s (on a host: semanage fcontext --add --type %s 'PATH(/.*)?', then restorecon -RF PATH)", wanted, label),
 		GivesAway: "Every container that mounts the path may " + use + " it, and a service of the host that needs the old label may lose it.",
 	}}
 }

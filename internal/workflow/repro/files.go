@@ -185,6 +185,9 @@ func (w *writer) cluster(c Case) clusterEntry {
 	if c.IsPermissive {
 		entry.Node.SELinux.Mode = "permissive"
 	}
+	if c.ShowsHidden {
+		entry.Node.SELinux.DontAudit = new(false)
+	}
 	if len(c.Node.Module) > 0 {
 		name := strings.Replace(c.Name, "as-reported", "types", 1) + ".cil"
 		w.files[name] = []byte("; The report's types, in case the node's policy lacks them.\n" + strings.Join(c.Node.Module, "\n") + "\n")

@@ -48,8 +48,9 @@ type nodeEntry struct {
 	Sysctls map[string]string `yaml:"sysctls,omitempty"`
 	Files   map[string]File   `yaml:"files,omitempty"`
 	SELinux struct {
-		Mode    string   `yaml:"mode,omitempty"`
-		Modules []string `yaml:"modules,flow,omitempty"`
+		Mode      string   `yaml:"mode,omitempty"`
+		DontAudit *bool    `yaml:"dontaudit,omitempty"`
+		Modules   []string `yaml:"modules,flow,omitempty"`
 	} `yaml:"selinux,omitempty"`
 }
 

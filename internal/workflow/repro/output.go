@@ -68,11 +68,27 @@ func (r Reproduction) Amend(outcome result.Result) result.Result {
 	return outcome
 }
 
-// WriteReply writes the answer to the ticket.
-func WriteReply(followUp execute.FollowUp) error {
-	reported := slices.DeleteFunc(slices.Clone(followUp.Results), func(r result.Result) bool { return strings.HasPrefix(r.Case, "fixed") && r.Scenario != "check" })
+// WriteReply writes the answer to the ticket. untried are violations of the report that no result is about.
+func (r Reproduction) WriteReply(followUp execute.FollowUp, untried []violation.Violation) error {
+	reported := r.expected()
+	for _, omission := range r.Omitted {
+		reported = append(reported, omission.Violations...)
+	}
+	var answers []result.Result
+	for _, one := range followUp.Results {
+		// The user's own workload may have faults that the report is not about.
+		one.Violations = slices.DeleteFunc(slices.Clone(one.Violations), func(found violation.Violation) bool { return !hasRule(reported, found) })
+		if one.Scenario != r.Name || !strings.HasPrefix(one.Case, "fixed") {
+			answers = append(answers, one)
+		}
+	}
+	if len(untried) > 0 {
+		skip := result.Result{}
+		skip.Missing = untried
+		answers = append(answers, skip.Ended(result.Skip, "No workload can show that here"))
+	}
 	folder := followUp.Execution.Folder
-	err := folder.Render(artifacts.ReplyFile, func(out io.Writer) error { return report.Reply(out, reported) })
+	err := folder.Render(artifacts.ReplyFile, func(out io.Writer) error { return report.Reply(out, answers) })
 	if err == nil {
 		fmt.Fprintf(followUp.Screen, "The answer for the ticket is in %s\n", report.Printable(filepath.Join(folder.Dir, artifacts.ReplyFile)))
 	}

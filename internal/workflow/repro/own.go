@@ -6,6 +6,9 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 )
 
 // Trial is a cluster on which the user's own workload may give some of the report's violations.
@@ -41,7 +44,7 @@ func (t Trial) NeedsNode() bool {
 	return slices.ContainsFunc(t.Reported, needsNode)
 }
 
-// Judge turns the result of a check into the answer to whether the workload gives every rule of the report, in the same containers.
+// Judge turns the result of a check into the answer to whether the workload gives every rule of the report, in the same containers and about the same values.
 func (t Trial) Judge(checked result.Result) result.Result {
 	if !checked.WasTested() {
 		return checked
@@ -64,5 +67,16 @@ func (t Trial) Judge(checked result.Result) result.Result {
 
 func gives(one, reported violation.Violation) bool {
 	lacks := func(name string) bool { return !slices.Contains(one.Containers, name) }
-	return one.Name() == reported.Name() && !slices.ContainsFunc(reported.Containers, lacks)
+	if one.Name() != reported.Name() || slices.ContainsFunc(reported.Containers, lacks) {
+		return false
+	}
+	switch reported.Source {
+	case violation.Runtime:
+		return runtime.AttemptOf(one).Key() == runtime.AttemptOf(reported).Key()
+	case violation.SCC, violation.PSP:
+		values := specimen.Captures(valuePattern, fielderror.ErrorsAbout(one)...)
+		return !slices.ContainsFunc(specimen.Captures(valuePattern, fielderror.ErrorsAbout(reported)...), func(value string) bool { return !slices.Contains(values, value) })
+	default:
+		return true
+	}
 }

@@ -60,6 +60,8 @@ func forProgram(message triage.Message) rebuilt {
 			container.SecurityContext.ReadOnlyRootFilesystem = new(true)
 		} else if attempt.Folder() == "/tmp" {
 			made.obstacle = "it needs the image, since any user may write to /tmp in most; give it with --workload"
+		} else {
+			made.assumption = "the report does not say whether the folder is in the image, as it is here. If it is a volume, or holds data that must last, set fsGroup instead of mounting an emptyDir"
 		}
 		script := writeScript
 		if attempt.MakesFolder {
@@ -69,7 +71,9 @@ func forProgram(message triage.Message) rebuilt {
 	case attempt.Path != "":
 		mountRootsFile(made.pod, attempt.Path)
 		runScript(container, readScript, attempt.Path)
-		made.assumption = "the report does not say where " + attempt.Path + " comes from; here it is root's file in a volume"
+		made.assumption = "the report does not say where the file comes from; here it is root's file in a volume"
+	case attempt.Capability != "":
+		made.obstacle = "the call needs the capability " + string(attempt.Capability) + ", and no made-up pod makes it; give the real one with --workload"
 	default:
 		made.obstacle = "the error names no file, port or call that a made-up pod could try; give the real one with --workload"
 	}

@@ -72,7 +72,9 @@ type Setting struct {
 	Grant        string
 	HasPolicies  bool
 	IsPermissive bool
-	RKE2         RKE2
+	// ShowsHidden turns SELinux's dontaudit rules off.
+	ShowsHidden bool
+	RKE2        RKE2
 }
 
 // Node is what the nodes must have for a refusal.

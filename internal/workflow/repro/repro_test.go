@@ -273,3 +273,18 @@ func TestWhatCannotBeRebuiltIsNamed(t *testing.T) {
 	g.Expect(names(built.Cases[0].Expected())).To(ConsistOf("psa/hostNamespaces "))
 	g.Expect(built.Omitted).To(ConsistOf(HaveField("Violations", ConsistOf(HaveField("Rule", "unknown"))), HaveField("Line", 2)))
 }
+
+func TestEachThingThatAProgramTriedGetsItsOwnPod(t *testing.T) {
+	built := rebuild(t, "open /keys/token: permission denied\nlisten tcp :443: bind: permission denied\n"+
+		"mkdir /a/b: read-only file system\nmkdir /a/c: read-only file system\nmkdir /d/e: read-only file system\n", "n")
+	NewWithT(t).Expect(built.Cases).To(ConsistOf(HaveField("Workloads", HaveLen(4))))
+}
+
+func TestYourOwnWorkloadMustFailAtTheSameThing(t *testing.T) {
+	trials, _ := rebuild(t, "listen tcp :443: bind: permission denied\n", "n").Trials()
+	for message, want := range map[string]result.Verdict{"bind() to 0.0.0.0:443 failed (13: Permission denied)": result.Pass, "open /a/b: permission denied": result.Fail} {
+		checked := result.Result{}.Ended(result.Fail, "refused")
+		checked.Violations = []violation.Violation{{Source: violation.Runtime, Rule: "permissionDenied", Message: message}}
+		NewWithT(t).Expect(trials[0].Judge(checked).Verdict).To(Equal(want), message)
+	}
+}

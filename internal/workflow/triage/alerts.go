@@ -17,7 +17,8 @@ const (
 
 var (
 	// The groups of alertPattern are the program, and the permissions in either of two forms.
-	alertPattern = regexp.MustCompile(`^` + alertOpening + `(.{1,200}?)from(?:usingthe['"]?([\w,]+?)['"]?(?:capabilit|access)|['"]?([\w,]+?)['"]?access(?:es)?on)`)
+	alertPattern = regexp.MustCompile(`^` + alertOpening + `(.{1,200}?)from(?:usingthe['"]?([\w,]+?)['"]?(?:capabilit|access)|['"]?([\w,]+?)['"]?access(?:es)?onthe` +
+		`(?:directory|filesystem|(?:\w{3,4}_)?file|\w{1,24}_socket|key|sem|shm|bpf|system))`)
 	tablePattern = regexp.MustCompile(`SourceContext` + contextGroup + `TargetContext` + contextGroup + `TargetObjects(.{0,300}?)\[(\w+)\]`)
 
 	profilePattern   = regexp.MustCompile(`profile=(?:"[^"]*")?`)
@@ -35,17 +36,18 @@ func (p *passage) readAlert(at int) (sighting, bool) {
 		alert = alert[:next+1]
 	}
 	summary := alertPattern.FindStringSubmatch(alert)
-	// The record itself says more.
-	if summary == nil || strings.Contains(alert, "avc:denied{") {
+	table := tablePattern.FindStringSubmatch(alert)
+	// The alert's own record says more.
+	if summary == nil || table != nil && strings.Contains(alert, "tcontext="+table[2]+"tclass="+table[4]) {
 		return sighting{}, false
 	}
 	s := sighting{start: at, end: at + len(summary[0]), isRecord: true, isEndGuessed: true}
 	program := summary[1][strings.LastIndex(summary[1], "/")+1:]
 	s.Text = fmt.Sprintf("audit: AVC avc:  denied  { %s } for  comm=%q", strings.ReplaceAll(summary[2]+summary[3], ",", " "), program)
-	table := tablePattern.FindStringSubmatch(alert)
 	if table == nil {
 		s.Cut = true
-		return s, true
+		// In the journal, the line stands beside the record.
+		return s, !strings.Contains(p.behind(at, longestAlert)+alert, `comm="`+program)
 	}
 	s.Text += fmt.Sprintf(" name=%q scontext=%s tcontext=%s tclass=%s", table[3], table[1], table[2], table[4])
 	if strings.Contains(alert, "EnforcingModePermissive") {

@@ -31,7 +31,7 @@ func (c *Clues) read(text string, number int) {
 	if has("cis", "CIS") {
 		c.Profiles = withNew(c.Profiles, cisProfilePattern.FindAllString(strings.ToLower(text), -1))
 	}
-	if c.TimeoutLine == 0 && has("timed out", "i/o timeout", "deadline exceeded", "Gateway Time", "ConnectTimeout", "ETIMEDOUT") {
+	if c.TimeoutLine == 0 && has("timed out", "onnection timeout", "i/o timeout", "deadline exceeded", "Gateway Time", "ConnectTimeout", "ETIMEDOUT") {
 		c.TimeoutLine = number
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
 )
 
 // Finding is a violation, where it first appears.
@@ -128,6 +129,12 @@ func (m Message) identity() string {
 	parts := []string{m.Level, m.Version, strconv.FormatBool(m.Cut)}
 	for _, one := range m.Violations {
 		parts = append(parts, identity(one), strconv.FormatBool(one.IsOnlyLogged()))
+		// Each needs its own reproduction, and its own fix.
+		if one.Source == violation.Runtime {
+			attempt := runtime.AttemptOf(one)
+			attempt.Path = strings.Map(withoutDigits, attempt.Path)
+			parts = append(parts, attempt.Key())
+		}
 	}
 	return strings.Join(parts, "\n")
 }
