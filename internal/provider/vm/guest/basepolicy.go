@@ -30,6 +30,8 @@ type basePolicy struct {
 	typeNames map[string]string
 	// beside are the files next to contextsFile, by the ending that they add to its name.
 	beside map[string]string
+	// relabelled are the patterns that beside has too. The modules' own lines for a single file would win.
+	relabelled []string
 }
 
 // addPolicy compiles the policy with which the guest boots, and keeps its modules for the cases that add their own.
@@ -64,7 +66,8 @@ func (b *build) addPolicy(ctx context.Context) error {
 	}
 	// semodule would fill these templates in for each user with a home.
 	lines := slices.DeleteFunc(strings.SplitAfter(string(contexts), "\n"), func(line string) bool {
-		return strings.Contains(line, "HOME_") || strings.Contains(line, "%{") || strings.Contains(line, "USER")
+		pattern, _, _ := strings.Cut(line, "\t")
+		return slices.Contains(base.relabelled, pattern) || strings.Contains(line, "HOME_") || strings.Contains(line, "%{") || strings.Contains(line, "USER")
 	})
 	b.contents = append(b.contents, bake.TextFile("gauntlet/policy", string(policy)), bake.TextFile(contextsFile, strings.Join(lines, "")))
 	for ending, content := range base.beside {
@@ -88,6 +91,7 @@ func (b *build) readDebiansPolicy(context.Context) (basePolicy, error) {
 	}
 	for _, pair := range labels {
 		base.beside[".local"] += fmt.Sprintf("%s system_u:object_r:%s:s0\n", pair[0], pair[1])
+		base.relabelled = append(base.relabelled, pair[0])
 	}
 	return base, errors.Join(modulesErr, namesErr, labelsErr)
 }
