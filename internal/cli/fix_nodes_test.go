@@ -23,7 +23,12 @@ cannot load seccomp profile "/var/lib/kubelet/seccomp/a.json": open /var/lib/kub
 mkdir: cannot create directory '/var/cache/web/tmp': Read-only file system
 chown: changing ownership of '/data': Operation not permitted
 open /certs/tls.key: permission denied`, "repro", "-", "--fix", "-n", "one", "--stable-for=4s")).To(ends(0, "Ready on kind"))
-	w.Expect(w.results()).To(HaveExactElements(HaveField("Violations", HaveLen(7)), HaveField("State", result.Ready)))
+	w.Expect(w.results()).To(HaveExactElements(
+		HaveField("Violations", HaveLen(4)),
+		HaveField("State", result.Ready),
+		HaveField("Violations", HaveLen(3)),
+		HaveField("State", result.Ready),
+	))
 	w.Expect(w.read("artifacts", "reply.md")).To(And(ContainSubstring("emptyDir at `/var/cache/web`"), ContainSubstring("CHOWN"), ContainSubstring("fsGroup")))
 }
 
