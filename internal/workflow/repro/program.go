@@ -56,11 +56,12 @@ func forProgram(message triage.Message) rebuilt {
 		made.pod.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: runtime.PortSysctl, Value: strconv.Itoa(runtime.FirstOpenPort)}}
 		container.Command = []string{"serve", strconv.Itoa(attempt.Port)}
 	case attempt.Writes:
-		if one.Rule == runtime.ReadOnly {
+		switch {
+		case one.Rule == runtime.ReadOnly:
 			container.SecurityContext.ReadOnlyRootFilesystem = new(true)
-		} else if attempt.Folder() == "/tmp" {
+		case attempt.Folder() == "/tmp":
 			made.obstacle = "it needs the image, since any user may write to /tmp in most; give it with --workload"
-		} else {
+		default:
 			made.assumption = "the report does not say whether the folder is in the image, as it is here. If it is a volume, or holds data that must last, set fsGroup instead of mounting an emptyDir"
 		}
 		script := writeScript
