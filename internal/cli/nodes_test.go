@@ -73,7 +73,7 @@ func TestNodesCleanRemovesTheNodeOfAKilledSupervisor(t *testing.T) {
 }
 
 func TestNodesTheDoubleOfRKE2YieldsNoResult(t *testing.T) {
-	const version = "v1.25.5+rke2r1"
+	const version = "v1.25.5+rke2r2"
 	testenv.LeavesNothing(t)
 	w := newWorkplace(t, nil)
 	finished := w.run("run", "rke2-cis-profile-name/as-reported", "--rke2-files", testenv.WriteFiles(t, testenv.RKE2Release(t, version)))
@@ -83,6 +83,6 @@ func TestNodesTheDoubleOfRKE2YieldsNoResult(t *testing.T) {
 func TestNodesDoctorAsksTheEngine(t *testing.T) {
 	testenv.Sandbox(t)
 	w := newWorkplace(t, nil)
-	w.Expect(w.run("doctor").Stdout).To(MatchRegexp(`engine +docker.* \d{3,} MB`))
-	w.Expect(w.finish(withEnv(w.command("doctor"), "DOCKER_HOST=unix://"+w.path("no.sock"))).Stdout).To(MatchRegexp(`missing +engine +docker does not`))
+	w.Expect(w.run("doctor").Stdout).To(MatchRegexp(`ok +provider kind`))
+	w.Expect(w.finish(withEnv(w.command("doctor"), "DOCKER_HOST=unix://"+w.path("no.sock"))).Stdout).To(MatchRegexp(`missing +provider kind .*docker`))
 }

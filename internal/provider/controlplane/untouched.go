@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -93,6 +94,10 @@ func customResources(ctx context.Context, config *rest.Config) (resources []sche
 		return nil, client.IgnoreNotFound(err)
 	}
 	for _, definition := range list.Items {
+		// A policy engine writes its notes on a policy there, at times well after the policy has gone.
+		if strings.HasPrefix(definition.Spec.Group, "status.") {
+			continue
+		}
 		for _, version := range definition.Status.StoredVersions {
 			resources = append(resources, schema.GroupVersionResource{Group: definition.Spec.Group, Version: version, Resource: definition.Spec.Names.Plural})
 		}
