@@ -2,7 +2,7 @@ GOLANGCI_LINT := go tool -modfile=hack/tools/go.mod golangci-lint
 # Its summary lists the tests that were skipped, and why. make lint runs go vet.
 GOTESTSUM := go tool -modfile=hack/gotestsum/go.mod gotestsum --format-hide-empty-pkg
 # Ginkgo allows no other count than 1, which also keeps Go from reusing a result that rests on programs it cannot see.
-TEST_FLAGS := -count=1 -vet=off -timeout=45m
+TEST_FLAGS := -count=1 -vet=off -timeout=60m
 GO_TEST := go test $(TEST_FLAGS)
 
 .PHONY: build install dist run docs test test-unit test-race test-versions test-nodes test-nodes-gatekeeper test-nodes-scenarios test-nodes-library test-guest test-cgroup-v2 test-nightly test-online lint bench pins

@@ -84,7 +84,7 @@ func TestCheckFindsEachKindOfInputAndItsLines(t *testing.T) {
 		w.Expect(finished.Stderr).To(ContainSubstring("\n" + annotation))
 	}
 	w.Expect(strings.Join(strings.Fields(w.read("artifacts", artifacts.SARIFFile)), "")).To(And(
-		ContainSubstring(`{"artifactLocation":{"uri":"repo/my%20manifests/web.yaml"},"region":{"startLine":14,"startColumn":1,"endLine":14}}`),
+		ContainSubstring(`{"artifactLocation":{"uri":"repo/my%20manifests/web.yaml"},"region":{"startLine":14,"startColumn":1,"endLine":14,"endColumn":20}}`),
 		ContainSubstring(`"executionSuccessful":false`)))
 }
 

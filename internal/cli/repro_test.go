@@ -135,7 +135,7 @@ require-ro-rootfs:
 	w.Expect(w.read("artifacts", "reply.md")).To(And(
 		ContainSubstring("**Cause.** The object breaks Kyverno's rule"), ContainSubstring("**Reproduced** on Kubernetes"),
 		ContainSubstring("What that gives away"), ContainSubstring("    gauntlet run artifacts/repro/scenario.yaml/as-reported")))
-	w.expectNoFileHas(w.path("artifacts"), "hunter2")
+	w.expectNoFileHas("artifacts", "hunter2")
 }
 
 func TestYourOwnChartTakesThePlaceOfTheMadeUpWorkload(t *testing.T) {
