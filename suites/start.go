@@ -81,7 +81,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err := errors.Join(assetsErr, imagesErr); err != nil {
 		return nil, err
 	}
-	options.Kubernetes = cmp.Or(options.Kubernetes, assets.DefaultKubernetes(ctx))
+	options.Kubernetes = cmp.Or(options.Kubernetes, profile.KubernetesOf(options.Profiles), assets.DefaultKubernetes(ctx))
 	wanted, err := options.cluster(func(file asset.File) ([]byte, error) { return assets.File(ctx, file) })
 	if err != nil {
 		return nil, err

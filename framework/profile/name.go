@@ -5,9 +5,13 @@
 package profile
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
+	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
 // Name is the name of a profile.
@@ -31,10 +35,50 @@ func Names() []Name {
 	return []Name{Privileged, Baseline, Restricted, CIS, RKE2CIS, RancherRestricted, SELinux, OpenShift311, OpenShift4}
 }
 
-// ParseName checks a profile's name.
+// ParseName checks a profile's name. Besides those of Names, it takes one release of OpenShift, such as openshift-4.18.
 func ParseName(text string) (Name, error) {
-	if !slices.Contains(Names(), Name(text)) {
+	if _, isRelease := Name(text).kubernetes(); !isRelease && !slices.Contains(Names(), Name(text)) {
+		if strings.HasPrefix(text, openShiftPrefix) && strings.Contains(text, ".") {
+			return "", fmt.Errorf("unknown profile %q; name a release of OpenShift from openshift-4.4 to openshift-%s, or openshift-3.11",
+				text, scc.ReleaseOf(release.NewestKubernetes()).Series())
+		}
 		return "", suggest.Unknown("profile", text, Names())
 	}
 	return Name(text), nil
+}
+
+const openShiftPrefix = "openshift-"
+
+// kubernetes returns the version that a release of OpenShift ships, if the name is that of one.
+func (n Name) kubernetes() (_ release.Version, isRelease bool) {
+	for _, pin := range release.Pins() {
+		if string(n) == openShiftPrefix+scc.ReleaseOf(pin.Kubernetes).Series() {
+			return pin.Kubernetes, true
+		}
+	}
+	return release.Version{}, false
+}
+
+// On returns the profile that the name stands for on a version of Kubernetes. A release of OpenShift stands for OpenShift4, and only
+// on the version that it ships.
+func (n Name) On(kubernetes release.Version) (Name, error) {
+	shipped, isRelease := n.kubernetes()
+	switch {
+	case !isRelease:
+		return n, nil
+	case shipped.Minor != kubernetes.Minor:
+		return OpenShift4, fmt.Errorf("the profile %s ships Kubernetes %s, not %s; leave the version out, or name the profile %s", n, shipped.Series(), kubernetes.Series(), OpenShift4)
+	default:
+		return OpenShift4, nil
+	}
+}
+
+// KubernetesOf returns the minor version of Kubernetes that one of the names chooses, as openshift-4.18 chooses "1.31", or else "".
+func KubernetesOf[T ~string](names []T) string {
+	for _, name := range names {
+		if shipped, isRelease := Name(name).kubernetes(); isRelease {
+			return shipped.Series()
+		}
+	}
+	return ""
 }

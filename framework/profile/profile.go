@@ -58,6 +58,12 @@ func Resolve(request Request) (Profile, error) {
 	if err != nil {
 		return Profile{}, err
 	}
+	names = slices.Clone(names)
+	for i, name := range names {
+		if names[i], err = name.On(request.Kubernetes); err != nil {
+			return Profile{}, err
+		}
+	}
 	profile := Profile{Names: sorted.Set(names), Nodes: request.Nodes, Policies: request.Policies, RKE2: rke2}
 	if len(profile.Names) == 0 && request.AdmissionFile == nil {
 		profile.Names = []Name{Restricted}

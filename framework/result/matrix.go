@@ -24,6 +24,8 @@ type KnownFailure struct {
 	// Expires is the last day on which the entry applies, as YYYY-MM-DD.
 	Expires  string   `json:"expires"`
 	Standing Standing `json:"standing"`
+	// Own is how the cell itself ended, where the entry has changed that.
+	Own *Attempt `json:"own,omitempty"`
 }
 
 // IsExcused reports whether the case failed as its matrix's known failure says. Such a case does not fail the run.

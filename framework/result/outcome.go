@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -38,6 +39,8 @@ type Difference struct {
 
 // Step is the outcome of one step of a case.
 type Step struct {
+	// Name is the one that the scenario gives the step, if any.
+	Name   string `json:"name,omitempty"`
 	Action string `json:"action"`
 	Outcome
 }
@@ -79,8 +82,8 @@ type NotChecked struct {
 func Summarize(steps []Step) Outcome {
 	last := steps[len(steps)-1]
 	summary := Outcome{Verdict: last.Verdict, Difference: last.Difference, Observation: Observation{Reason: last.Reason}}
-	if last.Verdict != Pass && len(steps) > 1 {
-		summary.Reason = fmt.Sprintf("step %d (%s): %s", len(steps), last.Action, last.Reason)
+	if last.Verdict != Pass && (len(steps) > 1 || last.Name != "") {
+		summary.Reason = fmt.Sprintf("step %d (%s): %s", len(steps), cmp.Or(last.Name, last.Action), last.Reason)
 	}
 	for _, step := range steps {
 		if step.State != "" {

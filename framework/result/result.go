@@ -68,6 +68,8 @@ type Result struct {
 	// Gaps keep the case from passing. Accepted are the gaps that the user accepted by name.
 	Gaps     []Gap `json:"gaps"`
 	Accepted []Gap `json:"accepted"`
+	// PassesButForGaps is set for an error that accepting the gaps would turn into a pass.
+	PassesButForGaps bool `json:"passesButForGaps,omitempty"`
 	// Inert is set if this part of the input to gauntlet check has no pod to judge. It passes, but a run with only inert cases does not.
 	Inert bool `json:"inert,omitempty"`
 	// OverLimit is set for an error from input that exceeded a limit only when it was rendered against the cluster.
@@ -85,6 +87,8 @@ type Result struct {
 	ImageDigests []ImageDigest `json:"imageDigests,omitempty"`
 	// Input is the checksum of a matrix's cell, with all that it deploys.
 	Input string `json:"input,omitempty"`
+	// Product is set for a matrix's cell.
+	Product *Product `json:"product,omitempty"`
 
 	// JudgedBy is empty for a case that did not run.
 	JudgedBy Path `json:"judgedBy,omitempty"`

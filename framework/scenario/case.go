@@ -23,6 +23,8 @@ type Case struct {
 	Variant    string             `json:"variant,omitempty"`
 	Provider   string             `json:"provider,omitempty"`
 	Components []result.Component `json:"components,omitempty"`
+	// Product, if set, goes into the result, with the images and the privileges of the case's workloads added.
+	Product *result.Product `json:"product,omitempty"`
 	Cluster
 	// Setup changes the nodes. It is undone after the case, so it is not part of Cluster.
 	Setup setup.Nodes `json:"setup,omitzero"`
@@ -75,7 +77,7 @@ func (c Case) ID() string {
 // ReadsDenials reports whether the case runs pods under SELinux, and so needs the kernel's denials.
 func (c Case) ReadsDenials() bool {
 	return c.Profile.Has(profile.SELinux) && slices.ContainsFunc(c.Steps, func(step Step) bool {
-		return step.Probe != nil || step.Expect != nil && step.Expect.NeedsRunningPods()
+		return step.Probe != nil || step.HelmTest != "" || step.Expect != nil && step.Expect.NeedsRunningPods()
 	})
 }
 

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"slices"
-	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -13,11 +12,16 @@ import (
 
 // Step is at most one action, and what is expected after it.
 type Step struct {
+	// Name says in reports what the step is for.
+	Name   string            `json:"name,omitempty"`
 	Deploy []manifest.Object `json:"deploy,omitempty"`
 	// Installs come after Deploy, in order.
 	Installs []Install `json:"installs,omitempty"`
-	// Uninstall is the name of a Helm release.
+	// Uninstall and HelmTest are names of Helm releases.
 	Uninstall   string             `json:"uninstall,omitempty"`
+	HelmTest    string             `json:"helmTest,omitempty"`
+	Rollback    *Rollback          `json:"rollback,omitempty"`
+	Assert      *Assertion         `json:"assert,omitempty"`
 	Patch       *manifest.Patch    `json:"patch,omitempty"`
 	Delete      *manifest.Deletion `json:"delete,omitempty"`
 	Probe       *Probe             `json:"probe,omitempty"`
@@ -34,6 +38,14 @@ func (s Step) Action() string {
 		return "deploy"
 	case s.Uninstall != "":
 		return "uninstall"
+	case s.HelmTest != "":
+		return "helmTest"
+	case s.Rollback != nil:
+		return "rollback"
+	case s.Assert != nil && s.Assert.Absent:
+		return "absent"
+	case s.Assert != nil:
+		return "assert"
 	case s.Patch != nil:
 		return "patch"
 	case s.Delete != nil:
@@ -47,38 +59,21 @@ func (s Step) Action() string {
 	}
 }
 
-// Probe checks an object with one of Exec, HTTP, Log and Field. It is repeated until it gets the expected answer or times out.
-type Probe struct {
-	Object manifest.Ref `json:"object"`
-	// Container defaults to the pod's first.
-	Container string `json:"container,omitempty"`
-
-	Exec     []string   `json:"exec,omitempty"`
-	ExitCode int        `json:"exitCode,omitempty"`
-	HTTP     *HTTPProbe `json:"http,omitempty"`
-	// Log is text that a line of the log must contain.
-	Log string `json:"log,omitempty"`
-	// Field is a JSONPath template, as for kubectl.
-	Field string `json:"field,omitempty"`
-
-	// Equals and Contains check the command's output, the response's body or the field. Equals ignores space at either end.
-	Equals   *string `json:"equals,omitempty"`
-	Contains string  `json:"contains,omitempty"`
-	// Timeout defaults to the time that workloads get to settle.
-	Timeout time.Duration `json:"timeout,omitempty"`
+// Rollback returns a Helm release to an earlier revision.
+type Rollback struct {
+	Release string `json:"release"`
+	// Revision counts from 1. It defaults to the one before the current one.
+	Revision int `json:"revision,omitempty"`
 }
 
-// HTTPProbe is a GET request to a pod.
-type HTTPProbe struct {
-	Scheme string `json:"scheme"`
-	Port   int    `json:"port"`
-	Path   string `json:"path"`
-	Status int    `json:"status"`
-}
-
-// Checks reports whether the step has an expectation or a probe.
+// Checks reports whether the step can tell a product that works from one that does not.
 func (s Step) Checks() bool {
-	return s.Expect != nil || s.Probe != nil
+	return s.Expect != nil || s.Asks() || s.HelmTest != ""
+}
+
+// Asks reports whether the step's action is a question, which changes none of the case's objects.
+func (s Step) Asks() bool {
+	return s.Probe != nil || s.Assert != nil
 }
 
 // ExpectsRefusedStart reports whether the step passes only on a cluster that does not start.

@@ -57,9 +57,28 @@ func AddGaps(r result.Result, gaps []result.Gap, acceptances []Acceptance) resul
 		}
 	}
 	if len(r.Gaps) > 0 && (r.Verdict == result.Pass || r.Verdict == result.Skip) {
+		r.PassesButForGaps = r.Verdict == result.Pass
 		return r.Ended(result.Error, gapsReason(r.Gaps))
 	}
 	return r
+}
+
+// Reaccept judges a result's gaps again, with other acceptances.
+func Reaccept(r result.Result, acceptances []Acceptance) result.Result {
+	gaps := slices.Concat(r.Gaps, r.Accepted)
+	if len(gaps) == 0 {
+		return r
+	}
+	if len(r.Gaps) > 0 && HasOnlyGaps(r) {
+		r = r.Ended(result.Skip, "it is not known to have passed apart from its gaps; run it again")
+		if r.PassesButForGaps {
+			r = r.Ended(result.Pass, "")
+		}
+	}
+	r.PassesButForGaps = false
+	r.Gaps = nil
+	r.Accepted = nil
+	return AddGaps(r, gaps, acceptances)
 }
 
 // HasOnlyGaps reports whether the case is an error only because of its gaps. Running it again would change nothing.

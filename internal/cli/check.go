@@ -84,7 +84,7 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 	flags.StringVar(&options.chart.Repository, "repo", "", "`URL` of the repository that has the named chart")
 	flags.StringVar(&options.chart.Version, "version", "", "`version` of a chart from a repository or a registry")
 	flags.BoolVar(&options.annotations, "annotations", os.Getenv("GITHUB_ACTIONS") == "true", "print GitHub's annotations; on by default in GitHub Actions")
-	completeWith(command, "profile", profile.Names())
+	completeWith(command, "profile", scenariofile.ProfileNames())
 	return command
 }
 
@@ -154,7 +154,7 @@ func (f *checkFlags) targets(providerHasNodes bool) (targets []check.Target, err
 	}
 	for _, version := range orUnset(f.kubernetes) {
 		for _, names := range orUnset(f.profiles) {
-			target, err := f.target(base, version, names)
+			target, err := f.target(base, f.versionFor(version, names), names)
 			if err != nil {
 				return nil, err
 			}
@@ -168,6 +168,19 @@ func (f *checkFlags) targets(providerHasNodes bool) (targets []check.Target, err
 		}
 	}
 	return targets, nil
+}
+
+// versionFor leaves a release of OpenShift its own version of Kubernetes, as long as another --profile takes the one that was named.
+func (f *checkFlags) versionFor(version, names string) string {
+	takesAnyVersion := func(names string) bool { return profile.KubernetesOf(splitProfiles(names)) == "" }
+	if !takesAnyVersion(names) && slices.ContainsFunc(f.profiles, takesAnyVersion) {
+		return ""
+	}
+	return version
+}
+
+func splitProfiles(names string) []string {
+	return strings.Split(strings.ReplaceAll(names, " ", ""), ",")
 }
 
 func orUnset(values []string) []string {
@@ -190,7 +203,7 @@ func (f *checkFlags) target(base profile.Request, version, names string) (target
 		flags.profiles = []string{string(profile.RKE2CIS)}
 	}
 	if names != "" {
-		flags.profiles = strings.Split(strings.ReplaceAll(names, " ", ""), ",")
+		flags.profiles = splitProfiles(names)
 		target.Flags = append(target.Flags, "--profile="+names)
 	}
 	if target.Cluster, target.Request, err = flags.describeCluster(base); err != nil {

@@ -64,7 +64,7 @@ The exit status is 0 if nothing breaks, 1 if something does, and 3 if something 
 	flags.StringArrayVar(&options.accepted, "accept-unchecked", nil, "let the gaps of this `kind, object or path` stand; can be repeated")
 	flags.BoolVar(&options.strict, "strict", false, "allow no waiver: exit with 3 for an accepted gap, and with 1 for a workload that needs an exemption")
 	command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
-	completeWith(command, "profile", profile.Names())
+	completeWith(command, "profile", scenariofile.ProfileNames())
 	return command
 }
 
@@ -119,7 +119,7 @@ func (f *impactFlags) source(command *cobra.Command, paths []string) (source imp
 // targetFor returns the hardening that the flags describe, for a cluster of a version.
 func (f *impactFlags) targetFor(version release.Version, fetch chart.Fetch) (target impact.Target, err error) {
 	flags := f.target
-	target.IsVersionNamed = flags.kubernetes != "" || flags.rke2 != ""
+	target.IsVersionNamed = flags.kubernetes != "" || flags.rke2 != "" || profile.KubernetesOf(flags.profiles) != ""
 	if !target.IsVersionNamed && version != (release.Version{}) {
 		flags.kubernetes = version.Series()
 	}

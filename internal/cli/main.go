@@ -70,7 +70,7 @@ Exit status: 0 all matched, 1 a mismatch, 2 wrong input, 3 could not test.`,
 	global := &globalFlags{}
 	global.register(root)
 	root.AddCommand(
-		newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
+		newInitCommand(global), newRunCommand(global), newListCommand(global), newLintCommand(global), newSchemaCommand(),
 		newDoctorCommand(global), newPreflightCommand(global), newVersionCommand(global), newWorkerCommand(),
 		newCheckCommand(global), newImpactCommand(global), newTriageCommand(global), newReproCommand(global),
 		newMatrixCommand(global), newQualifyCommand(global), newReportCommand(global), newDiffCommand(global), newBisectCommand(global),

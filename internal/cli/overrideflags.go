@@ -43,7 +43,7 @@ func (o *overrideFlags) register(command *cobra.Command) {
 		minors = append(minors, pin.Kubernetes.Series())
 	}
 	completeWith(command, "kubernetes", minors)
-	completeWith(command, "profile", profile.Names())
+	completeWith(command, "profile", scenariofile.ProfileNames())
 }
 
 // resolve returns the cases that the arguments name, ready to run.
@@ -124,7 +124,7 @@ func (o *overrideFlags) parse() (scenariofile.Overrides, error) {
 // describeCluster returns the cluster that the flags describe without a scenario, and the request to resolve its profile from.
 func (o *overrideFlags) describeCluster(request profile.Request) (scenario.Cluster, profile.Request, error) {
 	if o.rke2 == "" {
-		o.kubernetes = cmp.Or(o.kubernetes, o.defaultKubernetes)
+		o.kubernetes = cmp.Or(o.kubernetes, profile.KubernetesOf(o.profiles), o.defaultKubernetes)
 	}
 	overrides, err := o.parse()
 	request.Kubernetes = overrides.Kubernetes

@@ -35,7 +35,7 @@ and a missing, repeated or foreign one is refused. The exit status is that of th
 			if err := merged.Save(command.Context(), dir, screen); err != nil {
 				return err
 			}
-			results := merged.Results
+			results := merged.Judged()
 			for _, r := range results.Results {
 				if r.Verdict == result.Fail || r.Verdict == result.Error || r.Flaky {
 					screen.Result(r)

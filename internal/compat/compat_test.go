@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/qualification"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 )
@@ -90,7 +91,7 @@ func TestResultsOpenWhole(t *testing.T) {
 func TestAQualificationOpensWhole(t *testing.T) {
 	g := NewWithT(t)
 	file := filepath.Join(released, "results", "matrix", "qualification.json")
-	var record matrix.Qualification
+	var record qualification.Record
 	decodeFile(g, file, &record)
 	expectNothingLost(g, file, record)
 }

@@ -187,7 +187,7 @@ func (e *Execution) finalize(outcome result.Result) result.Result {
 	}
 	outcome = e.applyStrict(outcome)
 	if e.Matrix.Header != nil {
-		outcome = e.Matrix.ApplyKnownFailures(e.Matrix.addEarlierAttempts(outcome))
+		outcome = e.Matrix.ApplyWaivers(e.Matrix.addEarlierAttempts(outcome))
 		e.Matrix.remember(outcome)
 	}
 	return outcome

@@ -20,8 +20,8 @@ type Matrix struct {
 	Header        *resultfile.Matrix
 	Retries       int
 	RetryFailures bool
-	// ApplyKnownFailures compares a cell's result with the known failures of the matrix file.
-	ApplyKnownFailures func(result.Result) result.Result
+	// ApplyWaivers judges a cell's result by the accepted gaps and the known failures of the matrix file as it is now.
+	ApplyWaivers func(result.Result) result.Result
 	// Inputs has, by ID, the checksum of what each cell deploys.
 	Inputs map[string]string
 
@@ -47,7 +47,7 @@ func (e *Execution) Resume(previous resultfile.Results, cases []scenario.Case, k
 	for _, r := range previous.Results {
 		isUnchanged := r.Input != "" && r.Input == m.Inputs[r.ID]
 		if unfetched[r.ID] && r.WasTested() || isUnchanged && keep(r) {
-			m.finished[r.ID] = m.ApplyKnownFailures(e.applyStrict(r))
+			m.finished[r.ID] = m.ApplyWaivers(r)
 		} else if isUnchanged {
 			m.remember(r)
 		}

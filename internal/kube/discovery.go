@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -16,12 +17,46 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 )
 
-// Find reads the object that a reference names. A kind without a group is looked for in the built-in groups first.
+// Find reads the object that a reference names.
 func (c *Client) Find(ctx context.Context, objects client.Client, ref manifest.Ref) (manifest.Object, error) {
+	kind, err := c.kindOf(ctx, ref)
+	if err != nil {
+		return manifest.Object{}, err
+	}
+	body := &unstructured.Unstructured{}
+	body.SetGroupVersionKind(kind)
+	err = objects.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, body)
+	return manifest.Object{Body: body, Origin: ref.String()}, err
+}
+
+// Select is Find for a reference that may have no name. It then reads all the objects of the kind that the label selector picks.
+func (c *Client) Select(ctx context.Context, objects client.Client, ref manifest.Ref, selector string) (found []manifest.Object, _ error) {
+	if ref.Name != "" {
+		object, err := c.Find(ctx, objects, ref)
+		if err != nil {
+			return nil, err
+		}
+		return []manifest.Object{object}, nil
+	}
+	kind, err := c.kindOf(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	err = objects.List(ctx, list, &client.ListOptions{Namespace: ref.Namespace, Raw: &metav1.ListOptions{LabelSelector: selector}})
+	for i := range list.Items {
+		found = append(found, manifest.Object{Body: &list.Items[i]})
+	}
+	return found, err
+}
+
+// kindOf looks for a kind without a group in the built-in groups first.
+func (c *Client) kindOf(ctx context.Context, ref manifest.Ref) (schema.GroupVersionKind, error) {
 	// A group that does not answer is no reason not to look in the others.
 	lists, err := c.Typed.Discovery().ServerPreferredResourcesWithContext(ctx)
 	if len(lists) == 0 {
-		return manifest.Object{}, fmt.Errorf("listing the server's resources: %w", err)
+		return schema.GroupVersionKind{}, fmt.Errorf("listing the server's resources: %w", err)
 	}
 	var kinds []schema.GroupVersionKind
 	for _, list := range lists {
@@ -33,15 +68,12 @@ func (c *Client) Find(ctx context.Context, objects client.Client, ref manifest.R
 		}
 	}
 	if len(kinds) == 0 {
-		return manifest.Object{}, fmt.Errorf("%w; check the kind, and whether it is in a namespace",
+		return schema.GroupVersionKind{}, fmt.Errorf("%w; check the kind, and whether it is in a namespace",
 			&meta.NoKindMatchError{GroupKind: schema.GroupKind{Group: ref.Group, Kind: ref.Kind}})
 	}
-	body := &unstructured.Unstructured{}
-	body.SetGroupVersionKind(slices.MinFunc(kinds, func(a, b schema.GroupVersionKind) int {
+	return slices.MinFunc(kinds, func(a, b schema.GroupVersionKind) int {
 		return strings.Count(a.Group, ".") - strings.Count(b.Group, ".")
-	}))
-	err = objects.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, body)
-	return manifest.Object{Body: body, Origin: ref.String()}, err
+	}), nil
 }
 
 // NamespacedResources lists the resources that a namespace can hold and that can be deleted, as of the first call.

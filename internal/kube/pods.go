@@ -21,12 +21,12 @@ import (
 	"k8s.io/client-go/util/exec"
 )
 
-// maxOutput bounds what is read of a log or a response.
-const maxOutput = 16 << 20
+// MaxOutput bounds what is read of a log or a response.
+const MaxOutput = 16 << 20
 
 // Log returns what a container has written, or its last lines if the options say so.
 func (c *Client) Log(ctx context.Context, pod *corev1.Pod, options corev1.PodLogOptions) (string, error) {
-	options.LimitBytes = new(int64(maxOutput))
+	options.LimitBytes = new(int64(MaxOutput))
 	log, err := c.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
 	// The kubelet reports a container that has been removed as the content of its log.
 	if err == nil && bytes.HasPrefix(log, []byte("unable to retrieve container logs")) {
@@ -38,19 +38,25 @@ func (c *Client) Log(ctx context.Context, pod *corev1.Pod, options corev1.PodLog
 // Exec runs a command in a container, and returns its standard output and then its standard error.
 // The error is for a command that did not run.
 func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, container string, command []string) (output string, exitCode int, err error) {
-	request := c.Typed.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{Container: container, Command: command, Stdout: true, Stderr: true}, scheme.ParameterCodec)
-	executor, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, request.URL())
-	if err != nil {
-		return "", 0, err
-	}
 	var stdout, stderr strings.Builder
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr})
+	err = c.Stream(ctx, pod, container, command, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr})
 	exit, exited := errors.AsType[exec.CodeExitError](err)
 	if err != nil && !exited {
 		return "", 0, err
 	}
 	return stdout.String() + stderr.String(), exit.Code, nil
+}
+
+// Stream runs a command in a container, with the given streams.
+func (c *Client) Stream(ctx context.Context, pod *corev1.Pod, container string, command []string, streams remotecommand.StreamOptions) error {
+	options := &corev1.PodExecOptions{Container: container, Command: command, Stdin: streams.Stdin != nil, Stdout: true, Stderr: true}
+	request := c.Typed.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
+		VersionedParams(options, scheme.ParameterCodec)
+	executor, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, request.URL())
+	if err != nil {
+		return err
+	}
+	return executor.StreamWithContext(ctx, streams)
 }
 
 // Get sends a GET request to a pod's port through the API server. The path may have a query.
@@ -72,7 +78,7 @@ func (c *Client) Get(ctx context.Context, pod *corev1.Pod, scheme string, port i
 		return "", 0, err
 	}
 	defer response.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(response.Body, maxOutput))
+	content, err := io.ReadAll(io.LimitReader(response.Body, MaxOutput))
 	// The proxy's own failure must not be taken for a status that the pod was expected to give.
 	if response.StatusCode >= http.StatusBadRequest && statusPattern.Match(content) {
 		return "", 0, fmt.Errorf("the API server answered in the pod's place: %s", strings.Join(strings.Fields(string(content)), " "))

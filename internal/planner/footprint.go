@@ -44,6 +44,11 @@ func FootprintOf(c scenario.Case) Footprint {
 			footprint.addChange(step.Delete.Object.Kind, c.Profile)
 		case step.Probe != nil:
 			footprint.addRef(step.Probe.Object)
+			if request := step.Probe.HTTP; request != nil && request.From != "" {
+				footprint.names["Namespace/"+request.From] = true
+			}
+		case step.Assert != nil:
+			footprint.addRef(step.Assert.Object)
 		case step.Reconfigure != nil:
 			footprint.Whole = true
 		}
@@ -91,7 +96,7 @@ func (f *Footprint) addObject(object manifest.Object, hardening profile.Profile)
 
 func (f *Footprint) addRef(ref manifest.Ref) {
 	switch {
-	case ref.Kind == "Namespace":
+	case ref.Kind == "Namespace" && ref.Name != "":
 		f.names["Namespace/"+ref.Name] = true
 	case ref.Namespace != "":
 		f.names["Namespace/"+ref.Namespace] = true

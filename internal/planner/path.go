@@ -18,7 +18,7 @@ func PathOf(c scenario.Case) result.Path {
 	switch {
 	case c.JudgeBy != "":
 		return c.JudgeBy
-	case len(c.Steps) != 1 || c.Steps[0].Expect == nil || Needs(c).Has(capability.Node):
+	case len(c.Steps) != 1 || c.Steps[0].Expect == nil || c.Steps[0].Asks() || Needs(c).Has(capability.Node):
 		return result.Controllers
 	}
 	step := c.Steps[0]

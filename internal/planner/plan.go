@@ -90,7 +90,7 @@ const Unfinished = "the run ended before this case did"
 // Blank is the result of a case that has not run.
 func Blank(g plan.Group, c scenario.Case) result.Result {
 	blank := result.Result{
-		ID: c.ID(), Scenario: c.Scenario, Case: c.Name, Components: c.Components,
+		ID: c.ID(), Scenario: c.Scenario, Case: c.Name, Components: c.Components, Product: c.Product,
 		Provider: g.Provider, Kubernetes: g.Kubernetes.String(), Profiles: g.Profile.Labels(), Modelled: g.Modelled(g.Profile),
 	}
 	if g.Profile.RKE2.MayRefuseStart() || slices.Contains(g.NotModelled, profile.ModelledRKE2) {

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,7 +98,7 @@ func hostedSources(c scenario.Case) (sources []violation.Source) {
 
 func stepNeeds(step scenario.Step, hosted []violation.Source) capability.Set {
 	var needs capability.Set
-	if step.Probe != nil && step.Probe.Field == "" {
+	if step.Probe != nil && step.Probe.Field == "" || step.HelmTest != "" || step.Assert != nil && isAboutRunningPods(*step.Assert) {
 		needs = append(needs, capability.Node)
 	}
 	for _, object := range step.Objects() {
@@ -120,6 +121,16 @@ func stepNeeds(step scenario.Step, hosted []violation.Source) capability.Set {
 		}
 	}
 	return needs
+}
+
+var nodesFieldPattern = regexp.MustCompile(`\b(?:status|nodeName)\b`)
+
+// isAboutRunningPods reports whether an assertion reads what only a node fills in. With no node, "no pod has failed" would always hold.
+func isAboutRunningPods(assertion scenario.Assertion) bool {
+	kind := assertion.Object.Kind
+	hasPods := slices.Contains([]string{"Pod", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob"}, kind)
+	readsStatus := nodesFieldPattern.MatchString(assertion.CEL + " " + string(assertion.Has))
+	return hasPods && readsStatus || slices.Contains([]string{"Node", "Endpoints", "EndpointSlice", "Event"}, kind)
 }
 
 func needFor(expected violation.Violation) capability.Capability {

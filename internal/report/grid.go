@@ -21,9 +21,11 @@ type Table struct {
 type Column struct {
 	Kubernetes string `json:"kubernetes"`
 	Profile    string `json:"profile"`
+	// Platform is set for a vendor's platform, and is shown in place of the profile.
+	Platform string `json:"platform,omitempty"`
 }
 
-// Row is a case at one version of each of its components.
+// Row is a case with one set of values and of policies, at one version of each of its components.
 type Row struct {
 	Case       string             `json:"case"`
 	Components []result.Component `json:"components,omitempty"`
@@ -60,7 +62,7 @@ func newTable(scenario string, results []result.Result, indexes []int) Table {
 	for position, i := range indexes {
 		r := &results[i]
 		if position == 0 || compareRows(&results[indexes[position-1]], r) != 0 {
-			table.Rows = append(table.Rows, Row{Case: r.Case, Components: r.Components, Squares: make([][]int, len(table.Columns))})
+			table.Rows = append(table.Rows, Row{Case: rowName(r), Components: r.Components, Squares: make([][]int, len(table.Columns))})
 		}
 		square := &table.Rows[len(table.Rows)-1].Squares[slices.Index(table.Columns, ColumnOf(*r))]
 		*square = append(*square, i)
@@ -74,16 +76,34 @@ func ColumnOf(r result.Result) Column {
 	if version, err := release.ParseBuild(r.Kubernetes); err == nil {
 		column.Kubernetes = version.Series()
 	}
+	if platform := PlatformOf(r); platform.Product != "" {
+		column.Platform = platform.Name
+	}
 	return column
 }
 
 func compareColumns(a, b Column) int {
-	return cmp.Or(CompareVersions(a.Kubernetes, b.Kubernetes), cmp.Compare(a.Profile, b.Profile))
+	return cmp.Or(CompareVersions(a.Kubernetes, b.Kubernetes), cmp.Compare(a.Profile, b.Profile), cmp.Compare(a.Platform, b.Platform))
+}
+
+// rowName is the case, with the files that a matrix's axes gave it.
+func rowName(r *result.Result) string {
+	if r.Product == nil {
+		return r.Case
+	}
+	name := r.Case
+	if len(r.Product.Values) > 0 {
+		name += " with " + strings.Join(r.Product.Values, ", ")
+	}
+	if len(r.Product.Policies) > 0 {
+		name += " under " + strings.Join(r.Product.Policies, ", ")
+	}
+	return name
 }
 
 func compareRows(a, b *result.Result) int {
-	if a.Case != b.Case {
-		return cmp.Compare(a.Case, b.Case)
+	if order := cmp.Compare(rowName(a), rowName(b)); order != 0 {
+		return order
 	}
 	return slices.CompareFunc(a.Components, b.Components, func(a, b result.Component) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), CompareVersions(a.Version, b.Version))

@@ -27,8 +27,8 @@ func TestTheGridIsInVersionOrderAndATableHasOnlyItsOwnColumns(t *testing.T) {
 		{Scenario: "plain", Case: "c", Kubernetes: "1.34.0", Profiles: []string{"cis", "selinux"}},
 	})
 	NewWithT(t).Expect(grid).To(Equal([]Table{
-		{Scenario: "plain", Columns: []Column{{"1.34", "cis+selinux"}}, Rows: []Row{{Case: "c", Squares: [][]int{{4}}}}},
-		{Scenario: "s", Columns: []Column{{"1.9", "restricted"}, {"1.30", "baseline"}, {"1.30", "restricted"}}, Rows: []Row{
+		{Scenario: "plain", Columns: []Column{{"1.34", "cis+selinux", ""}}, Rows: []Row{{Case: "c", Squares: [][]int{{4}}}}},
+		{Scenario: "s", Columns: []Column{{"1.9", "restricted", ""}, {"1.30", "baseline", ""}, {"1.30", "restricted", ""}}, Rows: []Row{
 			{Case: "c", Components: []result.Component{{Name: "agent", Version: "0.9.0"}}, Squares: [][]int{{2}, {1}, nil}},
 			{Case: "c", Components: []result.Component{{Name: "agent", Version: "0.10.2"}}, Squares: [][]int{nil, nil, {3, 0}}},
 		}},

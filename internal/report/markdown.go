@@ -150,7 +150,7 @@ func tableHead(table Table, hasComponents bool) string {
 		titles = []string{"Component", "Case"}
 	}
 	for _, column := range table.Columns {
-		titles = append(titles, strings.TrimSpace(word(column.Kubernetes)+" "+word(column.Profile)))
+		titles = append(titles, cmp.Or(quote(column.Platform), strings.TrimSpace(word(column.Kubernetes)+" "+word(column.Profile))))
 	}
 	return fmt.Sprintf("\n### %s\n\n%s%s|\n", word(table.Scenario), tableLine(titles), strings.Repeat("|---", len(titles)))
 }

@@ -62,7 +62,7 @@ func TestMarkdownOfAPlainRunShowsTheDifferenceAndTheRerun(t *testing.T) {
 	NewWithT(t).Expect(markdownOf(t, resultfile.New([]result.Result{failed()}))).To(And(
 		HavePrefix("# gauntlet: failed\n"),
 		ContainSubstring("  - unexpected: `psa/privileged on app/Pod/p [a]`\n  - rerun: `gauntlet run 'my dir/s.yaml/c'`\n"),
-		HaveSuffix("| Case | 1.30 rke2-cis |\n|---|---|\n| c | ✗ † |\n"),
+		HaveSuffix("| Case | `RKE2 1.30 with its CIS profile` |\n|---|---|\n| c | ✗ † |\n"),
 	))
 }
 

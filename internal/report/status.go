@@ -1,11 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/qualification"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
@@ -16,6 +20,21 @@ type Conclusion struct {
 	Text    string
 	// Reasons are the objections that the results themselves do not show.
 	Reasons []string
+	// Record is set if the conclusion is a qualification's.
+	Record *qualification.Record
+}
+
+// ConcludeRecord returns a qualification's decision.
+func ConcludeRecord(record qualification.Record) Conclusion {
+	conclusion := Conclusion{Verdict: result.Error, Text: "not qualified", Reasons: record.Objections, Record: &record}
+	switch {
+	case record.Qualified:
+		conclusion.Verdict = result.Pass
+		conclusion.Text = "qualified"
+	case record.HasFailure():
+		conclusion.Verdict = result.Fail
+	}
+	return conclusion
 }
 
 // Conclude says in a few words how a run ended. A part of a matrix cannot pass for the whole.
@@ -120,4 +139,21 @@ func Tallies(results []result.Result) []Tally {
 		tally.Indexes = append(tally.Indexes, i)
 	}
 	return tallies
+}
+
+// WhyNotPassed returns a result's reason, with the violations that it counts.
+func WhyNotPassed(r result.Result) string {
+	clauses := []string{r.Reason}
+	rules := map[string][]string{}
+	for _, one := range r.Unexpected {
+		workload := cmp.Or(one.Workload, "the cluster")
+		rules[workload] = append(rules[workload], string(one.Source)+"/"+one.Rule)
+	}
+	for _, workload := range slices.Sorted(maps.Keys(rules)) {
+		clauses = append(clauses, workload+" breaks "+strings.Join(sorted.Set(rules[workload]), ", "))
+	}
+	for _, one := range r.Missing {
+		clauses = append(clauses, one.String()+" did not happen")
+	}
+	return strings.Join(clauses, "; ")
 }

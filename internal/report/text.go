@@ -58,6 +58,9 @@ func (t Text) details(r result.Result) []detail {
 	if r.Verdict != result.Pass {
 		details = []detail{{"reason", r.Reason}}
 	}
+	if platform := PlatformOf(r); platform.Product != "" && r.WasTested() {
+		details = append(details, detail{"platform", platform.Name + ", " + platform.Basis()})
+	}
 	// Causes say all that the unexpected violations, their places and their messages would.
 	if len(r.Causes) > 0 {
 		details = append(details, causeDetails(r.Causes)...)
@@ -70,7 +73,7 @@ func (t Text) details(r result.Result) []detail {
 	if r.Flaky && len(r.Earlier) > 0 {
 		details = append(details, detail{"flaky", fmt.Sprintf("it passed at attempt %d; before that: %s", r.Attempts, r.Earlier[len(r.Earlier)-1].Reason)})
 	}
-	details = slices.Concat(details, workloadDetails(r), otherViolations(r), locationDetails(r), benchmarkDetails(r.CIS))
+	details = slices.Concat(details, stepDetails(r), workloadDetails(r), otherViolations(r), locationDetails(r), benchmarkDetails(r.CIS))
 	for _, warning := range policyWarnings(r) {
 		details = append(details, detail{"warning", warning.String() + ": " + warning.Message})
 	}
@@ -89,6 +92,16 @@ func (t Text) details(r result.Result) []detail {
 	}
 	if len(r.Rerun) > 0 {
 		details = append(details, detail{"rerun", Command(r.Rerun)})
+	}
+	return details
+}
+
+// stepDetails lists the steps that have a name.
+func stepDetails(r result.Result) (details []detail) {
+	for i, step := range r.Steps {
+		if step.Name != "" {
+			details = append(details, detail{fmt.Sprint("step ", i+1), string(step.Verdict) + ": " + step.Name})
+		}
 	}
 	return details
 }

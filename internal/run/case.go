@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,9 @@ func Do(ctx context.Context, job Job) *Case {
 	events, pods := c.guard.Watcher.Evidence(c.deployment.Applied(), c.observer.scope)
 	c.journal.addHistory(events, slices.Concat(pods, c.releases.pods))
 	c.learnSecrets(ctx)
+	if c.spec.Product != nil {
+		draft.Product = c.describeProduct(pods)
+	}
 
 	ending := verdict.Ending{NotChecked: slices.Concat(c.journal.notChecked, c.deployment.NotChecked()), Gaps: c.spec.Gaps, Acceptances: c.spec.AcceptUnchecked}
 	if fault == nil {
@@ -77,12 +81,12 @@ func (c *Case) runSteps(ctx context.Context) error {
 		return err
 	}
 	for i, step := range c.spec.Steps {
-		c.journal.note(fmt.Sprintf("step %d (%s) began", i+1, step.Action()))
+		c.journal.note(fmt.Sprintf("step %d (%s) began", i+1, cmp.Or(step.Name, step.Action())))
 		outcome, err := c.step(ctx, step)
 		if err != nil {
 			return err
 		}
-		c.journal.result.Steps = append(c.journal.result.Steps, result.Step{Action: step.Action(), Outcome: outcome})
+		c.journal.result.Steps = append(c.journal.result.Steps, result.Step{Name: step.Name, Action: step.Action(), Outcome: outcome})
 		if outcome.Verdict != result.Pass {
 			break
 		}

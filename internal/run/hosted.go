@@ -82,7 +82,7 @@ func (h *hosted) isDefined(definition manifest.Object) bool {
 func (h *hosted) endStep(ctx context.Context, step scenario.Step) error {
 	isOfEngine := func(applied deploy.Applied) bool { return h.Engines.Runs(product.EngineOf(applied.Object)) }
 	isFirst := len(h.journal.result.Steps) == 0
-	if isFirst && step.Action() == "deploy" || step.Action() == "expect" || step.Probe != nil || !h.Engines.RunsAny() {
+	if isFirst && step.Action() == "deploy" || step.Action() == "expect" || step.Asks() || !h.Engines.RunsAny() {
 		return nil
 	}
 	var current []manifest.Object

@@ -89,6 +89,23 @@ func (r *releases) uninstall(ctx context.Context, name string) error {
 	return r.runHelm(r.Namespace(name), name, func(target helm.Target) error { return r.Uninstall(ctx, name, target) })
 }
 
+// test runs a release's tests. One that fails is a finding of this step, and leaves the release as it was.
+func (r *releases) test(ctx context.Context, name string) error {
+	ref := releaseRef(r.Namespace(name), name)
+	if reason := r.failed[ref.String()]; reason != "" {
+		r.deployment.Refuse(ref, "it cannot be tested, because "+reason)
+		return nil
+	}
+	defer delete(r.failed, ref.String())
+	return r.runHelm(ref.Namespace, name, func(target helm.Target) error { return r.Test(ctx, name, target) })
+}
+
+func (r *releases) rollBack(ctx context.Context, wanted scenario.Rollback) error {
+	return r.runHelm(r.Namespace(wanted.Release), wanted.Release, func(target helm.Target) error {
+		return r.RollBack(ctx, wanted.Release, wanted.Revision, target)
+	})
+}
+
 // runHelm runs one Helm action. If Helm itself rejects the release, that is recorded as a refusal and is no error.
 func (r *releases) runHelm(namespace, name string, act func(helm.Target) error) error {
 	ref := releaseRef(namespace, name)

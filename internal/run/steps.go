@@ -31,6 +31,11 @@ func (c *Case) step(ctx context.Context, step scenario.Step) (result.Outcome, er
 			return outcome, err
 		}
 	}
+	if step.Assert != nil {
+		if wrong, err := c.assert(ctx, *step.Assert); wrong != "" || err != nil {
+			return failed(wrong), err
+		}
+	}
 	if step.Expect != nil {
 		observation, err := c.observer.observe(ctx, *step.Expect)
 		return verdict.Judge(beforeDiagnosis(*step.Expect), observation), err
@@ -50,7 +55,7 @@ func (c *Case) judgeWithoutExpect(ctx context.Context, step scenario.Step) (resu
 	rest := c.spec.Steps[len(c.journal.result.Steps)+1:]
 	// A first step that only deploys is the set-up for the second, whose expectation judges every workload.
 	isSetUp := len(c.journal.result.Steps) == 0 && len(rest) > 0 && rest[0].Expect != nil && rest[0].Uninstall == "" && rest[0].Delete == nil
-	if len(rest) > 0 && (isSetUp || step.Probe != nil || rest[0].Action() == "expect") && len(c.releases.hooks.Findings) == 0 {
+	if len(rest) > 0 && (isSetUp || step.Asks() || rest[0].Action() == "expect") && len(c.releases.hooks.Findings) == 0 {
 		return result.Outcome{Verdict: result.Pass}, nil
 	}
 	var next verdict.Expectation
@@ -73,6 +78,10 @@ func (c *Case) act(ctx context.Context, step scenario.Step) error {
 	switch {
 	case step.Uninstall != "":
 		return c.releases.uninstall(ctx, step.Uninstall)
+	case step.HelmTest != "":
+		return c.releases.test(ctx, step.HelmTest)
+	case step.Rollback != nil:
+		return c.releases.rollBack(ctx, *step.Rollback)
 	case len(step.Deploy)+len(step.Installs) > 0:
 		return c.install(ctx, step)
 	default:

@@ -40,6 +40,11 @@ func IsInstalled(object manifest.Object) bool {
 	return len(events) == 0 || slices.ContainsFunc(events, isInstallEvent) && !slices.ContainsFunc(events, isHelm2Event)
 }
 
+// IsTest reports whether helm test sends an object.
+func IsTest(object manifest.Object) bool {
+	return slices.ContainsFunc(Events(object), func(event string) bool { return event == "test" || event == "test-success" })
+}
+
 // IsGrant reports whether an object is a service account, or decides what one may do: RBAC, a PodSecurityPolicy or an SCC.
 func IsGrant(object manifest.Object) bool {
 	kind := object.GroupKind()

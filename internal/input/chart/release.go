@@ -30,12 +30,26 @@ type Release struct {
 	Files     Files  `json:"files"`
 	// Values are laid over the chart's own in order, as with helm's --values.
 	Values []json.RawMessage `json:"values,omitempty"`
+	// ValuesFiles are the files that Values come from.
+	ValuesFiles []ValuesFile `json:"-"`
 	// Settings override Values, in order.
 	Settings []Setting `json:"settings,omitempty"`
 	// APIVersions are told to the templates besides the cluster's own, as with helm's --api-versions.
 	APIVersions []string `json:"apiVersions,omitempty"`
 	// Patches change objects before they are sent, as a post-renderer would.
 	Patches []manifest.Patch `json:"patches,omitempty"`
+}
+
+// ValuesFile is a file's name as the user wrote it, and its path. The path is empty for values that are written in a scenario.
+type ValuesFile struct{ Name, Path string }
+
+// Metadata returns what the chart says of itself.
+func (r Release) Metadata() (*helmchart.Metadata, error) {
+	loaded, err := r.Files.load()
+	if err != nil {
+		return nil, err
+	}
+	return loaded.Metadata, nil
 }
 
 // Files are the contents of a chart, by path.

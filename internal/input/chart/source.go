@@ -61,6 +61,28 @@ func (s Source) Read(fetch Fetch) (string, Files, error) {
 	return Unpack(archive)
 }
 
+// FilesAt returns the files that Helm takes from a chart's folder, without the dependencies that it would have to fetch.
+func FilesAt(dir string) (Files, error) {
+	loaded, err := loader.LoadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	files := Files{}
+	for _, file := range loaded.Raw {
+		files[file.Name] = file.Data
+	}
+	return files, nil
+}
+
+// NameAt returns the name of the chart in a folder or an archive. If that cannot be read, which Read reports, it returns "chart".
+func NameAt(path string) string {
+	loaded, err := loader.Load(path)
+	if err != nil {
+		return "chart"
+	}
+	return loaded.Name()
+}
+
 func (s Source) download(fetch Fetch) (_ []byte, err error) {
 	file := asset.File{URL: s.Chart}
 	switch {

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
@@ -44,16 +44,39 @@ func (d deploySource) readChart(files files, fetch component.Fetcher) (chart.Rel
 	release := chart.Release{
 		Name: cmp.Or(d.Release.Value, d.Name.Value, name), Origin: d.Chart.String() + " (the chart " + name + ")", Files: content, Values: values,
 	}
+	release.ValuesFiles = d.nameValues()
 	if source.IsLocal() {
 		release.Path = source.Chart
 	}
 	return release, err
 }
 
-// readValues returns the values from valuesFiles, followed by the entry's inline values.
+// nameValues lists where the entry's values come from, in the order in which they are applied.
+func (d deploySource) nameValues() (named []chart.ValuesFile) {
+	for _, file := range slices.Concat(d.ValuesFiles, d.LastValuesFiles) {
+		named = append(named, chart.ValuesFile{Name: file.Value, Path: file.Resolve(file.Value)})
+	}
+	if d.Values.IsSet() {
+		named = slices.Insert(named, len(d.ValuesFiles), chart.ValuesFile{Name: "those in " + filepath.Base(d.Values.File)})
+	}
+	return named
+}
+
+// readValues returns the values from valuesFiles, the entry's inline values, and those of a matrix's axis.
 func (d deploySource) readValues(files files) ([]json.RawMessage, error) {
-	var nodes []yamlfile.Node
-	for _, file := range d.ValuesFiles {
+	nodes, err := readValuesFiles(files, d.ValuesFiles)
+	last, lastErr := readValuesFiles(files, d.LastValuesFiles)
+	if err = errors.Join(err, lastErr); err != nil {
+		return nil, err
+	}
+	if d.Values.IsSet() {
+		nodes = append(nodes, d.Values)
+	}
+	return chart.Layers(append(nodes, last...))
+}
+
+func readValuesFiles(files files, named []yamlfile.String) (nodes []yamlfile.Node, _ error) {
+	for _, file := range named {
 		path := file.Resolve(file.Value)
 		data, err := files.read(path)
 		if err != nil {
@@ -67,10 +90,7 @@ func (d deploySource) readValues(files files) ([]json.RawMessage, error) {
 			nodes = append(nodes, document.Node)
 		}
 	}
-	if d.Values.IsSet() {
-		nodes = append(nodes, d.Values)
-	}
-	return chart.Layers(nodes)
+	return nodes, nil
 }
 
 // preview renders an entry's releases, so that a wrong value or patch is reported before a cluster starts.
@@ -104,23 +124,6 @@ func (r *resolver) preview(entry deploySource, releases []chart.Release, namespa
 		}
 	}
 	return installs, nil
-}
-
-// readUninstall checks that the earlier steps leave the release installed.
-func (r *resolver) readUninstall(name yamlfile.String) (string, error) {
-	var installed []string
-	for _, step := range r.resolved.Steps {
-		installed = slices.DeleteFunc(installed, func(other string) bool { return other == step.Uninstall })
-		for _, install := range step.Installs {
-			if install.Chart != nil {
-				installed = append(installed, install.Chart.Name)
-			}
-		}
-	}
-	if r.resolved.Unrunnable == nil && !slices.Contains(installed, name.Value) {
-		return "", name.Errorf("no release %q is installed at this step; the case has %q", name.Value, sorted.Set(installed))
-	}
-	return name.Value, nil
 }
 
 // checkInstalls refuses two releases of the same name in a step, since the second would replace the first before it was judged.

@@ -21,11 +21,11 @@ func Checksum(c scenario.Case) (string, error) {
 		return "", err
 	}
 	bare.Selector = ""
+	bare.Product = nil
+	// What is accepted changes nothing that runs, and is applied to a result again whenever that is judged.
+	bare.AcceptUnchecked = nil
 	for i, gap := range bare.Gaps {
 		bare.Gaps[i] = result.Gap{Object: path.Base(gap.Object)}
-	}
-	for i := range bare.AcceptUnchecked {
-		bare.AcceptUnchecked[i].Dir = ""
 	}
 	lists := [][]manifest.Object{bare.Profile.Policies}
 	for _, step := range bare.Steps {

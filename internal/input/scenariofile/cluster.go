@@ -33,7 +33,7 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 	} else if len(c.Profile) > 0 {
 		at = c.Profile[0].Position
 	}
-	if request.Policies, err = c.readPolicies(files, request.Kubernetes, overrides.Fetch); err != nil {
+	if request.Policies, err = c.readPolicies(files, request.Kubernetes, overrides); err != nil {
 		return scenario.Cluster{}, err
 	}
 	resolved, err := profile.Resolve(request)
@@ -49,7 +49,7 @@ func (c clusterSource) resolve(files files, overrides Overrides, at yamlfile.Pos
 
 // overrideVersions applies the overrides to the request's versions. It reports whether any patch release of that minor version will do.
 func (c clusterSource) overrideVersions(request *profile.Request, overrides Overrides) (anyPatch bool) {
-	switch {
+	switch shipped := profile.KubernetesOf(overrides.Profiles); {
 	case overrides.RKE2 != (release.RKE2{}):
 		request.Kubernetes = overrides.RKE2.Kubernetes
 		request.RKE2 = overrides.RKE2
@@ -60,7 +60,11 @@ func (c clusterSource) overrideVersions(request *profile.Request, overrides Over
 		}
 		request.Kubernetes = overrides.Kubernetes
 		return overrides.AnyPatch
-	case overrides.Existing != (release.Version{}) && !c.Kubernetes.IsSet() && !c.RKE2.Version.IsSet():
+	case shipped != "" && shipped != request.Kubernetes.Series():
+		request.Kubernetes, _ = release.Kubernetes(shipped) // it is a pinned one
+		request.RKE2 = release.RKE2{}
+		return true
+	case overrides.Existing != (release.Version{}) && !c.Kubernetes.IsSet() && !c.RKE2.Version.IsSet() && shipped+profile.KubernetesOf(c.profileNames()) == "":
 		request.Kubernetes = overrides.Existing
 	}
 	return !release.NamesPatch(c.Kubernetes.Value)
@@ -94,7 +98,7 @@ func (c clusterSource) profileNames() (names []profile.Name) {
 }
 
 func (c clusterSource) readVersions(request *profile.Request, overrides Overrides) (err error) {
-	fallback := cmp.Or(overrides.DefaultKubernetes, release.FallbackKubernetes)
+	fallback := cmp.Or(profile.KubernetesOf(c.profileNames()), overrides.DefaultKubernetes, release.FallbackKubernetes)
 	if rke2 := c.RKE2.Version; rke2.IsSet() {
 		if request.RKE2, err = release.ParseRKE2(rke2.Value); err != nil {
 			return rke2.Wrap(err)
@@ -163,16 +167,17 @@ func readRKE2Config(node yamlfile.Node, files files) (*rke2config.Config, error)
 }
 
 // readPolicies returns the profile's policies, and what they read. Their namespace defaults to default.
-func (c clusterSource) readPolicies(files files, kubernetes release.Version, fetch component.Fetcher) ([]manifest.Object, error) {
-	if len(c.Policies) == 0 {
+func (c clusterSource) readPolicies(files files, kubernetes release.Version, overrides Overrides) ([]manifest.Object, error) {
+	entries := slices.Concat(c.Policies, overrides.Policies)
+	if len(entries) == 0 {
 		return nil, nil
 	}
 	var all []manifest.Object
-	for _, entry := range c.Policies {
+	for index, entry := range entries {
 		var objects []manifest.Object
 		var err error
-		switch reader := (&policies.Reader{Kubernetes: kubernetes, Fetch: fetch.Get}); {
-		case files.embedded():
+		switch reader := (&policies.Reader{Kubernetes: kubernetes, Fetch: component.Fetcher(overrides.Fetch).Get}); {
+		case files.embedded() && index < len(c.Policies):
 			objects, err = deploySource{Manifest: entry}.readManifests(files)
 		case chart.Source{Chart: entry.Value}.IsLocal():
 			objects, err = reader.Read(entry.Resolve(entry.Value))
@@ -186,7 +191,7 @@ func (c clusterSource) readPolicies(files files, kubernetes release.Version, fet
 	}
 	combined, err := policies.Combine(all, kubernetes)
 	if errors.Is(err, policies.ErrNone) || errors.Is(err, policies.ErrTooOld) {
-		err = c.Policies[0].Wrap(err)
+		err = entries[0].Wrap(err)
 	}
 	return combined, err
 }

@@ -53,11 +53,6 @@ func ReadCondition(node yamlfile.Node) (Condition, error) {
 	return condition, errors.Join(faults...)
 }
 
-// HasRange reports whether the condition is about a version.
-func (c Condition) HasRange() bool {
-	return c.kubernetes != nil || len(c.components) > 0
-}
-
 // Holds reports whether the condition matches. It does not if it names a component that the case lacks.
 func (c Condition) Holds(at Coordinates) bool {
 	for name, versions := range c.components {
@@ -65,7 +60,10 @@ func (c Condition) Holds(at Coordinates) bool {
 			return false
 		}
 	}
-	hasProfile := len(c.profiles) == 0 || slices.ContainsFunc(c.profiles, func(name profile.Name) bool { return slices.Contains(at.Profiles, name) })
+	hasProfile := len(c.profiles) == 0 || slices.ContainsFunc(c.profiles, func(name profile.Name) bool {
+		general, err := name.On(at.Kubernetes)
+		return err == nil && slices.Contains(at.Profiles, general)
+	})
 	return hasProfile && (c.kubernetes == nil || c.kubernetes.Has(at.Kubernetes.String()))
 }
 

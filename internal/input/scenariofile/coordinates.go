@@ -44,6 +44,10 @@ func (d Definition) Coordinates(overrides Overrides) Coordinates {
 	if len(at.Profiles) == 0 && !d.source.Cluster.AdmissionConfig.IsSet() && !d.source.Cluster.RKE2.Config.IsSet() {
 		at.Profiles = []profile.Name{profile.Restricted}
 	}
+	at.Profiles = slices.Clone(at.Profiles)
+	for i, name := range at.Profiles {
+		at.Profiles[i], _ = name.On(at.Kubernetes)
+	}
 	for _, first := range d.components() {
 		first.Version = cmp.Or(overrides.Components[first.Name], first.Version)
 		at.Components = append(at.Components, first)
@@ -85,12 +89,16 @@ func (r *resolver) withVersion(entry deploySource) deploySource {
 		entry.Version = yamlfile.String{Position: entry.Position, Value: version}
 		own.Version = version
 	}
-	for i := range r.at.Components {
-		if r.at.Components[i].Name == own.Name {
-			r.at.Components[i] = own
+	r.at.setVersion(own)
+	return entry
+}
+
+func (c *Coordinates) setVersion(component result.Component) {
+	for i := range c.Components {
+		if c.Components[i].Name == component.Name {
+			c.Components[i] = component
 		}
 	}
-	return entry
 }
 
 // componentPattern is strict because the name and the version become part of a folder's name.

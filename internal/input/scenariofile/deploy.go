@@ -24,7 +24,10 @@ func (r *resolver) render(entries []deploySource) (scenario.Step, error) {
 	stages := make([][]manifest.Bundle, 1)
 	var faults []error
 	for _, entry := range entries {
-		bundle, installs, err := r.renderEntry(r.withVersion(entry))
+		entry = r.withVersion(entry)
+		entry.LastValuesFiles = r.overrides.Values
+		bundle, installs, err := r.renderEntry(entry)
+		r.addRevisions(entry.component(), installs)
 		faults = append(faults, r.recordFetchError(err))
 		stages[len(stages)-1] = append(stages[len(stages)-1], bundle)
 		for _, install := range installs {

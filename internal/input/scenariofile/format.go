@@ -43,10 +43,16 @@ type standInSource struct {
 }
 
 type stepSource struct {
-	Deploy      []deploySource                   `yaml:"deploy"`
-	Patch       patchSource                      `yaml:"patch"`
-	Delete      deleteSource                     `yaml:"delete"`
-	Uninstall   yamlfile.String                  `yaml:"uninstall"`
+	Name      yamlfile.String `yaml:"name"`
+	Deploy    []deploySource  `yaml:"deploy"`
+	Patch     patchSource     `yaml:"patch"`
+	Delete    deleteSource    `yaml:"delete"`
+	Uninstall yamlfile.String `yaml:"uninstall"`
+	HelmTest  yamlfile.String `yaml:"helmTest"`
+	// Rollback is a release's name, or a rollbackSource.
+	Rollback    yamlfile.Node                    `yaml:"rollback"`
+	Assert      assertionSource                  `yaml:"assert"`
+	Absent      assertionSource                  `yaml:"absent"`
 	Probe       probeSource                      `yaml:"probe"`
 	Reconfigure reconfigureSource                `yaml:"reconfigure"`
 	Expect      yamlfile.OneOrMore[expectSource] `yaml:"expect"`
@@ -64,6 +70,21 @@ type deleteSource struct {
 	PodsOf   yamlfile.String `yaml:"podsOf"`
 }
 
+type rollbackSource struct {
+	Release  yamlfile.String `yaml:"release"`
+	Revision yamlfile.String `yaml:"revision"`
+}
+
+type assertionSource struct {
+	Object   yamlfile.String `yaml:"object"`
+	Objects  yamlfile.String `yaml:"objects"`
+	Selector yamlfile.String `yaml:"selector"`
+	Count    yamlfile.String `yaml:"count"`
+	Has      yamlfile.Node   `yaml:"has"`
+	CEL      yamlfile.String `yaml:"cel"`
+	Timeout  yamlfile.String `yaml:"timeout"`
+}
+
 type probeSource struct {
 	Object    yamlfile.String   `yaml:"object"`
 	Container yamlfile.String   `yaml:"container"`
@@ -74,6 +95,7 @@ type probeSource struct {
 	Field     yamlfile.String   `yaml:"field"`
 	Equals    yamlfile.String   `yaml:"equals"`
 	Contains  yamlfile.String   `yaml:"contains"`
+	Matches   yamlfile.String   `yaml:"matches"`
 	Timeout   yamlfile.String   `yaml:"timeout"`
 }
 
@@ -83,6 +105,7 @@ type httpSource struct {
 	Port     yamlfile.String `yaml:"port"`
 	Path     yamlfile.String `yaml:"path"`
 	Status   yamlfile.String `yaml:"status"`
+	From     yamlfile.String `yaml:"from"`
 }
 
 // reconfigureSource is the part of clusterSource that can change while a cluster runs.
@@ -159,6 +182,8 @@ type deploySource struct {
 	Values      yamlfile.Node     `yaml:"values"`
 	Namespace   yamlfile.String   `yaml:"namespace"`
 	Patches     []patchSource     `yaml:"patches"`
+	// LastValuesFiles is no key. A matrix's axis sets it, and it wins over the entry's own values.
+	LastValuesFiles []yamlfile.String
 }
 
 type expectSource struct {

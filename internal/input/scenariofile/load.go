@@ -22,6 +22,28 @@ func Load(path string) ([]Scenario, error) {
 	return readFile(files{}, path)
 }
 
+// Matrices returns the matrix files at a path or below it, and whether anything else there looks like a scenario.
+func Matrices(path string) (matrices []string, hasScenarios bool) {
+	disk := files{}
+	paths := []string{path}
+	if disk.isDir(path) {
+		paths, _, _ = disk.list(path)
+	}
+	for _, one := range paths {
+		// Load reports what cannot be read.
+		data, _ := disk.read(one)
+		documents, _ := yamlfile.Documents(one, data)
+		// One with a mistyped header counts too, so that it is reported as a matrix.
+		isMatrix := len(documents) > 0 && strings.HasPrefix(strings.ToLower(documents[0].Get("kind").Value), "matri")
+		if isMatrix && (one == path || strings.HasPrefix(documents[0].Get("apiVersion").Value, "gauntlet")) {
+			matrices = append(matrices, one)
+		} else {
+			hasScenarios = hasScenarios || looksLikeScenario(one, data)
+		}
+	}
+	return matrices, hasScenarios
+}
+
 // LoadFS reads every scenario in a file system, such as the built-in ones.
 func LoadFS(tree fs.FS) ([]Scenario, error) {
 	return readFolder(files{builtIn: tree}, ".")

@@ -29,6 +29,8 @@ type Overrides struct {
 	Fetch func(asset.File) ([]byte, error)
 	// Components maps a component's name to the version that it starts with.
 	Components map[string]string
+	// Values are files of values for every chart, over all its own. Policies are added to the cluster's own.
+	Values, Policies []yamlfile.String
 	// RKE2 also sets the version of Kubernetes.
 	RKE2 release.RKE2
 	// Existing is the version of an existing cluster. A case that names no version or no hardening takes that cluster's.
@@ -65,10 +67,13 @@ type resolver struct {
 	resolved   scenario.Case
 	// at holds the versions and profiles in force at the step that is being read.
 	at Coordinates
+	// releases has the revisions so far of each installed Helm release, by its name.
+	releases map[string][]revision
 }
 
 func (s Scenario) resolve(definition Definition, overrides Overrides) (scenario.Case, error) {
 	r := &resolver{files: s.files, file: s.File, overrides: overrides, definition: definition, resolved: scenario.Case{Scenario: s.Name, Name: definition.Name}}
+	r.releases = map[string][]revision{}
 	r.resolved.Selector = r.resolved.ID()
 	r.resolved.RealImages = definition.source.RealImages
 	if s.File != "" {

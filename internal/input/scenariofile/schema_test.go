@@ -51,11 +51,12 @@ func TestSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		reflect.TypeFor[deleteSource](): defs["delete"], reflect.TypeFor[probeSource](): defs["probe"],
 		reflect.TypeFor[httpSource](): defs["http"], reflect.TypeFor[reconfigureSource](): defs["reconfigure"],
 		reflect.TypeFor[rke2Source](): defs["rke2"], reflect.TypeFor[conditionSource](): defs["when"],
+		reflect.TypeFor[assertionSource](): defs["assertion"], reflect.TypeFor[rollbackSource](): defs["rollback"],
 		reflect.TypeFor[nodeSource](): defs["node"], reflect.TypeFor[fileSource](): defs["file"], reflect.TypeFor[selinuxSource](): defs["selinux"],
 	} {
 		g.Expect(slices.Collect(maps.Keys(node.Properties))).To(ConsistOf(yamlfile.Keys(source)), source.Name())
 	}
-	g.Expect(defs["profile"].Enum).To(ConsistOf(texts(profile.Names())))
+	g.Expect(defs["profile"].Enum).To(And(ContainElements(texts(profile.Names())), ContainElement("openshift-4.18"), HaveEach(WithTransform(profile.ParseName, Not(BeEmpty())))))
 	g.Expect(defs["deploy"].Properties["component"].Enum).To(ConsistOf(product.ComponentNames()))
 	g.Expect(defs["expect"].Properties["state"].Enum).To(ConsistOf(texts(expectableStates())))
 	g.Expect(defs["violation"].Properties["source"].Enum).To(ConsistOf(texts(rules.Sources())))

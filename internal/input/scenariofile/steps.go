@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
@@ -31,7 +32,7 @@ func (r *resolver) readSteps() error {
 		}
 	}
 	if !slices.ContainsFunc(r.resolved.Steps, scenario.Step.Checks) {
-		faults = append(faults, source.Position.Errorf("the expectation is empty: no step of the case %q has an expect or a probe", r.definition.Name))
+		faults = append(faults, source.Position.Errorf("the expectation is empty: no step of the case %q has an expect, an assertion, a probe or a helmTest", r.definition.Name))
 	}
 	return errors.Join(faults...)
 }
@@ -55,14 +56,14 @@ func (r *resolver) readFirstStep() error {
 
 // readStep adds one step to the case. cluster holds the cluster's settings as they are after the step.
 func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err error) {
-	actions := node.Without("expect").Fields
+	actions := node.Without("expect", "name").Fields
 	if len(actions) > 1 {
 		return actions[1].Errorf("this step has both %s and %s; make it two steps", actions[0].Key, actions[1].Key)
 	}
 	if len(actions) == 0 && len(source.Expect) == 0 {
-		return node.Errorf("this step is empty; give it deploy, patch, delete, uninstall, probe, reconfigure or expect")
+		return node.Errorf("this step is empty; give it an action, such as deploy, patch, assert or probe, or an expect")
 	}
-	if err := node.Without("expect").CheckFilled(); err != nil {
+	if err := node.Without("expect", "name").CheckFilled(); err != nil {
 		return err
 	}
 	var step scenario.Step
@@ -72,6 +73,14 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 			step, err = r.renderStep(action.Value)
 		case "uninstall":
 			step.Uninstall, err = r.readUninstall(source.Uninstall)
+		case "helmTest":
+			step.HelmTest, err = r.readHelmTest(source.HelmTest)
+		case "rollback":
+			step.Rollback, err = r.readRollback(action.Value)
+		case "assert":
+			step.Assert, err = source.Assert.resolve(action)
+		case "absent":
+			step.Assert, err = source.Absent.resolve(action)
 		case "patch":
 			step.Patch, err = source.Patch.resolve()
 		case "delete":
@@ -82,6 +91,7 @@ func (r *resolver) readStep(source stepSource, node, cluster yamlfile.Node) (err
 			step.Reconfigure, err = r.reconfigured(cluster, action.Position)
 		}
 	}
+	step.Name = strings.Join(strings.Fields(source.Name.Value), " ")
 	if len(source.Expect) > 0 {
 		err = errors.Join(err, r.readExpectation(&step, source.Expect, node.Position))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/weburl"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
+	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/component"
 )
 
@@ -21,9 +22,25 @@ type gatekeeperValues struct {
 	SHA256 yamlfile.String `yaml:"sha256"`
 }
 
-// Components returns Gatekeeper, from its upstream manifest.
+// Components returns Gatekeeper, from its upstream manifest and from its upstream chart.
 func Components() []component.Definition {
-	return []component.Definition{{Name: "gatekeeper", Newest: release.V(3, 23, 0), Namespace: gatekeeperNamespace, Upstream: true, Render: fetchGatekeeper}}
+	newest := release.V(3, 23, 0)
+	return []component.Definition{
+		{Name: "gatekeeper", Newest: newest, Namespace: gatekeeperNamespace, Upstream: true, Render: fetchGatekeeper},
+		{Name: "gatekeeper-chart", Newest: newest, Namespace: gatekeeperNamespace, Upstream: true, Install: gatekeeperChart},
+	}
+}
+
+const chartRepository = "https://open-policy-agent.github.io/gatekeeper/charts"
+
+// gatekeeperChart returns the release gatekeeper, with the user's values.
+func gatekeeperChart(target component.Target) ([]chart.Release, error) {
+	values, err := target.ChartValues()
+	if err != nil {
+		return nil, err
+	}
+	files, err := target.Chart("gatekeeper/"+target.Tag+"/chart.tgz", chart.Source{Chart: "gatekeeper", Repository: chartRepository})
+	return []chart.Release{{Name: "gatekeeper", Files: files, Values: values}}, err
 }
 
 // checksums has those of the releases' manifests, by tag.

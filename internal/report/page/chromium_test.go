@@ -76,7 +76,7 @@ func (c *chromium) open(t *testing.T, address string) *tab {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		file, _, _ := strings.Cut(address, "#")
-		p.Expect(p.requests).To(HaveExactElements(file))
+		p.Expect(p.requests).To(HaveEach(file))
 		p.Expect(p.faults).To(BeEmpty())
 	})
 	p.Expect(chromedp.Do(ctx, chromedp.EmulateViewport(1280, 900))).To(Succeed())

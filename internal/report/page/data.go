@@ -22,9 +22,10 @@ type data struct {
 
 type cell struct {
 	result.Result
-	Status  report.Status `json:"status"`
-	Column  report.Column `json:"column"`
-	Command string        `json:"command,omitempty"`
+	Status   report.Status `json:"status"`
+	Column   report.Column `json:"column"`
+	Platform string        `json:"platform,omitempty"`
+	Command  string        `json:"command,omitempty"`
 	// KnownHref is the known failure's link, if that is safe to follow.
 	KnownHref string `json:"knownHref,omitempty"`
 	Evidence  folder `json:"evidence"`
@@ -49,7 +50,10 @@ func newCell(r result.Result, reader *evidenceReader) cell {
 	c := cell{Result: r, Status: report.StatusOf(r), Column: report.ColumnOf(r), Command: report.Command(r.Rerun), Evidence: reader.list(r.Artifacts)}
 	// A single step repeats the outcome of its case. Keeping both would nearly double the page.
 	if len(r.Steps) == 1 && reflect.DeepEqual(r.Steps[0].Outcome, r.Outcome) {
-		c.Steps = []result.Step{{Action: r.Steps[0].Action, Outcome: result.Outcome{Verdict: r.Verdict, Observation: result.Observation{State: r.State}}}}
+		c.Steps = []result.Step{{Name: r.Steps[0].Name, Action: r.Steps[0].Action, Outcome: result.Outcome{Verdict: r.Verdict, Observation: result.Observation{State: r.State}}}}
+	}
+	if platform := report.PlatformOf(r); r.WasTested() && platform.Name != "" {
+		c.Platform = platform.Name + ", " + platform.Basis()
 	}
 	if r.Verdict != result.Pass {
 		c.Events = reader.events(r.Artifacts)

@@ -51,7 +51,12 @@ func detailed(say func(string) string) result.Result {
 	r.Modelled = []string{say("selinux-policy")}
 	r.Controls = []result.Control{{Name: say("refuses root"), Verdict: result.Pass, Message: say("forbidden")}}
 	r.CIS = []result.CISControl{{Benchmark: say("cis-1.9"), ID: say("1.2.3"), Title: say("audit is on"), Status: result.Unmet, Detail: say("no flag")}}
-	r.Steps = []result.Step{{Action: say("reconfigure"), Outcome: result.Outcome{Verdict: result.Pass, Observation: result.Observation{Violations: found("stepwise")}}}}
+	stepwise := result.Observation{Violations: []violation.Violation{{Source: violation.PSA, Rule: say("stepwise")}}}
+	r.Steps = []result.Step{{Name: say("harden it"), Action: say("reconfigure"), Outcome: result.Outcome{Verdict: result.Pass, Observation: stepwise}}}
+	r.Product = &result.Product{
+		Charts:     []result.Chart{{Name: say("the-chart"), Version: say("9.8.7"), Values: []string{say("ha.yaml")}}},
+		Privileges: []result.Privilege{{Workload: say("app/DaemonSet/d"), Privilege: say("the node's network")}},
+	}
 	r.Earlier = []result.Attempt{{Verdict: result.Error, Reason: say("etcd stopped"), Artifacts: "attempts/1"}}
 	r.KnownFailure = &result.KnownFailure{Link: say("https://example.com/issues/1"), Expires: say("2020-01-31"), Standing: result.Expired}
 	r.Timeline = []result.Moment{{Seconds: 0, Text: say("applied")}, {Seconds: 1.5, Text: say("settled")}}
@@ -72,7 +77,7 @@ func night() resultfile.Results {
 	flaky.State = result.Ready
 	flaky.Flaky = true
 	known := passing("fleet", "1.30", "restricted", "fleet-agent", "0.10.2").Ended(result.Fail, "1 missing violation")
-	known.KnownFailure = &result.KnownFailure{Link: "https://example.com/issues/2", Standing: result.Excused}
+	known.KnownFailure = &result.KnownFailure{Link: "https://example.com/issues/2", Expires: "2031-05-31", Standing: result.Excused}
 	errored := passing("policy", "1.34", "cis", "gatekeeper", "3.17.1").Ended(result.Error, "no cluster")
 	skipped := passing("policy", "1.30", "selinux", "gatekeeper", "3.17.1").Ended(result.Skip, "needs QEMU")
 	errored.State = ""

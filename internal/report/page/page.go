@@ -29,13 +29,15 @@ type document struct {
 	Style      template.CSS
 	Script     template.JS
 	Data       data
+	// Statement is nil unless the page is a qualification's.
+	Statement *statement
 }
 
 // Write writes the page, which is to be saved at the top of the artifacts folder. Evidence is that folder, or nil.
 func Write(out io.Writer, results resultfile.Results, conclusion report.Conclusion, evidence fs.FS) error {
-	layout, layoutErr := template.ParseFS(files, "assets/page.html")
-	style, styleErr := concatenate("page.css")
-	script, scriptErr := concatenate("elements.js", "details.js", "grid.js", "main.js")
+	layout, layoutErr := template.New("page.html").Funcs(template.FuncMap{"text": report.Printable}).ParseFS(files, "assets/*.html")
+	style, styleErr := concatenate("page.css", "print.css")
+	script, scriptErr := concatenate("elements.js", "address.js", "causes.js", "details.js", "grid.js", "search.js", "main.js")
 	if err := errors.Join(layoutErr, styleErr, scriptErr); err != nil {
 		return err
 	}
@@ -44,9 +46,13 @@ func Write(out io.Writer, results resultfile.Results, conclusion report.Conclusi
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'; "+
 			"require-trusted-types-for 'script'; trusted-types 'none'", hashSource(style), hashSource(script)),
 		Style: template.CSS(style), Script: template.JS(script), Data: newData(results.Results, evidence),
+		Statement: newStatement(conclusion.Record, results),
 	}
 	if results.Matrix != nil {
 		page.Name += " " + report.Printable(results.Matrix.Name)
+	}
+	if record := conclusion.Record; record != nil {
+		page.Name = "Qualification of " + report.Printable(record.Matrix.Name)
 	}
 	return layout.Execute(out, page)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/qualification"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
@@ -35,6 +36,15 @@ func TestInChromium(t *testing.T) {
 		"a long mark covers nothing":   aLongMarkCoversNothing,
 		"a plain run":                  aPlainRun,
 		"no results":                   noResults,
+		"each cause is shown once":     eachCauseIsShownOnce,
+		"search finds what is shown":   searchFindsWhatIsShown,
+		"reading closes no cell":       readingClosesNoCell,
+		"the address has the view":     theAddressHasTheView,
+		"each step back is a change":   eachStepBackIsAChange,
+		"a phone keeps the row's name": aPhoneKeepsTheRowsName,
+		"a known failure's overview":   aKnownFailuresOverview,
+		"a statement comes first":      aStatementComesFirst,
+		"a statement prints alone":     aStatementPrintsAlone,
 		"5000 cells":                   fiveThousandCells,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })
@@ -44,17 +54,22 @@ func TestInChromium(t *testing.T) {
 // save writes the page into a folder with the given evidence, and returns its address.
 func save(t *testing.T, results resultfile.Results, evidence map[string]string) string {
 	t.Helper()
+	return saveConcluded(t, results, report.Conclude(results), evidence)
+}
+
+func saveConcluded(t *testing.T, results resultfile.Results, conclusion report.Conclusion, evidence map[string]string) string {
+	t.Helper()
 	g := NewWithT(t)
 	dir := testenv.WriteFiles(t, evidence)
 	saved, err := os.Create(filepath.Join(dir, "report.html"))
 	g.Expect(err).NotTo(HaveOccurred())
 	defer saved.Close()
-	g.Expect(Write(saved, results, report.Conclude(results), os.DirFS(dir))).To(Succeed())
+	g.Expect(Write(saved, results, conclusion, os.DirFS(dir))).To(Succeed())
 	return (&url.URL{Scheme: "file", Path: saved.Name()}).String()
 }
 
 func (p *tab) linkedIDs(selector string) []string {
-	return evaluate[[]string](p, "[...document.querySelectorAll(`"+selector+"`)].map((link) => decodeURIComponent(link.hash).replace('#cell=', ''))")
+	return evaluate[[]string](p, "[...document.querySelectorAll(`"+selector+"`)].map((link) => new URLSearchParams(link.hash.slice(1)).get('cell'))")
 }
 
 func (p *tab) openID() string {
@@ -66,7 +81,7 @@ func whatBrokeComesFirst(t *testing.T, browser *chromium) {
 	p.Expect(p.text("h1")).To(Equal("gauntlet nightly failed"))
 	p.Expect(p.all("#counts button", "textContent")).To(HaveExactElements(
 		"✗ 1 failed", "! 1 could not be tested", "○ 1 skipped", "✗ 1 failed as known", "✓ 1 passed on retry", "✓ 1 passed"))
-	p.Expect(p.linkedIDs("#attention a")).To(HaveExactElements(failedID, erroredID, skippedID, knownID, flakyID))
+	p.Expect(p.linkedIDs("#attention div > a")).To(HaveExactElements(failedID, erroredID, skippedID, knownID, flakyID))
 	p.Expect(p.all("#grid tbody th", "textContent")).To(HaveExactElements("fleet-agent 0.9.0 admission", "fleet-agent 0.10.2 admission", "gatekeeper 3.17.1 admission"))
 	p.Expect(p.all("#grid td", "textContent")).To(HaveExactElements(
 		"✓ flaky: ready (kind)✓ admitted (local)", "", "",
@@ -91,7 +106,7 @@ func filters(t *testing.T, browser *chromium) {
 		p.focus("[name=" + filter.name + "]")
 		p.press(filter.typed)
 		p.Expect(p.linkedIDs("#grid a")).To(ConsistOf(filter.want), filter.name)
-		p.Expect(p.linkedIDs("#attention a")).To(ConsistOf(filter.want), filter.name)
+		p.Expect(p.linkedIDs("#attention div > a")).To(ConsistOf(filter.want), filter.name)
 		p.focus("#clear")
 		p.press(kb.Enter)
 		p.Expect(p.text("#shown")).To(Equal("6 of 6 shown"))
@@ -99,7 +114,7 @@ func filters(t *testing.T, browser *chromium) {
 
 	p.focus("#counts [value=fail]")
 	p.press(kb.Enter)
-	p.Expect(p.all("#grid th", "textContent")).To(HaveExactElements("Component and case", "1.34", "restricted", "fleet-agent 0.10.2 admission"))
+	p.Expect(p.all("#grid th", "textContent")).To(HaveExactElements("Component and case", "1.34", "RKE2 1.34 with restricted Pod Security", "fleet-agent 0.10.2 admission"))
 	p.focus("[name=provider]")
 	p.press("k")
 	p.Expect(p.text("#grid")).To(Equal("No cell matches."))
@@ -129,7 +144,7 @@ func keyboard(t *testing.T, browser *chromium) {
 		p.Expect(p.linkedIDs("#grid :focus")).To(HaveExactElements(move.to), "%+q", move.key)
 	}
 	// The second time shows that closing has let go of the fragment.
-	for _, closer := range []string{kb.Escape, kb.Enter} {
+	for _, closer := range []string{kb.Escape, kb.Tab + kb.Enter} {
 		p.press(kb.Enter)
 		p.Eventually(p.openID, eventBound).Should(Equal(skippedID))
 		p.press(closer)
@@ -156,8 +171,9 @@ func aLinkOpensAllOfACell(t *testing.T, browser *chromium) {
 		"https://example.com/issues/1", folder+"attempts/1/etcd.log", folder+"cases/failed/events.log", folder+"cases/failed/pods/a%20%231.log"))
 
 	evaluate[string](p, "location.hash = '#cell=gone%'")
-	p.Eventually(func() string { return p.text("#shown") }, eventBound).Should(Equal("This report has no cell gone%"))
+	p.Eventually(func() string { return p.text("#notice") }, eventBound).Should(Equal("This report has no cell gone%"))
 	p.Expect(p.openID()).To(BeEmpty())
+	p.Expect(evaluate[bool](p, "scrollTo(0, 1e6); "+isInView("#notice"))).To(BeTrue())
 }
 
 func bothSchemesAreReadable(t *testing.T, browser *chromium) {
@@ -190,11 +206,12 @@ func hostileTextStaysText(t *testing.T, browser *chromium) {
 	results := resultfile.New([]result.Result{r})
 	results.Matrix = &resultfile.Matrix{Name: hostile, Run: hostile, Digest: hostile, Gauntlet: hostile}
 
-	p := browser.open(t, save(t, results, map[string]string{r.Artifacts + "/events.log": hostile, r.Artifacts + "/<img src=x>": ""}))
+	record := qualification.Record{Matrix: *results.Matrix, Objections: []string{hostile}, Waivers: []qualification.Waiver{{Cell: hostile, KnownFailure: r.KnownFailure}}}
+	p := browser.open(t, saveConcluded(t, results, report.ConcludeRecord(record), map[string]string{r.Artifacts + "/events.log": hostile, r.Artifacts + "/<img src=x>": ""}))
 	p.focus("#grid a")
 	p.press(kb.Enter)
 	p.Eventually(p.openID, eventBound).Should(Equal("javascript:alert(1)//" + markup + `\u202e`))
-	for _, part := range []string{"title", "h1", "#filters", "#attention", "#grid", "dialog"} {
+	for _, part := range []string{"title", "h1", "#statement", "#filters", "#attention", "#grid", "dialog"} {
 		p.Expect(p.text(part)).To(And(ContainSubstring(markup), Not(ContainSubstring("\u202e"))), part)
 	}
 	p.Expect(p.all("img, script, [onerror]", "tagName")).To(HaveExactElements("SCRIPT", "SCRIPT"))

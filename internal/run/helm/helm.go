@@ -3,6 +3,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type Target interface {
 // Failure is an error of Helm itself about a release, such as for a kind that the cluster does not have.
 type Failure struct{ error }
 
+var errNotInstalled = errors.New("it is not installed")
+
 // Releases are one case's Helm releases. Their history is kept in memory, so the cluster holds nothing but their objects.
 type Releases struct {
 	// TakesOwnership lets a release have objects that are in the cluster already, such as its policies once they have been loaded.
@@ -47,6 +50,21 @@ type Releases struct {
 type installed struct {
 	chart.Release
 	history *storage.Storage
+	// revisions has what each revision in the history was deployed with, by its number.
+	revisions map[int]chart.Release
+}
+
+// revision returns the number of the newest revision, or 0.
+func (i installed) revision() int {
+	all, _ := i.history.History(i.Name) // it fails only for a release with no revision
+	return len(all)
+}
+
+// noteRevision records the newest revision, unless the action has failed before it made one.
+func (i installed) noteRevision() {
+	if _, isKnown := i.revisions[i.revision()]; !isKnown && i.revision() > 0 {
+		i.revisions[i.revision()] = i.Release
+	}
 }
 
 // New starts with no release.
@@ -74,9 +92,11 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 		memory := driver.NewMemory()
 		memory.SetNamespace(release.Namespace)
 		current.history = storage.Init(memory)
+		current.revisions = map[int]chart.Release{}
 	}
 	current.Release = release
 	r.installed[release.Name] = current
+	defer current.noteRevision()
 	// If its context ended, Helm would return and leave its work running. The target's calls fail instead, which ends the work.
 	lasting := context.WithoutCancel(ctx)
 	return r.perform(ctx, current, target, func(config *action.Configuration) (err error) {
@@ -101,7 +121,7 @@ func (r *Releases) Deploy(ctx context.Context, release chart.Release, target Tar
 func (r *Releases) Uninstall(ctx context.Context, name string, target Target) error {
 	current, known := r.installed[name]
 	if !known {
-		return Failure{errors.New("it is not installed")}
+		return Failure{errNotInstalled}
 	}
 	err := r.perform(ctx, current, target, func(config *action.Configuration) error {
 		_, err := action.NewUninstall(config).Run(name)
@@ -111,6 +131,56 @@ func (r *Releases) Uninstall(ctx context.Context, name string, target Target) er
 		delete(r.installed, name)
 	}
 	return err
+}
+
+// RollBack works like helm rollback. A revision of 0 is the one before the newest.
+func (r *Releases) RollBack(ctx context.Context, name string, revision int, target Target) error {
+	current, known := r.installed[name]
+	if !known {
+		return Failure{errNotInstalled}
+	}
+	revision = cmp.Or(revision, current.revision()-1)
+	if current.Release, known = current.revisions[revision]; !known {
+		return Failure{fmt.Errorf("it has no revision %d to go back to", revision)}
+	}
+	r.installed[name] = current
+	defer current.noteRevision()
+	return r.perform(ctx, current, target, func(config *action.Configuration) error {
+		rollback := action.NewRollback(config)
+		rollback.Version = revision
+		return rollback.Run(name)
+	})
+}
+
+// Test works like helm test, except that it fails for a release that has no test.
+func (r *Releases) Test(ctx context.Context, name string, target Target) error {
+	current, known := r.installed[name]
+	if !known {
+		return Failure{errNotInstalled}
+	}
+	counted := &testCounter{Target: target}
+	return r.perform(ctx, current, counted, func(config *action.Configuration) error {
+		_, deleteHooks, err := action.NewReleaseTesting(config).Run(name)
+		if err = cmp.Or(err, deleteHooks()); err == nil && counted.tests == 0 {
+			return errors.New("it has no test")
+		}
+		return err
+	})
+}
+
+// testCounter counts the hooks whose end Helm waits for.
+type testCounter struct {
+	Target
+	tests int
+}
+
+func (t *testCounter) AwaitHook(ctx context.Context, hook []manifest.Object) error {
+	for _, object := range hook {
+		if kind := object.Body.GetKind(); kind == "Pod" || kind == "Job" {
+			t.tests++
+		}
+	}
+	return t.Target.AwaitHook(ctx, hook)
 }
 
 // Installed returns the releases, in order of name.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,110 +23,142 @@ import (
 // maxQuoted is how much of a wrong answer an error shows.
 const maxQuoted = 300
 
-// question is a probe, and the secrets to hide in its answers. They are hidden before an answer is cut, since half a secret is not
-// recognized.
-type question struct {
+// Question is a probe on a cluster.
+type Question struct {
 	scenario.Probe
-	secrets *secret.Set
+	Client  *kube.Client
+	Watcher *observe.Watcher
+	// Secrets are hidden before an answer is cut, since half a secret is not recognized.
+	Secrets *secret.Set
+	// Caller is the running pod from which a Service is asked.
+	Caller *corev1.Pod
+
+	pattern *regexp.Regexp
 }
 
 // Await asks again until the answer is right or the context ends. The error has the last answer, without the secrets.
-func Await(ctx context.Context, client *kube.Client, watcher *observe.Watcher, asked scenario.Probe, secrets *secret.Set) error {
-	probe := question{asked, secrets}
-	objects, err := client.NewObjects()
+func (q Question) Await(ctx context.Context) (err error) {
+	if q.pattern, err = regexp.Compile(q.Matches); err != nil {
+		return err
+	}
+	objects, err := q.Client.NewObjects()
 	if err != nil {
 		return err
 	}
 	return timeout.PollSlowly(ctx, func(ctx context.Context) error {
-		object, err := client.Find(ctx, objects, probe.Object)
+		object, err := q.Client.Find(ctx, objects, q.Object)
 		if err != nil {
 			return err
 		}
-		if probe.Field != "" {
-			return askField(object, probe)
+		if q.Field != "" {
+			return q.askField(object)
+		}
+		if q.Caller != nil {
+			return q.compareResponse(q.askService(ctx))
 		}
 		if object.Role() != manifest.Workload {
 			return timeout.Final(errors.New("it is no workload, so only its fields can be probed"))
 		}
-		return askPods(ctx, client, watcher.Pods(object), probe)
+		return q.askPods(ctx, q.Watcher.Pods(object))
 	})
 }
 
-func askField(object manifest.Object, probe question) error {
-	path := jsonpath.New(probe.Field)
-	if err := path.Parse(probe.Field); err != nil {
+func (q Question) askField(object manifest.Object) error {
+	path := jsonpath.New(q.Field)
+	if err := path.Parse(q.Field); err != nil {
 		return timeout.Final(err)
 	}
 	var value strings.Builder
 	err := path.Execute(&value, object.Body.Object)
 	if err == nil {
-		err = compare(probe, value.String())
+		err = q.compare(value.String())
 	}
 	if err != nil && object.Body.GetKind() == "Secret" {
 		err = errors.New("it is absent or different")
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", probe.Field, err)
+		return fmt.Errorf("%s: %w", q.Field, err)
 	}
 	return nil
 }
 
 // askPods needs the right answer from every pod. A log line may come from any one, since often only a leader writes it.
-func askPods(ctx context.Context, client *kube.Client, pods []*corev1.Pod, probe question) error {
+func (q Question) askPods(ctx context.Context, pods []*corev1.Pod) error {
 	err := errors.New("it has no pod")
 	for _, pod := range pods {
-		if err = askPod(ctx, client, pod, probe); err != nil {
+		if err = q.askPod(ctx, pod); err != nil {
 			err = fmt.Errorf("pod %s: %w", pod.Name, err)
 		}
-		if (err == nil) == (probe.Log != "") {
+		if (err == nil) == q.asksLog() {
 			break
 		}
 	}
 	return err
 }
 
-func askPod(ctx context.Context, client *kube.Client, pod *corev1.Pod, probe question) error {
-	container := cmp.Or(probe.Container, pod.Spec.Containers[0].Name)
+func (q Question) askPod(ctx context.Context, pod *corev1.Pod) error {
+	container := cmp.Or(q.Container, pod.Spec.Containers[0].Name)
 	switch {
-	case probe.HTTP != nil:
-		body, status, err := client.Get(ctx, pod, probe.HTTP.Scheme, probe.HTTP.Port, probe.HTTP.Path)
-		if err == nil && status != probe.HTTP.Status {
-			err = fmt.Errorf("the status is %d, not %d, with %s", status, probe.HTTP.Status, probe.start(body))
-		}
-		return cmp.Or(err, compare(probe, body))
-	case probe.Log != "":
-		log, err := client.Log(ctx, pod, corev1.PodLogOptions{Container: container})
-		if err == nil && !strings.Contains(log, probe.Log) {
-			err = fmt.Errorf("no line of the log contains %q; it ends %s", probe.Log, probe.end(log))
-		}
-		return err
+	case q.HTTP != nil:
+		return q.compareResponse(q.Client.Get(ctx, pod, q.HTTP.Scheme, q.HTTP.Port, q.HTTP.Path))
+	case q.asksLog():
+		log, err := q.Client.Log(ctx, pod, corev1.PodLogOptions{Container: container})
+		return cmp.Or(err, q.compareLog(log))
 	default:
-		output, code, err := client.Exec(ctx, pod, container, probe.Exec)
-		if err == nil && code != probe.ExitCode {
-			err = fmt.Errorf("the exit code is %d, not %d, with %s", code, probe.ExitCode, probe.start(output))
+		output, code, err := q.Client.Exec(ctx, pod, container, q.Exec)
+		if err == nil && code != q.ExitCode {
+			err = fmt.Errorf("the exit code is %d, not %d, with %s", code, q.ExitCode, q.start(output))
 		}
-		return cmp.Or(err, compare(probe, output))
+		return cmp.Or(err, q.compare(output))
 	}
 }
 
-func compare(probe question, answer string) error {
+func (q Question) asksLog() bool {
+	return q.HTTP == nil && len(q.Exec) == 0
+}
+
+func (q Question) compareLog(log string) error {
+	if !strings.Contains(log, q.Log) {
+		return fmt.Errorf("no line of the log contains %q; it ends %s", q.Log, q.end(log))
+	}
+	if q.Matches == "" {
+		return nil
+	}
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, q.Log) && q.pattern.MatchString(strings.TrimSpace(line)) {
+			return nil
+		}
+	}
+	return fmt.Errorf("no such line of the log matches %q; it ends %s", q.Matches, q.end(log))
+}
+
+func (q Question) compareResponse(body string, status int, err error) error {
+	if err == nil && status != q.HTTP.Status {
+		err = fmt.Errorf("the status is %d, not %d, with %s", status, q.HTTP.Status, q.start(body))
+	}
+	return cmp.Or(err, q.compare(body))
+}
+
+func (q Question) compare(answer string) error {
 	switch {
-	case probe.Equals != nil && strings.TrimSpace(answer) != *probe.Equals:
-		return fmt.Errorf("%s is not %q", probe.start(answer), *probe.Equals)
-	case !strings.Contains(answer, probe.Contains):
-		return fmt.Errorf("%s does not contain %q", probe.start(answer), probe.Contains)
+	case q.Equals != nil && strings.TrimSpace(answer) != *q.Equals:
+		return fmt.Errorf("%s is not %q", q.start(answer), *q.Equals)
+	case !strings.Contains(answer, q.Contains):
+		return fmt.Errorf("%s does not contain %q", q.start(answer), q.Contains)
+	case !q.pattern.MatchString(strings.TrimSpace(answer)):
+		return fmt.Errorf("%s does not match %q", q.start(answer), q.Matches)
 	default:
 		return nil
 	}
 }
 
-func (q question) end(text string) string {
-	text = strings.TrimSpace(q.secrets.Hide(text))
+func (q Question) end(text string) string {
+	text = strings.TrimSpace(q.Secrets.Hide(text))
 	return fmt.Sprintf("%q", text[max(len(text)-maxQuoted, 0):])
 }
 
-func (q question) start(text string) string {
-	text = strings.TrimSpace(q.secrets.Hide(text))
+func (q Question) start(text string) string {
+	text = strings.TrimSpace(q.Secrets.Hide(text))
 	if len(text) > maxQuoted {
 		return fmt.Sprintf("%q...", text[:maxQuoted])
 	}

@@ -1,18 +1,16 @@
 package matrix
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 )
@@ -38,6 +36,8 @@ type Cell struct {
 	// only is the scenario with just this case.
 	only     scenariofile.Scenario
 	position yamlfile.Position
+	// isChart is set if the matrix names a chart, and no scenario.
+	isChart bool
 }
 
 // Expand returns the cells in the order of the file. A cell that is in two blocks is returned once.
@@ -55,19 +55,15 @@ func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 			return nil, entry.Errorf("this excludes no cell; correct it or remove it")
 		}
 	}
-	var cells []Cell
-	files := map[string]string{}
-	seen := map[string]bool{}
-	for _, cell := range all {
-		if other, named := files[cell.Scenario]; named && other != cell.only.File {
-			return nil, cell.position.Errorf("two scenarios are named %q; rename one", cell.Scenario)
-		}
-		if !seen[cell.ID] && !slices.ContainsFunc(m.exclude, func(entry filter) bool { return entry.picks(cell) }) {
-			cell.overrides.AcceptUnchecked = m.acceptUnchecked
-			cells = append(cells, cell)
-		}
-		files[cell.Scenario] = cell.only.File
-		seen[cell.ID] = true
+	cells, err := distinct(all)
+	if err != nil {
+		return nil, err
+	}
+	cells = slices.DeleteFunc(cells, func(cell Cell) bool {
+		return slices.ContainsFunc(m.exclude, func(entry filter) bool { return entry.picks(cell) })
+	})
+	for i := range cells {
+		cells[i].overrides.AcceptUnchecked = m.acceptUnchecked
 	}
 	if len(cells) == 0 {
 		return nil, fmt.Errorf("%s: every cell is excluded", m.File)
@@ -80,35 +76,65 @@ func (m Matrix) Expand(builtIn []scenariofile.Scenario) ([]Cell, error) {
 	return cells, nil
 }
 
+// distinct keeps the first cell of each id. It refuses two that differ, since one of them would never run.
+func distinct(all []Cell) (cells []Cell, _ error) {
+	files := map[string]string{}
+	firsts := map[string]Cell{}
+	for _, cell := range all {
+		if other, named := files[cell.Scenario]; named && other != cell.only.File {
+			return nil, cell.position.Errorf("two scenarios are named %q; rename one", cell.Scenario)
+		}
+		files[cell.Scenario] = cell.only.File
+		if first, isRepeated := firsts[cell.ID]; !isRepeated {
+			firsts[cell.ID] = cell
+			cells = append(cells, cell)
+		} else if first.definition() != cell.definition() {
+			return nil, cell.position.Errorf("two different cells have the id %s; give one of the charts a name, or rename one of the files", cell.ID)
+		}
+	}
+	return cells, nil
+}
+
+func (c Cell) definition() string {
+	text, _ := c.only.Cases[0].Text() // Digest reports a fault
+	return fmt.Sprintf("%s %q %q", text, cleanPaths(c.overrides.Values), cleanPaths(c.overrides.Policies))
+}
+
+func cleanPaths(files []yamlfile.String) (paths []string) {
+	for _, file := range files {
+		paths = append(paths, path.Clean(file.Value))
+	}
+	return paths
+}
+
 // choice is one value of an axis. Its label goes in the ID.
 type choice struct {
 	label string
 	set   func(*Cell)
 }
 
-// axis is a list of values to try. It applies to every case, or only to those that deploy its component.
+// axis is a list of values to try. It applies to every case, or only to those that deploy its component, or only to charts.
 type axis struct {
-	component yamlfile.Field
-	choices   []choice
+	isForCharts bool
+	component   yamlfile.Field
+	choices     []choice
 }
 
-func (b block) expand(builtIn []scenariofile.Scenario, defaultKubernetes string, room int) (cells []Cell, _ error) {
+func (b block) expand(builtIn []scenariofile.Scenario, defaultKubernetes string, room int) ([]Cell, error) {
 	axes, axesErr := b.axes()
-	selected, err := b.selected(builtIn)
+	cells, err := b.subjects(builtIn)
 	if err = errors.Join(axesErr, err); err != nil {
 		return nil, err
 	}
-	for _, one := range selected {
-		for _, definition := range one.Cases {
-			one.Cases = []scenariofile.Definition{definition}
-			cell := Cell{Scenario: one.Name, Case: definition.Name, only: one, position: b.Position}
-			cell.overrides.DefaultKubernetes = defaultKubernetes
-			cells = append(cells, cell)
-		}
+	for i := range cells {
+		cells[i].overrides.DefaultKubernetes = defaultKubernetes
 	}
 	for _, axis := range axes {
 		name := axis.component.Key
 		applies := func(cell Cell) bool {
+			if axis.isForCharts {
+				return cell.isChart
+			}
 			return name == "" || slices.ContainsFunc(cell.coordinates().Components, func(one result.Component) bool { return one.Name == name })
 		}
 		if !slices.ContainsFunc(cells, applies) {
@@ -123,6 +149,28 @@ func (b block) expand(builtIn []scenariofile.Scenario, defaultKubernetes string,
 		cell := &cells[i]
 		cell.at = cell.coordinates()
 		cell.ID = scenario.Case{Scenario: cell.Scenario, Name: cell.Case, Variant: strings.Join(cell.variant, ",")}.ID()
+	}
+	return cells, nil
+}
+
+// subjects returns a cell for each case of the block's scenarios, and for each of its charts.
+func (b block) subjects(builtIn []scenariofile.Scenario) (cells []Cell, _ error) {
+	selected, err := b.selected(builtIn)
+	if err != nil {
+		return nil, err
+	}
+	for _, one := range selected {
+		for _, definition := range one.Cases {
+			one.Cases = []scenariofile.Definition{definition}
+			cells = append(cells, Cell{Scenario: one.Name, Case: definition.Name, only: one, position: b.Position})
+		}
+	}
+	for _, entry := range b.Charts {
+		one, err := scenariofile.ForChart(entry, b.Namespace, b.State)
+		if err != nil {
+			return nil, err
+		}
+		cells = append(cells, Cell{Scenario: one.Name, Case: scenariofile.ChartCase, only: one, position: entry.Position, isChart: true})
 	}
 	return cells, nil
 }
@@ -152,6 +200,9 @@ func (a axis) multiply(cells []Cell, applies func(Cell) bool, room int) (product
 
 // selected returns the block's scenarios. A selector that does not start with a built-in name is a path, relative to the matrix file.
 func (b block) selected(builtIn []scenariofile.Scenario) ([]scenariofile.Scenario, error) {
+	if len(b.Scenarios) == 0 {
+		return nil, nil
+	}
 	selectors := make([]string, len(b.Scenarios))
 	for i, text := range b.Scenarios {
 		name, _, _ := strings.Cut(text.Value, "/")
@@ -165,41 +216,4 @@ func (b block) selected(builtIn []scenariofile.Scenario) ([]scenariofile.Scenari
 		}
 	}
 	return scenariofile.Select(builtIn, selectors)
-}
-
-// Resolve returns the cell's case. Without fetch it is only checked, and may be unrunnable.
-func (c Cell) Resolve(fetch func(asset.File) ([]byte, error)) (scenario.Case, error) {
-	c.overrides.Fetch = fetch
-	cases, err := scenariofile.Resolve([]scenariofile.Scenario{c.only}, c.overrides)
-	if err != nil {
-		return scenario.Case{}, c.position.Errorf("the cell %s cannot be run; correct it or exclude it:\n%w", c.ID, err)
-	}
-	cases[0].Variant = strings.Join(c.variant, ",")
-	cases[0].Provider = c.Provider
-	return cases[0], nil
-}
-
-// Digest returns a checksum of the matrix file and the definitions of its cells. It is the same on every machine.
-func (m Matrix) Digest(cells []Cell) (string, error) {
-	// A checkout may have changed the line ends.
-	text, err := yamlfile.Text(m.File, m.Text)
-	digest := sha256.New()
-	fmt.Fprintf(digest, "%q\n", text)
-	for _, cell := range cells {
-		definition, textErr := cell.only.Cases[0].Text()
-		err = errors.Join(err, textErr)
-		fmt.Fprintf(digest, "%s %s\n", cell.ID, definition)
-	}
-	return fmt.Sprintf("%x", digest.Sum(nil)), err
-}
-
-// scenarioFiles lists the user's own scenario files that the cells come from.
-func scenarioFiles(cells []Cell) []string {
-	var files []string
-	for _, cell := range cells {
-		if cell.only.File != "" {
-			files = append(files, filepath.Clean(cell.only.File))
-		}
-	}
-	return sorted.Set(files)
 }

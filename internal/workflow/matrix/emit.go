@@ -14,6 +14,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 	"github.com/gauntlet-e2e/gauntlet/internal/planner"
 )
 
@@ -73,6 +74,21 @@ type Job struct {
 	Arguments []string
 }
 
+// namedFiles lists the scenarios, charts, values and policies on this machine that the matrix itself names.
+func (m Loaded) namedFiles() []string {
+	var files []string
+	for i, cell := range m.Cells {
+		files = append(files, cell.only.File)
+		for _, policy := range cell.overrides.Policies {
+			files = append(files, policy.Resolve(policy.Value))
+		}
+		if cell.isChart {
+			files = append(files, chartFiles(m.cases[i])...)
+		}
+	}
+	return slices.DeleteFunc(sorted.Set(files), func(file string) bool { return file == "" })
+}
+
 type packedFile struct {
 	Path, Base64 string
 }
@@ -82,7 +98,7 @@ func (m Loaded) Job(job Job) (*unstructured.UnstructuredList, error) {
 	root := filepath.Dir(m.File)
 	name := filepath.Base(m.File)
 	packed := packer{root: os.DirFS(root), contents: map[string][]byte{name: m.Text}}
-	for _, file := range scenarioFiles(m.Cells) {
+	for _, file := range m.namedFiles() {
 		relative, err := filepath.Rel(root, file)
 		if err != nil || !filepath.IsLocal(relative) {
 			return nil, fmt.Errorf("%s is not below the folder of %s, which is all that a pod gets; move it there", file, m.File)

@@ -33,9 +33,6 @@ func (k knownSource) read(providers []string) (knownFailure, error) {
 		return knownFailure{}, k.Position.Errorf("a known failure needs cells, link and expires")
 	}
 	cells, err := readFilter(k.Cells, providers)
-	if err == nil && !cells.HasRange() {
-		err = k.Cells.Errorf(`a known failure needs a range of versions, such as kubernetes: ">=1.34" or components: {fleet: "<0.12"}`)
-	}
 	faults := []error{err}
 	if !weburl.Is(k.Link.Value) {
 		faults = append(faults, k.Link.Errorf("the link must be the https address of the bug"))
@@ -46,16 +43,20 @@ func (k knownSource) read(providers []string) (knownFailure, error) {
 	return knownFailure{filter: cells, link: k.Link.Value, expires: k.Expires.Value, messages: yamlfile.Values(k.Message)}, errors.Join(faults...)
 }
 
-// Judge applies the known failures that match a cell to its result, as of now's day in UTC. Applying it twice changes nothing.
+// Judge applies the known failures that match a cell to its result, as of now's day in UTC. It first takes back those that were applied before.
 // A cell that could not be tested is not excused.
 func (m Matrix) Judge(cell Cell, outcome result.Result, now time.Time) result.Result {
-	if outcome.KnownFailure != nil && outcome.KnownFailure.Standing != result.Excused {
+	outcome = withoutKnownFailure(outcome)
+	if outcome.KnownFailure != nil {
 		return outcome
 	}
 	judged := outcome
 	for _, known := range m.known {
 		with := func(standing result.Standing, r result.Result) result.Result {
 			r.KnownFailure = &result.KnownFailure{Link: known.link, Expires: known.expires, Standing: standing}
+			if standing != result.Excused {
+				r.KnownFailure.Own = &result.Attempt{Verdict: outcome.Verdict, Reason: outcome.Reason}
+			}
 			return r
 		}
 		switch {
@@ -64,12 +65,24 @@ func (m Matrix) Judge(cell Cell, outcome result.Result, now time.Time) result.Re
 			reason := fmt.Sprintf("the known failure at %s expired on %s; remove it, or give it a new day. The cell's own verdict is %s", known.Position, known.expires, outcome.Verdict)
 			return with(result.Expired, outcome.Ended(result.Fail, strings.TrimSuffix(reason+": "+outcome.Reason, ": ")))
 		case outcome.Verdict == result.Pass:
-			return with(result.Gone, outcome.Ended(result.Fail, fmt.Sprintf("the known failure at %s no longer happens; remove it, or narrow its range", known.Position)))
+			return with(result.Gone, outcome.Ended(result.Fail, fmt.Sprintf("the known failure at %s no longer happens; remove it, or narrow its cells", known.Position)))
 		case outcome.Verdict == result.Fail && known.describes(outcome):
 			judged = with(result.Excused, outcome)
 		}
 	}
 	return judged
+}
+
+// withoutKnownFailure returns a result as its cell ended. It keeps a known failure that has replaced a verdict which was not recorded.
+func withoutKnownFailure(outcome result.Result) result.Result {
+	switch known := outcome.KnownFailure; {
+	case known == nil, known.Standing != result.Excused && known.Own == nil:
+		return outcome
+	case known.Own != nil:
+		outcome = outcome.Ended(known.Own.Verdict, known.Own.Reason)
+	}
+	outcome.KnownFailure = nil
+	return outcome
 }
 
 // describes reports whether the known failure's messages account for everything that went wrong.

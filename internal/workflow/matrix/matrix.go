@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/suggest"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/yamlfile"
@@ -38,8 +39,15 @@ type Matrix struct {
 
 // block is one product of axes. An axis that is left out has the one value that each case gives it.
 type block struct {
-	Position   yamlfile.Position
-	Scenarios  []yamlfile.String `yaml:"scenarios"`
+	Position  yamlfile.Position
+	Scenarios []yamlfile.String `yaml:"scenarios"`
+	// Charts are paths, or entries as in a scenario's deploy. Namespace and State are for all of them.
+	Charts    []yamlfile.Node `yaml:"charts"`
+	Namespace yamlfile.Node   `yaml:"namespace"`
+	State     yamlfile.Node   `yaml:"state"`
+	// Values and Policies have paths, or lists of paths that are combined.
+	Values     yamlfile.Node     `yaml:"values"`
+	Policies   yamlfile.Node     `yaml:"policies"`
 	Kubernetes []yamlfile.String `yaml:"kubernetes"`
 	// Profiles has names, or lists of names that are combined.
 	Profiles  yamlfile.Node     `yaml:"profiles"`
@@ -88,7 +96,7 @@ func Read(file string, text []byte, providers []string) (Matrix, error) {
 		blocks = slices.Insert(blocks, 0, own)
 	}
 	for _, node := range blocks {
-		one, err := readBlock(node, root.Get("scenarios"), providers)
+		one, err := readBlock(node, root, providers)
 		m.blocks = append(m.blocks, one)
 		faults = append(faults, err)
 	}
@@ -126,13 +134,33 @@ func checkProviders(names []yamlfile.String, known []string) error {
 	return nil
 }
 
-// readBlock lets an entry of include leave out the scenarios, and take the file's own.
-func readBlock(node, scenarios yamlfile.Node, providers []string) (block, error) {
-	read, err := yamlfile.Decode[block](node)
-	if err == nil && len(read.Scenarios) == 0 {
-		if read.Scenarios, err = yamlfile.Decode[[]yamlfile.String](scenarios); err == nil && len(read.Scenarios) == 0 {
-			err = node.Errorf("this needs scenarios: a list of built-in names, files or folders")
-		}
+// readBlock lets an entry of include leave out what to test, and take the file's own scenarios and charts, with what they are installed with.
+func readBlock(node, root yamlfile.Node, providers []string) (block, error) {
+	filled := node
+	if !node.Get("scenarios").IsSet() && !node.Get("charts").IsSet() && node.Kind == yamlfile.Mapping {
+		root.Fields = slices.DeleteFunc(slices.Clone(root.Fields), func(field yamlfile.Field) bool {
+			return !slices.Contains([]string{"scenarios", "charts", "namespace", "state", "values", "policies"}, field.Key)
+		})
+		filled = root.Merge(node)
+		filled.Position = node.Position
+	}
+	read, err := yamlfile.Decode[block](filled)
+	if err == nil {
+		err = read.checkSubjects()
 	}
 	return read, errors.Join(err, node.CheckFilled(), read.Components.CheckFilled(), checkProviders(read.Providers, providers))
+}
+
+// checkSubjects refuses a block with nothing to test, or with a key that would have no effect.
+func (b block) checkSubjects() error {
+	switch {
+	case len(b.Scenarios)+len(b.Charts) == 0:
+		return b.Position.Errorf("this needs scenarios, a list of built-in names, files or folders; or charts, a list of paths")
+	case len(b.Charts) == 0 && (b.Namespace.IsSet() || b.State.IsSet() || b.Values.IsSet()):
+		return b.Position.Errorf("namespace, state and values are for charts, and this has none; in a scenario, set them in the file")
+	case b.State.IsSet() && b.State.Value != string(result.Admitted) && b.State.Value != string(result.Ready):
+		return b.State.Errorf("state is admitted or ready; to expect violations, write a scenario")
+	default:
+		return nil
+	}
 }

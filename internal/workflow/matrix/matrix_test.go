@@ -1,19 +1,24 @@
 package matrix_test
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sigs.k8s.io/yaml"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/qualification"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/matrix"
 	"github.com/gauntlet-e2e/gauntlet/scenarios"
@@ -67,25 +72,88 @@ func TestAWrongMatrixIsRefusedAtItsLine(t *testing.T) {
 	const one, known = "scenarios: probe-host\n", "knownFailures: [{link: 'https://example.com/1', expires: 2030-01-01, cells: "
 	many := "[" + strings.Repeat("1.30, ", 200) + "]"
 	for keys, want := range map[string]string{
-		"kubernetes: 1.30":                                "this needs scenarios",
-		"scenarios: probe-hots":                           `m.yaml:4: unknown scenario "probe-hots"`,
-		one + "profile: baseline":                         `m.yaml:5: unknown key "profile"`,
-		one + "kubernetes:":                               "m.yaml:5: kubernetes is empty",
-		one + "profiles: [restricted, '']":                "m.yaml:5:",
-		one + "providers: knd":                            `m.yaml:5: unknown provider "knd"`,
-		one + "components: {fleet: 0.10.2}":               `m.yaml:5: none of these scenarios deploys "fleet"`,
-		one + "kubernetes: 1.21":                          "the cell probe-host/as-reported@1.21 cannot be run; correct it or exclude it",
-		one + "exclude: [{scenario: probe-hots}]":         "m.yaml:5: this excludes no cell",
-		one + "exclude: [{}]":                             "m.yaml:5: this needs at least one",
-		one + "exclude: [{kubernetes: newer}]":            `m.yaml:5: "newer" is not a range`,
-		one + "exclude: [{profile: baseline}]":            "every cell is excluded",
-		one + known + "{profile: baseline}}]":             "m.yaml:5: a known failure needs a range of versions",
-		one + known + "{kubernetes: 1.20}}]":              "m.yaml:5: this known failure is about no cell",
-		one + "knownFailures: [{cells: {kubernetes: 1}}]": "needs cells, link and expires",
+		"kubernetes: 1.30":                                   "this needs scenarios",
+		"scenarios: probe-hots":                              `m.yaml:4: unknown scenario "probe-hots"`,
+		one + "profile: baseline":                            `m.yaml:5: unknown key "profile"`,
+		one + "kubernetes:":                                  "m.yaml:5: kubernetes is empty",
+		one + "profiles: [restricted, '']":                   "m.yaml:5:",
+		one + "providers: knd":                               `m.yaml:5: unknown provider "knd"`,
+		one + "components: {fleet: 0.10.2}":                  `m.yaml:5: none of these scenarios deploys "fleet"`,
+		one + "kubernetes: 1.21":                             "the cell probe-host/as-reported@1.21 cannot be run; correct it or exclude it",
+		one + "exclude: [{scenario: probe-hots}]":            "m.yaml:5: this excludes no cell",
+		one + "exclude: [{}]":                                "m.yaml:5: this needs at least one",
+		one + "exclude: [{kubernetes: newer}]":               `m.yaml:5: "newer" is not a range`,
+		one + "exclude: [{profile: baseline}]":               "every cell is excluded",
+		one + "values: a.yaml":                               "are for charts, and this has none",
+		one + "policies: [{a: b}]":                           "m.yaml:5: an entry of policies is a path",
+		one + "policies: ['https://a:b@example.com/p']":      "m.yaml:5: policies must be on this machine",
+		one + "kubernetes: 1.30\nprofiles: [openshift-4.21]": "m.yaml:5: no cell would have these versions",
+		"charts: [absent]":                                   "m.yaml:4: there is no chart absent",
+		"charts: [{manifest: a.yaml}]":                       "m.yaml:4: an entry of charts is a path, or",
+		"charts: [a]\nstate: blocked":                        "m.yaml:5: state is admitted or ready",
+		"charts: [a, b]":                                     "two different cells have the id chart/install",
+		"charts: [a]\nvalues: [a/b.yaml, a_b.yaml]":          "two different cells have the id chart/install@values=a_b.yaml",
+		one + known + "{kubernetes: 1.20}}]":                 "m.yaml:5: this known failure is about no cell",
+		one + "knownFailures: [{cells: {kubernetes: 1}}]":    "needs cells, link and expires",
 		one + "kubernetes: " + many + "\nproviders: " + strings.ReplaceAll(many, "1.30", "kind"): "more than 20000 cells",
 	} {
 		_, _, err := expand(t, keys)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), keys)
+	}
+}
+
+func TestChartsValuesAndPoliciesAreAxesAndOpenShiftKeepsItsOwnVersion(t *testing.T) {
+	g := NewWithT(t)
+	m, err := matrix.Read("m.yaml", []byte(header+`
+charts: [{chart: web, repo: "https://charts.invalid"}]
+values: [[], [ci/a.yaml, ../b.yaml]]
+policies: [[], acme]
+kubernetes: ["1.30", "1.34"]
+profiles: [restricted, openshift-4.18]
+exclude: [{kubernetes: "1.30"}, {values: ./ci/a.yaml, policies: acme}]
+knownFailures: [{cells: {chart: web, profile: openshift-4.18}, link: "https://example.com/1", expires: 2030-01-01}]
+`), nil)
+	g.Expect(err).NotTo(HaveOccurred())
+	cells, err := m.Expand(nil)
+	var ids []string
+	for _, cell := range cells {
+		ids = append(ids, strings.TrimPrefix(cell.ID, "web/install@"))
+	}
+	g.Expect(ids, err).To(ConsistOf(
+		"1.34,restricted", "1.34,restricted,policies=acme", "1.34,restricted,values=ci_a.yaml+b.yaml",
+		"openshift-4.18", "openshift-4.18,policies=acme", "openshift-4.18,values=ci_a.yaml+b.yaml",
+	))
+}
+
+func TestTheSchemaAgreesWithTheReader(t *testing.T) {
+	g := NewWithT(t)
+	text, err := matrix.Schema()
+	g.Expect(err).NotTo(HaveOccurred())
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	g.Expect(err).NotTo(HaveOccurred())
+	compiler := jsonschema.NewCompiler()
+	g.Expect(compiler.AddResource("matrix.json", document)).To(Succeed())
+	schema, err := compiler.Compile("matrix.json")
+	g.Expect(err).NotTo(HaveOccurred())
+	validate := func(text []byte, err error) error {
+		encoded, yamlErr := yaml.YAMLToJSON(text)
+		instance, jsonErr := jsonschema.UnmarshalJSON(bytes.NewReader(encoded))
+		g.Expect(errors.Join(err, yamlErr, jsonErr)).To(Succeed())
+		return schema.Validate(instance)
+	}
+	g.Expect(validate(scenarios.Matrix("nightly"))).To(Succeed())
+	g.Expect(validate(scenarios.Matrix("release"))).To(Succeed())
+	for keys, isRight := range map[string]bool{
+		withKnownFailure: true,
+		"charts: [a, {chart: b, name: c}]\nnamespace: app\nstate: ready\nvalues: [[], a, [a, b]]\npolicies: p\nprofiles: [openshift-4.18, [cis, restricted]]": true,
+		"kubernetes: 1.30":                        false,
+		"charts: [a]\nprofile: restricted":        false,
+		"charts: [a]\ninclude: [{name: a}]":       false,
+		"charts: [a]\nproviders: [knd]":           false,
+		"charts: [a]\nknownFailures: [{link: a}]": false,
+	} {
+		_, readErr := matrix.Read("m.yaml", []byte(header+keys), []string{"auto"})
+		g.Expect([]bool{validate([]byte(header+keys), nil) == nil, readErr == nil}).To(HaveEach(isRight), keys)
 	}
 }
 
@@ -132,6 +200,7 @@ func TestAKnownFailureExcusesOnlyWhatItDescribesAndOnlyUntilItExpires(t *testing
 		g.Expect(cmp.Or(judged.KnownFailure, &result.KnownFailure{}).Standing).To(Equal(test.standing), "%+v", test)
 		g.Expect(resultfile.New([]result.Result{judged, ended(cells[0], result.Pass, "")}).Overall()).To(Equal(test.overall), "%+v", test)
 		g.Expect(m.Judge(cells[test.cell], judged, test.now)).To(Equal(judged))
+		g.Expect(matrix.Matrix{}.Judge(cells[test.cell], judged, test.now)).To(Equal(ended(cells[test.cell], test.verdict, test.reason)), "once the entry is removed")
 	}
 }
 
@@ -150,21 +219,22 @@ func TestAQualificationRestsOnEveryCell(t *testing.T) {
 	g := NewWithT(t)
 	m, cells, err := expand(t, withKnownFailure)
 	g.Expect(err).NotTo(HaveOccurred())
-	digest, err := m.Digest(cells)
-	g.Expect(err).NotTo(HaveOccurred())
-	qualify := func(change func(*matrix.Claim, *result.Result)) (matrix.Qualification, error) {
+	qualify := func(change func(*matrix.Claim, *result.Result)) (qualification.Record, error) {
 		claim := matrix.Claim{
 			Cells: cells, Inputs: map[string]string{cells[0].ID: "sum", cells[1].ID: "sum"}, Now: day("2029-01-01 00:00:00"),
 			Results:   resultfile.New([]result.Result{ended(cells[0], result.Pass, ""), ended(cells[1], result.Fail, "stuck")}),
 			Artifacts: fstest.MapFS{"results.json": {}, "cases/events.log": {Data: []byte("x")}},
 		}
-		claim.Results.Matrix = &resultfile.Matrix{Digest: digest}
+		claim.Results.Matrix = &resultfile.Matrix{Name: "m"}
+		claim.ApplyWaivers = func(r result.Result) result.Result {
+			return m.Judge(cells[slices.IndexFunc(cells, func(cell matrix.Cell) bool { return cell.ID == r.ID })], r, claim.Now)
+		}
 		change(&claim, &claim.Results.Results[0])
 		return m.Qualify(claim)
 	}
 	g.Expect(qualify(func(_ *matrix.Claim, r *result.Result) { r.Modelled = []string{"scc"} })).To(And(
 		HaveField("Qualified", true), HaveField("Waivers", HaveExactElements(HaveField("Modelled", "scc"), HaveField("KnownFailure.Expires", "2030-01-01"))),
-		HaveField("Cells", HaveEach(HaveField("Evidence", []matrix.File{{Path: "cases/events.log", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("x")))}}))),
+		HaveField("Cells", HaveEach(HaveField("Evidence", []qualification.File{{Path: "cases/events.log", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("x")))}}))),
 	))
 	for want, change := range map[string]func(*matrix.Claim, *result.Result){
 		"skip: ":                  func(_ *matrix.Claim, r *result.Result) { r.Verdict = result.Skip },
@@ -180,6 +250,6 @@ func TestAQualificationRestsOnEveryCell(t *testing.T) {
 	} {
 		g.Expect(qualify(change)).To(And(HaveField("Qualified", false), HaveField("Objections", ContainElement(ContainSubstring(want)))), want)
 	}
-	_, err = qualify(func(c *matrix.Claim, _ *result.Result) { c.Results.Matrix.Digest = "other" })
+	_, err = qualify(func(c *matrix.Claim, _ *result.Result) { c.Results.Matrix.Name = "other" })
 	g.Expect(err).To(MatchError(ContainSubstring("not from m.yaml")))
 }

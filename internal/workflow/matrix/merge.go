@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,12 +13,12 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
-	"github.com/gauntlet-e2e/gauntlet/internal/base/limit"
 	"github.com/gauntlet-e2e/gauntlet/internal/execute"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/survey"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/display"
+	"github.com/gauntlet-e2e/gauntlet/internal/report/qualification"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/resultfile"
 )
 
@@ -50,25 +49,38 @@ func Merge(paths []string, terms resultfile.Terms) (Merged, error) {
 			results.Results[i] = verdict.ApplyStrict(one)
 		}
 	}
-	merged := Merged{Results: results, Conclusion: conclusionOf(sources, results), sources: sources}
+	merged := Merged{Results: results, Conclusion: report.Conclude(results), sources: sources}
+	merged.takeQualification()
 	if len(sources) == 1 && filepath.Base(sources[0].File) == resultfile.Name {
 		merged.OwnFolder = filepath.Dir(sources[0].File)
 	}
 	return merged, nil
 }
 
-// conclusionOf returns the decision of qualify if it was made on exactly these results and still holds, and otherwise their own.
-func conclusionOf(sources []report.Source, merged resultfile.Results) report.Conclusion {
-	own := report.Conclude(merged)
-	var record Qualification
-	text, recordErr := limit.ReadFileUpTo(filepath.Join(filepath.Dir(sources[0].File), artifacts.QualificationFile), limit.ResultsBytes)
-	if recordErr != nil || len(sources) > 1 || json.Unmarshal(text, &record) != nil {
-		return own
+// takeQualification takes the decision of qualify, if it was made on exactly these results and still holds.
+func (m *Merged) takeQualification() {
+	file := m.sources[0].File
+	record, isWhole, err := readRecord(filepath.Dir(file))
+	if err != nil || !isWhole || len(m.sources) > 1 {
+		return
 	}
-	if document, err := os.ReadFile(sources[0].File); err != nil || !record.isOf(document) || record.Qualified && own.Verdict != result.Pass {
-		return own
+	if document, err := os.ReadFile(file); err != nil || record.Results != qualification.NewFile(resultfile.Name, document) {
+		return
 	}
-	return record.Conclusion()
+	judged := record.Judged(m.Results)
+	isWaived := func(r result.Result) bool { return verdict.ApplyStrict(r).Verdict != r.Verdict }
+	if record.Qualified && (report.Conclude(judged).Verdict != result.Pass || judged.Strict && slices.ContainsFunc(judged.Results, isWaived)) {
+		return
+	}
+	m.Conclusion = report.ConcludeRecord(record)
+}
+
+// Judged returns the results with the verdicts on which the conclusion rests.
+func (m Merged) Judged() resultfile.Results {
+	if record := m.Conclusion.Record; record != nil {
+		return record.Judged(m.Results)
+	}
+	return m.Results
 }
 
 // readSources takes each path as a results.json, an artifacts folder, or a folder of artifacts folders.
@@ -133,7 +145,15 @@ func (m Merged) Save(ctx context.Context, dir string, screen *display.Display) e
 	if !isInPlace {
 		err = errors.Join(err, folder.WriteResults(m.Results))
 	}
-	return exit.Untested(errors.Join(err, folder.WriteReports(m.Results, m.Conclusion)))
+	// The record vouches for the reports beside it, so they stay as they are.
+	if record := m.Conclusion.Record; isInPlace && record != nil && len(record.Reports) > 0 && folder.Owns(artifacts.PageFile) && folder.Owns(artifacts.SummaryFile) {
+		return nil
+	}
+	// The record stays behind, so the page must not refer to it.
+	if record := m.Conclusion.Record; !isInPlace && record != nil {
+		record.Results = qualification.File{}
+	}
+	return exit.Untested(errors.Join(err, folder.WriteReports(m.Judged(), m.Conclusion)))
 }
 
 // evidenceOf returns the clusters' folders, and those that the results name. A shard may have come as its results.json alone.

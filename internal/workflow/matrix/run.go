@@ -93,6 +93,10 @@ func (m Loaded) Plan(ctx context.Context, e *execute.Execution, options Options)
 	digest, digestErr := m.Digest(m.Cells)
 	files, filesErr := m.filesDigest()
 	inputs, inputsErr := inputChecksums(cases)
+	accepted := map[string][]verdict.Acceptance{}
+	for _, c := range cases {
+		accepted[c.ID()] = c.AcceptUnchecked
+	}
 	// A known failure must not expire in the middle of a run.
 	now := time.Now()
 	e.Matrix = execute.Matrix{
@@ -101,7 +105,13 @@ func (m Loaded) Plan(ctx context.Context, e *execute.Execution, options Options)
 			Cells: len(m.Cells), Shard: options.Shard, Shards: options.Shards,
 		},
 		Retries: options.Retries, RetryFailures: options.RetryFailures, Inputs: inputs,
-		ApplyKnownFailures: func(outcome result.Result) result.Result { return m.Judge(byID[outcome.ID], outcome, now) },
+		ApplyWaivers: func(outcome result.Result) result.Result {
+			outcome = verdict.Reaccept(withoutKnownFailure(outcome), accepted[outcome.ID])
+			if e.Terms.Strict {
+				outcome = verdict.ApplyStrict(outcome)
+			}
+			return m.Judge(byID[outcome.ID], outcome, now)
+		},
 	}
 	dir := e.Settings.Artifacts
 	if len(options.Cells) == 0 {

@@ -17,23 +17,32 @@ function verbatim(text) {
 }
 
 function describeViolation(violation) {
-  return [
+  return element("div", {},
     element("b", {}, violationName(violation)), " ",
     words(
       violation.workload && `on ${violation.workload}`,
       violation.containers?.length && `[${violation.containers.join(", ")}]`,
       violation.enforced === false && "(not enforced)",
-    ),
-    verbatim(violation.message),
-    violation.diagnosis && element("p", {}, words("Diagnosis:", violation.diagnosis.cause, violation.diagnosis.path), " ", quiet(violation.diagnosis.detail)),
-    list(violation.diagnosis?.denials, describeViolation),
+    ));
+}
+
+function describeDiagnosis({ diagnosis }, tell) {
+  return diagnosis && [
+    element("p", {}, words("Diagnosis:", diagnosis.cause, diagnosis.path), " ", quiet(diagnosis.detail)),
+    violationList(diagnosis.denials, tell),
   ];
 }
 
-function describeWorkload(workload) {
+function violationList(violations, tell) {
+  return list(byMessage(violations), (group) =>
+    [group.map(describeViolation), verbatim(tell(group[0].message)), group.map((violation) => describeDiagnosis(violation, tell))]);
+}
+
+function describeWorkload(workload, tell) {
+  const notReached = workload.notReached?.length && `(its pods never reached ${workload.notReached.join(", ")})`;
   return [
     element("b", {}, workload.state), " ", workload.workload, " ",
-    quiet(words(workload.needs && `needs: ${workload.needs.replace("-", " ")}`, workload.reason, workload.notReached?.length && `(its pods never reached ${workload.notReached.join(", ")})`)),
+    quiet(words(workload.needs && `needs: ${workload.needs.replace("-", " ")}`, tell(workload.reason), notReached)),
   ];
 }
 
@@ -41,39 +50,44 @@ function describeGap(gap) {
   return [gap.object, " ", quiet(gap.reason)];
 }
 
-function differenceSections(outcome) {
+function differenceSections(cell, tell) {
   return [
-    section("Reason", verbatim(outcome.reason)),
-    section("Missing: expected, but not seen", list(outcome.missing, describeViolation)),
-    section("Unexpected: seen, but not expected", list(outcome.unexpected, describeViolation)),
-    section("Gaps: nothing judged these", list(outcome.gaps, describeGap)),
-    section("Accepted without being judged", list(outcome.accepted, describeGap)),
-    section("Missing warnings", list(outcome.missingWarnings, describeViolation)),
-    section("Unexpected warnings", list(outcome.unexpectedWarnings, describeViolation)),
+    section("Reason", verbatim(tell(cell.reason))),
+    section("Missing: expected, but not seen", violationList(cell.missing, (text) => text)),
+    section("Unexpected: seen, but not expected", violationList(cell.unexpected, tell)),
+    section("Gaps: nothing judged these", list(cell.gaps, describeGap)),
+    section("Accepted without being judged", list(cell.accepted, describeGap)),
+    section("Missing warnings", violationList(cell.missingWarnings, (text) => text)),
+    section("Unexpected warnings", violationList(cell.unexpectedWarnings, tell)),
   ];
 }
 
-function observationSections(outcome) {
+function observationSections(cell, tell) {
   return [
-    section("Violations", list(outcome.violations, describeViolation)),
-    section("Warnings", list(outcome.warnings, describeViolation)),
-    section("Workloads", list(outcome.workloads, describeWorkload)),
-    section("Exempted", list(outcome.exempted, describeViolation)),
-    section("Not checked", list(outcome.notChecked, (entry) => [entry.object, " ", quiet(entry.reason)])),
+    section(cell.unexpected?.length ? "Other violations" : "Violations", violationList(without(cell.violations, cell.unexpected), tell)),
+    section("Warnings", violationList(without(cell.warnings, cell.unexpectedWarnings), tell)),
+    section("Workloads", list(cell.workloads, (workload) => describeWorkload(workload, tell))),
+    section("Exempted", violationList(cell.exempted, tell)),
+    section("Not checked", list(cell.notChecked, describeGap)),
+    section("Privileges", list(cell.product?.privileges, (needed) => `${needed.workload}: ${needed.privilege}`)),
   ];
 }
 
+// The cell's own sections have the messages of all its steps, so a step only names its violations.
 function describeStep(step, index) {
-  const headline = [`${index + 1}. ${step.action} `, verdictMark(step.verdict), " ", step.state];
-  const sections = [...differenceSections(step), ...observationSections(step)];
-  return sections.some(Boolean) ? element("details", {}, element("summary", {}, headline), sections) : element("p", {}, headline);
+  const title = step.name ? `${step.name} (${step.action})` : step.action;
+  return element("p", {}, `${index + 1}. ${title} `, verdictMark(step.verdict), " ", step.state, " ", quiet([...new Set(step.violations?.map(violationName))].join(", ")));
+}
+
+function knownLink(cell) {
+  return cell.knownHref ? element("a", { href: cell.knownHref, rel: "noreferrer" }, cell.knownFailure.link) : cell.knownFailure.link;
 }
 
 function describeKnownFailure(cell) {
   const known = cell.knownFailure;
   const standings = { excused: "excused", expired: "expired, so it fails the run", "no-longer-happens": "no longer happens, so it fails the run" };
   return known && definitions([
-    ["Link", cell.knownHref ? element("a", { href: cell.knownHref, rel: "noreferrer" }, known.link) : known.link],
+    ["Link", knownLink(cell)],
     ["Standing", Object.hasOwn(standings, known.standing) ? standings[known.standing] : known.standing],
     ["Last day", known.expires],
   ]);
@@ -112,36 +126,42 @@ function describeCommand(command) {
 }
 
 function cellDetails(cell, close) {
-  const closer = element("button", { type: "button", autofocus: "" }, "Close");
+  const closer = element("button", { type: "button" }, "Close");
   closer.addEventListener("click", close);
-  return element("article", {},
+  const tell = tellerOf(cell);
+  // The article takes the focus, so that Space scrolls it and presses no button.
+  return element("article", { tabindex: -1, autofocus: "" },
     element("header", {}, element("h2", { id: "details-title" }, cell.id), closer),
     definitions([
       ["Verdict", [verdictMark(cell.verdict), cell.status === "known" && " an excused known failure", cell.flaky && " flaky: it passed on retry"]],
       ["State", cell.state],
       ["Strictest level met", cell.level],
       ["Components", cell.components?.map(componentName).join(", ")],
+      ["Charts", cell.product?.charts?.map((chart) => words(componentName(chart), chart.values && `with ${chart.values.join(" + ")}`)).join(", ")],
+      ["Policies", cell.product?.policies?.join(", ")],
+      ["Platform", cell.platform],
       ["Cluster", words(cell.provider, cell.kubernetes, cell.column.profile, cell.rke2 && `(RKE2 ${cell.rke2})`)],
       ["Judged by", cell.judgedBy?.replace("-", " ")],
       ["Modelled", cell.modelled?.join(", ")],
       ["Time", cell.seconds && `${cell.seconds.toFixed(1)} s`],
       ["Input", cell.input],
     ]),
-    differenceSections(cell),
+    differenceSections(cell, tell),
     section("Known failure", describeKnownFailure(cell)),
     section("Rerun", describeCommand(cell.command)),
-    observationSections(cell),
-    section("Controls", list(cell.controls, (control) => [verdictMark(control.verdict), " ", control.name, element("p", {}, quiet(control.message))])),
-    section("Benchmark", describeBenchmark(cell.cis)),
+    observationSections(cell, tell),
     section("Steps", cell.steps?.map(describeStep)),
+    element("div", { class: "proofs" },
+      section("Controls", list(cell.controls, (control) => [verdictMark(control.verdict), " ", control.name, element("p", {}, quiet(control.message))])),
+      section("Benchmark", describeBenchmark(cell.cis))),
     section("Earlier attempts", list(cell.earlier, (attempt, i) =>
-      [verdictMark(attempt.verdict), verbatim(attempt.reason), describeFolder(attempt.artifacts, cell.earlierEvidence[i])])),
-    section("Timeline", definitions(cell.timeline?.map((moment) => [`${moment.seconds.toFixed(1)} s`, moment.text]))),
+      [verdictMark(attempt.verdict), verbatim(tell(attempt.reason)), describeFolder(attempt.artifacts, cell.earlierEvidence[i])])),
+    section("Timeline", definitions(cell.timeline?.map((moment) => [`${moment.seconds.toFixed(1)} s`, tell(moment.text)]))),
     section("Images",
       list(cell.imageDigests, (image) => [image.reference, " ", quiet(image.digest)]),
       list(cell.images, (image) => [image.reference, " ", quiet(`from ${image.source}`)])),
     section("Evidence", describeFolder(cell.artifacts, cell.evidence)),
     section(cell.events.cut ? "The end of events.log" : "events.log",
-      verbatim(cell.events.text) || (cell.events.cut && element("p", {}, "It is not in this page. Open the file above."))),
+      verbatim(tell(cell.events.text)) || (cell.events.cut && element("p", {}, "It is not in this page. Open the file above."))),
   );
 }

@@ -36,12 +36,6 @@ function violationName(violation) {
   return violation.source ? `${violation.source}/${violation.rule ?? ""}` : "warning";
 }
 
-const fragmentPrefix = "#cell=";
-
-function fragmentOf(cell) {
-  return fragmentPrefix + encodeURIComponent(cell.id);
-}
-
 // A clean pass is the usual thing, so it alone goes without a word for its status.
 function markText(cell) {
   const status = cell.status === "pass" && cell.state ? "" : cell.status;

@@ -2,7 +2,7 @@
 function squareLink(cell, namesProvider) {
   const text = words(markText(cell), namesProvider && cell.provider && `(${cell.provider})`);
   const label = printable(words(cell.status, cell.state, cell.modelled?.length && "modelled", cell.id, cell.provider));
-  return element("a", { class: `mark ${cell.status}`, href: fragmentOf(cell), tabindex: -1, title: label, "aria-label": label }, text);
+  return element("a", { class: `mark ${cell.status}`, href: fragmentOf(cell.id), tabindex: -1, title: label, "aria-label": label }, text);
 }
 
 function tableHead(columns, sideTitle) {
@@ -12,7 +12,7 @@ function tableHead(columns, sideTitle) {
     element("tr", {},
       element("th", { class: "side quiet", rowspan: 2, scope: "col" }, sideTitle),
       minors.map((minor) => element("th", { colspan: span(minor), scope: "col" }, minor || "no version"))),
-    element("tr", {}, columns.map((column) => element("th", { class: "quiet", scope: "col" }, column.profile || "no profile"))));
+    element("tr", {}, columns.map((column) => element("th", { class: "quiet", scope: "col" }, column.platform || column.profile || "no profile"))));
 }
 
 // Rows and columns that the filters have emptied are left out, and so is a table that has none.

@@ -1,43 +1,22 @@
 
-const form = document.getElementById("filters");
 const counts = document.querySelectorAll("#counts button");
 const attention = document.getElementById("attention");
 const more = document.getElementById("more");
 const dialog = document.getElementById("details");
-
-const searchTexts = data.cells.map((cell) => {
-  const violations = [cell.violations, cell.missing, cell.unexpected, cell.warnings, cell.exempted].flatMap((entries) => entries ?? []);
-  return [
-    cell.id, cell.reason, cell.state, cell.provider, cell.kubernetes, cell.column.profile, cell.modelled, cell.components?.map(componentName),
-    violations.map((violation) => [violationName(violation), violation.workload]), cell.workloads?.map((workload) => workload.workload),
-  ].flat(2).join(" ").toLowerCase();
-});
-
-function matchingIndexes() {
-  const { text, verdict, component, kubernetes, profile, provider } = Object.fromEntries(new FormData(form));
-  const terms = text.toLowerCase().split(/\s+/);
-  return new Set([...data.cells.keys()].filter((i) => {
-    const cell = data.cells[i];
-    return (!verdict || cell.status === verdict)
-      && (!component || cell.components?.some((one) => one.name === component))
-      && (!kubernetes || cell.column.kubernetes === kubernetes)
-      && (!profile || cell.profiles?.includes(profile))
-      && (!provider || cell.provider === provider)
-      && terms.every((term) => searchTexts[i].includes(term));
-  }));
-}
+const notice = document.getElementById("notice");
 
 function attentionItem(cell) {
   const maxLength = 200;
   const names = (label, violations) => violations?.length && `${label} ${[...new Set(violations.map(violationName))].join(", ")}`;
   const gist = [cell.reason || cell.earlier?.at(-1)?.reason, names("missing", cell.missing), names("unexpected", cell.unexpected)].filter(Boolean).join(" · ");
   return element("li", {}, mark(cell), element("div", {},
-    element("a", { href: fragmentOf(cell) }, cell.id), " ", quiet(gist.length > maxLength ? `${gist.slice(0, maxLength)}…` : gist)));
+    element("a", { href: fragmentOf(cell.id) }, cell.id), " ", quiet(gist.length > maxLength ? `${gist.slice(0, maxLength)}…` : gist),
+    cell.knownFailure && element("p", { class: "known-failure" }, "Known failure: ", knownLink(cell), `· last day ${cell.knownFailure.expires}`)));
 }
 
 // The list starts short, so that the grid is not pushed out of sight.
-function drawAttention(shown) {
-  const firstItems = 8, furtherItems = 200;
+function drawAttention(shown, firstItems = 8) {
+  const furtherItems = 200;
   const waiting = data.tallies.filter((tally) => tally.status !== "pass").flatMap((tally) => tally.indexes ?? []).filter((i) => shown.has(i));
   const items = attention.querySelector("ul");
   const append = (count) => {
@@ -64,32 +43,44 @@ function draw() {
   document.getElementById("grid").replaceChildren(element("div", {}, shown.size > 0 ? tables : element("p", {}, "No cell matches.")));
 }
 
-function idInFragment() {
-  const encoded = location.hash.slice(fragmentPrefix.length);
-  try {
-    return decodeURIComponent(encoded);
-  } catch {
-    return encoded;
-  }
-}
-
+// Opening and closing a cell are each a step in the history. A filter only changes the present step.
 function closeDetails() {
-  dialog.close();
-  history.replaceState(null, "", location.href.split("#")[0]);
+  history.pushState(null, "", fragmentOf());
+  showCell(null);
 }
 
-function followFragment() {
-  dialog.close();
-  if (!location.hash.startsWith(fragmentPrefix)) return;
-  const id = idInFragment();
+function changeFilters() {
+  history.replaceState(null, "", fragmentOf());
+  showCell(null);
+  draw();
+}
+
+function showCell(id) {
   const cell = data.cells.find((one) => one.id === id);
-  if (!cell) {
-    document.getElementById("shown").textContent = printable(`This report has no cell ${id}`);
-    return;
+  dialog.close();
+  notice.hidden = !id || Boolean(cell);
+  notice.textContent = notice.hidden ? "" : printable(`This report has no cell ${id}`);
+  if (cell) {
+    dialog.replaceChildren(cellDetails(cell, closeDetails));
+    dialog.showModal();
+    dialog.scrollTop = 0;
   }
-  dialog.replaceChildren(cellDetails(cell, closeDetails));
-  dialog.showModal();
-  dialog.scrollTop = 0;
+}
+
+function followAddress() {
+  if (takeFiltersFromAddress()) draw();
+  showCell(viewInAddress().get("cell"));
+}
+
+// A drag that starts in the text and ends on the backdrop also counts as a click on the dialog.
+function setUpDialog() {
+  let isPressedOnBackdrop = false;
+  dialog.addEventListener("pointerdown", (event) => {
+    // The article fills the dialog, so only the backdrop and the scroll bar have this target.
+    isPressedOnBackdrop = event.target === dialog && event.clientX < dialog.getBoundingClientRect().left;
+  });
+  dialog.addEventListener("click", (event) => isPressedOnBackdrop && event.target === dialog && closeDetails());
+  dialog.addEventListener("cancel", closeDetails);
 }
 
 function setUpFilters() {
@@ -97,16 +88,16 @@ function setUpFilters() {
   for (const [name, values] of Object.entries(data.choices)) {
     form.elements[name].append(...(values ?? []).map((value) => element("option", { value }, value)));
   }
-  form.addEventListener("input", draw);
+  form.addEventListener("input", changeFilters);
   form.addEventListener("submit", (event) => event.preventDefault());
   document.getElementById("clear").addEventListener("click", () => {
     form.reset();
-    draw();
+    changeFilters();
   });
   for (const count of counts) {
     count.addEventListener("click", () => {
       form.elements.verdict.value = form.elements.verdict.value === count.value ? "" : count.value;
-      draw();
+      changeFilters();
     });
   }
   document.addEventListener("keydown", (event) => {
@@ -118,9 +109,11 @@ function setUpFilters() {
 }
 
 setUpFilters();
-dialog.addEventListener("cancel", closeDetails);
-// The article fills the dialog, so only a click on the backdrop has this target.
-dialog.addEventListener("click", (event) => event.target === dialog && closeDetails());
-addEventListener("hashchange", followFragment);
+setUpDialog();
+addEventListener("hashchange", followAddress);
+// Paper has no button for more.
+addEventListener("beforeprint", () => drawAttention(matchingIndexes(), Infinity));
+addEventListener("afterprint", () => drawAttention(matchingIndexes()));
+takeFiltersFromAddress();
 draw();
-followFragment();
+followAddress();
