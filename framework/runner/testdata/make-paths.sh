@@ -4,5 +4,5 @@ mkdir -p "${@%/*}"
 for path; do
 	[[ -e $path ]] || : >"$path"
 done
-restorecon -F "$@"
+restorecon -F "$@" >&2
 stat --format=%C "$@" | cut -d : -f 3
