@@ -34,9 +34,9 @@ func failed() result.Result {
 func TestAFailureShowsTheDifferenceTheMessageAndTheRerun(t *testing.T) {
 	NewWithT(t).Expect(Text{Artifacts: "out"}.Result(failed())).To(Equal(`FAIL  s/c (local 1.30.3 rke2-cis; modelled: rke2)
       reason:     1 missing violation; 1 unexpected violation
-      platform:   RKE2 1.30 with its CIS profile, modelled
       missing:    psa/hostPorts with the message "port 80"
       unexpected: psa/privileged on app/Pod/p [a]
+      platform:   RKE2 1.30 with its CIS profile, modelled
       blocked:    app/Pod/p by psa/privileged
       message:    refused
       evidence:   out/cases/s/c

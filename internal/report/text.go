@@ -58,14 +58,14 @@ func (t Text) details(r result.Result) []detail {
 	if r.Verdict != result.Pass {
 		details = []detail{{"reason", r.Reason}}
 	}
-	if platform := PlatformOf(r); platform.Product != "" && r.WasTested() {
-		details = append(details, detail{"platform", platform.Name + ", " + platform.Basis()})
-	}
 	// Causes say all that the unexpected violations, their places and their messages would.
 	if len(r.Causes) > 0 {
 		details = append(details, causeDetails(r.Causes)...)
 	} else if r.Verdict != result.Pass {
 		details = append(details, mismatchDetails(r)...)
+	}
+	if platform := PlatformOf(r); platform.Product != "" && r.WasTested() {
+		details = append(details, detail{"platform", platform.Name + ", " + platform.Basis()})
 	}
 	if known := r.KnownFailure; known != nil {
 		details = append(details, detail{"known", fmt.Sprintf("%s, until %s (%s)", known.Link, known.Expires, known.Standing)})
