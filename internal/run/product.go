@@ -5,10 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/privilege"
 )
 
@@ -25,11 +23,7 @@ func (c *Case) describeProduct(pods []*corev1.Pod) *result.Product {
 	}
 	var workloads []privilege.Workload
 	for _, object := range objects {
-		found := account.Described(object)
-		if object.Role() == manifest.Workload {
-			found = podtemplate.Of(object)
-		}
-		for _, pod := range found.Pods {
+		for _, pod := range account.PodsOf(object) {
 			workloads = append(workloads, privilege.Workload{ID: object.ID(), Namespace: object.Namespace(), Annotations: pod.Annotations, Spec: pod.Spec})
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/account"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/rehearse"
 )
 
@@ -119,14 +118,13 @@ func (r *releases) rehearseUnsent(ctx context.Context, object manifest.Object) (
 	if account.IsPolicy(object) {
 		r.coverage.Unproved[object.ID()] = "helm install does not create it"
 	}
-	pods := account.Described(object).Pods
 	if object.Role() == manifest.Workload {
 		// The hook's service account may be an unsent hook too. That refusal is ignored, and the dry run below creates the account.
 		if refused, err := r.guard.server().JudgeObject(ctx, object); err != nil || len(refused) > 0 && !rehearse.LacksDependency(refused[0].Reason) {
 			return refused, err
 		}
-		pods = podtemplate.Of(object).Pods
 	}
+	pods := account.PodsOf(object)
 	if len(pods) == 0 {
 		return nil, nil
 	}

@@ -67,11 +67,7 @@ func FilesAt(dir string) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := Files{}
-	for _, file := range loaded.Raw {
-		files[file.Name] = file.Data
-	}
-	return files, nil
+	return rawFiles(loaded), nil
 }
 
 // NameAt returns the name of the chart in a folder or an archive. If that cannot be read, which Read reports, it returns "chart".
@@ -174,9 +170,13 @@ func filesOf(loaded *helmchart.Chart, err error) (string, Files, error) {
 	if err := action.CheckDependencies(loaded, dependencies); err != nil {
 		return "", nil, fmt.Errorf("%w; run `helm dependency build`", err)
 	}
+	return loaded.Name(), rawFiles(loaded), nil
+}
+
+func rawFiles(loaded *helmchart.Chart) Files {
 	files := Files{}
 	for _, file := range loaded.Raw {
 		files[file.Name] = file.Data
 	}
-	return loaded.Name(), files, nil
+	return files
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
@@ -103,6 +104,14 @@ func Described(object manifest.Object) podtemplate.Found {
 		return podtemplate.InData(object)
 	}
 	return podtemplate.Find(object)
+}
+
+// PodsOf returns a workload's own pod, or those that any other object describes.
+func PodsOf(object manifest.Object) []*corev1.Pod {
+	if object.Role() == manifest.Workload {
+		return podtemplate.Of(object).Pods
+	}
+	return Described(object).Pods
 }
 
 // IsKnown reports whether gauntlet knows which pods an object's kind makes.

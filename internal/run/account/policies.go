@@ -14,7 +14,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/match"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/vap"
-	"github.com/gauntlet-e2e/gauntlet/internal/run/podtemplate"
 )
 
 // IsPolicy reports whether an object can refuse or change another's pods: a policy of the server's or an engine's, or a webhook.
@@ -36,10 +35,7 @@ type Workload struct {
 // Workloads returns those of the objects that have pods.
 func (c *Coverage) Workloads(objects []manifest.Object) (workloads []Workload) {
 	for _, object := range objects {
-		pods := Described(object).Pods
-		if object.Role() == manifest.Workload {
-			pods = podtemplate.Of(object).Pods
-		}
+		pods := PodsOf(object)
 		if len(pods) == 0 {
 			continue
 		}

@@ -102,7 +102,6 @@ func save(folder execute.Folder, record *qualification.Record, results resultfil
 	if err := folder.WriteReports(record.Judged(results), report.ConcludeRecord(*record)); err != nil {
 		return err
 	}
-	record.Reports = nil
 	for _, name := range []string{artifacts.PageFile, artifacts.SummaryFile} {
 		content, err := os.ReadFile(filepath.Join(folder.Dir, name))
 		if err != nil {
