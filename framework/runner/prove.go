@@ -30,7 +30,7 @@ func (s *Session) checkHost(ctx context.Context) error {
 func (s *Session) target() prove.Target {
 	return prove.Target{
 		Site: s.site, Started: s.group.Profile, IsRKE2: s.isRKE2(),
-		Watch: func() (*observe.Watcher, error) { return observe.Watch(s.life, s.Client) },
+		Watch: func() (*observe.Watcher, error) { return observe.Watch(s.life, s.Client, s.site.Cluster.Traits()) },
 	}
 }
 

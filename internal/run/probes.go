@@ -83,13 +83,17 @@ func (c *Case) assert(ctx context.Context, wanted scenario.Assertion) (wrong str
 	return c.blame(ctx, wanted.Subject(), check.Await(bounded))
 }
 
-// blame makes a wrong answer the reason for a failure, unless the run has ended or the cluster has died.
+// blame makes a wrong answer the reason for a failure, unless the run has ended, the cluster has died or a pod still waits for its image.
 func (c *Case) blame(ctx context.Context, subject string, answer error) (wrong string, _ error) {
 	if answer == nil || ctx.Err() != nil {
 		return "", answer
 	}
 	wrong = subject + ": " + answer.Error()
 	if err := c.guard.checkClusterAlive(ctx, wrong); err != nil {
+		return "", err
+	}
+	_, pods := c.guard.Watcher.Evidence(c.deployment.Current(), c.observer.scope)
+	if err := c.guard.Watcher.RegistryFault(subject, pods); err != nil {
 		return "", err
 	}
 	return wrong, nil

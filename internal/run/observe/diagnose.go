@@ -37,6 +37,8 @@ type inspector struct {
 	events []*corev1.Event
 	// countsFirstFailure makes a container's first failure count.
 	countsFirstFailure bool
+	// hasNoRegistry is set if its node was cut off on purpose, so that waiting brings no image.
+	hasNoRegistry bool
 }
 
 func isReady(pod *corev1.Pod) bool {
@@ -95,7 +97,7 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus, inspect i
 		}
 		return diagnosis{violations: found, reason: reason}
 	}
-	if found, lacksImage := diagnosePull(status, inspect.events); lacksImage {
+	if found, lacksImage := diagnosePull(status, inspect); lacksImage {
 		return found
 	}
 	if failure := lastFailure(status); failure != nil {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 )
 
 // pullState says whether a container waits for a registry. That is never the workload's fault.
@@ -16,7 +18,7 @@ type pullState int
 
 const (
 	notPulling pullState = iota
-	// pullRefused is for a registry that may answer later, such as one that limits its rate.
+	// pullRefused is for a pull that may work later, such as one whose registry limits its rate or cannot be reached.
 	pullRefused
 	pullRunning
 )
@@ -24,7 +26,10 @@ const (
 // pullPatience is how many times the usual bound a wait may take while images are being pulled.
 const pullPatience = 5
 
-var temporaryPullPattern = regexp.MustCompile(`(?i)time(?:d )?out|deadline|too ?many ?requests|QPS exceeded|\b(?:429|50[0234]) |connection reset|\bEOF\b`)
+// noSuchImagePattern matches a registry's answer that it has no such image, for this caller and platform. Every other failure is put
+// down to the machine, its network or the registry, since there is no end to the ways in which those break.
+var noSuchImagePattern = regexp.MustCompile(
+	`(?i): not found|code = NotFound|\b40[134] [A-Z]|(?:manifest|name) unknown|access denied|unauthorized|no match for platform|no matching manifest`)
 
 // pullHistory is what the kubelet's events say about one container's image.
 type pullHistory struct {
@@ -48,13 +53,14 @@ func pullHistoryOf(container string, events []*corev1.Event) (history pullHistor
 }
 
 // diagnosePull returns false unless a waiting container lacks its image.
-func diagnosePull(status corev1.ContainerStatus, events []*corev1.Event) (diagnosis, bool) {
+func diagnosePull(status corev1.ContainerStatus, inspect inspector) (diagnosis, bool) {
 	if status.State.Waiting == nil {
 		return diagnosis{}, false
 	}
-	history := pullHistoryOf(status.Name, events)
+	history := pullHistoryOf(status.Name, inspect.events)
 	cause := status.State.Waiting.Message
 	found := diagnosis{final: true}
+	hasAsked := !inspect.hasNoRegistry
 	switch status.State.Waiting.Reason {
 	case "ContainerCreating", "PodInitializing":
 		return diagnosis{reason: "is still pulling the image " + status.Image, pull: pullRunning}, history.isStarted && !history.isDone
@@ -62,19 +68,21 @@ func diagnosePull(status corev1.ContainerStatus, events []*corev1.Event) (diagno
 		// Older kubelets leave the cause out of this message. Until the event has come, it is not known.
 		found.final = history.failure != ""
 		cause = cmp.Or(history.failure, cause)
-	case "InvalidImageName", "ErrImageNeverPull", "ErrImagePull":
+	case "ErrImagePull", "RegistryUnavailable":
+	case "InvalidImageName", "ErrImageNeverPull":
+		hasAsked = false
 	default:
 		return diagnosis{}, false
 	}
 	found.reason = "cannot get the image " + status.Image + ": " + cause
-	if temporaryPullPattern.MatchString(withoutName(cause, status.Image)) {
+	if hasAsked && !noSuchImagePattern.MatchString(withoutName(cause, status.Image)) {
 		found.final = false
 		found.pull = pullRefused
 	}
 	return found, true
 }
 
-// withoutName keeps an image such as example.com/timeout:1 from reading as a time-out. A message may also have the name inside an address.
+// withoutName keeps an image such as example.com/unauthorized:1 from reading as a refusal. A message may also have the name inside an address.
 func withoutName(message, image string) string {
 	name, _, _ := strings.Cut(path.Base(image), ":")
 	return strings.ReplaceAll(strings.ReplaceAll(message, image, ""), "/"+name, "")
@@ -102,8 +110,25 @@ func (w *wait) leftAfterPulls() time.Duration {
 func (w *wait) registryFault() error {
 	for _, t := range w.trackers {
 		if t.State == "" && t.pull != notPulling {
-			return fmt.Errorf("a registry is slow or refuses, so %s was not judged: %s", t.Workload.Workload, t.Reason)
+			return notPulled(t.Workload.Workload, t.Reason)
 		}
 	}
 	return nil
+}
+
+// RegistryFault returns an error if one of the pods waits for a registry, which leaves the subject unjudged.
+func (w *Watcher) RegistryFault(subject string, pods []*corev1.Pod) error {
+	for _, pod := range pods {
+		inspect := inspector{events: w.eventsOf(pod), hasNoRegistry: w.hasNoRegistry}
+		for _, status := range kube.ContainerStatuses(pod) {
+			if found, lacksImage := diagnosePull(status, inspect); lacksImage && found.pull != notPulling {
+				return notPulled(subject, "the pod "+pod.Name+" "+found.reason)
+			}
+		}
+	}
+	return nil
+}
+
+func notPulled(subject, reason string) error {
+	return fmt.Errorf("a registry is slow, refuses or cannot be reached, so %s was not judged: %s", subject, reason)
 }

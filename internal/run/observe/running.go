@@ -41,7 +41,8 @@ func (w *wait) updateRunning(ctx context.Context, t *tracker, rollout rollout) {
 			continue
 		}
 		events := w.eventsOf(pod)
-		found := diagnose(pod, inspector{log: w.logReader(ctx), violations: w.explainer(ctx), events: events}, w.Timeouts.Schedule)
+		inspect := inspector{log: w.logReader(ctx), violations: w.explainer(ctx), events: events, hasNoRegistry: w.hasNoRegistry}
+		found := diagnose(pod, inspect, w.Timeouts.Schedule)
 		t.notePull(found.pull)
 		t.failing = violation.JoinContainers(append(t.failing, found.violations...))
 		undecided = undecided || found.undecided && len(found.violations) > 0
@@ -117,7 +118,7 @@ func restarts(pod *corev1.Pod) (count int32) {
 	return count
 }
 
-func (w *wait) eventsOf(pod *corev1.Pod) []*corev1.Event {
+func (w *Watcher) eventsOf(pod *corev1.Pod) []*corev1.Event {
 	events := lookUp[*corev1.Event](w.events, byParent, kube.KubeletUID(pod))
 	sortEvents(events)
 	return events

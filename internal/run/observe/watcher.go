@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/kube"
 )
@@ -38,6 +39,8 @@ type Watcher struct {
 	// workloads has a cache for each kind.
 	workloads map[string]cache.Indexer
 	synced    []func() bool
+	// hasNoRegistry is set if the nodes reach none.
+	hasNoRegistry bool
 
 	mutex sync.Mutex
 	// changed is closed, and replaced, on any change.
@@ -47,8 +50,11 @@ type Watcher struct {
 }
 
 // Watch follows the cluster until the context ends. Call Synced before deploying.
-func Watch(ctx context.Context, client *kube.Client) (*Watcher, error) {
-	w := &Watcher{client: client, workloads: map[string]cache.Indexer{}, changed: make(chan struct{}), removedJobs: map[types.UID]*batchv1.Job{}}
+func Watch(ctx context.Context, client *kube.Client, traits cluster.Traits) (*Watcher, error) {
+	w := &Watcher{
+		client: client, hasNoRegistry: traits.NoRegistry,
+		workloads: map[string]cache.Indexer{}, changed: make(chan struct{}), removedJobs: map[types.UID]*batchv1.Job{},
+	}
 	// The server has encoded each change as protobuf for its controllers already. JSON would be a sixth of this process's work.
 	config := client.RESTConfig()
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
