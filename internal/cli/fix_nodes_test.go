@@ -75,3 +75,19 @@ cases:
 `})
 	w.Expect(w.run("run", "s.yaml", "--provider=kind", "--stable-for=4s")).To(ends(1, "network/default-network-policy on team/Deployment/client"))
 }
+
+func TestNightlyACaseThatExpectsADropIsSkippedWhereNoneCanBeSeen(t *testing.T) {
+	testenv.Sandbox(t)
+	w := newWorkplace(t, map[string]string{"broken": "#!/bin/sh\nexit 1\n", "s.yaml": `
+apiVersion: gauntlet/v1
+kind: Scenario
+name: s
+cluster: {profile: rke2-cis, node: {files: {/usr/local/sbin/nft: {mode: "0755", from: broken}}}}
+cases:
+  - name: c
+    deploy: [{manifest: ` + testenv.Root("scenarios", "cis-network-policy", "app.yaml") + `}]
+    expect: {violations: [{source: network, rule: default-network-policy}]}
+`})
+	w.Expect(w.run("run", "s.yaml", "--provider=kind")).To(ends(3, "use a node image that has nft"))
+	w.Expect(w.results()).To(ConsistOf(HaveField("Verdict", result.Skip)))
+}

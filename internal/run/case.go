@@ -76,7 +76,9 @@ func (c *Case) runSteps(ctx context.Context) error {
 	if err := c.setUpNodes(ctx); err != nil {
 		return err
 	}
-	c.drops.start(ctx, c.spec)
+	if err := c.drops.start(ctx, c.spec); err != nil {
+		return err
+	}
 	if err := c.Engines.Start(ctx, c.spec.Objects()); err != nil {
 		return err
 	}

@@ -1,11 +1,13 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gauntlet-e2e/gauntlet/framework/cluster"
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
@@ -29,13 +31,21 @@ func (d *drops) watch() dropped.Watch {
 	return dropped.Watch{Client: d.Client, Nodes: d.OwnNodes(), Watcher: d.guard.Watcher}
 }
 
-// start has the nodes note their drops, if the case may meet a policy.
-func (d *drops) start(ctx context.Context, spec scenario.Case) {
+// start has the nodes note their drops, if the case may meet a policy. A case that expects a drop is skipped where they cannot.
+func (d *drops) start(ctx context.Context, spec scenario.Case) error {
 	hasPolicy := slices.ContainsFunc(spec.Objects(), func(object manifest.Object) bool { return object.Body.GetKind() == "NetworkPolicy" })
 	if d.followsPods && len(d.OwnNodes()) > 0 && (hasPolicy || spec.Profile.HardensNodes()) {
 		d.unwatched = d.watch().Start(ctx)
 		d.isWatching = d.unwatched == nil
 	}
+	if d.unwatched == nil || !slices.ContainsFunc(spec.Steps, func(step scenario.Step) bool { return expectsDrop(step.Expect) }) {
+		return nil
+	}
+	reason := "the case expects a dropped connection, and the nodes cannot note their drops; use a node image that has nft: " + d.unwatched.Error()
+	if err := cmp.Or(context.Cause(ctx), d.guard.checkClusterAlive(ctx, reason)); err != nil {
+		return err
+	}
+	return cluster.Unprovable(reason)
 }
 
 // canExplain reports whether the nodes have noted their drops.

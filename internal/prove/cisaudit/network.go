@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	// podStartBound is for a toolbox pod to run. Its image is on the node already.
-	podStartBound = 45 * time.Second
 	// connectBound is for a network plugin to let a new pod's traffic through. Canal drops it until it has learnt of the pod.
 	connectBound = 20 * time.Second
 	// enforceBound is for a network plugin to learn of a pod that has started.
@@ -89,9 +87,8 @@ func (a *auditor) startPair(ctx context.Context) (open, isolated *corev1.Pod, er
 	return open, isolated, err
 }
 
+// awaitRunning has no bound of its own, since the caller's allows for how slow the provider's nodes are.
 func (a *auditor) awaitRunning(ctx context.Context, name string) (pod *corev1.Pod, err error) {
-	ctx, cancel := timeout.Within(ctx, podStartBound, "starting the pod "+name)
-	defer cancel()
 	err = timeout.Poll(ctx, func(ctx context.Context) (err error) {
 		if pod, err = a.client.Typed.CoreV1().Pods(a.namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return err
