@@ -127,13 +127,14 @@ func (s Store) DefaultKubernetes(ctx context.Context) string {
 		return s.Default
 	}
 	supported, _ := release.Kubernetes(release.DefaultKubernetes) // the default is valid
-	if !s.Offline || s.hasOnDisk(ctx, supported) {
+	if !s.Offline || s.HasKubernetes(ctx, supported) {
 		return release.DefaultKubernetes
 	}
 	return release.FallbackKubernetes
 }
 
-func (s Store) hasOnDisk(ctx context.Context, version release.Version) bool {
+// HasKubernetes reports whether a release is in the cache, a mirror's folder or the user's own.
+func (s Store) HasKubernetes(ctx context.Context, version release.Version) bool {
 	const program = "kube-apiserver"
 	if slices.Contains(s.CachedKubernetes(program), version) {
 		return true

@@ -49,7 +49,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine can run, and what is missing",
-		Long:  "Check this machine without starting a cluster or using the network. The exit status is 3 if no case could run.",
+		Long:  "Check this machine without starting a cluster or downloading anything. The exit status is 3 if no case could run.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			assets, err := given(command).Assets()
@@ -63,7 +63,7 @@ func newDoctorCommand(global *globalFlags) *cobra.Command {
 			checks := slices.Concat(checkProviders(command.Context(), assets, kubernetes), []doctorCheck{
 				checkWritable("cache", assets.Cache, "--cache"),
 				checkWritable("temporary folder", os.TempDir(), "TMPDIR"),
-				checkSources(assets),
+				checkSources(command.Context(), assets, kubernetes),
 			}, checkEngines(assets))
 			err = global.print(command, doctorReport{Checks: checks}, func(out io.Writer) error { return printChecks(out, checks) })
 			if slices.ContainsFunc(checks, func(check doctorCheck) bool { return check.Status == checkFailed }) {
@@ -94,6 +94,9 @@ func checkProvider(ctx context.Context, one cluster.Provider, kubernetes release
 	err := one.Available(ctx)
 	if examiner, ok := one.(nodes.Examiner); ok && err == nil {
 		obstacles, err = examiner.Examine(ctx, kubernetes)
+	}
+	if stocked, ok := one.(nodes.Stocked); ok && err == nil {
+		err = stocked.CheckStock(ctx, kubernetes)
 	}
 	if err != nil {
 		return []doctorCheck{{Name: name, Status: checkMissing, Detail: err.Error()}}
@@ -130,22 +133,34 @@ func checkWritable(name, dir, setting string) doctorCheck {
 	return doctorCheck{Name: name, Status: checkOK, Detail: dir}
 }
 
-func checkSources(assets asset.Store) doctorCheck {
-	var sources, cached []string
-	if assets.Binaries != "" {
-		sources = append(sources, assets.Binaries)
+// checkSources says where the programs of a version would come from.
+func checkSources(ctx context.Context, assets asset.Store, kubernetes release.Version) doctorCheck {
+	check := doctorCheck{Name: "kubernetes", Status: checkOK}
+	sources := strings.Join(assets.SourceNames(), ", then ")
+	switch {
+	case assets.HasKubernetes(ctx, kubernetes):
+		check.Detail = kubernetes.String() + " is on this machine"
+	case !assets.Offline:
+		check.Detail = kubernetes.String() + " will be looked for in " + sources
+	case sources != "":
+		check.Status = checkWarning
+		check.Detail = fmt.Sprintf("%s is not on this machine, and offline it can come only from %s; to find out, run `gauntlet fetch %[1]s`", kubernetes, sources)
+	default:
+		check.Status = checkFailed
+		check.Detail = kubernetes.String() + " is not on this machine, which is offline; use --mirror or --binaries, or install micromamba"
 	}
+	var cached []string
 	for _, version := range assets.CachedKubernetes("kube-apiserver") {
 		cached = append(cached, version.String())
 	}
 	if len(cached) > 0 {
-		sources = append(sources, "the cache ("+strings.Join(cached, ", ")+")")
+		check.Detail += "; the cache has " + strings.Join(cached, ", ")
+		// Cases that name one of these can run.
+		if check.Status == checkFailed {
+			check.Status = checkMissing
+		}
 	}
-	sources = append(sources, assets.SourceNames()...)
-	if len(sources) == 0 {
-		return doctorCheck{Name: "kubernetes", Status: checkFailed, Detail: "offline with an empty cache; use --mirror or --binaries, or install micromamba"}
-	}
-	return doctorCheck{Name: "kubernetes", Status: checkOK, Detail: "looked for in " + strings.Join(sources, ", then ")}
+	return check
 }
 
 func checkEngines(assets asset.Store) (checks []doctorCheck) {

@@ -84,5 +84,7 @@ func TestNodesDoctorAsksTheEngine(t *testing.T) {
 	testenv.Sandbox(t)
 	w := newWorkplace(t, nil)
 	w.Expect(w.run("doctor").Stdout).To(MatchRegexp(`ok +provider kind`))
+	w.Expect(w.run("doctor", "--kubernetes", "1.31").Stdout).To(And(
+		MatchRegexp(`missing +provider kind .*gauntlet image build --kubernetes 1.31`), MatchRegexp(`missing +provider rke2 .*--rke2-files`)))
 	w.Expect(w.finish(withEnv(w.command("doctor"), "DOCKER_HOST=unix://"+w.path("no.sock"))).Stdout).To(MatchRegexp(`missing +provider kind .*docker`))
 }

@@ -136,4 +136,5 @@ func TestTheCommandsThatStartNoCluster(t *testing.T) {
 		w.Expect(w.run(arguments...)).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring(want))))
 	}
 	w.Expect(w.run("doctor", "--cache", w.path("s.yaml"))).To(And(HaveField("Status", 3), HaveField("Stdout", MatchRegexp("failed +cache"))))
+	w.Expect(w.run("doctor", "--offline", "--kubernetes", "1.36.99").Stdout).To(MatchRegexp(`(warning|missing|failed) +kubernetes +1.36.99 is not on this machine`))
 }

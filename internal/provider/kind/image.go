@@ -52,33 +52,49 @@ func candidateImages(wanted release.Version, anyPatch bool, built []release.Vers
 	return append(exact, near...)
 }
 
-// ensureImage loads or pulls an image before kind looks for one, because kind would pull even offline, and ignores Ctrl-C.
-func (p Provider) ensureImage(ctx context.Context, engine engine.Engine, spec cluster.Spec) (image, error) {
+// findImage returns the best image that can be had, and whether the engine has it already.
+func (p Provider) findImage(ctx context.Context, engine engine.Engine, wanted release.Version, anyPatch bool) (_ image, isLoaded bool, _ error) {
 	built := nodeimage.Cached(p.Assets)
-	if !slices.Contains(built, spec.Kubernetes) && engine.HasImage(ctx, nodeimage.Reference(spec.Kubernetes)) {
-		built = append(built, spec.Kubernetes)
+	if !slices.Contains(built, wanted) && engine.HasImage(ctx, nodeimage.Reference(wanted)) {
+		built = append(built, wanted)
 	}
-	for _, candidate := range candidateImages(spec.Kubernetes, spec.AnyPatch, built) {
-		switch {
-		case engine.HasImage(ctx, candidate.reference):
-			return candidate, nil
-		case candidate.built:
-			spec.Progress.Begin("loading the node image")
-			archive := nodeimage.Archive(p.Assets, candidate.kubernetes)
-			if err := engine.Stream(ctx, nil, nil, "load", "--input", archive); err != nil {
-				return image{}, fmt.Errorf("loading %s into %s: %w", archive, engine, err)
-			}
-			return candidate, nil
-		case !p.Assets.Offline:
-			spec.Progress.Begin("pulling the node image")
-			// Podman has no default registry.
-			if err := engine.Stream(ctx, nil, nil, "pull", "docker.io/"+candidate.reference); err != nil {
-				return image{}, fmt.Errorf("pulling %s: %w; with no registry, %s", candidate.reference, err, buildAdvice(spec.Kubernetes))
-			}
-			return candidate, nil
+	for _, candidate := range candidateImages(wanted, anyPatch, built) {
+		if isLoaded := engine.HasImage(ctx, candidate.reference); isLoaded || candidate.built || !p.Assets.Offline {
+			return candidate, isLoaded, nil
 		}
 	}
-	return image{}, engine.ExplainMissing(ctx, noImageError{kubernetes: spec.Kubernetes, offline: p.Assets.Offline})
+	return image{}, false, engine.ExplainMissing(ctx, noImageError{kubernetes: wanted, offline: p.Assets.Offline})
+}
+
+// CheckStock checks that there is a node image, or one to pull.
+func (p Provider) CheckStock(ctx context.Context, kubernetes release.Version) error {
+	found, err := engine.Find(ctx)
+	if err == nil {
+		_, _, err = p.findImage(ctx, found, kubernetes, true)
+	}
+	return err
+}
+
+// ensureImage loads or pulls an image before kind looks for one, because kind would pull even offline, and ignores Ctrl-C.
+func (p Provider) ensureImage(ctx context.Context, engine engine.Engine, spec cluster.Spec) (image, error) {
+	found, isLoaded, err := p.findImage(ctx, engine, spec.Kubernetes, spec.AnyPatch)
+	switch {
+	case err != nil || isLoaded:
+		return found, err
+	case found.built:
+		spec.Progress.Begin("loading the node image")
+		archive := nodeimage.Archive(p.Assets, found.kubernetes)
+		if err := engine.Stream(ctx, nil, nil, "load", "--input", archive); err != nil {
+			return image{}, fmt.Errorf("loading %s into %s: %w", archive, engine, err)
+		}
+	default:
+		spec.Progress.Begin("pulling the node image")
+		// Podman has no default registry.
+		if err := engine.Stream(ctx, nil, nil, "pull", "docker.io/"+found.reference); err != nil {
+			return image{}, fmt.Errorf("pulling %s: %w; with no registry, %s", found.reference, err, buildAdvice(spec.Kubernetes))
+		}
+	}
+	return found, nil
 }
 
 type noImageError struct {

@@ -31,6 +31,12 @@ type Examiner interface {
 	Examine(ctx context.Context, kubernetes release.Version) ([]Obstacle, error)
 }
 
+// Stocked is a provider that can tell whether it can get what the nodes of a version are made from.
+type Stocked interface {
+	// CheckStock returns an error that wraps asset.ErrUnavailable if it cannot. Any patch release will do.
+	CheckStock(ctx context.Context, kubernetes release.Version) error
+}
+
 // RefuseUnfit returns an error if a cluster is bound to fail, so that nobody waits for that.
 func RefuseUnfit(ctx context.Context, provider Examiner, kubernetes release.Version) error {
 	obstacles, err := provider.Examine(ctx, kubernetes)

@@ -56,9 +56,18 @@ func (p Provider) Serves(ctx context.Context, kubernetes release.Version, harden
 	case !kubernetes.AtLeast(1, 25, 0) && !hardening.HasRKE2sAdmission(kubernetes):
 		return fmt.Errorf("before 1.25 RKE2 takes no admission file; use %s or %s, with no exemption", profile.Privileged, profile.RKE2CIS)
 	}
+	return p.has(ctx, hardening.RKE2.ReleaseFor(kubernetes), noDownload)
+}
+
+// CheckStock checks that a release and an image for its nodes are there, or can be downloaded.
+func (p Provider) CheckStock(ctx context.Context, kubernetes release.Version) error {
+	return p.has(ctx, release.FirstRKE2(kubernetes), false)
+}
+
+func (p Provider) has(ctx context.Context, wanted release.RKE2, noDownload bool) error {
 	releases := p.Assets
 	releases.Offline = releases.Offline || noDownload
-	if err := releases.HasRKE2(ctx, hardening.RKE2.ReleaseFor(kubernetes)); err != nil {
+	if err := releases.HasRKE2(ctx, wanted); err != nil {
 		return err
 	}
 	containers, _ := engine.Find(ctx) // Available says what is wrong
