@@ -28,7 +28,9 @@ jobs:
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
       - run: make build
-      - run: bin/gauntlet matrix scenarios/matrices/nightly.yaml --provider local
+      # The cells that name another provider are skipped, and no other may be.
+      - run: bin/gauntlet matrix scenarios/matrices/nightly.yaml --provider local --allow-skips
+      - run: jq --exit-status '.results | map(select(.provider == "local")) | length > 0 and all(.verdict != "skip")' artifacts/results.json
       - if: ${{ !cancelled() }}
         run: cat artifacts/summary.md >>"$GITHUB_STEP_SUMMARY"
       - if: failure()

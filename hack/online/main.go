@@ -70,6 +70,10 @@ func runAll(ctx context.Context, program, folder string, chosen []part, out io.W
 	count := 0
 	for _, one := range chosen {
 		ended := run.part(ctx, one)
+		// A fault of the network or a registry may pass. Only a matrix tries again by itself.
+		if ended.outcome == untested && one.arguments[0] != "qualify" && ctx.Err() == nil {
+			ended = run.part(ctx, one)
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", ended.part, ended.outcome, report.OneLine(ended.detail))
 		if ended.outcome == passed {
 			count++
@@ -103,11 +107,12 @@ func (r runner) part(ctx context.Context, one part) row {
 	return judge(one, results.Results, err)
 }
 
-// withoutLocalSources removes the settings with which a part could pass on files that are here already.
+// withoutLocalSources removes the settings with which a part could pass on files or a server that are here already.
 func withoutLocalSources(environment []string) []string {
 	return slices.DeleteFunc(environment, func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains([]string{"GAUNTLET_MIRROR", "GAUNTLET_BINARIES", "GAUNTLET_IMAGES", "GAUNTLET_RKE2_FILES"}, name)
+		return slices.Contains([]string{"GAUNTLET_MIRROR", "GAUNTLET_BINARIES", "GAUNTLET_IMAGES", "GAUNTLET_RKE2_FILES"}, name) ||
+			strings.HasPrefix(name, "GAUNTLET_RANCHER_")
 	})
 }
 

@@ -34,3 +34,10 @@ func TestEveryPartNamesCasesThatExist(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPartCanPassOnWhatIsHereAlready(t *testing.T) {
+	g := NewWithT(t)
+	settings := []string{"HOME=/h", "GAUNTLET_MIRROR=/m", "GAUNTLET_RANCHER_URL=https://r.example", "GAUNTLET_OFFLINE=1"}
+	g.Expect(withoutLocalSources(settings)).To(HaveExactElements("HOME=/h", "GAUNTLET_OFFLINE=1"))
+	g.Expect(stockNodeVersion()).To(MatchRegexp(`^1\.\d+\.\d+$`))
+}

@@ -36,11 +36,8 @@ func NewApt(ctx context.Context, dir, mirror string, isOffline bool) (Apt, error
 		if err != nil {
 			return "", err
 		}
-		mirror = debianMirror(targets)
-	}
-	if mirror == "" && !isOffline {
-		described, _ := os.ReadFile(debianDescription) // without it there is no mirror
-		mirror = mainArchive(string(described))
+		described, _ := os.ReadFile(debianDescription) // without it there is no main archive
+		mirror = defaultMirror(targets, string(described), isOffline)
 	}
 	if mirror == "" {
 		return "", errors.New("apt's sources name no mirror of Debian; name one with --debian-mirror, or install python-apt-common and go online")
@@ -61,6 +58,14 @@ func NewApt(ctx context.Context, dir, mirror string, isOffline bool) (Apt, error
 		return "", fmt.Errorf("cannot read Debian's index; name another mirror with --debian-mirror: %w", err)
 	}
 	return Apt(dir), nil
+}
+
+// defaultMirror prefers the host's own mirror to the main archive, which is a download site.
+func defaultMirror(targets, description string, isOffline bool) string {
+	if own := debianMirror(targets); own != "" || isOffline {
+		return own
+	}
+	return mainArchive(description)
 }
 
 // debianMirror picks Debian's own archive from lines of release and address. It returns "" if there is none.

@@ -50,8 +50,11 @@ func TestDebianMirror(t *testing.T) {
 func TestAHostWithNoMirrorOfDebianFindsTheMainArchive(t *testing.T) {
 	g := NewWithT(t)
 	const description = "Suite: stable-security\nBaseURI: http://security.invalid/\n\nSuite: stable\nBaseURI: http://main.invalid/debian/\nMatchURI: x\n"
-	g.Expect(mainArchive(description)).To(Equal("http://main.invalid/debian/"))
-	g.Expect(mainArchive("")).To(BeEmpty())
+	const ubuntu = "noble http://ubuntu.invalid/\nnoble-updates http://ubuntu.invalid/"
+	g.Expect(defaultMirror(ubuntu, description, false)).To(Equal("http://main.invalid/debian/"))
+	g.Expect(defaultMirror(ubuntu, description, true)).To(BeEmpty())
+	g.Expect(defaultMirror(ubuntu, "", false)).To(BeEmpty())
+	g.Expect(defaultMirror("bookworm http://own.invalid/", description, false)).To(Equal("http://own.invalid/"))
 }
 
 func namesIn(g *WithT, written Layer) []string {
