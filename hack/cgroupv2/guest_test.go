@@ -31,15 +31,17 @@ const guestCache = "/var/cache/gauntlet"
 
 func TestTheProvidersRunOnCgroupV2(t *testing.T) {
 	selinuxGuest := guest.Image(testenv.Guest(t))
+	version, err := release.Kubernetes(testenv.Assets(t).DefaultKubernetes(t.Context()))
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	for _, name := range []engine.Engine{engine.Docker, engine.Podman} {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
 			g := NewWithT(t)
-			machine := boot(t, selinuxGuest, name)
+			machine := boot(t, selinuxGuest, name, version)
 			g.Expect(machine.Exec(t.Context(), nil, "stat", "--file-system", "--format=%T", "/sys/fs/cgroup")).To(BeEquivalentTo("cgroup2fs\n"))
 			environment := []string{
 				"env", "--chdir=" + testenv.Root(), "CI=true", "GAUNTLET_OFFLINE=1", "GAUNTLET_CACHE=" + guestCache,
-				"TESTCONTAINERS_RYUK_DISABLED=true", "DOCKER_HOST=unix:///run/docker.sock",
+				"TESTCONTAINERS_RYUK_DISABLED=true", "DOCKER_HOST=unix:///run/docker.sock", "GAUNTLET_DEFAULT_KUBERNETES=" + version.Series(),
 			}
 			if name == engine.Podman {
 				environment = append(environment, "DOCKER_HOST=unix:///run/podman/podman.sock")
@@ -58,7 +60,7 @@ func TestTheProvidersRunOnCgroupV2(t *testing.T) {
 }
 
 // boot starts a machine with one engine, the node image and the tests. It borrows the tools of the guest for SELinux.
-func boot(t *testing.T, borrowed guest.Image, name engine.Engine) *qemu.Machine {
+func boot(t *testing.T, borrowed guest.Image, name engine.Engine, version release.Version) *qemu.Machine {
 	g := NewWithT(t)
 	dir := t.TempDir()
 	tests := filepath.Join(dir, "rke2.test")
@@ -66,8 +68,6 @@ func boot(t *testing.T, borrowed guest.Image, name engine.Engine) *qemu.Machine 
 	g.Expect(process.Output(t.Context(), build)).Error().NotTo(HaveOccurred())
 
 	assets := testenv.Assets(t)
-	version, err := release.Kubernetes(release.FallbackKubernetes)
-	g.Expect(err).NotTo(HaveOccurred())
 	double := testenv.Root("internal", "provider", "rke2", "testdata")
 	disk := filepath.Join(dir, "disk")
 	packages := func(list string) []string {

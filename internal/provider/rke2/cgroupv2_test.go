@@ -3,6 +3,7 @@
 package rke2_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -25,20 +26,23 @@ func TestOnCgroupV2(t *testing.T) {
 		t.Skip("make test-cgroup-v2 runs this")
 	}
 	assets := testenv.Assets(t)
-	for _, provider := range []cluster.Provider{kind.Provider{Assets: assets}, withDouble(t, assets)} {
+	version := assets.DefaultKubernetes(t.Context())
+	for _, provider := range []cluster.Provider{kind.Provider{Assets: assets}, withDouble(t, assets, version)} {
 		t.Run(provider.Name(), func(t *testing.T) {
 			g := NewWithT(t)
 			options := optionsFor(t, provider)
 			const slow = 20 * time.Minute
 			options.Timeouts = timeout.Config{Start: slow, Boot: slow, StableFor: 5 * time.Second}.SlowedBy(6)
 			before := hostSysctls(t)
-			outcome := run(t.Context(), t, options, limitedApp)
+			outcome := run(t.Context(), t, options, fmt.Sprintf(limitedApp, version))
 			if outcome.Verdict != result.Pass {
 				for name, log := range testenv.ReadFiles(t, options.Artifacts) {
 					t.Logf("%s:\n%s", name, log[max(len(log)-3000, 0):])
 				}
 			}
 			g.Expect(outcome).To(suites.Pass())
+			g.Expect(outcome.Kubernetes).To(HavePrefix(version))
+			g.Expect(outcome.CIS).To(ContainElement(And(HaveField("ID", "5.3.1"), HaveField("Status", result.Met))), "network policies are enforced")
 			g.Expect(hostSysctls(t)).To(Equal(before))
 			containers, err := engine.Find(t.Context())
 			g.Expect(err).NotTo(HaveOccurred())
@@ -50,7 +54,7 @@ func TestOnCgroupV2(t *testing.T) {
 
 // limitedApp finds its limit only if every cgroup above it has handed the controller down.
 const limitedApp = `
-cluster: {profile: restricted}
+cluster: {profile: rke2-cis, kubernetes: %q}
 deploy:
   - manifest: app.yaml
     namespace: app

@@ -33,11 +33,11 @@ const header = "apiVersion: gauntlet/v1\nkind: Scenario\nname: s\n"
 
 func doubleOptions(t *testing.T) runner.Options {
 	testenv.LeavesNothing(t)
-	return optionsFor(t, withDouble(t, testenv.Assets(t)))
+	return optionsFor(t, withDouble(t, testenv.Assets(t), release.FallbackKubernetes))
 }
 
-func withDouble(t *testing.T, assets asset.Store) cluster.Provider {
-	kubernetes, err := release.Kubernetes(release.FallbackKubernetes)
+func withDouble(t *testing.T, assets asset.Store, version string) cluster.Provider {
+	kubernetes, err := release.Kubernetes(version)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	assets.RKE2Folder = testenv.WriteFiles(t, testenv.RKE2Release(t, kubernetes.Tag()+"+rke2r1"))
 	return rke2.Provider{Assets: assets}.WithDouble()
@@ -131,6 +131,24 @@ func TestNodesATimeOutNamesWhatWasAwaited(t *testing.T) {
 	options.Timeouts.Boot = 15 * time.Second
 	NewWithT(t).Expect(run(t.Context(), t, options, withConfig("{node-label: mishap=hang}"))).To(
 		failedStart("starting RKE2 took more than 15s; last seen: nothing listens on port 9345"))
+}
+
+// On cgroup v2, a command that runs before systemd has left the container's root group keeps every controller from the pods.
+func TestNodesNothingRunsOnANodeUntilItHasBooted(t *testing.T) {
+	options := doubleOptions(t)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	began := time.Now().Format(time.RFC3339Nano)
+	var actions []string
+	options.Progress = func(event progress.Event) {
+		if event.Task == "installing RKE2" {
+			actions = testenv.Docker(t, "events", "--since", began, "--until", time.Now().Format(time.RFC3339Nano), "--format", "{{.Action}}")
+			cancel(errors.New("booted"))
+		}
+	}
+	g := NewWithT(t)
+	g.Expect(run(ctx, t, options, withConfig("{node-label: mishap=hang}"))).To(failedStart("booted"))
+	g.Expect(actions).To(And(ContainElement("start"), Not(ContainElement(HavePrefix("exec_")))))
 }
 
 func TestNodesAnInterruptAtAnyStageLeavesNothing(t *testing.T) {

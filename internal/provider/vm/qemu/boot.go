@@ -133,7 +133,11 @@ func launch(ctx context.Context, config Config, emulated bool) (*Machine, error)
 		return nil, errors.Join(fmt.Errorf("the guest did not boot: %w", m.explain(err)), m.Stop())
 	}
 	m.client = ssh.NewClient(connection, channels, requests)
-	go m.watch()
+	patience := silence
+	if config.OwnPace {
+		patience = ownPaceSilence
+	}
+	go m.watch(patience)
 	return m, nil
 }
 

@@ -20,7 +20,9 @@ import (
 
 const (
 	// silence is how long a guest may leave a keep-alive unanswered before it counts as hung.
-	silence           = 20 * time.Second
+	silence = 20 * time.Second
+	// ownPaceSilence is the same for a guest whose seconds last longer the busier the host is.
+	ownPaceSilence    = 5 * time.Minute
 	keepAliveInterval = time.Second
 	// exitTimeout is how long to wait for QEMU's exit after the serial line has closed.
 	exitTimeout  = time.Second
@@ -72,15 +74,15 @@ func (m *Machine) explain(err error) error {
 	}
 }
 
-func (m *Machine) watch() {
-	hung := time.AfterFunc(silence, func() { m.end(m.withConsole(fmt.Errorf("the guest hangs: it has not answered for %s", silence))) })
+func (m *Machine) watch(patience time.Duration) {
+	hung := time.AfterFunc(patience, func() { m.end(m.withConsole(fmt.Errorf("the guest hangs: it has not answered for %s", patience))) })
 	defer hung.Stop()
 	for pulse := time.Tick(keepAliveInterval); ; <-pulse {
 		if _, _, err := m.client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
 			m.end(m.explain(fmt.Errorf("the line to the guest failed: %w", err)))
 			return
 		}
-		hung.Reset(silence)
+		hung.Reset(patience)
 	}
 }
 
