@@ -35,12 +35,21 @@ func Names() []Name {
 	return []Name{Privileged, Baseline, Restricted, CIS, RKE2CIS, RancherRestricted, SELinux, OpenShift311, OpenShift4}
 }
 
-// ParseName checks a profile's name. Besides those of Names, it takes one release of OpenShift, such as openshift-4.18.
+// Choices lists every name that can be asked for: those of Names, and one for each release of OpenShift, such as openshift-4.18.
+func Choices() []Name {
+	choices := Names()
+	for _, pin := range release.Pins() {
+		choices = append(choices, openShiftOn(pin.Kubernetes))
+	}
+	return choices
+}
+
+// ParseName checks that a text is one of the Choices.
 func ParseName(text string) (Name, error) {
-	if _, isRelease := Name(text).kubernetes(); !isRelease && !slices.Contains(Names(), Name(text)) {
+	if !slices.Contains(Choices(), Name(text)) {
 		if strings.HasPrefix(text, openShiftPrefix) && strings.Contains(text, ".") {
-			return "", fmt.Errorf("unknown profile %q; name a release of OpenShift from openshift-4.4 to openshift-%s, or openshift-3.11",
-				text, scc.ReleaseOf(release.NewestKubernetes()).Series())
+			return "", fmt.Errorf("unknown profile %q; name a release of OpenShift from openshift-4.4 to %s, or openshift-3.11",
+				text, openShiftOn(release.NewestKubernetes()))
 		}
 		return "", suggest.Unknown("profile", text, Names())
 	}
@@ -49,10 +58,14 @@ func ParseName(text string) (Name, error) {
 
 const openShiftPrefix = "openshift-"
 
+func openShiftOn(kubernetes release.Version) Name {
+	return Name(openShiftPrefix + scc.ReleaseOf(kubernetes).Series())
+}
+
 // kubernetes returns the version that a release of OpenShift ships, if the name is that of one.
 func (n Name) kubernetes() (_ release.Version, isRelease bool) {
 	for _, pin := range release.Pins() {
-		if string(n) == openShiftPrefix+scc.ReleaseOf(pin.Kubernetes).Series() {
+		if n == openShiftOn(pin.Kubernetes) {
 			return pin.Kubernetes, true
 		}
 	}

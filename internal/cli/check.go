@@ -84,7 +84,7 @@ Anything in the input that may make or refuse a pod, and that nothing judged, is
 	flags.StringVar(&options.chart.Repository, "repo", "", "`URL` of the repository that has the named chart")
 	flags.StringVar(&options.chart.Version, "version", "", "`version` of a chart from a repository or a registry")
 	flags.BoolVar(&options.annotations, "annotations", os.Getenv("GITHUB_ACTIONS") == "true", "print GitHub's annotations; on by default in GitHub Actions")
-	completeWith(command, "profile", scenariofile.ProfileNames())
+	completeWith(command, "profile", profile.Choices())
 	return command
 }
 
@@ -98,7 +98,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 	}
 	f.defaultKubernetes = defaultKubernetes(command)
 	interrupts := execute.WatchInterrupts(command.Context())
-	f.chart.Fetch = chartFetcher(interrupts, e)
+	f.chart.Fetch = chartFetcher(e.Fetcher(interrupts.Stop))
 	prepare := func() (check.Options, error) {
 		targets, err := f.targets(len(e.Candidates) == 1 && e.Candidates[0].Capabilities().Has(capability.Node))
 		return check.Options{
@@ -118,8 +118,7 @@ func (f *checkFlags) run(command *cobra.Command, global *globalFlags, paths []st
 }
 
 // chartFetcher downloads charts. One that cannot be had is not the input's fault.
-func chartFetcher(interrupts execute.Interrupts, e *execute.Execution) chart.Fetch {
-	fetch := e.Fetcher(interrupts.Stop)
+func chartFetcher(fetch chart.Fetch) chart.Fetch {
 	return func(file asset.File) ([]byte, error) {
 		content, err := fetch(file)
 		return content, exit.Untested(err)

@@ -64,7 +64,7 @@ The exit status is 0 if nothing breaks, 1 if something does, and 3 if something 
 	flags.StringArrayVar(&options.accepted, "accept-unchecked", nil, "let the gaps of this `kind, object or path` stand; can be repeated")
 	flags.BoolVar(&options.strict, "strict", false, "allow no waiver: exit with 3 for an accepted gap, and with 1 for a workload that needs an exemption")
 	command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
-	completeWith(command, "profile", scenariofile.ProfileNames())
+	completeWith(command, "profile", profile.Choices())
 	return command
 }
 

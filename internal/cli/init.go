@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -61,17 +60,14 @@ func completeRequest(command *cobra.Command, request *starter.Request) error {
 	if err := manifest.ValidateNamespace(request.Namespace); err != nil {
 		return fmt.Errorf("--namespace: %w", err)
 	}
-	if request.Version != "" && !request.HasVersions() {
-		return errors.New("only a chart in a repository or a registry has versions to choose from; leave --version out")
+	if err := request.CheckVersionFlag(); err != nil {
+		return err
 	}
 	assets, err := given(command).Assets()
 	if err != nil {
 		return err
 	}
-	request.Fetch = func(file asset.File) ([]byte, error) {
-		content, err := assets.File(command.Context(), file)
-		return content, exit.Untested(err)
-	}
+	request.Fetch = chartFetcher(func(file asset.File) ([]byte, error) { return assets.File(command.Context(), file) })
 	request.Kubernetes, err = release.Kubernetes(defaultKubernetes(command))
 	return err
 }

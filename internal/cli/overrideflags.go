@@ -43,7 +43,7 @@ func (o *overrideFlags) register(command *cobra.Command) {
 		minors = append(minors, pin.Kubernetes.Series())
 	}
 	completeWith(command, "kubernetes", minors)
-	completeWith(command, "profile", scenariofile.ProfileNames())
+	completeWith(command, "profile", profile.Choices())
 }
 
 // resolve returns the cases that the arguments name, ready to run.

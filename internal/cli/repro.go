@@ -93,7 +93,7 @@ func (f *reproFlags) run(command *cobra.Command, global *globalFlags, path strin
 		return err
 	}
 	interrupts := execute.WatchInterrupts(command.Context())
-	f.own.chart.Fetch = chartFetcher(interrupts, e)
+	f.own.chart.Fetch = chartFetcher(e.Fetcher(interrupts.Stop))
 	built, err := f.build(command, path, f.own.chart.Fetch)
 	switch {
 	case err != nil:

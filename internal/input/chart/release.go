@@ -45,7 +45,8 @@ type ValuesFile struct{ Name, Path string }
 
 // Metadata returns what the chart says of itself.
 func (r Release) Metadata() (*helmchart.Metadata, error) {
-	loaded, err := r.Files.load()
+	// A matrix asks once for each cell, so the templates and subcharts are left out.
+	loaded, err := Files{"Chart.yaml": r.Files["Chart.yaml"]}.load()
 	if err != nil {
 		return nil, err
 	}

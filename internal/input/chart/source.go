@@ -44,6 +44,14 @@ func (s Source) IsLocal() bool {
 	return s.Repository == "" && !weburl.Is(s.Chart) && !registry.IsOCI(s.Chart)
 }
 
+// CheckVersionFlag refuses a --version that would choose nothing.
+func (s Source) CheckVersionFlag() error {
+	if s.Version != "" && !s.HasVersions() {
+		return errors.New("only a chart in a repository or a registry has versions to choose from; leave --version out")
+	}
+	return nil
+}
+
 // HasVersions reports whether there is more than one chart to choose from.
 func (s Source) HasVersions() bool {
 	return s.Repository != "" || registry.IsOCI(s.Chart)

@@ -6,10 +6,8 @@ import (
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/profile"
-	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/product"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/scc"
 )
 
 //go:embed scenario.schema.json
@@ -17,7 +15,10 @@ var schema string
 
 // Schema returns the JSON Schema of a scenario file. The names of rules and components come from the code that defines them.
 func Schema() string {
-	lists := map[string][]string{"components": product.ComponentNames(), "profiles": ProfileNames()}
+	lists := map[string][]string{"components": product.ComponentNames()}
+	for _, name := range profile.Choices() {
+		lists["profiles"] = append(lists["profiles"], string(name))
+	}
 	for _, source := range rules.Sources() {
 		lists[string(source)+" rules"] = rules.RuleIDs(source)
 	}
@@ -27,15 +28,4 @@ func Schema() string {
 		filled = strings.Replace(filled, `"$comment": "gauntlet schema lists the `+name+` here"`, `"enum": `+string(encoded), 1)
 	}
 	return filled
-}
-
-// ProfileNames lists every profile, with each release of OpenShift.
-func ProfileNames() (names []string) {
-	for _, name := range profile.Names() {
-		names = append(names, string(name))
-	}
-	for _, pin := range release.Pins() {
-		names = append(names, "openshift-"+scc.ReleaseOf(pin.Kubernetes).Series())
-	}
-	return names
 }

@@ -96,14 +96,20 @@ func (r Record) HasFailure() bool {
 	})
 }
 
+// IsFirstFormat reports whether a record is from before cells had platforms. Such a record has no checksum, and no verdicts but those
+// of its results.
+func (r Record) IsFirstFormat() bool {
+	return r.Checksum == "" && !slices.ContainsFunc(r.Cells, func(cell Cell) bool { return cell.Platform != "" })
+}
+
 // Judged returns the results of the record's cells, with the verdicts that they have under its waivers.
 func (r Record) Judged(results resultfile.Results) resultfile.Results {
 	byID := results.ByID()
 	judged := []result.Result{}
+	isFirstFormat := r.IsFirstFormat()
 	for _, cell := range r.Cells {
 		one := byID[cell.ID]
-		// A record from before cells had platforms holds no verdict but that of the results.
-		if cell.Platform != "" {
+		if !isFirstFormat {
 			one = one.Ended(cell.Verdict, cell.Reason)
 			one.KnownFailure = cell.KnownFailure
 			one.Gaps = cell.Gaps

@@ -55,8 +55,8 @@ func (o ChartOptions) given() (given chart.Release, err error) {
 func (r *reader) readChart(path string) error {
 	named := chart.Source{Chart: path, Repository: r.Chart.Repository, Version: r.Chart.Version}
 	shown := weburl.Redacted(path)
-	if named.Version != "" && !named.HasVersions() {
-		return fmt.Errorf("%s: only a chart in a repository or a registry has versions to choose from; leave --version out", shown)
+	if err := named.CheckVersionFlag(); err != nil {
+		return fmt.Errorf("%s: %w", shown, err)
 	}
 	release, err := r.given()
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/base/exit"
@@ -127,7 +126,5 @@ func readRecord(dir string) (record qualification.Record, isWhole bool, _ error)
 		return qualification.Record{}, false, nil //nolint:nilerr // a record that cannot be read is not whole
 	}
 	checksum, err := qualification.ChecksumOf([]byte(text))
-	// An earlier release wrote no checksum, and no platforms.
-	isUnsealed := record.Checksum == "" && !slices.ContainsFunc(record.Cells, func(cell qualification.Cell) bool { return cell.Platform != "" })
-	return record, (isUnsealed || checksum == record.Checksum) && record.Qualified == (len(record.Objections) == 0), err
+	return record, (record.IsFirstFormat() || checksum == record.Checksum) && record.Qualified == (len(record.Objections) == 0), err
 }
