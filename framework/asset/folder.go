@@ -1,11 +1,13 @@
 package asset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,15 +42,29 @@ func findInFolder(ctx context.Context, root string, version release.Version, nam
 func checkVersions(ctx context.Context, dir string, version release.Version, names []string) error {
 	for _, name := range names {
 		var output strings.Builder
-		command := exec.Command(filepath.Join(dir, name), "--version")
+		command := exec.Command(filepath.Join(dir, name), versionArguments(name)...)
 		command.Stdout = &output
 		if err := process.Run(ctx, command); err != nil {
 			return fmt.Errorf("%s does not run: %w", command.Path, err)
 		}
-		printed := strings.TrimPrefix(strings.TrimSpace(output.String()), "Kubernetes ")
+		printed := cmp.Or(printedVersionPattern.FindString(output.String()), "of no known version")
 		if found, err := release.ParseBuild(printed); err != nil || found != version {
 			return fmt.Errorf("%s is %s, not %s; ask for it with --kubernetes, or name another folder", command.Path, printed, version)
 		}
 	}
 	return nil
+}
+
+// A program's own version comes before those of its parts, such as kubectl's Kustomize.
+var printedVersionPattern = regexp.MustCompile(`v\d+\.\d+\.\d+`)
+
+func versionArguments(program string) []string {
+	switch program {
+	case "kubeadm":
+		return []string{"version"}
+	case "kubectl":
+		return []string{"version", "--client"}
+	default:
+		return []string{"--version"}
+	}
 }

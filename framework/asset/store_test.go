@@ -203,6 +203,18 @@ func TestTheUsersFolderServesOnlyTheVersionThatItHolds(t *testing.T) {
 	}
 }
 
+func TestTheUsersFolderServesTheRealProgramsOfANode(t *testing.T) {
+	g := NewWithT(t)
+	names := []string{"kubeadm", "kubectl", "kubelet"}
+	for _, version := range []release.Version{release.V(1, 24, 3), release.V(1, 34, 3)} {
+		folder, err := testenv.Assets(t).Kubernetes(t.Context(), version, names, nil)
+		g.Expect(err).NotTo(HaveOccurred())
+		store := asset.Store{Cache: t.TempDir(), Binaries: folder, Offline: true}
+		g.Expect(store.Kubernetes(t.Context(), version, names, nil)).To(Equal(folder))
+		g.Expect(store.Kubernetes(t.Context(), release.V(1, 30, 3), names, nil)).Error().To(MatchError(ContainSubstring("kubeadm is " + version.Tag())))
+	}
+}
+
 func TestAFileIsCheckedAgainstItsPinnedChecksum(t *testing.T) {
 	g := NewWithT(t)
 	upstream := newSite(t, whole)
