@@ -158,6 +158,8 @@ install_add_ons() {
   export KUBECONFIG=/etc/kubernetes/super-admin.conf
   until kubectl get serviceaccount default &>/dev/null; do sleep 0.5; done
   [[ -z $profile ]] || kubectl patch serviceaccount default --patch '{"automountServiceAccountToken": false}'
+  # From 1.36 kubeadm puts the API server in no group that may call a kubelet.
+  kubectl create clusterrolebinding kubelet-client --clusterrole system:kubelet-api-admin --user kube-apiserver-kubelet-client
   phase addon all
   sed 's#{{ .PodSubnet }}#10.42.0.0/16#' /kind/manifests/default-cni.yaml | kubectl apply --filename -
   cp $KUBECONFIG $etc/rke2.yaml
