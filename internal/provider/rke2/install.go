@@ -59,6 +59,10 @@ func (c *rke2Cluster) install(ctx context.Context, n *node) error {
 			return err
 		}
 	}
+	// Without this file, RKE2 imports every archive again at each restart. A release that does not know it passes over it.
+	if err := n.run(ctx, "touch", imageDir+"/.cache.json"); err != nil {
+		return err
+	}
 	if n.role != profile.Worker && !c.spec.Profile.RKE2.NoEtcdUser {
 		user := setup.Nodes{Users: []setup.User{{Name: "etcd", ID: etcdUserID}}}
 		if err := new(nodesetup.Change).Apply(ctx, []cluster.Node{n}, user); err != nil {

@@ -88,6 +88,8 @@ cases:
     expect: {violations: [{source: psa, rule: seccompProfile_restricted}]}
     steps:
       - {reconfigure: {exemptNamespaces: [cattle-fleet-system]}, expect: {state: ready}}
+      - name: the controllers lost their lease meanwhile
+        assert: {object: kube-system/Lease/kube-controller-manager, cel: object.spec.leaseTransitions > 0}
 `)
 	g.Expect(outcome).To(suites.Pass())
 	g.Expect(outcome.RKE2).To(HaveSuffix("+rke2r1"))
@@ -98,6 +100,9 @@ cases:
 	evidence := testenv.ReadFiles(t, filepath.Join(options.Artifacts, outcome.Artifacts))
 	g.Expect(evidence["events.log"]).To(MatchRegexp(`assigned \S+ to \S+-worker-3`))
 	g.Expect(evidence["etcd-1-rke2.log"]).To(And(ContainSubstring("with the token REDACTED"), ContainSubstring("--cgroup-driver=cgroupfs --eviction-hard=")))
+	restarted := evidence["control-plane-2-rke2.log"]
+	g.Expect(strings.Count(restarted, "Running kubelet")).To(Equal(2))
+	g.Expect(strings.Count(restarted, "Imported images")).To(Equal(1))
 }
 
 func TestNodesAFatalLineIsAViolation(t *testing.T) {

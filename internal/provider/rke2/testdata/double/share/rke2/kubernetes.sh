@@ -22,10 +22,20 @@ start_node() {
   sed -i 's#server: .*#server: https://control-plane.invalid:6443#' /etc/kubernetes/kubelet.conf
   [[ -z $has_etcd ]] || write_etcd
   [[ -z $has_api ]] || write_control_plane
-  until ctr --address $socket --namespace k8s.io images import /kind/images.tar >/dev/null 2>&1; do sleep 0.2; done
+  until ctr --address $socket version &>/dev/null; do sleep 0.2; done
+  import_images
   start_kubelet
   [[ $mode == agent ]] || systemctl start rke2-supervisor.socket
   [[ -z $has_api || -e $etc/rke2.yaml ]] || install_add_ons
+}
+
+# As in RKE2, every start imports them, unless there is a file in which to remember that.
+import_images() {
+  local cache=$data/agent/images/.cache.json
+  [[ ! -s $cache ]] || return 0
+  ctr --address $socket --namespace k8s.io images import /kind/images.tar >/dev/null
+  echo 'level=info msg="Imported images"'
+  [[ ! -e $cache ]] || echo '{}' >$cache
 }
 
 found() {
@@ -89,7 +99,9 @@ apiServer:
     - {name: encryption-provider-config, value: $etc/encryption.yaml}
     - {name: audit-policy-file, value: $etc/audit-policy.yaml}
     - {name: audit-log-path, value: $data/server/logs/audit.log}
-scheduler: {extraArgs: [{name: leader-elect, value: "false"}]}
+# A new value replaces their pods, which then wait to be elected, like RKE2's when they have lost their lease.
+controllerManager: {extraEnvs: [{name: STARTED, value: "$EPOCHSECONDS"}]}
+scheduler: {extraEnvs: [{name: STARTED, value: "$EPOCHSECONDS"}]}
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
