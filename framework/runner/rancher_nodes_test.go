@@ -113,7 +113,8 @@ func TestNodesAnAgentIsReadyOnlyOnceItsServerSaysSo(t *testing.T) {
 		g.Expect(outcome).To(And(want, HaveField("Workloads", HaveLen(1))))
 		evidence := strings.Join(slices.Collect(maps.Values(testenv.ReadFiles(t, filepath.Join(options.Artifacts, outcome.Artifacts)))), "\n")
 		g.Expect(evidence).To(And(
-			ContainSubstring("CATTLE_TOKEN=REDACTED\n"), ContainSubstring("starting with REDACTED\n"), ContainSubstring("with the password REDACTED")))
+			ContainSubstring("CATTLE_TOKEN=REDACTED\n"), ContainSubstring("starting with REDACTED\n"), ContainSubstring("with the password REDACTED"),
+			MatchRegexp(`k3s has the settings kubelet-arg\+:\s+- eviction-hard=`)))
 		g.Expect(session.Client.Typed.AppsV1().Deployments(rancher.Namespace).Delete(t.Context(), "cattle-cluster-agent", metav1.DeleteOptions{})).To(Succeed())
 	}
 }

@@ -2,22 +2,39 @@ package chart
 
 import (
 	"encoding/pem"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/registry"
 	. "github.com/onsi/gomega"
+	helmregistry "helm.sh/helm/v4/pkg/registry"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
 )
 
+func packedApp(t *testing.T) string {
+	return testenv.Pack(t, map[string]string{"app/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}"})
+}
+
+func authorityOf(server *httptest.Server) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+}
+
+func readFrom(t *testing.T, store asset.Store, source Source) error {
+	_, _, err := source.Read(func(file asset.File) ([]byte, error) { return store.File(t.Context(), file) })
+	return err
+}
+
 func TestARepositoryWithItsOwnAuthorityGetsTheLoginThatHelmHasStored(t *testing.T) {
 	g := NewWithT(t)
 	files := http.FileServer(http.Dir(testenv.WriteFiles(t, map[string]string{
 		"index.yaml": "{apiVersion: v1, entries: {app: [{name: app, version: 1.0.0, urls: [app.tgz]}]}}",
-		"app.tgz":    testenv.Pack(t, map[string]string{"app/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}"}),
+		"app.tgz":    packedApp(t),
 	})))
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user != "ann" || password != "p@ss/word" {
@@ -28,14 +45,31 @@ func TestARepositoryWithItsOwnAuthorityGetsTheLoginThatHelmHasStored(t *testing.
 	}))
 	defer server.Close()
 	store := asset.Store{Cache: t.TempDir(), Offline: true}
-	read := func() error {
-		_, _, err := Source{Chart: "app", Repository: server.URL}.Read(func(file asset.File) ([]byte, error) { return store.File(t.Context(), file) })
-		return err
-	}
+	read := func() error { return readFrom(t, store, Source{Chart: "app", Repository: server.URL}) }
 	g.Expect(read()).To(MatchError(ContainSubstring("certificate")))
-	store.Authority = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	store.Authority = authorityOf(server)
 	g.Expect(read()).To(MatchError(ContainSubstring("401")))
 	stored := testenv.WriteFiles(t, map[string]string{"stored": "repositories: [{name: own, url: '" + server.URL + "/', username: ann, password: p@ss/word}]"})
 	t.Setenv("HELM_REPOSITORY_CONFIG", filepath.Join(stored, "stored"))
 	g.Expect(read()).To(Succeed())
+}
+
+// A registry on loopback is taken to have no TLS, unless an authority is named.
+func TestARegistryWithoutTLSIsReadOnlyIfThatIsAllowed(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv("HELM_CONFIG_HOME", t.TempDir())
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	reference := server.Listener.Addr().String() + "/app:1.0.0"
+	pusher, err := helmregistry.NewClient(helmregistry.ClientOptPlainHTTP())
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(pusher.Push([]byte(packedApp(t)), reference)).Error().NotTo(HaveOccurred())
+
+	other := httptest.NewTLSServer(nil)
+	defer other.Close()
+	store := asset.Store{Cache: t.TempDir(), Offline: true, Authority: authorityOf(other)}
+	g.Expect(readFrom(t, store, Source{Chart: "oci://" + reference})).To(MatchError(ContainSubstring("HTTP response to HTTPS client")))
+	store.PlainHTTP = true
+	g.Expect(readFrom(t, store, Source{Chart: "oci://" + reference})).To(Succeed())
 }

@@ -14,8 +14,13 @@ import (
 func main() {
 	server := &rancherdouble.Server{Password: os.Getenv("CATTLE_BOOTSTRAP_PASSWORD")}
 	fmt.Println("started with the password", server.Password)
+	// The real image's k3s reads this as it starts.
+	settings, err := os.ReadFile("/etc/rancher/k3s/config.yaml.d/gauntlet.yaml")
+	if err != nil {
+		panic(err)
+	}
+	fmt.Printf("k3s has the settings %s", settings)
 	secure := httptest.NewUnstartedServer(server)
-	var err error
 	if secure.Listener, err = net.Listen("tcp", ":443"); err != nil {
 		panic(err)
 	}
