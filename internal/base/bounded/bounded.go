@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"runtime/debug"
 	"runtime/metrics"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -25,10 +24,17 @@ const (
 
 const (
 	jobVariable   = "GAUNTLET_BOUNDED_JOB"
-	statusMemory  = 70
-	statusTime    = 71
 	watchInterval = 5 * time.Millisecond
 	longestWait   = 2 * time.Minute
+)
+
+// A child ends with one of these if it has no answer.
+const (
+	statusFailed = 1
+	// statusFatal is Go's own, for a runtime that cannot go on.
+	statusFatal  = 2
+	statusMemory = 70
+	statusTime   = 71
 )
 
 // Exceeded is the error for a computation that was stopped. It names the bound.
@@ -44,6 +50,12 @@ func Serve[In, Out any](job string, compute func(In) Out) {
 	debug.SetMemoryLimit(memoryBytes * 3 / 4)
 	debug.SetMaxStack(memoryBytes / 4)
 	go watch()
+	// Left alone, a panic would end with statusFatal too.
+	defer func() {
+		if recover() != nil {
+			os.Exit(statusFailed)
+		}
+	}()
 	// A library that prints must not spoil the answer.
 	answer := os.Stdout
 	os.Stdout = os.Stderr
@@ -53,7 +65,7 @@ func Serve[In, Out any](job string, compute func(In) Out) {
 		err = gob.NewEncoder(answer).Encode(compute(in))
 	}
 	if err != nil {
-		os.Exit(1)
+		panic(err)
 	}
 	os.Exit(0)
 }
@@ -74,7 +86,7 @@ func watch() {
 
 // Run runs the job in a child process and returns its result. The child inherits no environment, so it finds no other program.
 func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error) {
-	var question, answer, stderr bytes.Buffer
+	var question, answer bytes.Buffer
 	self, err := os.Executable()
 	if err = errors.Join(err, gob.NewEncoder(&question).Encode(in)); err != nil {
 		return out, err
@@ -85,19 +97,30 @@ func Run[Out, In any](ctx context.Context, job string, in In) (out Out, _ error)
 	command.Env = []string{jobVariable + "=" + job, "GOMAXPROCS=2", "GOTRACEBACK=none", "GORACE=atexit_sleep_ms=0"}
 	command.Stdin = &question
 	command.Stdout = &answer
-	command.Stderr = &stderr
+	// Its standard error is dropped, because it may quote the input.
 	err = command.Run()
-	switch printed := stderr.String(); {
+	switch {
 	case err == nil:
 		return out, gob.NewDecoder(&answer).Decode(&out)
 	case ctx.Err() != nil:
 		return out, context.Cause(ctx)
 	case waiting.Err() != nil, command.ProcessState.ExitCode() == statusTime:
 		return out, Exceeded(fmt.Sprintf("%s of processor time", processorTime))
-	case command.ProcessState.ExitCode() == statusMemory, strings.Contains(printed, "out of memory"), strings.Contains(printed, "cannot allocate memory"), strings.Contains(printed, "stack exceeds"):
+	case command.ProcessState.ExitCode() == statusMemory:
 		return out, Exceeded(fmt.Sprintf("%d MB of memory", memoryBytes>>20))
+	case wasRefusedMemory(command.ProcessState):
+		return out, Exceeded(fmt.Sprintf("%d MB of memory, or of what this machine allows", memoryBytes>>20))
 	default:
-		// Its standard error is left out, because it may quote the input.
 		return out, fmt.Errorf("the process that computes it ended with %w", err)
 	}
+}
+
+// wasRefusedMemory reports whether the runtime or the kernel ended the child before watch did. It does not go by the runtime's last
+// words, since those depend on what was refused: the heap, a goroutine's stack or a thread's.
+func wasRefusedMemory(child *os.ProcessState) bool {
+	if child == nil {
+		return false
+	}
+	status, isKnown := child.Sys().(syscall.WaitStatus)
+	return isKnown && (status.ExitStatus() == statusFatal || status.Signal() == syscall.SIGKILL)
 }
