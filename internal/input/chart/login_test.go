@@ -2,19 +2,16 @@ package chart
 
 import (
 	"encoding/pem"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/registry"
 	. "github.com/onsi/gomega"
-	helmregistry "helm.sh/helm/v4/pkg/registry"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv/chartregistry"
 )
 
 func packedApp(t *testing.T) string {
@@ -57,19 +54,11 @@ func TestARepositoryWithItsOwnAuthorityGetsTheLoginThatHelmHasStored(t *testing.
 // A registry on loopback is taken to have no TLS, unless an authority is named.
 func TestARegistryWithoutTLSIsReadOnlyIfThatIsAllowed(t *testing.T) {
 	g := NewWithT(t)
-	t.Setenv("HELM_CONFIG_HOME", t.TempDir())
-	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	defer server.Close()
-	reference := server.Listener.Addr().String() + "/app:1.0.0"
-	pusher, err := helmregistry.NewClient(helmregistry.ClientOptPlainHTTP())
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(pusher.Push([]byte(packedApp(t)), reference)).Error().NotTo(HaveOccurred())
-
+	source := Source{Chart: chartregistry.Serve(t, map[string]string{"app:1.0.0": packedApp(t)}) + "/app:1.0.0"}
 	other := httptest.NewTLSServer(nil)
 	defer other.Close()
 	store := asset.Store{Cache: t.TempDir(), Offline: true, Authority: authorityOf(other)}
-	g.Expect(readFrom(t, store, Source{Chart: "oci://" + reference})).To(MatchError(ContainSubstring("HTTP response to HTTPS client")))
+	g.Expect(readFrom(t, store, source)).To(MatchError(ContainSubstring("HTTP response to HTTPS client")))
 	store.PlainHTTP = true
-	g.Expect(readFrom(t, store, Source{Chart: "oci://" + reference})).To(Succeed())
+	g.Expect(readFrom(t, store, source)).To(Succeed())
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -16,9 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/google/go-containerregistry/pkg/registry"
 	. "github.com/onsi/gomega"
-	helmregistry "helm.sh/helm/v4/pkg/registry"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/asset"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
@@ -26,6 +22,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/scenariofile"
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rke2config"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv"
+	"github.com/gauntlet-e2e/gauntlet/internal/testenv/chartregistry"
 	"github.com/gauntlet-e2e/gauntlet/internal/testenv/rancherdouble"
 )
 
@@ -78,25 +75,10 @@ func serveCharts(t *testing.T) string {
 	return server.URL
 }
 
-func serveRegistry(t *testing.T) string {
-	g := NewWithT(t)
-	t.Setenv("HELM_CONFIG_HOME", t.TempDir())
-	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	t.Cleanup(server.Close)
-	pusher, err := helmregistry.NewClient(helmregistry.ClientOptPlainHTTP())
-	g.Expect(err).NotTo(HaveOccurred())
-	base := strings.TrimPrefix(server.URL, "http://") + "/charts"
-	for _, version := range []string{"1.0.0", "1.1.0"} {
-		g.Expect(pusher.Push([]byte(testenv.Pack(t, chartFiles(version))), base+"/app:"+version)).Error().NotTo(HaveOccurred())
-	}
-	return "oci://" + base
-}
-
 func TestAChartComesFromAnyOfItsPlaces(t *testing.T) {
 	files := chartFiles("3.0.0")
 	repository := serveCharts(t)
-	oci := serveRegistry(t)
+	oci := chartregistry.Serve(t, map[string]string{"app:1.0.0": testenv.Pack(t, chartFiles("1.0.0")), "app:1.1.0": testenv.Pack(t, chartFiles("1.1.0"))})
 	files["app.tgz"] = testenv.Pack(t, chartFiles("4.0.0"))
 	for entry, want := range map[string]string{
 		"chart: app":                                             "app-3.0.0",
