@@ -5,6 +5,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/capability"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 
 // cost estimates what a provider needs on a machine with two cores. Only the ratios of the times matter.
@@ -29,13 +30,10 @@ func costOf(provider capability.Set) cost {
 	}
 }
 
-// rancherServerMB is what Rancher asks for in a single container.
-const rancherServerMB = 4096
-
 func (c cost) memoryFor(one scenario.Case) int {
 	needed := c.baseMB + c.nodeMB*(1+one.Profile.Nodes.Workers)
 	if slices.ContainsFunc(one.Steps, scenario.Step.Imports) {
-		needed += rancherServerMB
+		needed += product.ServerMemoryMB
 	}
 	return needed
 }

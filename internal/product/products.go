@@ -12,6 +12,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/product/rancher"
 )
 
+// ServerMemoryMB is what the server takes that a case starts to import its cluster into.
+const ServerMemoryMB = rancher.ServerMemoryMB
+
 // product is what gauntlet knows of one product. Any part may be missing.
 type product struct {
 	// components can be deployed by name in a scenario.

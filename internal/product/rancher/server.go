@@ -17,6 +17,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 )
 
+// ServerMemoryMB is what Rancher asks for in a single container.
+const ServerMemoryMB = 4096
+
 // Server is a Rancher server in a container, for one cluster.
 type Server struct {
 	// Cluster is the name of that cluster, and Version the tag of Rancher's image.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/release"
 	"github.com/gauntlet-e2e/gauntlet/internal/engine"
+	"github.com/gauntlet-e2e/gauntlet/internal/product"
 )
 
 // Obstacle is something about this machine that a provider's nodes may fail on.
@@ -48,7 +49,10 @@ func RefuseUnfit(ctx context.Context, provider Examiner, kubernetes release.Vers
 	return err
 }
 
-// Demand is what one cluster of a provider takes. With less than a third of either figure, it cannot start.
+// hopelessShare says that with less than a third of what it takes, a cluster cannot start.
+const hopelessShare = 3
+
+// Demand is what one cluster of a provider takes.
 type Demand struct {
 	MemoryMB, DiskMB int64
 	// NeedsRoot is set if it cannot run in a rootless engine.
@@ -65,32 +69,37 @@ func ExamineEngine(ctx context.Context, demand Demand, kubernetes release.Versio
 	if err != nil {
 		return nil, err
 	}
-	obstacles := slices.Concat(demand.againstSize(machine), demand.againstPrivilege(machine), againstCgroups(machine, kubernetes))
+	obstacles := slices.Concat(demand.againstMemory(machine), demand.againstDisk(machine), demand.againstPrivilege(machine), againstCgroups(machine, kubernetes))
 	if machine.IsHere {
 		obstacles = append(obstacles, againstInotify(os.DirFS("/proc/sys/fs/inotify"))...)
 	}
 	return obstacles, nil
 }
 
-func (d Demand) againstSize(machine engine.Machine) (obstacles []Obstacle) {
-	const hopelessShare = 3
-	if machine.MemoryMB < d.MemoryMB {
-		remedy := "add memory, or raise the limit under Resources in Docker Desktop's settings"
-		if machine.Engine == engine.Podman {
-			remedy = fmt.Sprintf("add memory, or run `podman machine set --memory %d`", 2*d.MemoryMB)
-		}
-		obstacles = append(obstacles, Obstacle{
-			Problem: fmt.Sprintf("%s has %d MB of memory, and a cluster takes %d", machine.Engine, machine.MemoryMB, d.MemoryMB),
-			Remedy:  remedy, IsCertain: machine.MemoryMB < d.MemoryMB/hopelessShare,
-		})
+func (d Demand) againstMemory(machine engine.Machine) []Obstacle {
+	withServer := d.MemoryMB + product.ServerMemoryMB
+	if machine.MemoryMB >= withServer {
+		return nil
 	}
-	if machine.IsHere && machine.FreeDiskMB < d.DiskMB {
-		obstacles = append(obstacles, Obstacle{
-			Problem: fmt.Sprintf("%s has %d MB free, and a cluster takes %d", machine.Folder, machine.FreeDiskMB, d.DiskMB),
-			Remedy:  fmt.Sprintf("make room, for example with `%s system prune`", machine.Engine), IsCertain: machine.FreeDiskMB < d.DiskMB/hopelessShare,
-		})
+	remedy := "add memory, or raise the limit under Resources in Docker Desktop's settings"
+	if machine.Engine == engine.Podman {
+		remedy = fmt.Sprintf("add memory, or run `podman machine set --memory %d`", withServer+d.MemoryMB)
 	}
-	return obstacles
+	problem := fmt.Sprintf("%s has %d MB of memory, and a cluster takes %d", machine.Engine, machine.MemoryMB, d.MemoryMB)
+	if machine.MemoryMB >= d.MemoryMB {
+		problem = fmt.Sprintf("%s has %d MB of memory, which is enough unless a case starts a Rancher server: that takes %d with its cluster", machine.Engine, machine.MemoryMB, withServer)
+	}
+	return []Obstacle{{Problem: problem, Remedy: remedy, IsCertain: machine.MemoryMB < d.MemoryMB/hopelessShare}}
+}
+
+func (d Demand) againstDisk(machine engine.Machine) []Obstacle {
+	if !machine.IsHere || machine.FreeDiskMB >= d.DiskMB {
+		return nil
+	}
+	return []Obstacle{{
+		Problem: fmt.Sprintf("%s has %d MB free, and a cluster takes %d", machine.Folder, machine.FreeDiskMB, d.DiskMB),
+		Remedy:  fmt.Sprintf("make room, for example with `%s system prune`", machine.Engine), IsCertain: machine.FreeDiskMB < d.DiskMB/hopelessShare,
+	}}
 }
 
 func (d Demand) againstPrivilege(machine engine.Machine) []Obstacle {

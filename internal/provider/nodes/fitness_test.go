@@ -22,10 +22,14 @@ func TestEachObstacleSaysHowToMendIt(t *testing.T) {
 	g.Expect(againstInotify(fstest.MapFS{})).To(BeEmpty())
 
 	demand := Demand{MemoryMB: 4000, DiskMB: 9000}
-	g.Expect(demand.againstSize(engine.Machine{MemoryMB: 4000})).To(BeEmpty(), "the disk of another machine is not known")
-	g.Expect(demand.againstSize(engine.Machine{Engine: engine.Podman, MemoryMB: 2000})).To(obstacle("podman machine set --memory 8000", false))
-	g.Expect(demand.againstSize(engine.Machine{MemoryMB: 1000})).To(obstacle("Docker Desktop", true))
-	g.Expect(demand.againstSize(engine.Machine{Engine: engine.Docker, MemoryMB: 4000, IsHere: true, FreeDiskMB: 300})).To(obstacle("docker system prune", true))
+	g.Expect(demand.againstMemory(engine.Machine{MemoryMB: 8096})).To(BeEmpty())
+	g.Expect(demand.againstMemory(engine.Machine{MemoryMB: 4000})).To(And(
+		obstacle("Docker Desktop", false), HaveEach(MatchError(ContainSubstring("enough unless a case starts a Rancher server: that takes 8096")))))
+	g.Expect(demand.againstMemory(engine.Machine{Engine: engine.Podman, MemoryMB: 2000})).To(And(
+		obstacle("podman machine set --memory 12096", false), HaveEach(MatchError(ContainSubstring("a cluster takes 4000")))))
+	g.Expect(demand.againstMemory(engine.Machine{MemoryMB: 1000})).To(obstacle("Docker Desktop", true))
+	g.Expect(demand.againstDisk(engine.Machine{})).To(BeEmpty(), "the disk of another machine is not known")
+	g.Expect(demand.againstDisk(engine.Machine{Engine: engine.Docker, IsHere: true, FreeDiskMB: 300})).To(obstacle("docker system prune", true))
 
 	rootless := engine.Machine{Engine: engine.Podman, IsRootless: true, HasCgroupV2: true}
 	g.Expect(demand.againstPrivilege(rootless)).To(obstacle("sudo", false))
