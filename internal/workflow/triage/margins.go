@@ -29,7 +29,8 @@ var (
 
 // margins strips what is not the text from the start of each line.
 type margins struct {
-	above string
+	above       string
+	aboveIndent int
 	// length is the length of the repeated margin in the line above. A longer match would include words of the text.
 	length int
 	// timed is the start of the last line whose margin had a time, and timedLength is the length of that margin.
@@ -42,7 +43,9 @@ func (m *margins) strip(text string) (_ string, indent int) {
 	text, indent = m.stripKnown(text)
 	above := m.above
 	length := m.length
+	isAligned := indent == m.aboveIndent
 	m.above = text
+	m.aboveIndent = indent
 	m.length = 0
 	shared := sharedPrefix(above, text)
 	if shared < len("a: ") {
@@ -58,6 +61,11 @@ func (m *margins) strip(text string) (_ string, indent int) {
 	margin := cmp.Or(podMarginPattern.FindString(text[:shared]), repeatedMarginPattern.FindString(text[:shared]))
 	isOneWord := !strings.ContainsAny(strings.TrimRight(margin, ": "), " :")
 	if !isToolMargin(margin) || isOneWord && !strings.HasPrefix(above, strings.TrimSpace(margin)) || !strings.HasSuffix(margin, " ") && margin != text {
+		return text, indent
+	}
+	// A key of YAML may have its parent's name, as a Kyverno rule may have its policy's.
+	// Unlike a margin, it is indented differently from its namesake, or that stands alone on its line.
+	if key := strings.TrimSpace(margin); isOneWord && strings.HasSuffix(key, ":") && length == 0 && (!isAligned || key == strings.TrimSpace(above)) {
 		return text, indent
 	}
 	m.length = len(strings.TrimSuffix(margin, " ")) + 1
