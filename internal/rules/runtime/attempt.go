@@ -7,20 +7,22 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
 
-// Attempt is what a program was doing, as far as its error says. At most one of Path, Port and Capability is set.
+// Attempt is what a program was doing, as far as its error says. At most one of Path, Port and Capabilities is set.
 type Attempt struct {
 	Path string
 	// Writes is set unless the program may only have read Path. MakesFolder is set if Path is to be a folder.
 	Writes, MakesFolder bool
 	// Port is one that only root may listen on.
-	Port       int
-	Capability corev1.Capability
+	Port int
+	// Capabilities has all that the step needs, though the program stopped at the first call that was refused.
+	Capabilities []corev1.Capability
 }
 
 // FirstOpenPort is the lowest port that any user may listen on, by the kernel's default.
@@ -33,10 +35,12 @@ var (
 	// These two find the ends of the field that holds the error, in a line of JSON or logfmt.
 	fieldStartPattern = regexp.MustCompile(`^.*(?:", ?"\w+": ?|\b(?:msg|err|error)=)`)
 	fieldEndPattern   = regexp.MustCompile(`(?:"[,}]| \w+=).*`)
-	// The name of the group that matches is the capability that the call needs.
+	// The name of the group that matches has the capabilities that the step needs, with two underscores between them.
+	// A change of user sets the groups too, and the legacy iptables talks to the kernel through a raw socket.
 	callPattern = regexp.MustCompile(`(?i)(?P<CHOWN>chown|chgrp|ownership)|(?P<FOWNER>chmod|changing permissions)|` +
-		`(?P<SETGID>set(?:re|res|e)?gid|(?:set|init)groups|switching to)|(?P<SETUID>set(?:re|res|e)?uid)|(?P<SYS_CHROOT>chroot)|(?P<MKNOD>mknod)|` +
-		`(?P<NET_RAW>\bping\b|raw socket|icmp|SOCK_RAW)|(?P<NET_ADMIN>rtnetlink|iptables|SO_MARK|SIOCS)|(?P<IPC_LOCK>mlock)|` +
+		`(?P<SETGID__SETUID>set(?:re|res|e)?[ug]id|(?:set ?|init)groups|switching to)|(?P<SYS_CHROOT>chroot)|(?P<MKNOD>mknod)|` +
+		`(?P<NET_RAW>\bping\b|raw socket|icmp|SOCK_RAW)|(?P<NET_ADMIN__NET_RAW>(?:ip6?tables.*)?initialize ip6?tables table)|` +
+		`(?P<NET_ADMIN>rtnetlink|ip6?tables|SO_MARK|SIOCS)|(?P<IPC_LOCK>mlock)|` +
 		`(?P<SYS_RESOURCE>setrlimit|ulimit)|(?P<SYS_PTRACE>ptrace)`)
 	writePattern  = regexp.MustCompile(`(?i)mkdir|makedirs|creat|writ|touch|rename|remove|unlink|symlink|bind|\.(?:pid|log|lock)\b`)
 	folderPattern = regexp.MustCompile(`(?i)mkdir|makedirs|director`)
@@ -58,7 +62,7 @@ func AttemptOf(v violation.Violation) Attempt {
 	said := before + after
 	switch port := portPattern.FindStringSubmatch(said); {
 	case v.Rule == NotPermitted:
-		return Attempt{Capability: capabilityFor(said)}
+		return Attempt{Capabilities: capabilitiesFor(said)}
 	case execPattern.MatchString(said):
 		return Attempt{}
 	case v.Rule == Denied && port != nil:
@@ -88,16 +92,30 @@ func pathsIn(text string) (files []string) {
 
 // Key is the same for attempts that one remedy would mend.
 func (a Attempt) Key() string {
-	return fmt.Sprint(cmp.Or(a.Folder(), a.Path), " ", a.Port, " ", a.Capability)
+	return fmt.Sprint(cmp.Or(a.Folder(), a.Path), " ", a.Port, " ", a.Capabilities)
 }
 
-func capabilityFor(said string) corev1.Capability {
+func capabilitiesFor(said string) (needed []corev1.Capability) {
 	for i, words := range callPattern.FindStringSubmatch(said) {
 		if i > 0 && words != "" {
-			return corev1.Capability(callPattern.SubexpNames()[i])
+			for name := range strings.SplitSeq(callPattern.SubexpNames()[i], "__") {
+				needed = append(needed, corev1.Capability(name))
+			}
 		}
 	}
-	return ""
+	return needed
+}
+
+// NameCapabilities returns, for example, "the capability CHOWN" or "the capabilities SETGID and SETUID".
+func (a Attempt) NameCapabilities() string {
+	var names []string
+	for _, one := range a.Capabilities {
+		names = append(names, string(one))
+	}
+	if len(names) == 1 {
+		return "the capability " + names[0]
+	}
+	return "the capabilities " + strings.Join(names, " and ")
 }
 
 // systemFolderPattern matches the folders that an image cannot do without.

@@ -31,7 +31,7 @@ func TestTheRemedyFollowsFromWhatTheProgramTried(t *testing.T) {
 		`listen tcp :443: bind: permission denied`:                                                   "set the sysctl net.ipv4.ip_unprivileged_port_start to 443",
 		`listen tcp :8443: bind: permission denied`:                                                  "",
 		`chown: changing ownership of '.': Operation not permitted`:                                  "add the capability CHOWN",
-		`error: failed switching to "redis": operation not permitted`:                                "add the capability SETGID",
+		`error: failed switching to "redis": operation not permitted`:                                "add the capabilities SETGID and SETUID",
 		`exec /usr/bin/resolver: operation not permitted`:                                            "",
 	} {
 		found := runtime.FromOutput("app", line)

@@ -21,8 +21,8 @@ const PortSysctl = "net.ipv4.ip_unprivileged_port_start"
 // RemedyFor returns the change to a pod that lets its program do what it tried. It has no Apply if none is known.
 func RemedyFor(v violation.Violation, pod *corev1.PodSpec) remedy.Remedy {
 	switch attempt := AttemptOf(v); {
-	case attempt.Capability != "":
-		return addCapability(attempt.Capability)
+	case len(attempt.Capabilities) > 0:
+		return addCapabilities(attempt)
 	case attempt.Port != 0:
 		return openPort(attempt.Port)
 	case attempt.Path != "" && isInVolume(attempt.Path, v, pod):
@@ -50,14 +50,16 @@ func isInVolume(file string, v violation.Violation, pod *corev1.PodSpec) bool {
 	return false
 }
 
-func addCapability(name corev1.Capability) remedy.Remedy {
+func addCapabilities(attempt Attempt) remedy.Remedy {
 	return remedy.Remedy{
-		Summary:   "add the capability " + string(name),
-		GivesAway: "the level restricted refuses a pod with " + string(name),
+		Summary:   "add " + attempt.NameCapabilities(),
+		GivesAway: "the level restricted refuses a pod with " + attempt.NameCapabilities(),
 		Apply: remedy.InContainers(func(c *corev1.SecurityContext) {
 			c.Capabilities = cmp.Or(c.Capabilities, &corev1.Capabilities{})
-			if !slices.Contains(c.Capabilities.Add, name) {
-				c.Capabilities.Add = append(c.Capabilities.Add, name)
+			for _, name := range attempt.Capabilities {
+				if !slices.Contains(c.Capabilities.Add, name) {
+					c.Capabilities.Add = append(c.Capabilities.Add, name)
+				}
 			}
 		}),
 	}

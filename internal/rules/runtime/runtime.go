@@ -19,7 +19,7 @@ var prosePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation
 
 // A line is about a system call if it names one, a path, or the address of a socket.
 var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exec(?:ve)?|bind|listen|socket|ch(?:own|mod|dir|root)|` +
-	`mount|unlink|rename|remove|write|read|stat|touch|symlink|set(?:re|res)?[ug]id|setgroups|setrlimit|ulimit|capset|ioctl|` +
+	`mount|unlink|rename|remove|write|read|stat|touch|symlink|set(?:re|res|e)?[ug]id|(?:set ?|init)groups|setrlimit|ulimit|capset|ioctl|` +
 	`mknod|mlock|mmap|mprotect|dial (?:tcp|udp)[46]?|sendto|setsockopt|l?setxattr|ptrace|unshare|rtnetlink|switching to|` +
 	`\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
 

@@ -3,6 +3,7 @@ package repro
 import (
 	"path"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,16 +26,24 @@ func runScript(container *corev1.Container, script string, arguments ...string) 
 	container.Command = append([]string{"sh", "-c", script + stayUp, "sh"}, arguments...)
 }
 
-// scriptThatNeeds returns a script that fails without a capability, or "" if the toolbox has no program that needs it.
-func scriptThatNeeds(capability corev1.Capability) string {
-	return map[corev1.Capability]string{
+// scriptThatNeeds returns a script that fails without any one of the capabilities, or "" if the toolbox has no program that needs one of them.
+func scriptThatNeeds(capabilities []corev1.Capability) string {
+	known := map[corev1.Capability]string{
 		"CHOWN":      `mkdir -p /tmp/data && chown 999 /tmp/data || exit 1`,
 		"SETUID":     `perl -e '$> = 999; $> == 999 or die "setuid: $!\n"' || exit 1`,
 		"SETGID":     `perl -e '$) = "999 999"; $) == 999 or die "setgid: $!\n"' || exit 1`,
 		"SYS_CHROOT": `perl -e 'chroot "/tmp" or die "chroot: $!\n"' || exit 1`,
 		"NET_RAW":    `perl -e 'socket(my $s, 2, 3, 1) or die "raw socket: $!\n"' || exit 1`,
 		"NET_ADMIN":  `perl -e 'socket(my $s, 2, 2, 0); setsockopt($s, 1, 36, 1) or die "setsockopt SO_MARK: $!\n"' || exit 1`,
-	}[capability]
+	}
+	var scripts []string
+	for _, capability := range capabilities {
+		if known[capability] == "" {
+			return ""
+		}
+		scripts = append(scripts, known[capability])
+	}
+	return strings.Join(scripts, "; ")
 }
 
 // forProgram returns a pod that does what the program's error says, under the restriction that gives that error.
@@ -45,10 +54,10 @@ func forProgram(message triage.Message) rebuilt {
 	container := &made.pod.Spec.Containers[0]
 	detail := attempt.Path
 	switch {
-	case scriptThatNeeds(attempt.Capability) != "":
+	case scriptThatNeeds(attempt.Capabilities) != "":
 		container.Image = image.Toolbox("root")
 		container.SecurityContext.Capabilities = &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
-		runScript(container, scriptThatNeeds(attempt.Capability))
+		runScript(container, scriptThatNeeds(attempt.Capabilities))
 		made.assumption = "the report does not say who the program ran as; this pod is root without capabilities, and only root can use one that is added"
 	case attempt.Port != 0:
 		detail = ":" + strconv.Itoa(attempt.Port)
@@ -73,8 +82,8 @@ func forProgram(message triage.Message) rebuilt {
 		mountRootsFile(made.pod, attempt.Path)
 		runScript(container, readScript, attempt.Path)
 		made.assumption = "the report does not say where the file comes from; here it is root's file in a volume"
-	case attempt.Capability != "":
-		made.obstacle = "the call needs the capability " + string(attempt.Capability) + ", and no made-up pod makes it; give the real one with --workload"
+	case len(attempt.Capabilities) > 0:
+		made.obstacle = "the call needs " + attempt.NameCapabilities() + ", and no made-up pod makes it; give the real one with --workload"
 	default:
 		made.obstacle = "the error names no file, port or call that a made-up pod could try; give the real one with --workload"
 	}
