@@ -17,7 +17,7 @@ import (
 // Attempt is what a program was doing, as far as its error says. At most one of Path, Port and Capabilities is set.
 type Attempt struct {
 	Path string
-	// Writes is set unless the program may only have read Path. MakesFolder is set if Path is to be a folder.
+	// Writes is set unless the program may only have read Path. MakesFolder is set if it makes a folder of that very name each time.
 	Writes, MakesFolder bool
 	// Port is one that only root may listen on.
 	Port int
@@ -43,9 +43,12 @@ var (
 		`(?P<NET_ADMIN>rtnetlink|ip6?tables|SO_MARK|SIOCS)|(?P<IPC_LOCK>mlock)|` +
 		`(?P<SYS_RESOURCE>setrlimit|ulimit)|(?P<SYS_PTRACE>ptrace)`)
 	writePattern  = regexp.MustCompile(`(?i)mkdir|makedirs|creat|writ|touch|rename|remove|unlink|symlink|bind|\.(?:pid|log|lock)\b`)
-	folderPattern = regexp.MustCompile(`(?i)mkdir|makedirs|director`)
-	execPattern   = regexp.MustCompile(`(?i)\bexec(?:ve)?\b`)
-	kernelPattern = regexp.MustCompile(`^/(?:proc|sys|dev)(?:/|$)`)
+	folderPattern = regexp.MustCompile(`(?i)mkdir|makedirs|(?:creat|mak)(?:e|ing)[ _]?(?:(?:an?|the) )?(?:\w+ )?(?:director|folder|dirs?\b)`)
+	// A temporary folder has another name at each start.
+	temporaryPattern  = regexp.MustCompile(`(?i)mkd?temp|temp(?:orary)? ?dir`)
+	randomNamePattern = regexp.MustCompile(`XXX|\d{5}|[\da-f]{8}`)
+	execPattern       = regexp.MustCompile(`(?i)\bexec(?:ve)?\b`)
+	kernelPattern     = regexp.MustCompile(`^/(?:proc|sys|dev)(?:/|$)`)
 )
 
 // AttemptOf reads a violation's message. It returns the zero Attempt if that says too little.
@@ -78,7 +81,15 @@ func AttemptOf(v violation.Violation) Attempt {
 	if len(files) == 0 || kernelPattern.MatchString(files[0]) {
 		return Attempt{}
 	}
-	return Attempt{Path: files[0], Writes: v.Rule == ReadOnly || writePattern.MatchString(said), MakesFolder: folderPattern.MatchString(said)}
+	// A word in a path says nothing of the call.
+	words := pathPattern.ReplaceAllString(said, " ")
+	isFolder := folderPattern.MatchString(words)
+	isTemporary := temporaryPattern.MatchString(words)
+	return Attempt{
+		Path:        files[0],
+		Writes:      v.Rule == ReadOnly || isFolder || isTemporary || writePattern.MatchString(words+path.Ext(files[0])),
+		MakesFolder: isFolder && !isTemporary && !randomNamePattern.MatchString(path.Base(files[0])),
+	}
 }
 
 func pathsIn(text string) (files []string) {
@@ -92,7 +103,7 @@ func pathsIn(text string) (files []string) {
 
 // Key is the same for attempts that one remedy would mend.
 func (a Attempt) Key() string {
-	return fmt.Sprint(cmp.Or(a.Folder(), a.Path), " ", a.Port, " ", a.Capabilities)
+	return fmt.Sprint(cmp.Or(a.MountPoint(), a.Folder(), a.Path), " ", a.Port, " ", a.Capabilities)
 }
 
 func capabilitiesFor(said string) (needed []corev1.Capability) {
@@ -116,21 +127,4 @@ func (a Attempt) NameCapabilities() string {
 		return "the capability " + names[0]
 	}
 	return "the capabilities " + strings.Join(names, " and ")
-}
-
-// systemFolderPattern matches the folders that an image cannot do without.
-var systemFolderPattern = regexp.MustCompile(`^/(?:|etc|home|opt|srv|var|var/lib|(?:usr/)?(?:local/)?(?:s?bin|lib(?:64)?|share)|usr|usr/local)$`)
-
-// Folder returns where a volume would make Path writable, or "" if it would hide a folder of the system.
-func (a Attempt) Folder() string {
-	switch {
-	case a.Path == "":
-		return ""
-	case !systemFolderPattern.MatchString(path.Dir(a.Path)):
-		return path.Dir(a.Path)
-	case a.MakesFolder && !systemFolderPattern.MatchString(a.Path):
-		return a.Path
-	default:
-		return ""
-	}
 }

@@ -16,7 +16,7 @@ func TestTheRemedyFollowsFromWhatTheProgramTried(t *testing.T) {
 		`/entry.sh: line 4: /run/app/pid: Read-only file system`:                                     "mount an emptyDir at /run/app",
 		`mkdir: cannot create directory '/cache': Permission denied`:                                 "mount an emptyDir at /cache",
 		`[Errno 2] No usable temporary directory found in ['/tmp', '/srv/app']`:                      "mount an emptyDir at /tmp",
-		`open /work/a: Read-only file system at /usr/bin/tool line 3.`:                               "mount an emptyDir at /work",
+		`open /logs/a: Read-only file system at /usr/bin/tool line 3.`:                               "mount an emptyDir at /logs",
 		`open /etc/passwd: read-only file system`:                                                    "",
 		`open /proc/sys/net/core/somaxconn: read-only file system`:                                   "",
 		`open /data/db: read-only file system`:                                                       "",

@@ -29,8 +29,8 @@ func RemedyFor(v violation.Violation, pod *corev1.PodSpec) remedy.Remedy {
 		if v.Rule == Denied {
 			return shareVolumes()
 		}
-	case attempt.Writes && attempt.Folder() != "":
-		return mountEmptyDir(attempt.Folder())
+	case attempt.MountPoint() != "":
+		return mountEmptyDir(attempt)
 	}
 	return remedy.Remedy{}
 }
@@ -88,13 +88,18 @@ func shareVolumes() remedy.Remedy {
 
 var wordPattern = regexp.MustCompile(`[a-z0-9]{1,12}`)
 
-func mountEmptyDir(folder string) remedy.Remedy {
+func mountEmptyDir(attempt Attempt) remedy.Remedy {
 	const mostWords = 4
+	folder := attempt.MountPoint()
+	loss := "it hides what the image has in " + folder
+	if folder == attempt.Path {
+		loss = "the program finds " + folder + " already there, which a mkdir without -p takes for an error"
+	}
 	words := wordPattern.FindAllString(strings.ToLower(folder), -1)
 	name := strings.Join(append([]string{"writable"}, words[max(len(words)-mostWords, 0):]...), "-")
 	return remedy.Remedy{
 		Summary:   "mount an emptyDir at " + folder,
-		GivesAway: "it hides what the image has in " + folder + ", and what is written there goes with the pod",
+		GivesAway: loss + ", and what is written there goes with the pod",
 		Apply: func(p remedy.Pod) {
 			if !slices.ContainsFunc(p.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name }) {
 				p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})

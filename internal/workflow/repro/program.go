@@ -15,10 +15,11 @@ import (
 )
 
 // The scripts of the pods. Each takes its path as an argument, so nothing from a report is run.
+// An error names only that path: mkdir would name the first folder that the toolbox lacks, such as /app for /app/logs.
 const (
 	stayUp       = `; trap 'exit 0' TERM; sleep infinity & wait`
-	writeScript  = `error=$({ mkdir -p "${1%/*}/" && touch "$1"; } 2>&1) || { echo "writing $1: $error"; exit 1; }`
-	folderScript = `error=$({ mkdir -p "$1" && touch "$1"; } 2>&1) || { echo "mkdir $1: $error"; exit 1; }`
+	writeScript  = `error=$({ mkdir -p "${1%/*}/" && touch "$1"; } 2>&1) || { echo "writing $1: ${error##*: }"; exit 1; }`
+	folderScript = `error=$({ mkdir -p "$1" && touch "$1"; } 2>&1) || { echo "mkdir $1: ${error##*: }"; exit 1; }`
 	readScript   = `cat "$1" >/dev/null || exit 1`
 )
 
@@ -65,19 +66,7 @@ func forProgram(message triage.Message) rebuilt {
 		made.pod.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: runtime.PortSysctl, Value: strconv.Itoa(runtime.FirstOpenPort)}}
 		container.Command = []string{"serve", strconv.Itoa(attempt.Port)}
 	case attempt.Writes:
-		switch {
-		case one.Rule == runtime.ReadOnly:
-			container.SecurityContext.ReadOnlyRootFilesystem = new(true)
-		case attempt.Folder() == "/tmp":
-			made.obstacle = "it needs the image, since any user may write to /tmp in most; give it with --workload"
-		default:
-			made.assumption = "the report does not say whether the folder is in the image, as it is here. If it is a volume, or holds data that must last, set fsGroup instead of mounting an emptyDir"
-		}
-		script := writeScript
-		if attempt.MakesFolder {
-			script = folderScript
-		}
-		runScript(container, script, attempt.Path)
+		made.tryToWrite(attempt, one.Rule == runtime.ReadOnly)
 	case attempt.Path != "":
 		mountRootsFile(made.pod, attempt.Path)
 		runScript(container, readScript, attempt.Path)
@@ -89,6 +78,28 @@ func forProgram(message triage.Message) rebuilt {
 	}
 	made.details = map[string][]string{one.Rule: {detail}}
 	return made
+}
+
+func (made *rebuilt) tryToWrite(attempt runtime.Attempt, isReadOnly bool) {
+	container := &made.pod.Spec.Containers[0]
+	var assumptions []string
+	switch {
+	case isReadOnly:
+		container.SecurityContext.ReadOnlyRootFilesystem = new(true)
+	case strings.HasPrefix(attempt.Path+"/", "/tmp/"):
+		made.obstacle = "it needs the image, since any user may write to /tmp in most; give it with --workload"
+	default:
+		assumptions = append(assumptions, "the report does not say whether the folder is in the image, as it is here. If it is a volume, or holds data that must last, set fsGroup instead of mounting an emptyDir")
+	}
+	if attempt.MountPoint() == "" {
+		assumptions = append(assumptions, "an emptyDir is no fix here, since it might hide the program or its settings; have the program write to a folder of its own, and mount one there")
+	}
+	made.assumption = strings.Join(assumptions, "; ")
+	script := writeScript
+	if attempt.MakesFolder {
+		script = folderScript
+	}
+	runScript(container, script, attempt.Path)
 }
 
 func mountRootsFile(pod *specimen.Pod, file string) {

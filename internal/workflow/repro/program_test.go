@@ -1,6 +1,9 @@
 package repro_test
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,5 +37,36 @@ func TestAChangeOfUserMakesBothCallsAndGetsBothCapabilities(t *testing.T) {
 		made := fixedProgram(t, line)
 		g.Expect(commandOf(made)).To(And(ContainSubstring("setgid"), ContainSubstring("setuid")), line)
 		g.Expect(made.Fix).To(ConsistOf(HaveField("Patch", ContainSubstring(`"add":["SETGID","SETUID"]`))), line)
+	}
+}
+
+func TestTheFixLeavesTheApplicationInSight(t *testing.T) {
+	g := NewWithT(t)
+	folder := fixedProgram(t, "Error: EROFS: read-only file system, mkdir '/app/logs'")
+	g.Expect(folder.Fix).To(ConsistOf(And(
+		HaveField("Patch", ContainSubstring(`"mountPath":"/app/logs"`)),
+		HaveField("GivesAway", ContainSubstring("already there")),
+	)))
+	file := fixedProgram(t, "Error: EROFS: read-only file system, open '/app/x.log'")
+	g.Expect(file.Fix).To(BeEmpty())
+	g.Expect(file.Workloads[0].Assumption).To(ContainSubstring("might hide the program"))
+}
+
+func TestAMadeUpWriteNamesItsOwnPathAndAcceptsAFolderThatIsThere(t *testing.T) {
+	g := NewWithT(t)
+	for line, verb := range map[string]string{"mkdir /app/logs: read-only file system": "mkdir", "open /app/logs/a: read-only file system": "writing"} {
+		script, _, _ := strings.Cut(fixedProgram(t, line).Workloads[0].Template.Spec.Containers[0].Command[2], "; trap")
+		try := func(target string) (string, error) {
+			output, err := exec.CommandContext(t.Context(), "env", "LC_ALL=C", "sh", "-c", script, "sh", target).CombinedOutput()
+			return string(output), err
+		}
+		folder := t.TempDir()
+		g.Expect(try(folder)).To(BeEmpty())
+		// A file in the way stops root too.
+		g.Expect(os.WriteFile(filepath.Join(folder, "app"), nil, 0o600)).To(Succeed())
+		target := filepath.Join(folder, "app", "logs", "a")
+		output, err := try(target)
+		g.Expect(err).To(HaveOccurred())
+		g.Expect(output).To(Equal(verb + " " + target + ": Not a directory\n"))
 	}
 }
