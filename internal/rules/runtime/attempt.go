@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -29,8 +28,6 @@ type Attempt struct {
 const FirstOpenPort = 1024
 
 var (
-	// The first group of pathPattern is set for a place in the program's source.
-	pathPattern = regexp.MustCompile(`(?:(\b(?:at|in|File) "?)|^|[\s'"‘(=:\x60])(/[\w.@+-][\w.@+/-]*)`)
 	portPattern = regexp.MustCompile(`(?i)(?:bind|listen|make_sock).*?(?:(?:\.\d+|[\]*: ]):|port[ :=]*|', )(\d{1,5})\b`)
 	// These two find the ends of the field that holds the error, in a line of JSON or logfmt.
 	fieldStartPattern = regexp.MustCompile(`^.*(?:", ?"\w+": ?|\b(?:msg|err|error)=)`)
@@ -60,8 +57,8 @@ func AttemptOf(v violation.Violation) Attempt {
 	case errno == nil, v.Rule == NoExec:
 		return Attempt{}
 	}
-	before := fieldStartPattern.ReplaceAllString(v.Message[:errno[2]], "")
-	after := fieldEndPattern.ReplaceAllString(v.Message[errno[3]:], "")
+	before := withoutRequest(fieldStartPattern.ReplaceAllString(v.Message[:errno[2]], ""))
+	after := withoutRequest(fieldEndPattern.ReplaceAllString(v.Message[errno[3]:], ""))
 	said := before + after
 	switch port := portPattern.FindStringSubmatch(said); {
 	case v.Rule == NotPermitted:
@@ -74,11 +71,8 @@ func AttemptOf(v violation.Violation) Attempt {
 		}
 		return Attempt{}
 	}
-	// The nearest path is the one that failed. A shell puts its script's name first.
-	earlier := pathsIn(before)
-	slices.Reverse(earlier)
-	files := slices.Concat(earlier, pathsIn(after))
-	if len(files) == 0 || kernelPattern.MatchString(files[0]) {
+	file := deniedFile(before, after)
+	if file == "" || kernelPattern.MatchString(file) {
 		return Attempt{}
 	}
 	// A word in a path says nothing of the call.
@@ -86,19 +80,10 @@ func AttemptOf(v violation.Violation) Attempt {
 	isFolder := folderPattern.MatchString(words)
 	isTemporary := temporaryPattern.MatchString(words)
 	return Attempt{
-		Path:        files[0],
-		Writes:      v.Rule == ReadOnly || isFolder || isTemporary || writePattern.MatchString(words+path.Ext(files[0])),
-		MakesFolder: isFolder && !isTemporary && !randomNamePattern.MatchString(path.Base(files[0])),
+		Path:        file,
+		Writes:      v.Rule == ReadOnly || isFolder || isTemporary || writePattern.MatchString(words+path.Ext(file)),
+		MakesFolder: isFolder && !isTemporary && !randomNamePattern.MatchString(path.Base(file)),
 	}
-}
-
-func pathsIn(text string) (files []string) {
-	for _, match := range pathPattern.FindAllStringSubmatch(text, -1) {
-		if match[1] == "" {
-			files = append(files, path.Clean(match[2]))
-		}
-	}
-	return files
 }
 
 // Key is the same for attempts that one remedy would mend.

@@ -21,7 +21,7 @@ var prosePattern = regexp.MustCompile(`(?:^|\s)[^/\s]*\s\((?:read-only|operation
 var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exec(?:ve)?|bind|listen|socket|ch(?:own|mod|dir|root)|` +
 	`mount|unlink|rename|remove|write|read|stat|touch|symlink|set(?:re|res|e)?[ug]id|(?:set ?|init)groups|setrlimit|ulimit|capset|ioctl|` +
 	`mknod|mlock|mmap|mprotect|dial (?:tcp|udp)[46]?|sendto|setsockopt|l?setxattr|ptrace|unshare|rtnetlink|switching to|` +
-	`\w*(?:socket|bind)exception|errno|os error)\b|[\s'"(:]\.?/[\w.]`)
+	`\w*(?:socket|bind)exception|errno|os error)\b|\(\d+: \)|^\(\d+\): |[\s'"(:]\.?/[\w.]`)
 
 // authorizationPattern matches a server's refusal of credentials, which is also worded "permission denied".
 var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
@@ -91,7 +91,7 @@ func FromOutput(container, output string) []violation.Violation {
 		}
 		rest := strings.Replace(line, match[1], "", 1)
 		isAboutCredentials := strings.EqualFold(match[1], "permission denied") && authorizationPattern.MatchString(rest)
-		if operationPattern.MatchString(rest) && !isAboutCredentials && !prosePattern.MatchString(line) {
+		if operationPattern.MatchString(withoutRequest(rest)) && !isAboutCredentials && !prosePattern.MatchString(line) {
 			found = append(found, violation.Violation{Source: violation.Runtime, Rule: ids[strings.ToLower(match[1])], Containers: []string{container}, Message: line})
 		}
 	}

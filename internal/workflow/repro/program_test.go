@@ -70,3 +70,11 @@ func TestAMadeUpWriteNamesItsOwnPathAndAcceptsAFolderThatIsThere(t *testing.T) {
 		g.Expect(output).To(Equal(verb + " " + target + ": Not a directory\n"))
 	}
 }
+
+func TestARequestsPathIsNotRebuiltAsAFile(t *testing.T) {
+	built := rebuild(t, `2025/01/14 10:02:33 [crit] 7#7: *1 connect() to 10.42.0.9:8080 failed (13: Permission denied) while connecting to upstream, `+
+		`client: 10.0.0.1, server: _, request: "GET /reset/SECRET HTTP/1.1", upstream: "http://10.42.0.9:8080/"`, "n")
+	g := NewWithT(t)
+	g.Expect(built.Cases).To(BeEmpty())
+	g.Expect(built.Omitted).To(HaveLen(1))
+}
