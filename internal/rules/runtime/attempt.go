@@ -45,6 +45,7 @@ var (
 	temporaryPattern  = regexp.MustCompile(`(?i)mkd?temp|temp(?:orary)? ?dir`)
 	randomNamePattern = regexp.MustCompile(`XXX|\d{5}|[\da-f]{8}`)
 	execPattern       = regexp.MustCompile(`(?i)\bexec(?:ve)?\b`)
+	wholePathPattern  = regexp.MustCompile(`^` + absolutePath + `$`)
 	kernelPattern     = regexp.MustCompile(`^/(?:proc|sys|dev)(?:/|$)`)
 )
 
@@ -54,6 +55,8 @@ func AttemptOf(v violation.Violation) Attempt {
 	switch {
 	case v.Rule == ReadOnly && lacksTemporaryFolder(v.Message):
 		return Attempt{Path: "/tmp/temporary", Writes: true}
+	case v.Rule == Denied && deniedPathIn(v.Message) != "":
+		return attemptOn(deniedPathIn(v.Message), "", false)
 	case errno == nil, v.Rule == NoExec:
 		return Attempt{}
 	}
@@ -71,8 +74,13 @@ func AttemptOf(v violation.Violation) Attempt {
 		}
 		return Attempt{}
 	}
-	file := deniedFile(before, after)
-	if file == "" || kernelPattern.MatchString(file) {
+	return attemptOn(deniedFile(before, after), said, v.Rule == ReadOnly)
+}
+
+// attemptOn tells from the error's words what the program did to a file.
+func attemptOn(file, said string, isWrite bool) Attempt {
+	file = path.Clean(file)
+	if !wholePathPattern.MatchString(file) || kernelPattern.MatchString(file) {
 		return Attempt{}
 	}
 	// A word in a path says nothing of the call.
@@ -81,7 +89,7 @@ func AttemptOf(v violation.Violation) Attempt {
 	isTemporary := temporaryPattern.MatchString(words)
 	return Attempt{
 		Path:        file,
-		Writes:      v.Rule == ReadOnly || isFolder || isTemporary || writePattern.MatchString(words+path.Ext(file)),
+		Writes:      isWrite || isFolder || isTemporary || writePattern.MatchString(words+path.Ext(file)),
 		MakesFolder: isFolder && !isTemporary && !randomNamePattern.MatchString(path.Base(file)),
 	}
 }

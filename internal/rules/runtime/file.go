@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ const absolutePath = `/[\w.@+-][\w.@+/-]*`
 var (
 	// requestPattern matches what a server logs of a request: nginx's account of it, a URL, or a path that a word marks as a URL's.
 	requestPattern = regexp.MustCompile(`, client: .*|\b(?:https?|wss?)://[^\s"']*|/[^\s"']* HTTP/[\d.]+|/[\w./-]*\?\w[^\s"']*|` +
-		`(?:\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)|(?i:(?:\b|_)(?:ur[il]|request|route|endpoint|referr?er|access to)))(?: to| for)?[ :="']+/[^\s"']*`)
+		`(?:\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)|(?i:(?:\b|_)(?:ur[il]|request|route|endpoint|referr?er)))(?: to| for)?[ :="']+/[^\s"']*`)
 	// The first group of pathPattern is set for a place in the program's source.
 	pathPattern = regexp.MustCompile(`(?:(\b(?:at|in|File) "?)|^|[\s'"‘(=:\x60])(` + absolutePath + `)`)
 	// operandPattern matches the name that Python, Node, Ruby, Rust, C++ and Apache put after the error's words.
@@ -34,10 +33,7 @@ func withoutRequest(text string) string {
 // It returns "" if the name is relative, or if the line's paths are about something else, such as the script that failed.
 func deniedFile(before, after string) string {
 	if operand := operandPattern.FindStringSubmatch(after); operand != nil {
-		if operand[1] == "" {
-			return ""
-		}
-		return path.Clean(strings.TrimSuffix(operand[1], "."))
+		return strings.TrimSuffix(operand[1], ".")
 	}
 	for _, match := range slices.Backward(pathPattern.FindAllStringSubmatchIndex(before, -1)) {
 		if match[2] >= 0 {
@@ -50,7 +46,7 @@ func deniedFile(before, after string) string {
 		if isProgram || !sameCallPattern.MatchString(later) || connectionPattern.MatchString(before[:start]) {
 			return ""
 		}
-		return path.Clean(before[start:match[5]])
+		return before[start:match[5]]
 	}
 	return ""
 }

@@ -39,6 +39,7 @@ func TestTheDeniedFileIsFoundOnEitherSideOfTheError(t *testing.T) {
 		`Error: Permission denied (os error 13) at path "/srv/a"`,
 		`(13)Permission denied: AH00091: httpd: could not open error log file /srv/a.`,
 		`PHP Warning:  fopen(/srv/a): Failed to open stream: Permission denied in /var/www/a.php on line 3`,
+		`System.UnauthorizedAccessException: Access to the path '/srv/a' is denied. ---> System.IO.IOException: Permission denied`,
 		`tar: /srv/a: Cannot open: Permission denied`,
 		`/entry.sh: line 4: /srv/a: Permission denied`,
 		`/srv/a: Permission denied at /usr/bin/tool line 3.`,

@@ -2,6 +2,7 @@
 package runtime
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,8 +24,24 @@ var operationPattern = regexp.MustCompile(`(?i)\b(?:open(?:at)?|create|mkdir|exe
 	`mknod|mlock|mmap|mprotect|dial (?:tcp|udp)[46]?|sendto|setsockopt|l?setxattr|ptrace|unshare|rtnetlink|switching to|` +
 	`\w*(?:socket|bind)exception|errno|os error)\b|\(\d+: \)|^\(\d+\): |[\s'"(:]\.?/[\w.]`)
 
+// systemErrorPattern matches the forms in which only a system call's error is printed, so that the line need name no call and no path.
+var systemErrorPattern = regexp.MustCompile(`(?:` +
+	`\b(?:IOException|FileSystemException: \S+): |\bFileNotFoundException: \S.* \(|` + // Java and .NET
+	`\bOs \{ code: \d+, kind: \w+, message: \\?"|` + // Rust
+	`(?:\S: line|\b(?:ba|da|a)?sh:|\.sh:) \d+: [^:]+: |` + // shells
+	`(?:^|\s)(?:cat|cp|find|install|ln|ls|mkfifo|mktemp|mv|ping6?|rm|rmdir|sed|tar|tee): (?:[^:]+: ){0,2}` +
+	`)(?:Read-only file system|Operation not permitted|Permission denied)\b`)
+
+// rootHintPattern matches how BusyBox and iptables print EPERM, though their words are those of EACCES.
+var rootHintPattern = regexp.MustCompile(`(?i)permission denied\.? \((?:are you root\?|you must be root)\)`)
+
+// deniedPathPattern matches how Java and .NET print EACCES, with a path and none of the C library's words.
+// Java's libraries for object stores throw the same exception with a URL, or with a reason after the name.
+var deniedPathPattern = regexp.MustCompile(`\bjava\.nio\.file\.AccessDeniedException: ([\w./@+-]+)(?:$|["'\\;,)\]]| -> |\s+at )|` +
+	`(?:^|[^\w.])AccessDeniedException\[(/[\w./@+-]+)\]|\bUnauthorizedAccessException: Access to the path '([^']+)' is denied`)
+
 // authorizationPattern matches a server's refusal of credentials, which is also worded "permission denied".
-var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password`)
+var authorizationPattern = regexp.MustCompile(`(?i)code = PermissionDenied|(?:^|[^\w.,:\[/-]|[a-z"]:)40[13](?:$|[^\w#.\]/])|\(publickey|\(password|\(gssapi|\(keyboard-interactive|, please try again|: user=`)
 
 // The rules. Only a node can tell NoExec from Denied.
 const (
@@ -59,6 +76,19 @@ func NoTemporaryFolder() []string {
 	}
 }
 
+// DeniedPath has the words with which Java and .NET say that they were denied a path.
+func DeniedPath() []string {
+	return []string{"AccessDeniedException", "UnauthorizedAccessException: Access to the path"}
+}
+
+// deniedPathIn returns the path that follows those words, which may be relative.
+func deniedPathIn(line string) string {
+	if match := deniedPathPattern.FindStringSubmatch(line); match != nil {
+		return cmp.Or(match[1:]...)
+	}
+	return ""
+}
+
 func lacksTemporaryFolder(line string) bool {
 	return slices.ContainsFunc(NoTemporaryFolder(), func(words string) bool { return strings.Contains(line, words) })
 }
@@ -75,25 +105,41 @@ func Explain(id string) string {
 
 // FromOutput reads the log or the termination message of a container that failed.
 func FromOutput(container, output string) []violation.Violation {
-	ids := map[string]string{}
-	for _, rule := range Rules() {
-		ids[rule.Wording] = rule.ID
-	}
-	var found []violation.Violation
+	var telling, vague []violation.Violation
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
-		match := errnoPattern.FindStringSubmatch(line)
-		if match == nil {
-			if lacksTemporaryFolder(line) {
-				found = append(found, violation.Violation{Source: violation.Runtime, Rule: ReadOnly, Containers: []string{container}, Message: line})
-			}
-			continue
-		}
-		rest := strings.Replace(line, match[1], "", 1)
-		isAboutCredentials := strings.EqualFold(match[1], "permission denied") && authorizationPattern.MatchString(rest)
-		if operationPattern.MatchString(withoutRequest(rest)) && !isAboutCredentials && !prosePattern.MatchString(line) {
-			found = append(found, violation.Violation{Source: violation.Runtime, Rule: ids[strings.ToLower(match[1])], Containers: []string{container}, Message: line})
+		one := violation.Violation{Source: violation.Runtime, Rule: ruleOf(line), Containers: []string{container}, Message: line}
+		switch {
+		case one.Rule == "":
+		case AttemptOf(one).Key() == Attempt{}.Key():
+			vague = append(vague, one)
+		default:
+			telling = append(telling, one)
 		}
 	}
-	return violation.Set(found)
+	// The set keeps a rule's first line, and only a line that says what was tried leads to a fix.
+	return violation.Set(slices.Concat(telling, vague))
+}
+
+// ruleOf returns "" for a line that is not the error of a system call.
+func ruleOf(line string) string {
+	match := errnoPattern.FindStringSubmatch(line)
+	switch {
+	case rootHintPattern.MatchString(line) && match != nil:
+		return NotPermitted
+	case match == nil && lacksTemporaryFolder(line):
+		return ReadOnly
+	case match == nil && deniedPathIn(line) != "":
+		return Denied
+	case match == nil, prosePattern.MatchString(line):
+		return ""
+	}
+	rules := Rules()
+	rule := rules[slices.IndexFunc(rules, func(rule Rule) bool { return strings.EqualFold(rule.Wording, match[1]) })].ID
+	rest := strings.Replace(line, match[1], "", 1)
+	isAboutCredentials := rule == Denied && authorizationPattern.MatchString(rest)
+	if isAboutCredentials || !operationPattern.MatchString(withoutRequest(rest)) && !systemErrorPattern.MatchString(line) {
+		return ""
+	}
+	return rule
 }

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
@@ -26,7 +27,7 @@ func (p *passage) runtimeForms() []form {
 		anchor := squash(text)[1:]
 		forms = append(forms, form{anchors: []string{anchor}, read: func(at int) (sighting, bool) { return p.readErrno(max(at-1, 0), at+len(anchor), errno) }})
 	}
-	for _, words := range runtime.NoTemporaryFolder() {
+	for _, words := range slices.Concat(runtime.NoTemporaryFolder(), runtime.DeniedPath()) {
 		anchor := squash(words)
 		known := newVocabulary(words)
 		forms = append(forms, form{anchors: []string{anchor}, read: func(at int) (sighting, bool) { return p.readErrno(at, at+len(anchor), known) }})
@@ -44,6 +45,10 @@ func (p *passage) readErrno(from, to int, errno vocabulary) (sighting, bool) {
 	// Prose that was wrapped after these words would look like an error that ends in them.
 	if s.end == to && p.gaps[to].has(broken) && !p.gaps[to].has(paragraph) && hasAnyPrefix(p.restore(to, min(to+6, len(p.text)), nil), "to ", "when ", "error", "and ") &&
 		!strings.HasPrefix(p.text[to:], "error:") {
+		return s, false
+	}
+	// .NET names the path in one exception, and the error number in an inner one on the next line.
+	if s.start > 0 && strings.HasPrefix(p.text[s.start:], "--->") && strings.HasSuffix(p.text[:s.start], "'isdenied.") {
 		return s, false
 	}
 	for range mostWraps {
