@@ -276,7 +276,7 @@ func TestWhatCannotBeRebuiltIsNamed(t *testing.T) {
 
 func TestEachThingThatAProgramTriedGetsItsOwnPod(t *testing.T) {
 	built := rebuild(t, "open /keys/token: permission denied\nlisten tcp :443: bind: permission denied\n"+
-		"mkdir /a/b: read-only file system\nmkdir /a/c: read-only file system\nmkdir /d/e: read-only file system\n", "n")
+		"mkdir /tmp/b: read-only file system\nmkdir /tmp/c: read-only file system\nmkdir /d/e: read-only file system\n", "n")
 	NewWithT(t).Expect(built.Cases).To(ConsistOf(HaveField("Workloads", HaveLen(4))))
 }
 
