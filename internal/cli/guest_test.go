@@ -3,8 +3,10 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -94,3 +96,40 @@ func TestGuestDoesNotOutliveAKilledWorker(t *testing.T) {
 	w.Eventually(testenv.ProcessesIn).WithArguments(w.dir).Should(BeEmpty())
 	w.expectNothingLeft()
 }
+
+func TestNightlyEveryTypeOfPodIsHeldToTheListsAndAUsersRuleAddsToThem(t *testing.T) {
+	testenv.Guest(t)
+	files := map[string]string{"certs.cil": "(allow container_t cert_t (file (getattr open read)))"}
+	var cases strings.Builder
+	for _, podType := range []string{"container_t", "container_kvm_t", "container_init_t", "container_engine_t"} {
+		files[podType+".yaml"] = fmt.Sprintf(certificateReader, podType)
+		fmt.Fprintf(&cases, "  - {name: %s, deploy: [{manifest: %s.yaml}], expect: {violations: [{source: selinux, rule: '%[2]s:cert_t:file:read'}]}}\n",
+			strings.ReplaceAll(podType, "_", "-"), podType)
+	}
+	files["s.yaml"] = `
+apiVersion: gauntlet/v1
+kind: Scenario
+name: s
+cluster: {profile: [selinux, privileged], node: {files: {/etc/pki/own/ca.crt: {content: text}}}}
+cases:
+  - {name: module, cluster: {node: {selinux: {modules: [certs.cil]}}}, deploy: [{manifest: container_t.yaml}], expect: {state: ready}}
+  - {name: boolean, cluster: {node: {selinux: {booleans: {container_read_certs: true}}}}, deploy: [{manifest: container_t.yaml}], expect: {state: ready}}
+` + cases.String()
+	w := newWorkplace(t, files)
+	w.Expect(w.run("run", "s.yaml", "--stable-for=4s")).To(ends(0, "6 passed"))
+}
+
+const certificateReader = `
+apiVersion: v1
+kind: Pod
+metadata: {name: reader, namespace: app}
+spec:
+  terminationGracePeriodSeconds: 0
+  securityContext: {seLinuxOptions: {type: %s}}
+  containers:
+    - name: reader
+      image: gauntlet.invalid/toolbox:root
+      command: [sh, -ec, "cat /pki/ca.crt; exec sleep infinity"]
+      volumeMounts: [{name: pki, mountPath: /pki}]
+  volumes: [{name: pki, hostPath: {path: /etc/pki/own}}]
+`

@@ -28,6 +28,7 @@ type basePolicy struct {
 	booleans map[string]bool
 	// typeNames maps types of the modules to the names that they get.
 	typeNames map[string]string
+	withheld  withheld
 	// beside are the files next to contextsFile, by the ending that they add to its name.
 	beside map[string]string
 	// relabelled are the patterns that beside has too. The modules' own lines for a single file would win.
@@ -81,8 +82,9 @@ func (b *build) readDebiansPolicy(context.Context) (basePolicy, error) {
 	modules, modulesErr := readModules(os.DirFS(b.image.toolsDir()), "usr/share/selinux/default/*.pp.bz2")
 	names, namesErr := recipe().Pairs("type-names")
 	labels, labelsErr := recipe().Pairs("host-labels")
+	rules, rulesErr := recipe().Pairs("withheld")
 	base := basePolicy{
-		modules: modules, typeNames: map[string]string{}, beside: map[string]string{},
+		modules: modules, typeNames: map[string]string{}, withheld: rules, beside: map[string]string{},
 		// While the first is off, denials of cert_t are hidden. Without the second, a type that a module adds lacks the runtime's capabilities.
 		booleans: map[string]bool{"authlogin_nsswitch_use_ldap": true, "container_use_host_all_caps": true},
 	}
@@ -93,7 +95,7 @@ func (b *build) readDebiansPolicy(context.Context) (basePolicy, error) {
 		base.beside[".local"] += fmt.Sprintf("%s system_u:object_r:%s:s0\n", pair[0], pair[1])
 		base.relabelled = append(base.relabelled, pair[0])
 	}
-	return base, errors.Join(modulesErr, namesErr, labelsErr)
+	return base, errors.Join(modulesErr, namesErr, labelsErr, rulesErr)
 }
 
 func readModules(tree fs.FS, pattern string) ([]profile.PolicyModule, error) {
@@ -130,7 +132,7 @@ func (b *build) writeBase(ctx context.Context, base basePolicy) error {
 		b.about.HostPolicy.Checksum, err = digest(sources, false)
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "gauntlet_names.cil"), []byte(base.aliases()), bake.FileMode)
+	return os.WriteFile(filepath.Join(dir, "gauntlet_names.cil"), []byte(base.aliases()+base.withheld.attributes()), bake.FileMode)
 }
 
 var (
@@ -152,18 +154,21 @@ func (p basePolicy) edit(module string) string {
 		}
 		return line
 	})
-	return typePattern.ReplaceAllStringFunc(module, func(name string) string { return cmp.Or(p.typeNames[name], name) })
+	return p.withheld.cutFrom(typePattern.ReplaceAllStringFunc(module, func(name string) string { return cmp.Or(p.typeNames[name], name) }))
 }
 
 func (p basePolicy) isNewName(name string) bool {
 	return slices.Contains(slices.Collect(maps.Values(p.typeNames)), name)
 }
 
+// podEngineType is a type for pods on a real host, and in gauntlet_container.cil. Debian gives that name to a far stronger one.
+const podEngineType = "container_engine_t"
+
 // aliases keeps the old names for modules that were written for Debian.
 func (p basePolicy) aliases() string {
 	var module strings.Builder
 	for _, old := range slices.Sorted(maps.Keys(p.typeNames)) {
-		if !p.isNewName(old) {
+		if !p.isNewName(old) && old != podEngineType {
 			fmt.Fprintf(&module, "(typealias %s)\n(typealiasactual %[1]s %s)\n", old, p.typeNames[old])
 		}
 	}
