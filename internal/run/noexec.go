@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,9 +33,9 @@ func (w *workspace) noexecViolation(ctx context.Context, failure observe.Failure
 		return nil, nil
 	}
 	for _, line := range unrunnablePattern.FindAllString(failure.Output, -1) {
-		for _, onNode := range pathsOnNode(failure.Pod, failure.Container, line) {
+		for _, onNode := range pathsOnNode(failure.Pod, failure.Container, unrunFile(line)) {
 			// The script prints nothing for a file that would not run on any mount.
-			mount, err := w.OwnNodes()[index].Exec(ctx, nil, "sh", "-c", noexecMountScript, "noexec-mount", onNode)
+			mount, err := w.OwnNodes()[index].Exec(ctx, nil, "sh", "-c", noexecMountScript, "noexec-mount", onNode, userOf(failure.Pod, failure.Container))
 			if err != nil || len(mount) > 0 {
 				return []violation.Violation{{
 					Source: violation.Runtime, Rule: runtime.NoExec, Containers: []string{failure.Container},
@@ -48,10 +50,43 @@ func (w *workspace) noexecViolation(ctx context.Context, failure observe.Failure
 //go:embed noexec-mount.sh
 var noexecMountScript string
 
-var filePattern = regexp.MustCompile(`\.?/[\w./+-]+`)
+var (
+	filePattern = regexp.MustCompile(`\.?/[\w./+-]+`)
+	// asidePattern matches the files that are named beside the one that failed: the running script, and a script's interpreter.
+	asidePattern   = regexp.MustCompile(`^\S+: (?:line )?\d+: |\S+: bad interpreter`)
+	accessPattern  = regexp.MustCompile(`(?i)can(?:not|'t) (?:create|remove|touch|move)|\b(?:open|read|write|mkdir|chmod|rename|unlink)\b`)
+	refusalPattern = regexp.MustCompile(`(?i)permission denied|failed to map segment`)
+)
 
-// pathsOnNode returns where the node has the files that a line names, as far as they are in a container's emptyDir or hostPath volumes.
-func pathsOnNode(pod *corev1.Pod, name, line string) (found []string) {
+// unrunFile returns the file that a line is about, or "" if it could not be opened or changed, which noexec allows.
+func unrunFile(line string) string {
+	line = asidePattern.ReplaceAllString(line, "")
+	sides := refusalPattern.Split(line, 2)
+	if accessPattern.MatchString(filePattern.ReplaceAllString(sides[0], "")) {
+		return ""
+	}
+	if before := filePattern.FindAllString(sides[0], -1); len(before) > 0 {
+		return before[len(before)-1]
+	}
+	return filePattern.FindString(sides[len(sides)-1])
+}
+
+// userOf returns a container's uid, or "" if its image decides that.
+func userOf(pod *corev1.Pod, name string) string {
+	uid := cmp.Or(pod.Spec.SecurityContext, &corev1.PodSecurityContext{}).RunAsUser
+	for container := range podspec.Containers(&pod.Spec) {
+		if container.Name == name && container.SecurityContext != nil {
+			uid = cmp.Or(container.SecurityContext.RunAsUser, uid)
+		}
+	}
+	if uid == nil {
+		return ""
+	}
+	return strconv.FormatInt(*uid, 10)
+}
+
+// pathsOnNode returns where the node has a container's file, if that is in an emptyDir or a hostPath volume.
+func pathsOnNode(pod *corev1.Pod, name, file string) (found []string) {
 	sources := map[string]string{}
 	for _, volume := range pod.Spec.Volumes {
 		switch {
@@ -62,14 +97,15 @@ func pathsOnNode(pod *corev1.Pod, name, line string) (found []string) {
 		}
 	}
 	for container := range podspec.Containers(&pod.Spec) {
-		for _, file := range filePattern.FindAllString(line, -1) {
-			if !path.IsAbs(file) {
-				file = path.Join("/", container.WorkingDir, file)
-			}
-			for _, mount := range container.VolumeMounts {
-				if below, err := filepath.Rel(mount.MountPath, file); container.Name == name && sources[mount.Name] != "" && err == nil && filepath.IsLocal(below) {
-					found = append(found, path.Join(sources[mount.Name], mount.SubPath, below))
-				}
+		if container.Name != name || file == "" {
+			continue
+		}
+		if !path.IsAbs(file) {
+			file = path.Join("/", container.WorkingDir, file)
+		}
+		for _, mount := range container.VolumeMounts {
+			if below, err := filepath.Rel(mount.MountPath, file); sources[mount.Name] != "" && err == nil && filepath.IsLocal(below) {
+				found = append(found, path.Join(sources[mount.Name], mount.SubPath, below))
 			}
 		}
 	}
