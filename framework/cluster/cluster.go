@@ -86,6 +86,8 @@ type Traits struct {
 	Etcd Machine
 	// Network is the Docker or Podman network of the nodes, if they are containers.
 	Network string
+	// UnpolicedEgress describes the connections of pods that the nodes do not hold to a NetworkPolicy, if there are any.
+	UnpolicedEgress string
 	// EnforcesOwnProfile is set if the cluster enforces its profile by itself, so gauntlet must not install the profile's objects.
 	EnforcesOwnProfile bool
 	// UserOwned is set for the user's own cluster. gauntlet runs no command on its nodes, and changes only what it has created.

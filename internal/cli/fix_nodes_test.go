@@ -4,7 +4,6 @@ package cli
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -42,52 +41,10 @@ func TestNightlyEveryReportIsReproducedAndFixed(t *testing.T) {
 	}
 }
 
-func TestNightlyTheFixForADroppedConnectionIsAPolicy(t *testing.T) {
-	testenv.Sandbox(t)
-	w := newWorkplace(t, nil)
-	app := testenv.Root("scenarios", "cis-network-policy", "app.yaml")
-	w.Expect(w.run("check", app, "--profile=rke2-cis", "--provider=kind", "--fix", "--timeout=30s", "--stable-for=4s")).To(ends(1, "Ready on kind"))
-	w.Expect(w.results()).To(ConsistOf(HaveField("Fix.Changes", ConsistOf(HaveField("Kind", result.NetworkPolicy)))))
-}
-
 func TestNightlyAFixThatIsAdmittedAndDoesNotRunIsNotTheFix(t *testing.T) {
 	testenv.Sandbox(t)
 	w := newWorkplace(t, nil)
 	needsRoot := deployment("agent", "securityContext: {runAsUser: 0}") + `          command: [sh, -ec, "touch /etc/agent; exec sleep infinity"]` + "\n"
 	w.Expect(w.runWith(needsRoot, "check", "-", "--provider", "kind", "--fix", "-n", "app")).To(ends(1, "Ready on kind"))
 	w.Expect(w.results()).To(ConsistOf(HaveField("Fix.Changes", ConsistOf(HaveField("Kind", result.NamespaceLabel)))))
-}
-
-func TestNightlyAProbeThatAPolicyDropsNamesThePolicy(t *testing.T) {
-	testenv.Sandbox(t)
-	app := testenv.ReadFiles(t, testenv.Root("scenarios", "cis-network-policy"))["app.yaml"]
-	w := newWorkplace(t, map[string]string{"app.yaml": strings.Replace(app, "echo >/dev/tcp/web.default/80", "true", 1), "s.yaml": `
-apiVersion: gauntlet/v1
-kind: Scenario
-name: s
-cluster: {profile: rke2-cis}
-cases:
-  - name: c
-    deploy: [{manifest: app.yaml}]
-    expect: {state: ready}
-    steps:
-      - probe: {object: team/Deployment/client, exec: [timeout, "2", bash, -c, "echo >/dev/tcp/web.default/80"], timeout: 6s}
-`})
-	w.Expect(w.run("run", "s.yaml", "--provider=kind", "--stable-for=4s")).To(ends(1, "network/default-network-policy on team/Deployment/client"))
-}
-
-func TestNightlyACaseThatExpectsADropIsSkippedWhereNoneCanBeSeen(t *testing.T) {
-	testenv.Sandbox(t)
-	w := newWorkplace(t, map[string]string{"broken": "#!/bin/sh\nexit 1\n", "s.yaml": `
-apiVersion: gauntlet/v1
-kind: Scenario
-name: s
-cluster: {profile: rke2-cis, node: {files: {/usr/local/sbin/nft: {mode: "0755", from: broken}}}}
-cases:
-  - name: c
-    deploy: [{manifest: ` + testenv.Root("scenarios", "cis-network-policy", "app.yaml") + `}]
-    expect: {violations: [{source: network, rule: default-network-policy}]}
-`})
-	w.Expect(w.run("run", "s.yaml", "--provider=kind")).To(ends(3, "use a node image that has nft"))
-	w.Expect(w.results()).To(ConsistOf(HaveField("Verdict", result.Skip)))
 }

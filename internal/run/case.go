@@ -51,6 +51,7 @@ func Do(ctx context.Context, job Job) *Case {
 	events, pods := c.guard.Watcher.Evidence(c.deployment.Applied(), c.observer.scope)
 	c.journal.addHistory(events, slices.Concat(pods, c.releases.pods))
 	c.learnSecrets(ctx)
+	c.drops.noteLimits()
 	if c.spec.Product != nil {
 		draft.Product = c.describeProduct(pods)
 	}

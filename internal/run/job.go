@@ -57,10 +57,10 @@ func newCase(job Job) *Case {
 		c.deployer.prediction = &prediction{workspace: w, guard: g}
 	}
 	c.denials = &denials{workspace: w, guard: g, steps: spec.Steps, modules: spec.Setup.Modules, findings: map[int][]observe.Finding{}}
-	c.drops = &drops{workspace: w, guard: g}
+	c.drops = &drops{workspace: w, guard: g, doubts: map[string][]string{}}
 	dryRuns := &rehearsal{workspace: w, guard: g}
 	c.releases = &releases{
-		workspace: w, Releases: helm.New(job.Site.Client.RESTConfig()), guard: g, deployer: c.deployer, rehearsal: dryRuns, denials: c.denials,
+		workspace: w, Releases: helm.New(job.Site.Client.RESTConfig()), guard: g, deployer: c.deployer, rehearsal: dryRuns, denials: c.denials, drops: c.drops,
 		judged: map[types.UID]bool{}, failed: map[string]string{}, neverInstalled: map[string]bool{},
 	}
 	c.observer = &observer{

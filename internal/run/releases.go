@@ -15,6 +15,7 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/framework/manifest"
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/scenario"
+	"github.com/gauntlet-e2e/gauntlet/framework/verdict"
 	"github.com/gauntlet-e2e/gauntlet/internal/base/timeout"
 	"github.com/gauntlet-e2e/gauntlet/internal/input/chart"
 	"github.com/gauntlet-e2e/gauntlet/internal/run/deploy"
@@ -30,6 +31,7 @@ type releases struct {
 	deployer  *deployer
 	rehearsal *rehearsal
 	denials   *denials
+	drops     *drops
 
 	// hooks is what became of this step's hooks, which Helm may since have deleted.
 	hooks observe.Report
@@ -186,7 +188,7 @@ func (t releaseTarget) AwaitHook(ctx context.Context, hook []manifest.Object) er
 			RunningOn: t.runningOn, Superseded: t.deployment.Superseded, Timeouts: t.Timeouts,
 		}
 		query.Explain = t.denials.explain
-		report, err := t.guard.Watcher.Await(ctx, query)
+		report, err := t.drops.await(ctx, query, verdict.Expectation{})
 		if err != nil {
 			return err
 		}

@@ -69,7 +69,11 @@ func (c *kindCluster) Nodes() []cluster.Node {
 }
 
 func (c *kindCluster) Traits() cluster.Traits {
-	return cluster.Traits{NoRegistry: c.offline, ControlPlane: c.controlPlane(), Network: "kind"}
+	traits := cluster.Traits{NoRegistry: c.offline, ControlPlane: c.controlPlane(), Network: "kind"}
+	if !c.image.built {
+		traits.UnpolicedEgress = "connections to a pod's own node, where the API server may be"
+	}
+	return traits
 }
 
 func (c *kindCluster) Stop(ctx context.Context) error {

@@ -156,6 +156,8 @@ func (c *vmCluster) Nodes() []cluster.Node {
 func (c *vmCluster) Traits() cluster.Traits {
 	traits := c.plane.Traits()
 	traits.NoRegistry = !c.network
+	// No policy that is right for a real cluster would allow them: DNS is no pod here, and the API server has a random port.
+	traits.UnpolicedEgress = "connections to DNS and to the API server, which are on the node itself"
 	if c.about.HostPolicy != nil {
 		traits.SELinuxPolicy = c.about.HostPolicy
 		traits.NotModelled = append(traits.NotModelled, profile.ModelledSELinux)

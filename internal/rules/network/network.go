@@ -17,14 +17,48 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
+	"github.com/gauntlet-e2e/gauntlet/internal/base/sorted"
 )
 
 // End is one end of a connection.
 type End struct {
 	// Name is a workload, as namespace/Kind/name, or the address of something that is no pod.
 	Name string
-	// Labels select the workload's pods.
-	Labels labels.Set
+	// Selector selects the workload's pods, in the syntax of kubectl's --selector.
+	Selector string
+}
+
+func (e End) podSelector() metav1.LabelSelector {
+	parsed, _ := metav1.ParseToLabelSelector(e.Selector) // conjoin has written it, or DropsOf has checked it
+	return *parsed
+}
+
+// Within narrows the end to the pods that one of the policies isolates. A further policy for the others would cut them off.
+func (e End) Within(isolating []networkingv1.NetworkPolicy) End {
+	var narrowed []string
+	for _, policy := range isolating {
+		narrowed = append(narrowed, conjoin(e.podSelector(), policy.Spec.PodSelector))
+	}
+	e.Selector = slices.MinFunc(narrowed, func(a, b string) int { return len(a) - len(b) })
+	return e
+}
+
+// conjoin returns the selector for the pods that all the selectors have in common.
+func conjoin(selectors ...metav1.LabelSelector) string {
+	var terms []string
+	for _, one := range selectors {
+		selector, _ := metav1.LabelSelectorAsSelector(&one) // the API server has accepted it
+		requirements, _ := selector.Requirements()
+		for _, requirement := range requirements {
+			terms = append(terms, requirement.String())
+		}
+	}
+	return strings.Join(sorted.Set(terms), ",")
+}
+
+// Workload returns the end for a workload's pods.
+func Workload(name string, pods metav1.LabelSelector) End {
+	return End{Name: name, Selector: conjoin(pods)}
 }
 
 // Namespace is empty for an address.
@@ -36,7 +70,7 @@ func (e End) Namespace() string {
 }
 
 func (e End) String() string {
-	return fmt.Sprintf("%s (%s)", e.Name, e.Labels)
+	return fmt.Sprintf("%s (%s)", e.Name, e.Selector)
 }
 
 // Drop is a connection that is stopped where it leaves its client, or where it reaches its server.
@@ -69,19 +103,20 @@ func (d Drop) By(policy string) violation.Violation {
 	}
 }
 
-var dropPattern = regexp.MustCompile(`allows no (Ingress|Egress) on (\w+) port (\d{1,5}) from (\S+) \((\S*)\) to (\S+) \((\S*)\)`)
+var dropPattern = regexp.MustCompile(`allows no (Ingress|Egress) on (\w+) port (\d{1,5}) from (\S+) \((.*)\) to (\S+) \((.*)\)`)
 
 // DropsOf returns the connections that a violation's message names.
 func DropsOf(v violation.Violation) (drops []Drop) {
-	end := func(name, selector string) End {
-		parsed, _ := labels.ConvertSelectorToLabelsMap(selector) // By has written it
-		return End{Name: name, Labels: parsed}
-	}
 	for _, match := range dropPattern.FindAllStringSubmatch(v.Message, -1) {
+		_, fromErr := metav1.ParseToLabelSelector(match[5])
+		_, toErr := metav1.ParseToLabelSelector(match[7])
+		if fromErr != nil || toErr != nil {
+			continue
+		}
 		port, _ := strconv.ParseInt(match[3], 10, 32)
 		drops = append(drops, Drop{
 			Direction: networkingv1.PolicyType(match[1]), Protocol: corev1.Protocol(match[2]), Port: int32(port),
-			From: end(match[4], match[5]), To: end(match[6], match[7]),
+			From: End{Name: match[4], Selector: match[5]}, To: End{Name: match[6], Selector: match[7]},
 		})
 	}
 	return drops
@@ -94,7 +129,7 @@ func (d Drop) Opening() *networkingv1.NetworkPolicy {
 	if other.Namespace() != "" {
 		peer = networkingv1.NetworkPolicyPeer{
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: labels.Set{corev1.LabelMetadataName: other.Namespace()}},
-			PodSelector:       &metav1.LabelSelector{MatchLabels: other.Labels},
+			PodSelector:       new(other.podSelector()),
 		}
 	}
 	peers := []networkingv1.NetworkPolicyPeer{peer}
@@ -104,7 +139,7 @@ func (d Drop) Opening() *networkingv1.NetworkPolicy {
 	policy := &networkingv1.NetworkPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: networkingv1.SchemeGroupVersion.String(), Kind: "NetworkPolicy"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: isolated.Namespace()},
-		Spec:       networkingv1.NetworkPolicySpec{PodSelector: metav1.LabelSelector{MatchLabels: isolated.Labels}, PolicyTypes: []networkingv1.PolicyType{d.Direction}},
+		Spec:       networkingv1.NetworkPolicySpec{PodSelector: isolated.podSelector(), PolicyTypes: []networkingv1.PolicyType{d.Direction}},
 	}
 	if d.Direction == networkingv1.PolicyTypeEgress {
 		policy.Spec.Egress = []networkingv1.NetworkPolicyEgressRule{{To: peers, Ports: ports}}
@@ -114,13 +149,13 @@ func (d Drop) Opening() *networkingv1.NetworkPolicy {
 	return policy
 }
 
-// Isolating returns the names of the policies that limit a pod's traffic in one direction.
-func Isolating(policies []networkingv1.NetworkPolicy, pod *corev1.Pod, direction networkingv1.PolicyType) (names []string) {
+// Isolating returns the policies that limit a pod's traffic in one direction.
+func Isolating(policies []networkingv1.NetworkPolicy, pod *corev1.Pod, direction networkingv1.PolicyType) (found []networkingv1.NetworkPolicy) {
 	for _, policy := range policies {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
 		if err == nil && policy.Namespace == pod.Namespace && selector.Matches(labels.Set(pod.Labels)) && slices.Contains(policy.Spec.PolicyTypes, direction) {
-			names = append(names, policy.Name)
+			found = append(found, policy)
 		}
 	}
-	return names
+	return found
 }

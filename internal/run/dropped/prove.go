@@ -20,34 +20,43 @@ const (
 	mostRounds = 4
 )
 
-// Retry does again what has failed, and reports whether it works within the bound.
-type Retry func(ctx context.Context, bound time.Duration) (works bool, _ error)
+// Retry does again what has failed, and returns the failures that do not go away within the bound.
+type Retry func(ctx context.Context, failures []string, bound time.Duration) (remaining []string, _ error)
 
-// Prove returns the dropped connections without which a failure goes away, or none if there are no such connections. It lifts the
-// policies for one connection at a time and does not delete them, since other cases on the cluster rely on them.
-func (w Watch) Prove(ctx context.Context, workloads []string, bound time.Duration, retry Retry) (needed []Suspect, err error) {
+// Proof is what the dropped connections have to do with some failures.
+type Proof struct {
+	// Opened are the connections that were let through, and Needed those without which a failure came back.
+	Opened, Needed []Suspect
+	// Cured are the failures that went away, and Relapsed those of them that came back. Only these are caused by a policy.
+	Cured, Relapsed []string
+}
+
+// Prove finds the failures that are caused by the workloads' dropped connections. It lifts the policies for one connection at a time and
+// does not delete them, since other cases on the cluster rely on them.
+func (w Watch) Prove(ctx context.Context, workloads, failures []string, bound time.Duration, retry Retry) (found Proof, err error) {
 	p := &proof{Watch: w, opened: map[string]*networkingv1.NetworkPolicy{}}
 	defer func() { err = errors.Join(err, p.openOnly(context.WithoutCancel(ctx), nil)) }()
-	suspects, took, err := p.cure(ctx, workloads, bound, retry)
-	if err != nil || len(suspects) == 0 {
-		return nil, err
+	found, took, err := p.cure(ctx, workloads, failures, bound, retry)
+	if err != nil || len(found.Cured) == 0 {
+		return found, err
 	}
 	// Each must fail again without its opening. That also rules out a workload that only needed more time.
-	needed = suspects
-	for _, left := range suspects {
-		others := slices.DeleteFunc(slices.Clone(needed), left.isSame)
+	found.Needed = found.Opened
+	for _, left := range found.Opened {
+		others := slices.DeleteFunc(slices.Clone(found.Needed), left.isSame)
 		if err := p.openOnly(ctx, others); err != nil {
-			return nil, err
+			return Proof{}, err
 		}
-		works, err := retry(ctx, min(2*took+leeway, 2*bound))
+		relapsed, err := retry(ctx, found.Cured, min(2*took+leeway, 2*bound))
 		if err != nil {
-			return nil, err
+			return Proof{}, err
 		}
-		if works {
-			needed = others
+		if len(relapsed) == 0 {
+			found.Needed = others
 		}
+		found.Relapsed = append(found.Relapsed, relapsed...)
 	}
-	return needed, nil
+	return found, nil
 }
 
 // leeway is for an enforcer to learn of a policy, and for a pod to start more slowly than it did before.
@@ -58,24 +67,30 @@ type proof struct {
 	opened map[string]*networkingv1.NetworkPolicy
 }
 
-// cure opens more and more connections until the retry works, and returns them with the time that it took.
-func (p *proof) cure(ctx context.Context, workloads []string, bound time.Duration, retry Retry) (opened []Suspect, took time.Duration, _ error) {
-	for range mostRounds {
-		found, err := p.suspects(ctx, workloads)
-		found = slices.DeleteFunc(found, func(one Suspect) bool { return slices.ContainsFunc(opened, one.isSame) })
-		if err != nil || len(found) == 0 {
-			return nil, 0, err
+// cure opens more and more connections until no failure is left. It also returns the longest time that a cure took.
+func (p *proof) cure(ctx context.Context, workloads, failures []string, bound time.Duration, retry Retry) (found Proof, took time.Duration, _ error) {
+	for round := 0; round < mostRounds && len(failures) > 0; round++ {
+		more, err := p.suspects(ctx, workloads)
+		more = slices.DeleteFunc(more, func(one Suspect) bool { return slices.ContainsFunc(found.Opened, one.isSame) })
+		if err != nil || len(more) == 0 {
+			return found, took, err
 		}
-		opened = append(opened, found...)
-		if err := p.openOnly(ctx, opened); err != nil {
-			return nil, 0, err
+		found.Opened = append(found.Opened, more...)
+		if err := p.openOnly(ctx, found.Opened); err != nil {
+			return Proof{}, 0, err
 		}
 		began := time.Now()
-		if works, err := retry(ctx, bound); works || err != nil {
-			return opened, time.Since(began), err
+		remaining, err := retry(ctx, failures, bound)
+		if err != nil {
+			return Proof{}, 0, err
 		}
+		if len(remaining) < len(failures) {
+			took = max(took, time.Since(began))
+		}
+		found.Cured = append(found.Cured, slices.DeleteFunc(slices.Clone(failures), func(one string) bool { return slices.Contains(remaining, one) })...)
+		failures = remaining
 	}
-	return nil, 0, nil
+	return found, took, nil
 }
 
 func (p *proof) openOnly(ctx context.Context, wanted []Suspect) error {

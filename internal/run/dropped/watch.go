@@ -86,18 +86,30 @@ func (w Watch) suspectsOf(source, destination, protocol, port string, policies [
 		if pod == nil || client == nil {
 			continue
 		}
-		drop.Direction = direction
-		if names := network.Isolating(policies, pod, direction); len(names) > 0 {
-			found = append(found, Suspect{Drop: drop, Policies: names})
+		if isolating := network.Isolating(policies, pod, direction); len(isolating) > 0 {
+			found = append(found, newSuspect(drop, direction, isolating))
 		}
 	}
 	return found
+}
+
+func newSuspect(drop network.Drop, direction networkingv1.PolicyType, isolating []networkingv1.NetworkPolicy) Suspect {
+	suspect := Suspect{Drop: drop}
+	suspect.Direction = direction
+	if direction == networkingv1.PolicyTypeEgress {
+		suspect.From = drop.From.Within(isolating)
+	} else {
+		suspect.To = drop.To.Within(isolating)
+	}
+	for _, policy := range isolating {
+		suspect.Policies = append(suspect.Policies, policy.Name)
+	}
+	return suspect
 }
 
 func (w Watch) endOf(address string, pod *corev1.Pod) network.End {
 	if pod == nil {
 		return network.End{Name: address}
 	}
-	name, selector := w.Watcher.WorkloadOf(pod)
-	return network.End{Name: name, Labels: selector}
+	return network.Workload(w.Watcher.WorkloadOf(pod))
 }

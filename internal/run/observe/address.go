@@ -4,9 +4,9 @@ import (
 	"maps"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // PodAt returns the pod that has an address of its own, or nil.
@@ -20,8 +20,8 @@ func (w *Watcher) PodAt(address string) *corev1.Pod {
 	return nil
 }
 
-// WorkloadOf returns the name of a pod's top owner, and the labels that all its pods have, now and after an upgrade.
-func (w *Watcher) WorkloadOf(pod *corev1.Pod) (id string, selector map[string]string) {
+// WorkloadOf returns the name of a pod's top owner, and what selects all its pods, now and after an upgrade.
+func (w *Watcher) WorkloadOf(pod *corev1.Pod) (id string, selector metav1.LabelSelector) {
 	var top metav1.Object = pod
 	for w.hasBuiltInOwner(top) {
 		owner := metav1.GetControllerOfNoCopy(top)
@@ -30,11 +30,19 @@ func (w *Watcher) WorkloadOf(pod *corev1.Pod) (id string, selector map[string]st
 		}
 		top = w.find(owner.Kind, owner.UID)
 	}
-	selector, _, _ = unstructured.NestedStringMap(objectOf(top).Body.Object, "spec", "selector", "matchLabels")
-	// A Job's selector has its UID, which no other Job will have.
-	if len(selector) == 0 || kindOf(top) == "Job" {
-		selector = maps.Clone(pod.Labels)
-		maps.DeleteFunc(selector, func(key, _ string) bool { return strings.HasSuffix(key, "controller-uid") })
+	switch top := top.(type) {
+	case *appsv1.Deployment:
+		selector = *top.Spec.Selector
+	case *appsv1.StatefulSet:
+		selector = *top.Spec.Selector
+	case *appsv1.DaemonSet:
+		selector = *top.Spec.Selector
+	case *appsv1.ReplicaSet:
+		selector = *top.Spec.Selector
+	default:
+		selector.MatchLabels = maps.Clone(pod.Labels)
+		// A Job's pods have its UID, which no other Job will have.
+		maps.DeleteFunc(selector.MatchLabels, func(key, _ string) bool { return strings.HasSuffix(key, "controller-uid") })
 	}
 	return topOwnerID(top), selector
 }

@@ -202,7 +202,7 @@ func (w *wait) trackAdded() {
 		uid := workload.GetUID()
 		// A CronJob of the case's own is judged by the one Job that was fired.
 		owner := metav1.GetControllerOfNoCopy(workload)
-		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.deployed[owner.UID])
+		present[uid] = !w.ignored(uid) && (owner == nil || owner.Kind != "CronJob" || !w.ignored(owner.UID))
 		if present[uid] && !slices.ContainsFunc(w.trackers, func(t *tracker) bool { return t.uid == uid }) {
 			t := &tracker{kind: kindOf(workload), uid: uid, earlier: w.IsLaterStep, seen: map[types.UID]bool{}}
 			t.Finding = Finding{Maker: objectOf(workload), IsAdded: true, IsUntouched: w.Scope.earlier[uid]}

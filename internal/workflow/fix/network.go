@@ -23,7 +23,7 @@ func (w workload) openings() (changes []result.Change, _ error) {
 				Summary:   fmt.Sprintf("add the NetworkPolicy %s/%s, which allows %s", policy.Namespace, policy.Name, drop.Connection()),
 				GivesAway: fmt.Sprintf("Whoever may create a pod with those labels in %s can make that connection.", drop.From.Namespace()),
 			}
-			if len(drop.From.Labels) == 0 || len(drop.To.Labels) == 0 {
+			if drop.From.Selector == "" || drop.To.Namespace() != "" && drop.To.Selector == "" {
 				change.GivesAway = "One end has no labels, so the policy holds for every pod of that end's namespace. Label the pod to narrow it."
 			}
 			// Several policies may drop the same connection.
