@@ -38,7 +38,7 @@ and a built-in scenario that shows it. No cluster is started. The exit status is
 		Args: oneText,
 		RunE: func(command *cobra.Command, paths []string) error {
 			builtIn := sync.OnceValues(builtin.Cases)
-			printer := findingPrinter{out: command.OutOrStdout(), name: nameOf(paths[0]), builtIn: builtIn, printed: map[string]bool{}}
+			printer := findingPrinter{out: command.OutOrStdout(), name: nameOf(paths[0]), builtIn: builtIn, printed: &triage.Register{}}
 			var early func(triage.Message)
 			if global.output == display.Text && isLive(paths[0]) {
 				early = func(message triage.Message) { _ = printer.print(message.Findings()) } // the last call reports a fault
@@ -109,18 +109,20 @@ type findingPrinter struct {
 	out     io.Writer
 	name    string
 	builtIn func() ([]scenario.Case, error)
-	printed map[string]bool
+	printed *triage.Register
 }
 
 func (p findingPrinter) print(findings []triage.Finding) error {
-	findings = slices.DeleteFunc(slices.Clone(findings), func(finding triage.Finding) bool { return p.printed[finding.Key()] })
+	findings = slices.DeleteFunc(slices.Clone(findings), func(finding triage.Finding) bool {
+		_, isNew := p.printed.Add(finding.Violation)
+		return !isNew
+	})
 	if len(findings) == 0 {
 		return nil
 	}
 	cases, err := p.builtIn()
 	triage.Match(cases, findings)
 	for _, finding := range findings {
-		p.printed[finding.Key()] = true
 		fmt.Fprintf(p.out, "%s:%d: %s\n    %s\n", report.OneLine(p.name), finding.Line, report.OneLine(finding.String()), report.OneLine(finding.Explanation))
 		if finding.Cut {
 			fmt.Fprintln(p.out, "    The message is cut, and may have named more.")
@@ -133,8 +135,8 @@ func (p findingPrinter) print(findings []triage.Finding) error {
 }
 
 func (p findingPrinter) conclude(hint string) error {
-	text := "\n" + english.Plural(len(p.printed), "violation", "")
-	if len(p.printed) == 0 {
+	text := "\n" + english.Plural(p.printed.Len(), "violation", "")
+	if p.printed.Len() == 0 {
 		text = strings.TrimSpace("No violation was found.\n" + hint)
 	}
 	_, err := fmt.Fprintln(p.out, text)

@@ -102,9 +102,10 @@ func (l *auditLog) suspect(message Message) {
 // unexplained returns the lines with EACCES that no record accounts for, one for each thing that was tried.
 func (l *auditLog) unexplained() (found []Message) {
 	seen := map[string]bool{}
+	var known Register
 	denials := slices.Collect(maps.Keys(l.denials))
 	for _, suspect := range slices.SortedFunc(maps.Values(l.suspects), func(a, b Message) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Text, b.Text)) }) {
-		if key := suspect.identity(); !seen[key] && !slices.ContainsFunc(denials, func(one denial) bool { return one.explains(suspect.Text) }) {
+		if key := suspect.identity(&known); !seen[key] && !slices.ContainsFunc(denials, func(one denial) bool { return one.explains(suspect.Text) }) {
 			seen[key] = true
 			found = append(found, suspect)
 		}

@@ -105,10 +105,7 @@ func (r fieldReader) readList(from int) fieldList {
 		if nextPath == "" {
 			start = r.endOfError(fault, isInString)
 		}
-		detail := strings.ReplaceAll(levelPattern.ReplaceAllString(r.restore(fault, start, r.details), "$1:c"), "\n", " ")
-		list.errors = append(list.errors, path+detail)
-		list.end = start
-		list.isCut = list.isCut || strings.Contains(detail, "...")
+		r.addError(&list, path, fault, start, nextPath == "")
 		path = nextPath
 		fault = nextFault
 	}
@@ -118,6 +115,39 @@ func (r fieldReader) readList(from int) fieldList {
 		list.isCut = list.isCut || list.isOpen || r.isCutAt(list.end) || len(list.errors) == 0
 	}
 	return list
+}
+
+// addError adds the error whose text after the path lies between two offsets.
+func (r fieldReader) addError(list *fieldList, path string, from, limit int, isLast bool) {
+	end, isCut := r.endOfWording(from, limit)
+	detail := strings.ReplaceAll(levelPattern.ReplaceAllString(r.restore(from, end, r.details), "$1:c"), "\n", " ")
+	if !isLast && r.text[limit-1] == ',' && !strings.HasSuffix(detail, ",") {
+		detail += ","
+	}
+	list.errors = append(list.errors, path+detail)
+	list.end = limit
+	if isLast && !strings.HasPrefix(r.text[limit:], "]") {
+		list.end = end
+		isCut = isCut || endsEarly(r.text[from:end])
+	}
+	list.isCut = list.isCut || isCut || strings.Contains(r.text[from:limit], "...")
+}
+
+// endOfWording returns where an error ends. It goes on to another line only in known words, since the line after a cut can hold anything.
+func (r fieldReader) endOfWording(from, limit int) (end int, isCut bool) {
+	end = min(r.next(from, broken|newline), limit)
+	for at := end; at < limit; {
+		at = min(r.next(at, broken|newline), limit)
+		if fielderror.StartsKnown(r.text[from:at]) {
+			end = at
+		}
+	}
+	return end, end < limit && !fielderror.IsKnown(r.text[from:end])
+}
+
+// endsEarly reports whether an error stops inside its value, or inside a known sentence.
+func endsEarly(text string) bool {
+	return !fielderror.IsKnown(text) && (fielderror.StartsKnown(text) || fielderror.StartsKnown(text+":"))
 }
 
 // nextError returns the start of the next error of this list, its path, and the offset after that. The path is empty if there is none.

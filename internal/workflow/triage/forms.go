@@ -114,5 +114,10 @@ func (p *passage) describe(s sighting) Message {
 	}
 	s.Line = p.lines[p.indexAt(s.start)].number
 	s.EndLine = p.lines[p.indexAt(s.end-1)].number
+	for at := s.start; at < s.end; {
+		end := min(p.next(at, broken|newline), s.end)
+		s.Lines = append(s.Lines, strings.Clone(p.text[at:end]))
+		at = end
+	}
 	return s.Message
 }

@@ -162,14 +162,24 @@ func (p *passage) endOfText(from int, isInString bool) int {
 	for at := from; at < min(from+longestMessage, len(p.text)); at++ {
 		before := p.gaps[at]
 		switch {
-		case isInString && p.endsString(at), before.has(fenced), hasAnyPrefix(p.text[at:], vap.Kind+"'", `admissionwebhook"`):
+		case isInString && p.endsString(at), before.has(fenced):
 			return at
+		case hasAnyPrefix(p.text[at:], vap.Kind+"'", `admissionwebhook"`):
+			return p.startOfNext(from, at)
 		case !before.has(broken) || at == from && !before.has(paragraph):
 		case before.has(paragraph) && !before.has(indented), (!isInString || !before.has(wrapped)) && p.opensRecord(at):
 			return at
 		}
 	}
 	return min(from+longestMessage, len(p.text))
+}
+
+// startOfNext returns where a policy's message starts that follows free text. Its line's first words, such as a time, are not the text's.
+func (p *passage) startOfNext(from, at int) int {
+	if start := p.previous(at, broken, at-from); start > from {
+		return start
+	}
+	return at
 }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {

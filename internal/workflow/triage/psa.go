@@ -291,9 +291,25 @@ func (r psaReader) readDetail(from int) (detail string, after int, isWhole bool)
 		if !r.isCutAt(end) || r.spans(from, end, paragraph) {
 			end = min(end, r.endOfText(from, isInString))
 		}
+		end = r.endOfWording(from, end)
 		after = end
 	}
 	return r.restoreDetail(from, end, isWhole), after, isWhole
+}
+
+// endOfWording returns where a cut detail ends. It goes on to another line only in known words, since the line after a cut can hold anything.
+func (r psaReader) endOfWording(from, limit int) int {
+	end := min(r.next(from, broken|newline), limit)
+	for at := from; at < limit; {
+		known, _ := r.details.opening(r.text[at:limit])
+		length := max(len(known.squashed), len(r.quotedNameAt(at, limit)))
+		if length == 0 && at >= end {
+			break
+		}
+		at += max(length, 1)
+		end = max(end, at)
+	}
+	return end
 }
 
 func (r psaReader) restoreDetail(from, end int, isWhole bool) string {

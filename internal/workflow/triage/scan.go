@@ -22,7 +22,7 @@ const (
 // Scan reads a text to its end. Its memory grows with the number of different messages, and not with the text.
 // While a live source has nothing to read, Scan calls early with the whole messages so far, some of them repeatedly. early may be nil.
 func Scan(source io.Reader, early func(Message)) (Report, error) {
-	s := &scanner{seen: map[string]bool{}, audit: auditLog{denials: map[denial]bool{}, suspects: map[string]Message{}}}
+	s := &scanner{seen: map[string]int{}, audit: auditLog{denials: map[denial]bool{}, suspects: map[string]Message{}}}
 	lines := newLineReader(source)
 	for {
 		next, err := lines.next()
@@ -52,9 +52,11 @@ type scanner struct {
 	// done is how many lines at the start of the window have been read already, and are kept only as context.
 	done     int
 	messages []Message
-	seen     map[string]bool
-	audit    auditLog
-	clues    Clues
+	// seen has the index of each message, by its identity.
+	seen  map[string]int
+	known Register
+	audit auditLog
+	clues Clues
 }
 
 // advance reads the messages that start early enough in the window to end in it.
@@ -83,7 +85,7 @@ func (s *scanner) read(limit int) (through int) {
 		through = max(through, p.indexAt(found.end-1))
 		if found.isRecord {
 			s.addAll(s.audit.add(p.describe(found)))
-		} else if !s.seen[found.identity()] {
+		} else {
 			s.addAll([]Message{p.describe(found)})
 		}
 	}
@@ -92,16 +94,21 @@ func (s *scanner) read(limit int) (through int) {
 
 func (s *scanner) addAll(messages []Message) {
 	for _, message := range messages {
-		key := message.identity()
-		switch {
-		case isEACCES(message):
+		if isEACCES(message) {
 			s.audit.suspect(message)
-		case !s.seen[key]:
+			continue
+		}
+		key := message.identity(&s.known)
+		index, isRepeat := s.seen[key]
+		switch {
+		case !isRepeat:
+			index = len(s.messages)
+			s.seen[key] = index
 			s.messages = append(s.messages, message)
-			s.seen[key] = true
 		case message.Violations[0].Rule == selinux.SilentDenial:
 			s.preferTelling(message)
 		}
+		s.messages[index].addOwner(message.Pod)
 	}
 }
 

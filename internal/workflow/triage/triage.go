@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 	"github.com/gauntlet-e2e/gauntlet/internal/rules"
@@ -40,9 +39,13 @@ type Message struct {
 	Level, Version string
 	// Pod and Namespace are set if the text around the message names them. Controller is the kind that created the pod.
 	Pod, Namespace, Controller string
+	// Lines has the message's part of each line, without spaces. If its end is a guess, the later ones may be other text.
+	Lines []string
+	// owners has the workloads of the message and of its repeats.
+	owners []string
 }
 
-// Report has each message once, in the order of the text. One that has the violations of an earlier one is a repeat.
+// Report has each message once, in the order of the text. One that has the violations of an earlier one, about the same values, is a repeat.
 type Report struct {
 	Messages []Message
 	Clues
@@ -52,27 +55,27 @@ type Report struct {
 // It leaves out a violation of a cut message if a whole message has it too.
 func (r Report) Findings() []Finding {
 	whole := map[string][]violation.Violation{}
-	hasWhole := map[violation.Source]bool{}
 	for _, message := range r.Messages {
 		for _, one := range message.Violations {
 			if !message.Cut {
 				whole[one.Name()] = append(whole[one.Name()], one)
-				hasWhole[one.Source] = true
 			}
 		}
 	}
 	findings := []Finding{}
-	indexes := map[string]int{}
+	var listed Register
 	for _, message := range r.Messages {
+		if message.saysNothing() && slices.ContainsFunc(r.Messages, func(other Message) bool { return !other.Cut && other.Covers(message) }) {
+			continue
+		}
 		for _, finding := range message.Findings() {
-			index, isRepeat := indexes[finding.Key()]
-			switch {
-			case message.Cut && finding.Rule == violation.Unknown && hasWhole[finding.Source] && finding.Message == message.Text:
-			case message.Cut && slices.ContainsFunc(whole[finding.Name()], func(other violation.Violation) bool { return isPartOf(finding.Violation, other) }):
-			case !isRepeat:
-				indexes[finding.Key()] = len(findings)
+			if message.Cut && finding.Rule != violation.Unknown &&
+				slices.ContainsFunc(whole[finding.Name()], func(other violation.Violation) bool { return isPartOf(finding.Violation, other) }) {
+				continue
+			}
+			if index, isNew := listed.Add(finding.Violation); isNew {
 				findings = append(findings, finding)
-			case findings[index].IsOnlyLogged() && !finding.IsOnlyLogged():
+			} else if findings[index].IsOnlyLogged() && !finding.IsOnlyLogged() {
 				findings[index] = finding
 			}
 		}
@@ -89,46 +92,49 @@ func (m Message) Findings() []Finding {
 	return findings
 }
 
-// Covers reports whether this message has every violation of a cut one, and so may be the whole of it.
+// saysNothing reports whether a message is cut before its first reason.
+func (m Message) saysNothing() bool {
+	return m.Cut && len(m.Violations) == 1 && m.Violations[0].Rule == violation.Unknown && m.Violations[0].Message == m.Text
+}
+
+// Covers reports whether this message may be the whole of a cut one: it is about the same workload and level, and has all that the cut one names.
 func (m Message) Covers(cut Message) bool {
-	return !slices.ContainsFunc(cut.Violations, func(part violation.Violation) bool {
-		return !slices.ContainsFunc(m.Violations, func(whole violation.Violation) bool { return isPartOf(part, whole) })
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	switch {
+	case m.Violations[0].Source != cut.Violations[0].Source, differ(m.Level, cut.Level), differ(m.Version, cut.Version), differ(m.Namespace, cut.Namespace):
+		return false
+	case cut.Pod != "" && !slices.Contains(m.owners, ownerOf(cut.Pod)) && (len(m.owners) > 0 || cut.saysNothing()):
+		return false
+	case cut.saysNothing():
+		return !m.Cut || m.saysNothing()
+	}
+	return all(cut.Violations, func(part violation.Violation) bool {
+		return slices.ContainsFunc(m.Violations, func(whole violation.Violation) bool { return isPartOf(part, whole) })
 	})
 }
 
 func isPartOf(part, whole violation.Violation) bool {
+	if part.Name() != whole.Name() {
+		return false
+	}
+	hasContainers := all(part.Containers, func(name string) bool { return slices.Contains(whole.Containers, name) })
 	// A kubelet's message ends with its one container, whose name may be cut.
 	if part.Source == violation.Kubelet {
-		return part.Name() == whole.Name() && strings.HasPrefix(strings.Join(whole.Containers, ""), strings.Join(part.Containers, ""))
+		hasContainers = strings.HasPrefix(strings.Join(whole.Containers, ""), strings.Join(part.Containers, ""))
 	}
-	return part.Name() == whole.Name() && !slices.ContainsFunc(part.Containers, func(name string) bool { return !slices.Contains(whole.Containers, name) })
+	return hasContainers && HasValues(whole, part) && hasSayings(Sayings(whole), Sayings(part))
 }
 
-// Key is the same for repeats of a violation.
-func (f Finding) Key() string {
-	return identity(f.Violation)
-}
-
-func identity(one violation.Violation) string {
-	key := one.Name() + " " + strings.Join(one.Containers, ",")
-	if one.Rule == violation.Unknown {
-		key += " " + strings.Map(withoutDigits, one.Message)
-	}
-	return key
-}
-
-// withoutDigits leaves out what differs between repeats: times, process ids and the like.
-func withoutDigits(char rune) rune {
-	if unicode.IsDigit(char) {
-		return -1
-	}
-	return char
-}
-
-func (m Message) identity() string {
+// identity is the same for repeats of a message.
+func (m Message) identity(known *Register) string {
 	parts := []string{m.Level, m.Version, strconv.FormatBool(m.Cut)}
+	// What the cut has taken may differ between two workloads.
+	if m.Cut {
+		parts = append(parts, ownerOf(m.Pod))
+	}
 	for _, one := range m.Violations {
-		parts = append(parts, identity(one), strconv.FormatBool(one.IsOnlyLogged()))
+		number, _ := known.Add(one)
+		parts = append(parts, strconv.Itoa(number), strconv.FormatBool(one.IsOnlyLogged()))
 		// Each needs its own reproduction, and its own fix.
 		if one.Source == violation.Runtime {
 			attempt := runtime.AttemptOf(one)
@@ -137,4 +143,12 @@ func (m Message) identity() string {
 		}
 	}
 	return strings.Join(parts, "\n")
+}
+
+// addOwner notes the workload of a pod that got this message. The limit keeps a long log from filling the memory.
+func (m *Message) addOwner(pod string) {
+	const mostOwners = 100
+	if owner := ownerOf(pod); pod != "" && len(m.owners) < mostOwners && !slices.Contains(m.owners, owner) {
+		m.owners = append(m.owners, strings.Clone(owner))
+	}
 }
