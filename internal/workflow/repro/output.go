@@ -18,7 +18,6 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/input/builtin"
 	"github.com/gauntlet-e2e/gauntlet/internal/report"
 	"github.com/gauntlet-e2e/gauntlet/internal/report/artifacts"
-	"github.com/gauntlet-e2e/gauntlet/internal/report/secret"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/fix"
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
@@ -40,9 +39,8 @@ func Omissions(built Reproduction, file string) (skips []result.Result, _ error)
 		}
 		skip := result.Result{Scenario: built.Name, Case: fmt.Sprint("not-rebuilt-", i+1)}
 		skip.ID = skip.Scenario + "/" + skip.Case
-		// Leave out the message: a ticket's text could contain anything, and the reason already points at its line.
 		for _, one := range omission.Violations {
-			skip.Missing = append(skip.Missing, violation.Violation{Source: one.Source, Rule: one.Rule, Containers: one.Containers})
+			skip.Missing = append(skip.Missing, withoutText(one))
 		}
 		skips = append(skips, skip.Ended(result.Skip, reason))
 	}
@@ -50,22 +48,58 @@ func Omissions(built Reproduction, file string) (skips []result.Result, _ error)
 }
 
 // Amend adds to a case's result what the report leaves open. If the cluster's message lacks a detail of the report's, it shows both.
+// It also compares the words that only the ticket has, which a scenario may not hold.
 func (r Reproduction) Amend(outcome result.Result) result.Result {
 	index := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Name == outcome.Case })
 	if index < 0 {
 		return outcome
 	}
 	outcome.NotChecked = append(outcome.NotChecked, r.Cases[index].gaps()...)
-	for _, reported := range r.Cases[index].Expected() {
-		isSame := func(one violation.Violation) bool {
-			return one.Name() == reported.Name() && one.Workload == reported.Workload
-		}
-		if given := slices.IndexFunc(outcome.Violations, isSame); given >= 0 && slices.ContainsFunc(outcome.Missing, isSame) {
-			pair := "\nthe report:  " + report.OneLine(new(secret.Set).Hide(reported.Message)) + "\nthe cluster: " + report.OneLine(outcome.Violations[given].Message)
-			outcome.Reason = strings.Replace(outcome.Reason, pair, "", 1) + pair
+	for _, w := range r.Cases[index].Workloads {
+		for _, reported := range w.Expected {
+			outcome = r.comparer().amend(outcome, reported, w)
 		}
 	}
+	for _, reported := range r.Cases[index].HostFaults {
+		outcome = r.comparer().amend(outcome, reported, Workload{})
+	}
 	return outcome
+}
+
+func (c comparer) amend(outcome result.Result, reported violation.Violation, w Workload) result.Result {
+	isSame := func(one violation.Violation) bool {
+		return one.Name() == reported.Name() && one.Workload == reported.Workload
+	}
+	index := slices.IndexFunc(outcome.Violations, isSame)
+	if index < 0 {
+		return outcome
+	}
+	given := outcome.Violations[index]
+	differs := isByPolicy(reported) && !c.gives(given, reported, w.names()...) || reported.Source == violation.SCC && hasOtherWording(reported, given, w.IsCut)
+	if differs && !slices.ContainsFunc(outcome.Missing, isSame) {
+		outcome.Missing = slices.Concat(outcome.Missing, violation.On(reported.Workload, []violation.Violation{withoutText(reported)}))
+		if outcome.Verdict == result.Pass || outcome.PassesButForGaps {
+			outcome.PassesButForGaps = false
+			outcome = outcome.Ended(result.Fail, "the cluster's message is not the report's")
+		}
+	}
+	if slices.ContainsFunc(outcome.Missing, isSame) {
+		outcome.Reason = c.withBoth(outcome.Reason, reported, given)
+	}
+	return outcome
+}
+
+// names returns what a policy may print of a made-up workload in the place of the reporter's own.
+func (w Workload) names() (names []string) {
+	for _, container := range w.Template.Spec.Containers {
+		names = append(names, container.Name, container.Image)
+	}
+	for _, volume := range w.Template.Spec.Volumes {
+		if volume.HostPath != nil {
+			names = append(names, volume.HostPath.Path)
+		}
+	}
+	return names
 }
 
 // WriteReply writes the answer to the ticket. untried are violations of the report that no result is about.
@@ -96,12 +130,13 @@ func (r Reproduction) WriteReply(followUp execute.FollowUp, untried []violation.
 }
 
 // ShowFixes adds the outcome of each fixed case to the result of the case that it fixes, and prints it.
+// A fix for something other than the report is no answer, and is left out.
 func ShowFixes(followUp execute.FollowUp, built Reproduction) {
 	index := func(name string) int {
 		return slices.IndexFunc(followUp.Results, func(r result.Result) bool { return r.Case == name })
 	}
 	for _, c := range built.Cases {
-		if len(c.Fix) > 0 {
+		if len(c.Fix) > 0 && followUp.Results[index(c.Name)].Verdict != result.Fail {
 			reported := &followUp.Results[index(c.Name)]
 			reported.Fix = fix.Outcome(c.Fix, followUp.Results[index(c.fixedName())])
 			followUp.Screen.Fix(*reported)

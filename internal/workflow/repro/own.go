@@ -6,15 +6,13 @@ import (
 
 	"github.com/gauntlet-e2e/gauntlet/framework/result"
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/fielderror"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/runtime"
-	"github.com/gauntlet-e2e/gauntlet/internal/rules/specimen"
 )
 
 // Trial is a cluster on which the user's own workload may give some of the report's violations.
 type Trial struct {
 	Kubernetes, Profile string
 	Reported            []violation.Violation
+	comparer            comparer
 }
 
 // Trials returns the clusters for the user's own workload, and the violations that no workload can give on any of them.
@@ -25,7 +23,7 @@ func (r Reproduction) Trials() (trials []Trial, untried []violation.Violation) {
 		case setting.Profile == "" || reported[0].Source == violation.CIS:
 			untried = append(untried, reported...)
 		case index < 0:
-			trials = append(trials, Trial{Kubernetes: setting.Kubernetes, Profile: setting.Profile, Reported: reported})
+			trials = append(trials, Trial{Kubernetes: setting.Kubernetes, Profile: setting.Profile, Reported: reported, comparer: r.comparer()})
 		default:
 			trials[index].Reported = slices.Concat(trials[index].Reported, reported)
 		}
@@ -44,17 +42,23 @@ func (t Trial) NeedsNode() bool {
 	return slices.ContainsFunc(t.Reported, needsNode)
 }
 
-// Judge turns the result of a check into the answer to whether the workload gives every rule of the report, in the same containers and about the same values.
+// Judge turns the result of a check into the answer to whether the workload gives every rule of the report, with the same details.
 func (t Trial) Judge(checked result.Result) result.Result {
 	if !checked.WasTested() {
 		return checked
 	}
+	checked.NotChecked = slices.Concat(checked.NotChecked, uncompared(t.Reported))
 	var missing []violation.Violation
 	var names []string
+	var pairs string
 	for _, reported := range t.Reported {
-		if !slices.ContainsFunc(checked.Violations, func(one violation.Violation) bool { return gives(one, reported) }) {
-			missing = append(missing, violation.Violation{Source: reported.Source, Rule: reported.Rule, Containers: reported.Containers})
-			names = append(names, reported.Name())
+		if slices.ContainsFunc(checked.Violations, func(one violation.Violation) bool { return t.comparer.gives(one, reported) }) {
+			continue
+		}
+		missing = append(missing, withoutText(reported))
+		names = append(names, reported.Name())
+		if index := slices.IndexFunc(checked.Violations, func(one violation.Violation) bool { return one.Name() == reported.Name() }); index >= 0 {
+			pairs = t.comparer.withBoth(pairs, reported, checked.Violations[index])
 		}
 	}
 	if len(missing) == 0 {
@@ -62,21 +66,5 @@ func (t Trial) Judge(checked result.Result) result.Result {
 		return checked.Ended(result.Pass, "")
 	}
 	checked.Missing = missing
-	return checked.Ended(result.Fail, "the workload does not give the report's "+strings.Join(slices.Compact(names), ", "))
-}
-
-func gives(one, reported violation.Violation) bool {
-	lacks := func(name string) bool { return !slices.Contains(one.Containers, name) }
-	if one.Name() != reported.Name() || slices.ContainsFunc(reported.Containers, lacks) {
-		return false
-	}
-	switch reported.Source {
-	case violation.Runtime:
-		return runtime.AttemptOf(one).Key() == runtime.AttemptOf(reported).Key()
-	case violation.SCC, violation.PSP:
-		values := specimen.Captures(valuePattern, fielderror.ErrorsAbout(one)...)
-		return !slices.ContainsFunc(specimen.Captures(valuePattern, fielderror.ErrorsAbout(reported)...), func(value string) bool { return !slices.Contains(values, value) })
-	default:
-		return true
-	}
+	return checked.Ended(result.Fail, "the workload does not give the report's "+strings.Join(slices.Compact(names), ", ")+pairs)
 }

@@ -14,12 +14,9 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/workflow/triage"
 )
 
-// generated matches a character of the random suffixes that controllers add to names.
-const generated = `[bcdfghjklmnpqrstvwxz2456789]`
-
 var (
-	replicaPattern   = regexp.MustCompile(`^(.+)-` + generated + `{8,10}-(?:` + generated + `{5})?$`)
-	generatedPattern = regexp.MustCompile(`^(.+?)(?:-\d{8,})?-(?:` + generated + `{5})?$`)
+	replicaPattern   = regexp.MustCompile(`^(.+)-` + triage.Generated + `{8,10}-(?:` + triage.Generated + `{5})?$`)
+	generatedPattern = regexp.MustCompile(`^(.+?)(?:-\d{8,})?-(?:` + triage.Generated + `{5})?$`)
 	ordinalPattern   = regexp.MustCompile(`^(.+)-\d+$`)
 	// namePattern keeps a name short enough to be a label's value once a controller has added its suffix.
 	namePattern = regexp.MustCompile(`^[a-z0-9](?:[a-z0-9-]{0,45}[a-z0-9])?`)

@@ -47,7 +47,7 @@ func breaches() []breach {
 			c.SecurityContext.AllowPrivilegeEscalation = nil
 		}},
 		{`\bdrop`, "drop all capabilities", func(_ *specimen.Pod, c *corev1.Container) { c.SecurityContext.Capabilities.Drop = nil }},
-		{`(?:disallowed|adding|add\w*) (?:any )?capabilit|capabilit\w* add|added`, "add no capability", func(p *specimen.Pod, _ *corev1.Container) { p.AddCapabilities(nil, []string{"NET_ADMIN"}) }},
+		{`(?:disallowed|adding|add\w*) (?:any )?capabilit|capabilit\w*[ ./]add|added|non-default capabilit`, "add no capability", func(p *specimen.Pod, _ *corev1.Container) { p.AddCapabilities(nil, []string{"NET_ADMIN"}) }},
 		{`seccomp`, "use the runtime's seccomp profile", func(_ *specimen.Pod, c *corev1.Container) {
 			c.SecurityContext.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined}
 		}},
@@ -57,21 +57,99 @@ func breaches() []breach {
 		}},
 		{`read.?only.?root|root file ?system`, "make the root file system read-only", func(_ *specimen.Pod, c *corev1.Container) { c.SecurityContext.ReadOnlyRootFilesystem = nil }},
 		{`host.?(?:path|mount)`, "mount no host path", func(p *specimen.Pod, _ *corev1.Container) { p.AddVolume("host", "hostPath") }},
-		{`host.?(?:network|namespace)`, "use the pod's own network", func(p *specimen.Pod, _ *corev1.Container) { p.Spec.HostNetwork = true }},
-		{`host.?(?:pid|namespace)`, "use the pod's own processes", func(p *specimen.Pod, _ *corev1.Container) { p.Spec.HostPID = true }},
+		{`host.?network`, "use the pod's own network", func(p *specimen.Pod, _ *corev1.Container) { p.Spec.HostNetwork = true }},
+		{`host.?pid`, "use the pod's own processes", func(p *specimen.Pod, _ *corev1.Container) { p.Spec.HostPID = true }},
+		{`host.?ipc`, "use the pod's own IPC", func(p *specimen.Pod, _ *corev1.Container) { p.Spec.HostIPC = true }},
 		{`host.?port`, "use no host port", func(p *specimen.Pod, _ *corev1.Container) { p.AddHostPorts(nil, nil) }},
 		{`sysctl`, "set no unsafe sysctl", func(p *specimen.Pod, _ *corev1.Container) { p.AddSysctls(nil) }},
+		{`app.?armor`, "use the runtime's AppArmor profile", func(_ *specimen.Pod, c *corev1.Container) {
+			c.SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
+		}},
 		{`selinux`, "name no SELinux type", func(_ *specimen.Pod, c *corev1.Container) {
 			c.SecurityContext.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"}
 		}},
-		{`resource limits|(?:cpu|memory) (?:limit|request)|requests and limits`, "give each container requests and limits", func(_ *specimen.Pod, c *corev1.Container) {
+		{`resource limits|(?:cpu|memory) (?:limit|request)(?:$|[^ ]| [^<])|requests and limits`, "give each container requests and limits", func(_ *specimen.Pod, c *corev1.Container) {
 			c.Resources = corev1.ResourceRequirements{}
 		}},
+		{`limit <\w+> is higher`, "lower the limit", func(*specimen.Pod, *corev1.Container) {}},
 		{`:latest'|latest.tag|tag.*latest`, "name a fixed tag of the image", func(_ *specimen.Pod, c *corev1.Container) { c.Image = image.Toolbox("latest") }},
 	}
 }
 
-var namedContainerPattern = regexp.MustCompile(`(?:[Cc]ontainer [<"]|container is not allowed: |^Container |\] Container )([a-z0-9](?:[a-z0-9-]{0,60}[a-z0-9])?)`)
+func (b breach) isIn(list []breach) bool {
+	return slices.ContainsFunc(list, func(other breach) bool { return other.words == b.words })
+}
+
+func breachesIn(text string) []breach {
+	if !hostFieldPattern.MatchString(text) {
+		text = hostNamespacePattern.ReplaceAllString(text, "hostNetwork, hostPID, hostIPC")
+	}
+	return slices.DeleteFunc(breaches(), func(one breach) bool { return !regexp.MustCompile("(?i)" + one.words).MatchString(text) })
+}
+
+// narrowed returns the breaches that both lists have. If there are none, it returns the first list that is not empty.
+func narrowed(first, second []breach) []breach {
+	both := slices.DeleteFunc(slices.Clone(first), func(one breach) bool { return !one.isIn(second) })
+	switch {
+	case len(both) > 0:
+		return both
+	case len(first) > 0:
+		return first
+	default:
+		return second
+	}
+}
+
+// breachesBehind returns as few breaches as explain a message, since one more could make the policy refuse for another reason.
+// The path that failed and the expression beside the message are more exact than its words, and the policy's name is the last resort.
+func breachesBehind(one violation.Violation, policies []manifest.Object) (found []breach) {
+	var said, fields, tests string
+	for _, saying := range triage.Sayings(one) {
+		said += saying.Text + "\n"
+		fields += saying.Field + "\n"
+	}
+	for _, behind := range checksBehind(one, policies) {
+		tests += behind.test + "\n"
+	}
+	found = narrowed(breachesIn(fields), narrowed(breachesIn(said), breachesIn(tests)))
+	if len(found) == 0 {
+		return breachesIn(one.Rule)
+	}
+	return found
+}
+
+// useNamedValues gives a pod the uid, the capabilities or the limit that a policy's message refuses, or takes away the profile that it misses.
+func useNamedValues(p *specimen.Pod, text string) {
+	container := &p.Spec.Containers[0]
+	context := container.SecurityContext
+	if ids := numbersIn(specimen.Captures(refusedUserPattern, text)); len(ids) > 0 {
+		context.RunAsUser = &ids[0]
+	}
+	if lists := specimen.Captures(refusedCapabilitiesPattern, text); len(lists) > 0 {
+		context.Capabilities.Add = nil
+		p.AddCapabilities(nil, specimen.Captures(capabilityPattern, lists...))
+	}
+	for _, match := range refusedLimitPattern.FindAllStringSubmatch(text, -1) {
+		if limit, err := resource.ParseQuantity(match[2]); err == nil && container.Resources.Limits != nil {
+			container.Resources.Limits = container.Resources.Limits.DeepCopy()
+			container.Resources.Limits[corev1.ResourceName(match[1])] = limit
+		}
+	}
+	if strings.Contains(text, "no explicit profile found") {
+		p.Spec.SecurityContext.SeccompProfile = nil
+		context.SeccompProfile = nil
+	}
+}
+
+var (
+	hostFieldPattern           = regexp.MustCompile(`(?i)host.?(?:network|pid|ipc)`)
+	hostNamespacePattern       = regexp.MustCompile(`(?i)host.?namespace`)
+	refusedUserPattern         = regexp.MustCompile(`as disallowed user (\d+)\.`)
+	refusedCapabilitiesPattern = regexp.MustCompile(`(?:must not include|values found:|, capabilities:) \[?((?:"?[A-Z_]{3,}\b"?,? ?)+)`)
+	capabilityPattern          = regexp.MustCompile(`([A-Z_]+)`)
+	refusedLimitPattern        = regexp.MustCompile(`(cpu|memory) limit <(\w+)> is higher`)
+	namedContainerPattern      = regexp.MustCompile(`(?:[Cc]ontainer [<"]|container is not allowed: |^Container |\] Container )([a-z0-9](?:[a-z0-9-]{0,60}[a-z0-9])?)`)
+)
 
 // forPolicy returns a pod that does what the policy's message speaks of, and is otherwise beyond reproach.
 func forPolicy(message triage.Message, policies []manifest.Object) rebuilt {
@@ -86,13 +164,20 @@ func forPolicy(message triage.Message, policies []manifest.Object) rebuilt {
 	if strings.Contains(message.Violations[0].Rule, "/autogen-") {
 		made.kind = "Deployment"
 	}
+	var found []breach
+	made.details = map[string][]string{}
+	for _, one := range message.Violations {
+		found = append(found, breachesBehind(one, policies)...)
+		made.details[one.Rule] = phrasesIn(one, policies)
+	}
 	var cures []string
 	for _, one := range breaches() {
-		if regexp.MustCompile("(?i)" + one.words).MatchString(message.Text) {
+		if one.isIn(found) {
 			one.commit(made.pod, &made.pod.Spec.Containers[0])
 			cures = append(cures, one.cure)
 		}
 	}
+	useNamedValues(made.pod, message.Text)
 	if len(cures) > 0 {
 		made.cure = &Cure{Template: new(blameless(name).Finish()), Change: result.Change{
 			Kind: result.SecurityContext, Summary: strings.Join(cures, "; "), GivesAway: "Nothing of the cluster's, but the program must do without what it gives up.",

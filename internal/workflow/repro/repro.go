@@ -42,6 +42,11 @@ type Reproduction struct {
 	Omitted []Omission
 	// Policies are those of the user's that the report names, and what they need.
 	Policies []manifest.Object
+	messages []triage.Message
+}
+
+func (r Reproduction) comparer() comparer {
+	return comparer{policies: r.Policies, messages: r.messages}
 }
 
 // Case has the workloads whose messages need the same cluster.
@@ -135,7 +140,7 @@ type Omission struct {
 
 // Build makes a workload for each message that is not a part of another.
 func Build(found triage.Report, options Options) Reproduction {
-	r := Reproduction{Name: options.Name}
+	r := Reproduction{Name: options.Name, messages: found.Messages}
 	messages := joinLogged(found.Messages)
 	for i, message := range messages {
 		if isCovered(i, messages) {
@@ -176,12 +181,11 @@ func (r Reproduction) expected() (all []violation.Violation) {
 	return all
 }
 
-// isCovered reports whether a message was cut, and another has all that it names.
+// isCovered reports whether a message was cut, and another may be the whole of it.
 func isCovered(index int, messages []triage.Message) bool {
 	message := messages[index]
 	for i, other := range messages {
-		saysNothing := len(message.Violations) == 1 && message.Violations[0].Rule == violation.Unknown && other.Violations[0].Source == message.Violations[0].Source
-		if i != index && message.Cut && (!other.Cut && saysNothing || other.Covers(message) && (!other.Cut || !message.Covers(other) || i < index)) {
+		if i != index && message.Cut && other.Covers(message) && (!other.Cut || !message.Covers(other) || i < index) {
 			return true
 		}
 	}
@@ -199,7 +203,11 @@ func (r *Reproduction) omitUnknown(message triage.Message) triage.Message {
 // omit records violations that were not rebuilt, leaving out those that it has recorded before.
 func (r *Reproduction) omit(omission Omission) {
 	omission.Violations = slices.DeleteFunc(slices.Clone(omission.Violations), func(one violation.Violation) bool {
-		return slices.ContainsFunc(r.Omitted, func(earlier Omission) bool { return hasRule(earlier.Violations, one) })
+		isSame := func(other violation.Violation) bool { return r.comparer().gives(other, one) }
+		return slices.ContainsFunc(r.Omitted, func(earlier Omission) bool {
+			// Where the user's own workload can be tried, each detail counts.
+			return hasRule(earlier.Violations, one) && (omission.Setting.Profile == "" || slices.ContainsFunc(earlier.Violations, isSame))
+		})
 	})
 	if len(omission.Violations) > 0 {
 		r.Omitted = append(r.Omitted, omission)
@@ -264,7 +272,7 @@ func (c Case) gaps() (gaps []result.NotChecked) {
 			gaps = append(gaps, result.NotChecked{Object: w.Expected[0].Workload, Reason: w.Assumption})
 		}
 	}
-	return gaps
+	return slices.Concat(gaps, uncompared(c.Expected()))
 }
 
 // Resolve reads the cases back from the generated files, so that the run tests exactly what the user gets.
