@@ -50,24 +50,27 @@ func Serve[In, Out any](job string, compute func(In) Out) {
 	debug.SetMemoryLimit(memoryBytes * 3 / 4)
 	debug.SetMaxStack(memoryBytes / 4)
 	go watch()
+	if serveOnce(compute) != nil {
+		os.Exit(statusFailed)
+	}
+	os.Exit(0)
+}
+
+func serveOnce[In, Out any](compute func(In) Out) (err error) {
 	// Left alone, a panic would end with statusFatal too.
 	defer func() {
 		if recover() != nil {
-			os.Exit(statusFailed)
+			err = errors.New("the computation panicked")
 		}
 	}()
 	// A library that prints must not spoil the answer.
 	answer := os.Stdout
 	os.Stdout = os.Stderr
 	var in In
-	err := gob.NewDecoder(os.Stdin).Decode(&in)
-	if err == nil {
-		err = gob.NewEncoder(answer).Encode(compute(in))
+	if err := gob.NewDecoder(os.Stdin).Decode(&in); err != nil {
+		return err
 	}
-	if err != nil {
-		panic(err)
-	}
-	os.Exit(0)
+	return gob.NewEncoder(answer).Encode(compute(in))
 }
 
 func watch() {
