@@ -3,6 +3,7 @@ package fielderror
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/gauntlet-e2e/gauntlet/framework/violation"
 )
@@ -19,14 +20,15 @@ func sentences() []string {
 	}
 }
 
+//nolint:gochecknoglobals // constant patterns, compiled on first use since they would add a tenth to every start
 var (
-	wholePattern = wordingPattern(false)
-	startPattern = wordingPattern(true)
+	wholePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wordingPattern(false)) })
+	startPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wordingPattern(true)) })
 )
 
 // wordingPattern matches an error from the colon after its path on, without spaces and quotes. With mayEndEarly it matches each start of one,
 // except those that end inside a name or a value, or just after a name, since any words would pass for that.
-func wordingPattern(mayEndEarly bool) *regexp.Regexp {
+func wordingPattern(mayEndEarly bool) string {
 	holes := map[rune]string{'#': `[\d,{}-]*`, '@': `[\w./,*-]*`, '~': `(?:s\d[\dsc:,.-]*|\w+_[rtu])?`, '$': `(?:[\w./-]*|s\d[\dsc:,.-]*|\[\](?:int64|string)[{(][\w,]*[})]|\[[\d,]*\])`}
 	neededAfter := map[rune]int{'@': 3, '$': 1}
 	forms := []string{":Requiredvalue"}
@@ -50,7 +52,7 @@ func wordingPattern(mayEndEarly bool) *regexp.Regexp {
 		}
 		forms[i] = pattern.String() + closing.String()
 	}
-	return regexp.MustCompile(`^(?:` + strings.Join(forms, "|") + `)[,.]*$`)
+	return `^(?:` + strings.Join(forms, "|") + `)[,.]*$`
 }
 
 // Bare removes the spaces and quotes from a text, since a paste may have changed them.
@@ -60,12 +62,12 @@ func Bare(text string) string {
 
 // IsKnown reports whether a text, which starts at the colon after a field's path, is a whole error in known words.
 func IsKnown(text string) bool {
-	return wholePattern.MatchString(Bare(text))
+	return wholePattern().MatchString(Bare(text))
 }
 
 // StartsKnown is IsKnown for a text that may end early.
 func StartsKnown(text string) bool {
-	return startPattern.MatchString(Bare(text))
+	return startPattern().MatchString(Bare(text))
 }
 
 var valuePattern = regexp.MustCompile(`Invalid value: (?:\[\]int64\{|\[|")?([\w.:,/-]*\w)|(\d+)` + GroupNotAllowed + `|sysctl "?([\w./-]+)"? is|Forbidden: ([\w./-]+) is not an? \w+ seccomp`)

@@ -79,12 +79,12 @@ func checkOf(part map[string]any) (c check) {
 
 // checksBehind returns the checks of the user's policy, each with only those of its phrases that a reported message has.
 func checksBehind(reported violation.Violation, policies []manifest.Object) (checks []check) {
-	var said string
+	var said strings.Builder
 	for _, saying := range triage.Sayings(reported) {
-		said += triage.Letters(saying.Text) + " "
+		said.WriteString(triage.Letters(saying.Text) + " ")
 	}
 	for _, one := range checksIn(specsOf(reported, policies), reported.Rule) {
-		one.phrases = slices.DeleteFunc(one.phrases, func(phrase string) bool { return !strings.Contains(said, triage.Letters(phrase)) })
+		one.phrases = slices.DeleteFunc(one.phrases, func(phrase string) bool { return !strings.Contains(said.String(), triage.Letters(phrase)) })
 		if len(one.phrases) > 0 {
 			checks = append(checks, one)
 		}
