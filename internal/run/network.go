@@ -79,9 +79,12 @@ func (d *drops) noteLimits() {
 		}
 	}
 	unpoliced := d.Cluster.Traits().UnpolicedEgress
+	if unpoliced == "" || !d.followsPods {
+		return
+	}
 	for _, applied := range d.deployment.Applied() {
 		stored := applied.Stored.Body
-		if unpoliced == "" || !d.followsPods || stored == nil || stored.GetKind() != "NetworkPolicy" {
+		if stored == nil || stored.GetKind() != "NetworkPolicy" {
 			continue
 		}
 		if directions, _, _ := unstructured.NestedStringSlice(stored.Object, "spec", "policyTypes"); slices.Contains(directions, string(networkingv1.PolicyTypeEgress)) {

@@ -23,8 +23,10 @@ import (
 	"github.com/gauntlet-e2e/gauntlet/internal/run/observe"
 )
 
-// unrunnablePattern matches the lines in which a shell, a runtime or a loader could not run a file.
-var unrunnablePattern = regexp.MustCompile(`(?im)^.*(?:permission denied|failed to map segment).*$`)
+// unrunnableWords are those with which a shell, a runtime or a loader says that it could not run a file.
+const unrunnableWords = `(?i:permission denied|failed to map segment)`
+
+var unrunnablePattern = regexp.MustCompile(`(?m)^.*` + unrunnableWords + `.*$`)
 
 // noexecViolation returns the violation for a container that could not run a program from a volume because of how the node mounts it.
 func (w *workspace) noexecViolation(ctx context.Context, failure observe.Failure) ([]violation.Violation, error) {
@@ -55,7 +57,7 @@ var (
 	// asidePattern matches the files that are named beside the one that failed: the running script, and a script's interpreter.
 	asidePattern   = regexp.MustCompile(`^\S+: (?:line )?\d+: |\S+: bad interpreter`)
 	accessPattern  = regexp.MustCompile(`(?i)can(?:not|'t) (?:create|remove|touch|move)|\b(?:open|read|write|mkdir|chmod|rename|unlink)\b`)
-	refusalPattern = regexp.MustCompile(`(?i)permission denied|failed to map segment`)
+	refusalPattern = regexp.MustCompile(unrunnableWords)
 )
 
 // unrunFile returns the file that a line is about, or "" if it could not be opened or changed, which noexec allows.

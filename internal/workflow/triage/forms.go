@@ -93,9 +93,8 @@ var (
 
 // describe adds where the message is, and what the text before it says of its pod.
 func (p *passage) describe(s sighting) Message {
-	before := p.behind(s.start, lookBack)
 	if s.isRefusal {
-		before = p.text[p.previous(s.start, paragraph, lookBack):s.start]
+		before := p.text[p.previous(s.start, paragraph, lookBack):s.start]
 		if match := refusedPodPattern.FindStringSubmatch(before); match != nil {
 			bare := s.Text
 			s.Pod = match[1]
@@ -108,9 +107,9 @@ func (p *passage) describe(s sighting) Message {
 				"replicaset": "ReplicaSet", "daemonset": "DaemonSet", "statefulset": "StatefulSet", "job": "Job", "replication": "ReplicationController",
 			}[strings.ToLower(match[1]+match[2])]
 		}
-	}
-	if match := requestPathPattern.FindStringSubmatch(before); match != nil && s.isRefusal {
-		s.Namespace = match[1]
+		if match := requestPathPattern.FindStringSubmatch(before); match != nil {
+			s.Namespace = match[1]
+		}
 	}
 	s.Line = p.lines[p.indexAt(s.start)].number
 	s.EndLine = p.lines[p.indexAt(s.end-1)].number
